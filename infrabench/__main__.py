@@ -1,0 +1,3 @@
+from infrabench.cli.main import main
+
+main()

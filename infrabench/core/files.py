@@ -1,0 +1,75 @@
+"""Atomic writes, locks and content hashes."""
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+_NOT_CONTENT = {"__pycache__", ".git", ".mypy_cache", ".ruff_cache", ".ansible", ".DS_Store"}
+
+
+def write_json(path: Path, data: object) -> None:
+    """Readers see the old file or the whole new one, also after a crash."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w") as file:
+            file.write(json.dumps(data, indent=2) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def append_line(path: Path, data: object) -> None:
+    """Add one JSON line in one write, so that several writers can share the file."""
+    with path.open("ab") as file:
+        file.write(json.dumps(data).encode() + b"\n")
+
+
+def read_lines(path: Path) -> list[Any]:
+    """The whole JSON lines of a file. A line torn by a kill or a full disk is left out."""
+    lines = []
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        try:
+            lines.append(json.loads(line))
+        except ValueError:
+            continue
+    return lines
+
+
+def try_lock(file: IO[bytes]) -> bool:
+    """Take a lock that the kernel drops when the file is closed or its process dies."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """A file itself, or a folder's files in a stable order, without tools' caches."""
+    if path.is_dir():
+        for child in sorted(path.iterdir()):
+            if child.name not in _NOT_CONTENT:
+                yield from files_under(child)
+    elif path.is_file():
+        yield path
+
+
+def digest(*parts: object) -> str:
+    """Hash JSON-like values, and the names and contents under each `Path`, wherever it lies."""
+    total = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Path):
+            for file in files_under(part):
+                with file.open("rb") as content:
+                    total.update(os.fsencode(file.relative_to(part)) + b"\0")
+                    total.update(hashlib.file_digest(content, "sha256").digest())
+        else:
+            total.update(json.dumps(part, sort_keys=True).encode())
+        total.update(b"\1")
+    return total.hexdigest()

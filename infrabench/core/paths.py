@@ -1,0 +1,19 @@
+"""Where bundled files, state and caches live."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries these folders inside the package; a checkout has them beside it.
+_BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+PLAYBOOKS = _BUNDLED / "playbooks"
+SCENARIOS = _BUNDLED / "scenarios"
+VERIFIERS = _BUNDLED / "verifiers"
+
+# Sockets and mount points: a short path that a node's unprivileged root can traverse, wherever the home is.
+RUNTIME = Path("/run/infrabench")
+
+
+def home() -> Path:
+    return Path(os.environ.get("INFRABENCH_HOME") or "/var/lib/infrabench").expanduser().resolve()

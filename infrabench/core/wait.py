@@ -1,0 +1,51 @@
+"""Waiting, with a monotonic deadline and evidence."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from infrabench.core import interrupt
+from infrabench.core.errors import DeadlineError, NodeError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def wait_until(
+    condition: Callable[[], T | None],
+    seconds: float,
+    failure: str,
+    *,
+    every: float = 0.05,
+    tolerate: tuple[type[Exception], ...] = (NodeError,),
+) -> T:
+    """Return the first true value of `condition`, or raise "FAILURE after N s; last error: ..."."""
+    deadline = time.monotonic() + seconds
+    evidence = ""
+    while True:
+        interrupt.check()
+        try:
+            if value := condition():
+                return value
+        except tolerate as error:
+            evidence = f"; last error: {error}"
+        if time.monotonic() >= deadline:
+            raise DeadlineError(f"{failure} after {seconds:g} s{evidence}")
+        hold(every)
+
+
+def hold(seconds: float) -> None:
+    """Let a measuring window pass. To wait for an effect, use `wait_until`."""
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        interrupt.check()
+        time.sleep(min(left, interrupt.POLL_S))
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map in one thread per item. Every item finishes before the first error is raised."""
+    items = list(items)
+    with ThreadPoolExecutor(max_workers=max(len(items), 1)) as pool:
+        futures = [pool.submit(work, item) for item in items]
+    return [future.result() for future in futures]

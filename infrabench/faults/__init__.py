@@ -1,0 +1,1 @@
+"""Faults: each can be injected, seen to be active, and healed."""

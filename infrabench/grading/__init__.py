@@ -1,0 +1,1 @@
+"""Gates, the pytest plugin, state comparison and scoring."""

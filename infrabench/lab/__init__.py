@@ -1,0 +1,1 @@
+"""Backends, images, snapshots, networks, power, the journal, Ansible and SSH."""

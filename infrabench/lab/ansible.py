@@ -1,0 +1,127 @@
+"""A stack's steps, run through ansible-runner."""
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from infrabench.core import interrupt, paths
+from infrabench.core.errors import HostError, Interrupted
+from infrabench.core.files import write_json
+from infrabench.core.text import last_lines
+from infrabench.lab import openssh
+from infrabench.lab.lab import Lab
+from infrabench.lab.site import Site
+from infrabench.results.events import Note
+from infrabench.scenario.model import Stack
+
+
+def site_inventory(site: Site) -> dict[str, Any]:
+    hosts = {
+        name: {
+            "ansible_host": host.address,
+            "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
+        }
+        for name, host in site.hosts.items()
+    }
+    groups: dict[str, Any] = {}
+    for name, host in site.hosts.items():
+        for group in host.groups:
+            groups.setdefault(group, {"hosts": {}})["hosts"][name] = None
+    common = {"ansible_ssh_common_args": shlex.join(openssh.options(site.key, site.known_hosts))}
+    return {"all": {"hosts": hosts, "vars": common, "children": groups}}
+
+
+def run_step(
+    lab: Lab, inventory: Mapping[str, Any], stack: Stack, step: str, seconds: float, note: Note
+) -> None:
+    """Run `tasks/STEP.yml` of each role that has one. A host named `image` gets every role."""
+    roles = [{"name": role.name, "nodes": [*role.nodes, "image"]} for role in stack.roles if role.has(step)]
+    if not roles:
+        return
+    import ansible_runner  # slow to import, and a trial from a snapshot never needs it
+
+    work = Path(tempfile.mkdtemp(dir=lab.private))
+    write_json(work / "inventory.json", inventory)
+    write_json(work / "vars.json", {**stack.vars, "stack_step": step, "stack_roles": roles})
+    failures: list[str] = []
+    output: list[str] = []
+
+    def on_event(event: dict[str, Any]) -> bool:
+        data = event.get("event_data", {})
+        output.append(event.get("stdout", ""))
+        if event["event"] == "playbook_on_task_start" and data.get("role"):
+            note(f"{step} {data['role']}: {data['task']}")
+        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and not data.get("ignore_errors"):
+            failures.append(f"{data.get('task_path')}: {data['task']!r} on {data['host']}: {_why(data['res'])}")
+        return False  # keep no copy among the artifacts
+
+    def on_status(status: dict[str, Any], **_: object) -> None:
+        if status["status"] == "running":  # the runner has just saved our whole environment here
+            (work / "artifacts/step/command").unlink(missing_ok=True)
+
+    try:
+        runner = ansible_runner.run(
+            private_data_dir=str(work),
+            ident="step",
+            playbook=str(paths.PLAYBOOKS / "stack.yml"),
+            inventory=str(work / "inventory.json"),
+            cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}"]),
+            envvars=_environment(lab, work, stack.search_path),
+            suppress_env_files=True,
+            settings={"pexpect_timeout": 0.2},
+            timeout=int(seconds),
+            quiet=True,
+            event_handler=on_event,
+            status_handler=on_status,
+            cancel_callback=_interrupted,  # without one, the runner replaces our signal handlers
+        )
+    finally:
+        with (lab.folder / "ansible.log").open("a") as log:
+            log.write("\n".join(filter(None, output)) + "\n")
+        shutil.rmtree(work, ignore_errors=True)
+    interrupt.check()
+    if runner.status == "timeout":
+        raise HostError(f"Ansible's {step} step took over {seconds:g} s; raise limits.step_s if it needs to")
+    if runner.status != "successful":
+        reason = failures[0] if failures else last_lines("\n".join(output), 15)
+        raise HostError(f"Ansible's {step} step failed: {reason}")
+    if not any("PLAY RECAP" in text for text in output) or any("no hosts matched" in t for t in output):
+        raise HostError(f"Ansible's {step} step reached no node: {last_lines(chr(10).join(output))}")
+
+
+def _interrupted() -> bool:
+    try:
+        interrupt.check()
+    except Interrupted:
+        return True
+    return False
+
+
+def _why(result: Mapping[str, Any]) -> str:
+    items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
+    result = items[0] if items else result
+    return last_lines("\n".join(str(result[key]) for key in ("stdout", "stderr", "msg") if result.get(key)))
+
+
+def _environment(lab: Lab, work: Path, roles: Sequence[Path]) -> dict[str, str]:
+    own = lab.environment()
+    programs = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
+    return own | {
+        "PATH": os.pathsep.join([*programs, own["PATH"]]),
+        "LC_ALL": "C.UTF-8",
+        "ANSIBLE_CONFIG": str(paths.PLAYBOOKS / "ansible.cfg"),
+        "ANSIBLE_ROLES_PATH": os.pathsep.join(map(str, roles)),
+        "ANSIBLE_HOME": str(work / "home"),
+        "ANSIBLE_LOCAL_TEMP": str(work / "tmp"),
+        # All labs share addresses, so a shared control path would lead into another lab.
+        "ANSIBLE_SSH_CONTROL_PATH_DIR": str(work),
+        "ANSIBLE_NOCOLOR": "1",
+        "INFRABENCH_SCRATCH": str(lab.folder / "scratch"),
+    }

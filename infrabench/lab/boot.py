@@ -1,0 +1,52 @@
+"""Waiting for nodes to boot and reboot."""
+
+from infrabench.core.errors import DeadlineError, NodeError
+from infrabench.core.text import last_lines
+from infrabench.core.wait import wait_until
+from infrabench.lab import power
+from infrabench.lab.backend import Machine
+from infrabench.lab.ssh import Shell
+
+_BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
+
+
+def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
+    """Return once SSH answers and systemd has started, or failed to start, every unit."""
+
+    def booted() -> bool:
+        if not shell.listens():
+            raise NodeError("port 22 is closed")
+        state = shell.run("systemctl is-system-running --wait", seconds=seconds).stdout.strip()
+        if state not in (b"running", b"degraded"):
+            raise NodeError(f"systemd says {state[:40].decode(errors='replace')!r}")
+        return True
+
+    try:
+        wait_until(booted, seconds, f"{shell.name}: not booted", every=0.02)
+    except DeadlineError as error:
+        console = last_lines(machine.console())
+        raise NodeError(f"{error}; the console ends with:\n{console}" if console else str(error)) from None
+
+
+def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
+    """Reboot in order, or by the power switch if the node will not."""
+    try:
+        before = shell.output(_BOOT_ID, seconds=10)
+    except NodeError:
+        before = None
+    shell.close()
+    machine.reboot()
+
+    def rebooted() -> bool:
+        if not shell.listens():
+            return False
+        try:
+            return shell.output(_BOOT_ID, seconds=5) != before
+        finally:
+            shell.close()  # a connection to the old boot would hang once that is gone
+
+    try:
+        wait_until(rebooted, seconds, f"{shell.name}: no new boot", every=0.05)
+    except DeadlineError:
+        power.cycle(machine)
+    await_boot(machine, shell, seconds)

@@ -1,0 +1,110 @@
+"""One container node, with a power switch."""
+
+import os
+import select
+import signal
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.core.errors import HostError
+from infrabench.core.wait import wait_until
+from infrabench.lab import cgroups, network
+from infrabench.lab.container import podman
+from infrabench.lab.debian import ID_BASE
+from infrabench.lab.lab import Lab
+from infrabench.lab.power import PowerState
+from infrabench.lab.site import Host
+from infrabench.scenario.model import Node
+
+# All of them hold inside the node's user namespace only.
+_CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,AUDIT_WRITE,SYS_BOOT,SYS_PTRACE,SYS_TIME,SYS_NICE,MKNOD"
+_REBOOT_STATUS = str(128 + signal.SIGHUP)  # how the kernel reports reboot(2) in a pid namespace
+_POWER_OFF, _REBOOT = signal.SIGRTMIN + 4, signal.SIGRTMIN + 5  # see systemd(1)
+
+
+class ContainerMachine:
+    def __init__(self, lab: Lab, node: Node, host: Host, root: Path) -> None:
+        self._lab = lab
+        self._host = host
+        self._switch = threading.RLock()
+        self._init: int | None = None  # a pidfd, while the node is on
+        self._console = lab.folder / f"{node.name}.console"
+        options = [
+            f"--hostname={node.name}",
+            "--network=none",
+            "--systemd=always",
+            f"--cap-add={_CAPABILITIES}",
+            "--security-opt=apparmor=unconfined",  # the stock profile forbids the mounts that units need
+            f"--memory={node.memory_mb}m",
+            "--pids-limit=8192",
+            "--tty",
+            "--log-driver=k8s-file",
+            f"--log-opt=path={self._console}",
+            "--log-opt=max-size=1m",
+        ]
+        boot = Path(__file__).with_name("boot.sh").read_text()
+        self._name = podman.create(lab, node.name, root, options, ["sh", "-c", boot])
+
+    def state(self) -> PowerState:
+        with self._switch:
+            return "off" if self._init is None else "on"
+
+    def on(self) -> None:
+        with self._switch:
+            if self._init is not None:
+                return
+            # `init` makes the namespaces and runs nothing yet, so the node boots with its cables in.
+            podman.call(self._lab, "init", self._name)
+            pid = int(podman.call(self._lab, "inspect", "--format={{.State.Pid}}", self._name))
+            cgroups.delegate(pid, self._lab.name, ID_BASE)
+            network.plug(self._lab, self._host, pid)
+            init = os.pidfd_open(pid)
+            podman.call(self._lab, "start", self._name)
+            self._init = init
+            threading.Thread(target=self._watch, args=(init,), daemon=True).start()
+
+    def off(self) -> None:
+        with self._switch:
+            if self._init is not None:
+                self._signal(signal.SIGKILL)
+                self._reap()
+
+    def reboot(self) -> None:
+        self._signal(_REBOOT)
+
+    def shut_down(self, seconds: float) -> None:
+        self._signal(_POWER_OFF)
+        wait_until(lambda: self.state() == "off", seconds, f"{self._host.name}: not shut down")
+
+    def console(self) -> str:
+        lines = self._console.read_text(errors="replace").splitlines() if self._console.exists() else []
+        return "\n".join(line.split(" ", 3)[-1] for line in lines[-40:])
+
+    def _signal(self, number: int) -> None:
+        with self._switch, suppress(ProcessLookupError):
+            if self._init is not None:
+                signal.pidfd_send_signal(self._init, number)
+
+    def _reap(self) -> str:
+        """Wait for the container's end, and return its exit status."""
+        status = podman.call(self._lab, "wait", "--interval=20ms", self._name)
+        podman.call(self._lab, "container", "cleanup", self._name)
+        self._init = None
+        return status
+
+    def _watch(self, init: int) -> None:
+        """`reboot` only stops a container. This is the firmware that starts it again."""
+        waiting = select.poll()
+        waiting.register(init, select.POLLIN)
+        waiting.poll()
+        with self._switch:
+            try:
+                if self._init == init and self._reap() == _REBOOT_STATUS:
+                    self.on()
+            except HostError:
+                traceback.print_exc()  # into the supervisor's log
+                self._init = None
+            finally:
+                os.close(init)

@@ -1,0 +1,97 @@
+"""The base image: a minimal Debian, made from packages."""
+
+import os
+import platform
+import stat
+from pathlib import Path
+
+from infrabench.core import paths
+from infrabench.core.files import digest
+from infrabench.lab import cache, host
+from infrabench.lab.lab import Lab, Record
+from infrabench.results.events import Note
+
+SUITE = "bookworm"
+# Root on a container node is this user on the host: above systemd's ranges and any usual /etc/subuid.
+ID_BASE = 1_900_000_000
+ID_COUNT = 65536
+
+_RECIPE = paths.PLAYBOOKS / "image"
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+
+
+def base_image(note: Note) -> Path:
+    """A folder whose `root` is the tree, with its owners shifted into the nodes' id range."""
+
+    def build(lab: Lab, product: Path) -> None:
+        host.require_space(1500, "building the base image")
+        note(f"building the base image from Debian {SUITE} packages (once, about a minute)")
+        root = product / "root"
+        _bootstrap(lab, root)
+        _shift_owners(root)
+
+    key = digest(SUITE, platform.machine(), ID_BASE, _RECIPE)
+    return cache.obtain("base", key, Record("base image"), build, note)
+
+
+def apt_files() -> dict[str, tuple[str, int]]:
+    """The controller's Debian mirror and proxy, for a build. They may hold a login, so no image keeps them."""
+    files = {"etc/apt/apt.conf.d/90build-proxy": (_proxy_settings(), 0o644)}
+    if sources := _sources():
+        files["etc/apt/sources.list"] = (sources, 0o644)
+    return files
+
+
+def _bootstrap(lab: Lab, root: Path) -> None:
+    packages = (_RECIPE / "packages.txt").read_text().split()
+    proxy = lab.private / "proxy.conf"
+    proxy.write_text(_proxy_settings())
+    sources = _sources()
+    lab.run(
+        [
+            # Its mounts and its processes end with it, however it ends.
+            *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
+            *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join(packages)}"),
+            *(f"--keyring={_KEYRING}", f"--aptopt={proxy}", "--dpkgopt=./dpkg.cfg"),
+            '--customize-hook=sh ./customize.sh "$1"',
+            *(SUITE, root, *(["-"] if sources else [])),
+        ],
+        stdin=sources,
+        cwd=_RECIPE,
+        seconds=3600,
+    )
+
+
+def _sources() -> str:
+    """From $INFRABENCH_DEBIAN_MIRROR, else the controller's own apt. Empty leaves mmdebstrap its default."""
+    if mirror := os.environ.get("INFRABENCH_DEBIAN_MIRROR"):
+        return f"deb {mirror} {SUITE} main\n"
+    suites = {"Debian": SUITE, "Debian-Security": f"{SUITE}-security"}
+    listing = host.run(["apt-get", "indextargets", "--format", "$(LABEL) $(REPO_URI)"], check=False)
+    found: dict[str, str] = {}
+    for label, _, uri in (line.rpartition(" ") for line in listing.splitlines()):
+        if label in suites and uri.startswith("http"):
+            found.setdefault(label, uri)
+    if "Debian" not in found:
+        return ""
+    return "".join(f"deb {uri} {suites[label]} main\n" for label, uri in found.items())
+
+
+def _proxy_settings() -> str:
+    lines = host.run(["apt-config", "dump"], check=False).splitlines()
+    settings = [line for line in lines if line.lower().startswith("acquire::http") and "::proxy" in line.lower()]
+    for scheme in ("http", "https"):
+        if proxy := os.environ.get(f"{scheme}_proxy"):
+            settings.insert(0, f'Acquire::{scheme}::Proxy "{proxy}";')
+    return "".join(f"{line}\n" for line in [*settings, 'Acquire::Retries "3";'])
+
+
+def _shift_owners(root: Path) -> None:
+    entries = [root, *(Path(top, name) for top, folders, files in os.walk(root) for name in folders + files)]
+    for path in entries:
+        status = path.lstat()
+        if status.st_uid >= ID_BASE:  # a hard link, shifted under its other name
+            continue
+        os.lchown(path, status.st_uid + ID_BASE, status.st_gid + ID_BASE)
+        if status.st_mode & (stat.S_ISUID | stat.S_ISGID):  # chown has cleared them
+            path.chmod(stat.S_IMODE(status.st_mode))

@@ -1,0 +1,112 @@
+"""Running programs on the controller, and what the controller must offer."""
+
+import errno
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.core import interrupt, paths
+from infrabench.core.errors import HostError, InfrabenchError, InputError
+from infrabench.core.text import last_lines
+
+_MB = 1024 * 1024
+_NEARLY_FULL_MB = 64
+
+
+def require_root(action: str) -> None:
+    if os.geteuid() != 0:
+        raise InputError(f"{action} needs root, for namespaces and mounts; run it again with sudo")
+
+
+def environment() -> dict[str, str]:
+    """Ours, with the folders that sudo and cron tend to leave off the PATH."""
+    return {**os.environ, "PATH": os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"}
+
+
+def which(program: str) -> str | None:
+    return shutil.which(program, path=environment()["PATH"])
+
+
+def run(
+    argv: Sequence[str | Path],
+    *,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    cwd: Path | None = None,
+    seconds: float = 120,
+    check: bool = True,
+) -> str:
+    """Return a program's output. It has its own session, so that the terminal's Ctrl-C reaches only us."""
+    interrupt.check()
+    words = [str(word) for word in argv]
+    name = shlex.join(words[:4])
+    try:
+        process = subprocess.Popen(
+            words,
+            env=env or environment(),
+            cwd=cwd or "/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            umask=0o022,
+        )
+    except FileNotFoundError:
+        raise HostError(f"{words[0]} is not installed; `infrabench doctor` lists what is missing") from None
+    deadline = time.monotonic() + seconds
+    pending: str | None = stdin
+    with process:
+        while True:
+            try:
+                output, errors = process.communicate(pending, timeout=interrupt.POLL_S)
+                break
+            except subprocess.TimeoutExpired:
+                pending = None
+            try:
+                if words[0] != "podman":  # stopped half-way, podman leaves state that it cannot remove
+                    interrupt.check()
+                if time.monotonic() > deadline:
+                    raise HostError(f"`{name}` did not finish in {seconds:g} s")
+            except BaseException:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise
+    if check and process.returncode:
+        raise HostError(f"`{name}` failed ({process.returncode}): {last_lines(errors or output)}")
+    return output
+
+
+def free_mb(path: Path) -> int:
+    existing = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    return shutil.disk_usage(existing).free // _MB
+
+
+def require_space(megabytes: int, purpose: str) -> None:
+    if (free := free_mb(paths.home())) < megabytes:
+        raise HostError(f"{purpose} needs {megabytes} MB; {_disk_full(paths.home(), free)}")
+
+
+def describe(error: BaseException) -> str:
+    """An error's message. A full disk breaks things in roundabout ways, so it is named whenever it is one."""
+    text = str(error) if isinstance(error, InfrabenchError | OSError) else f"{type(error).__name__}: {error}"
+    if "the disk is full" in text:
+        return text
+    place = paths.home()
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename:
+        place = Path(error.filename).parent
+    free = free_mb(place)
+    if free < _NEARLY_FULL_MB or os.strerror(errno.ENOSPC) in text:
+        return f"{_disk_full(place, free)} ({text})"
+    return text
+
+
+def _disk_full(place: Path, free: int) -> str:
+    return f"the disk is full: {place} has {free} MB free; make room, or move INFRABENCH_HOME or --out"

@@ -1,0 +1,78 @@
+"""What makes an image one particular node: its name, addresses and SSH keys."""
+
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from string import Template
+
+from infrabench.core import paths
+from infrabench.core.errors import HostError
+from infrabench.lab.lab import Lab
+from infrabench.lab.network import PREFIX
+from infrabench.lab.site import Host
+
+_TEMPLATES = paths.PLAYBOOKS / "image"
+
+
+def make_keys(lab: Lab, folder: Path, hosts: Mapping[str, Host]) -> None:
+    """The controller's key, the key that root uses between nodes, and each node's host key."""
+    folder.mkdir(mode=0o700)
+    for name in ("controller", "root", *hosts):
+        lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", folder / name])
+    (folder / "known_hosts").write_text(_known_hosts(folder, hosts))
+
+
+def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, tuple[str, int]]:
+    """Paths below the node's root, with their text and mode."""
+    names = "".join(
+        f"{other.networks['cluster'].address} {other.name}\n{other.address} {other.name}-mgmt\n"
+        for other in hosts.values()
+    )
+    own = f"localhost,127.0.0.1 {(keys / f'{host.name}.pub').read_text()}"
+    files = {
+        "etc/hostname": (f"{host.name}\n", 0o644),
+        "etc/hosts": (f"127.0.0.1 localhost\n::1 ip6-localhost\n{names}", 0o644),
+        "etc/machine-id": (f"{uuid.uuid4().hex}\n", 0o444),
+        "etc/ssh/ssh_known_hosts": (_known_hosts(keys, hosts) + own, 0o644),
+        "root/.ssh/id_ed25519": ((keys / "root").read_text(), 0o600),
+        **access_files(keys, host.name),
+    }
+    template = Template((_TEMPLATES / "interface.network").read_text())
+    for network, nic in host.networks.items():
+        text = template.substitute(network=network, device=nic.device, address=f"{nic.address}/{PREFIX}")
+        files[f"etc/systemd/network/20-{network}.network"] = (text, 0o644)
+    return files
+
+
+def access_files(keys: Path, name: str) -> dict[str, tuple[str, int]]:
+    authorized = "".join((keys / f"{key}.pub").read_text() for key in ("controller", "root"))
+    return {
+        "etc/ssh/ssh_host_ed25519_key": ((keys / name).read_text(), 0o600),
+        "root/.ssh/authorized_keys": (authorized, 0o600),
+    }
+
+
+def write_files(root: Path, files: Mapping[str, tuple[str, int]], owner: int) -> None:
+    for relative, (text, mode) in files.items():
+        path = inside_root(root, relative)
+        path.unlink(missing_ok=True)
+        path.write_text(text)
+        path.chmod(mode)
+        os.chown(path, owner, owner)
+
+
+def inside_root(root: Path, relative: str) -> Path:
+    """A path in a node's tree. An absolute link there would lead to the controller's own files."""
+    path = root / relative
+    if not path.parent.resolve().is_relative_to(root.resolve()):
+        raise HostError(f"a role made a folder of /{relative} an absolute link; keep it a plain folder")
+    return path
+
+
+def _known_hosts(keys: Path, hosts: Mapping[str, Host]) -> str:
+    lines = []
+    for name, host in hosts.items():
+        aliases = [name, f"{name}-mgmt", *(nic.address for nic in host.networks.values())]
+        lines.append(f"{','.join(aliases)} {(keys / f'{name}.pub').read_text()}")
+    return "".join(lines)

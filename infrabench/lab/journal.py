@@ -1,0 +1,73 @@
+"""A lab's resources, each recorded with its undo before it is made."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core.errors import HostError
+from infrabench.core.files import append_line, read_lines
+from infrabench.lab import cgroups, host, processes
+
+LABEL = "infrabench.lab"
+NAMESPACES = Path("/run/netns")
+PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file")
+
+
+@dataclass(frozen=True)
+class Journal:
+    path: Path
+    lab_id: str
+
+    def record(self, kind: str, name: str | Path, **details: str) -> None:
+        append_line(self.path, {"kind": kind, "name": str(name), **details})
+
+    def undo(self) -> None:
+        """Replay backwards. Every step is tried, each is safe to repeat, and none needs disk space."""
+        problems = []
+        for kind, name in dict.fromkeys((e["kind"], e["name"]) for e in reversed(read_lines(self.path))):
+            if kind == "fault":
+                continue  # a virtual node takes its faults with it
+            try:
+                if kind not in _UNDO or self.lab_id not in name:
+                    raise HostError("not a resource of this lab; remove that line of the journal")
+                _UNDO[kind](name)
+            except (HostError, OSError) as error:
+                problems.append(f"{kind} {name}: {error}")
+        if problems:
+            raise HostError(f"{self.path}: could not undo {'; '.join(problems)}; try `infrabench lab clean`")
+
+
+def remove_tree(path: str | Path) -> None:
+    """Remove a folder that has nothing mounted in it."""
+    if mounted := [point for point in _mount_points() if Path(point).is_relative_to(path)]:
+        raise HostError(f"{mounted[0]} is still mounted")
+    host.run(["rm", "-rf", "--one-file-system", "--", path], seconds=600)
+
+
+def unmount(path: str | Path) -> None:
+    if str(path) in _mount_points():
+        host.run(["umount", "--lazy", path])
+
+
+def _mount_points() -> list[str]:
+    lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).splitlines()
+    return [re.sub(r"\\([0-7]{3})", lambda m: chr(int(m[1], 8)), line.split(" ")[4]) for line in lines]
+
+
+def _remove_namespace(name: str) -> None:
+    path = NAMESPACES / name
+    if path.exists():
+        processes.end(processes.in_namespace(path), f"processes in namespace {name}")
+        host.run(["ip", "netns", "delete", name])
+
+
+_UNDO: dict[str, Callable[[str], object]] = {
+    "processes": lambda name: processes.end(processes.tagged(name), f"processes of lab {name}"),
+    "folder": remove_tree,
+    "namespace": _remove_namespace,
+    "mount": unmount,
+    "cgroup": cgroups.remove,
+    "container": lambda name: host.run([*PODMAN, "rm", "--force", "--ignore", "--time=0", name]),
+}

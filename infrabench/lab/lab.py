@@ -1,0 +1,198 @@
+"""A lab's identity, its owner, and its end."""
+
+import fcntl
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import IO, Literal
+
+from infrabench.core import interrupt, paths
+from infrabench.core.errors import DeadlineError, HostError
+from infrabench.core.files import try_lock, write_json
+from infrabench.core.wait import wait_until
+from infrabench.lab import host, processes
+from infrabench.lab.journal import Journal, remove_tree
+
+State = Literal["running", "up", "orphaned"]
+
+_CONTAINER_TOOLS = ("podman", "conmon", "runc")
+
+
+@dataclass(frozen=True)
+class Record:
+    """What `lab.json` says about a lab."""
+
+    purpose: str = "unknown"
+    backend: str = ""
+    scenario: str = ""
+    folder: str = ""
+    seed: int = 0
+    created: float = 0
+    kept: bool = False
+
+
+class Lab:
+    """The command that makes a lab owns it, by a lock that dies with the process.
+
+    Once a lab is kept, its supervisor is the owner. A lab without a living owner is an orphan.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.id = folder.name
+        self.folder = folder
+        self.runtime = paths.RUNTIME / self.id
+        # Nodes can see this name in their cgroup paths, so it says nothing about the scenario.
+        self.name = f"ib-{self.id}"
+        self.journal = Journal(folder / "journal.jsonl", self.id)
+        self._lock: IO[bytes] | None = None
+
+    @classmethod
+    def create(cls, record: Record) -> "Lab":
+        with _registry() as labs:
+            lab = cls(labs / secrets.token_hex(5))
+            lab.folder.mkdir(mode=0o700)
+            lab._lock = lab._take("owner.lock")
+        try:
+            write_json(lab.folder / "lab.json", asdict(replace(record, created=time.time())))
+            lab.journal.record("folder", lab.runtime)
+            lab.journal.record("processes", lab.id)
+            for folder in (paths.RUNTIME, lab.runtime):
+                folder.mkdir(exist_ok=True)
+                folder.chmod(0o711)
+            lab.private.mkdir(mode=0o700)
+        except OSError:
+            lab.teardown()
+            raise
+        return lab
+
+    @classmethod
+    def all(cls) -> list["Lab"]:
+        folder = paths.home() / "labs"
+        labs = [cls(path) for path in folder.iterdir() if path.is_dir()] if folder.is_dir() else []
+        return sorted(labs, key=lambda lab: lab.record.created)
+
+    @property
+    def private(self) -> Path:
+        """A short path for sockets and temporary files, which only root can enter."""
+        return self.runtime / "private"
+
+    @property
+    def record(self) -> Record:
+        try:
+            return Record(**json.loads((self.folder / "lab.json").read_text()))
+        except (OSError, ValueError, TypeError):  # killed before it was written
+            return Record()
+
+    def environment(self) -> dict[str, str]:
+        """For every process that works on this lab, so that teardown finds it."""
+        return host.environment() | {processes.TAG: self.id}
+
+    def run(
+        self, argv: Sequence[str | Path], *, stdin: str = "", cwd: Path | None = None, seconds: float = 120
+    ) -> str:
+        return host.run(argv, env=self.environment(), stdin=stdin, cwd=cwd, seconds=seconds)
+
+    def keep(self) -> None:
+        write_json(self.folder / "lab.json", asdict(replace(self.record, kept=True)))
+        self._release()
+
+    def supervise(self) -> None:
+        """Called by the supervisor, which holds this lock for as long as it lives."""
+        with _registry():
+            self._lock = self._take("supervisor.lock")
+
+    def state(self) -> State:
+        with _registry():
+            return self._state()
+
+    def claim(self, *states: State) -> bool:
+        """Become the owner, if the lab is in one of these states."""
+        with _registry():
+            if self.folder.is_dir() and self._state() in states:
+                self._lock = self._take("owner.lock")
+        return self._lock is not None
+
+    def teardown(self) -> None:
+        with interrupt.shielded():
+            try:
+                self._stop_makers()
+                self.journal.undo()
+                remove_tree(self.folder)
+            finally:
+                self._release()
+
+    def _stop_makers(self) -> None:
+        """End whatever could still add a resource. Podman finishes its step: it cannot undo half of one."""
+        ours = processes.tagged(self.id)
+
+        def maker(process: Path) -> bool:
+            return ours(process) and not any(tool in processes.program(process) for tool in _CONTAINER_TOOLS)
+
+        def starting(process: Path) -> bool:
+            words = set((process / "cmdline").read_bytes().split(b"\0"))
+            verbs = {b"create", b"init", b"start", b"run"}
+            return ours(process) and processes.program(process) == "podman" and bool(words & verbs)
+
+        processes.end(maker, f"processes of lab {self.id}")
+        with suppress(DeadlineError):  # the journal's own entries deal with one that hangs
+            wait_until(lambda: not any(processes.matching(starting)), 20, "podman still runs")
+
+    def _state(self) -> State:
+        if self._held("owner.lock"):
+            return "running"
+        return "up" if self.record.kept and self._held("supervisor.lock") else "orphaned"
+
+    def _held(self, name: str) -> bool:
+        try:
+            with (self.folder / name).open("rb") as file:
+                return not try_lock(file)
+        except FileNotFoundError:
+            return False
+
+    def _take(self, name: str) -> IO[bytes]:
+        file = (self.folder / name).open("ab")
+        if not try_lock(file):
+            file.close()
+            raise HostError(f"lab {self.id} is in use by another command; wait for it to end")
+        return file
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.close()
+            self._lock = None
+
+
+@contextmanager
+def owned(record: Record) -> Iterator[Lab]:
+    """A new lab that is torn down at the end unless it was kept. A teardown error hides no earlier one."""
+    lab = Lab.create(record)
+    try:
+        yield lab
+    except BaseException as first:
+        if isinstance(first, HostError | OSError):
+            first = HostError(host.describe(first))  # now, while the disk is still as full as it was
+        try:
+            lab.teardown()
+        except (HostError, OSError) as second:
+            first.add_note(f"Teardown failed too: {second}")
+        raise first from None
+    if not lab.record.kept:
+        lab.teardown()
+
+
+@contextmanager
+def _registry() -> Iterator[Path]:
+    """Held while a lab's locks are made or tested, so that a new lab is never taken for an orphan."""
+    labs = paths.home() / "labs"
+    labs.mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor = os.open(labs, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield labs
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,50 @@
+"""Finding and ending a lab's processes. A recorded pid could be a stranger's by now, so none is used."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.core.wait import wait_until
+
+TAG = "INFRABENCH_LAB_TAG"
+
+Match = Callable[[Path], bool]
+
+
+def tagged(lab_id: str) -> Match:
+    mark = f"{TAG}={lab_id}".encode()
+    return lambda process: mark in (process / "environ").read_bytes().split(b"\0")
+
+
+def in_namespace(namespace: Path) -> Match:
+    return lambda process: (process / "ns/net").samefile(namespace)
+
+
+def program(process: Path) -> str:
+    return (process / "exe").readlink().name.removesuffix(" (deleted)")
+
+
+def matching(match: Match) -> Iterator[Path]:
+    for process in Path("/proc").iterdir():
+        if process.name.isdigit() and int(process.name) != os.getpid():
+            try:
+                found = match(process)
+            except OSError:  # it has just ended
+                continue
+            if found:
+                yield process
+
+
+def end(match: Match, what: str) -> None:
+    """Kill until none is left, since one may fork while it is being killed."""
+
+    def none_left() -> bool:
+        found = list(matching(match))
+        for process in found:
+            with suppress(ProcessLookupError):
+                os.kill(int(process.name), signal.SIGKILL)
+        return not found
+
+    wait_until(none_left, 30, f"{what} still run", every=0.01)

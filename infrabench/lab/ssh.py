@@ -1,0 +1,159 @@
+"""The controller's own commands on nodes. Each has a deadline and a limit on its output."""
+
+import logging
+import select
+import shlex
+import socket
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import fabric
+import paramiko
+
+from infrabench.core.errors import NodeError
+from infrabench.core.text import last_lines
+from infrabench.lab.site import Site
+
+_MAX_OUTPUT = 64 * 1024 * 1024
+_CONNECT_S = 10
+_LOST = (OSError, EOFError, paramiko.SSHException)
+
+logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs a traceback for every reboot
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    stdout: bytes
+    stderr: bytes
+
+
+class Shell:
+    """Root's shell on one node. It reconnects after a reboot."""
+
+    def __init__(self, site: Site, name: str) -> None:
+        self.name = name
+        self.host = site.hosts[name]
+        self._site = site
+        self._connection: fabric.Connection | None = None
+        self._connecting = threading.Lock()
+
+    def run(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> Completed:
+        channel = self._open()
+        # paramiko never notices a dead peer, so the deadline closes the connection under it.
+        watchdog = threading.Timer(seconds, channel.get_transport().close)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            # The node's own `timeout` ends the command, which a closed connection would leave running.
+            channel.exec_command(f"exec timeout -s KILL {seconds + 1:g} sh -c {shlex.quote(command)}")
+            channel.sendall(stdin)
+            channel.shutdown_write()
+            return self._collect(channel)
+        except _LOST as error:
+            why = f"no answer in {seconds:g} s" if watchdog.finished.is_set() else f"connection lost: {error}"
+            self.close()
+            raise NodeError(f"{self.name}: {why}") from None
+        finally:
+            watchdog.cancel()
+            channel.close()
+
+    def output(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> str:
+        """The output of a command that must succeed."""
+        done = self.run(command, stdin=stdin, seconds=seconds)
+        if done.status:
+            said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
+            raise NodeError(f"{self.name}: `{command[:60]}` failed ({done.status}): {said}")
+        return done.stdout.decode(errors="replace")
+
+    def python(self, program: Path, *, stdin: bytes = b"", seconds: float = 120) -> str:
+        """Run one of our programs without leaving it on the node."""
+        source = program.read_bytes()
+        loader = f"import sys; exec(sys.stdin.buffer.read({len(source)}))"
+        return self.output(f"python3 -ISBc {shlex.quote(loader)}", stdin=source + stdin, seconds=seconds)
+
+    def listens(self) -> bool:
+        """A quick look, for polling a node that boots."""
+        with socket.socket() as probe:
+            probe.settimeout(0.1)
+            return probe.connect_ex((self.host.address, 22)) == 0
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def _open(self) -> paramiko.Channel:
+        with self._connecting:
+            if self._connection and self._connection.is_connected:
+                try:
+                    channel: paramiko.Channel = self._connection.transport.open_session(timeout=3)
+                    return channel
+                except _LOST:  # from before a reboot; nothing has run yet, so a new one is safe
+                    pass
+            self.close()
+            try:
+                self._connection = self._connect()
+                channel = self._connection.transport.open_session(timeout=_CONNECT_S)
+                return channel
+            except _LOST as error:
+                self.close()
+                raise NodeError(f"{self.name}: no SSH: {error or type(error).__name__}") from None
+
+    def _connect(self) -> fabric.Connection:
+        link = socket.create_connection((self.host.address, 22), timeout=_CONNECT_S)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection = fabric.Connection(
+            self.host.address,
+            user="root",
+            config=fabric.Config(overrides={"load_ssh_configs": False}, lazy=True),
+            connect_timeout=_CONNECT_S,
+            connect_kwargs={
+                "sock": link,
+                "pkey": paramiko.Ed25519Key.from_private_key_file(self._site.key),
+                "allow_agent": False,
+                "look_for_keys": False,
+            },
+        )
+        connection.client.load_system_host_keys(self._site.known_hosts)
+        connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
+        try:
+            connection.open()
+        except _LOST:
+            connection.client.close()
+            link.close()
+            raise
+        return connection
+
+    def _collect(self, channel: paramiko.Channel) -> Completed:
+        stdout, stderr = bytearray(), bytearray()
+        quiet_since = time.monotonic()
+        while True:
+            ended = channel.exit_status_ready()
+            # A process left in the background may hold the output open for ever.
+            drained = channel.eof_received or channel.closed or time.monotonic() - quiet_since > 1
+            if channel.recv_ready():
+                stdout += channel.recv(1 << 20)
+            elif channel.recv_stderr_ready():
+                stderr += channel.recv_stderr(1 << 20)
+            elif ended and drained:
+                break
+            else:
+                if channel.eof_received:
+                    channel.status_event.wait(0.05)
+                else:
+                    select.select([channel], [], [], 0.05)
+                if ended:
+                    continue
+            quiet_since = time.monotonic()
+            if len(stdout) + len(stderr) > _MAX_OUTPUT:
+                raise NodeError(f"{self.name}: a command printed over {_MAX_OUTPUT >> 20} MB")
+        if not channel.get_transport().is_active() and channel.exit_status < 0:
+            raise EOFError("the node closed it")
+        return Completed(channel.exit_status, bytes(stdout), bytes(stderr))
+
+
+def shells(site: Site) -> dict[str, Shell]:
+    return {name: Shell(site, name) for name in site.hosts}

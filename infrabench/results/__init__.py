@@ -1,0 +1,1 @@
+"""Result, event and probe types."""

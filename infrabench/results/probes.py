@@ -1,0 +1,62 @@
+"""What the workload's clients saw."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core.files import append_line, read_lines
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One request through one node. Times are the controller's, in seconds since the epoch."""
+
+    node: str
+    started: float
+    ended: float
+    error: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+
+@dataclass(frozen=True)
+class Write:
+    """A write that the service acknowledged at `time`."""
+
+    key: str
+    value: str
+    node: str
+    time: float
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The record of probes and acknowledged writes, in a folder on the controller."""
+
+    folder: Path
+
+    def add(self, entry: Probe | Write) -> None:
+        name = "probes.jsonl" if isinstance(entry, Probe) else "writes.jsonl"
+        append_line(self.folder / name, vars(entry))
+
+    def probes(self) -> list[Probe]:
+        return [Probe(**line) for line in read_lines(self.folder / "probes.jsonl")]
+
+    def writes(self) -> list[Write]:
+        return [Write(**line) for line in read_lines(self.folder / "writes.jsonl")]
+
+
+def longest_outage(probes: Iterable[Probe]) -> float:
+    """The longest stretch, in seconds, in which requests failed and no node served one."""
+    longest, last_served = 0.0, 0.0
+    began: float | None = None
+    for probe in sorted(probes, key=lambda probe: probe.ended):
+        if probe.ok:
+            began, last_served = None, probe.ended
+            continue
+        if began is None:
+            began = max(probe.started, last_served)
+        longest = max(longest, probe.ended - began)
+    return longest

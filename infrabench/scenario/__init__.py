@@ -1,0 +1,1 @@
+"""The scenario format, parsed into frozen dataclasses."""

@@ -1,0 +1,57 @@
+"""Bundled scenarios, and new ones made from them."""
+
+import re
+import shutil
+from pathlib import Path
+
+from infrabench.core import paths
+from infrabench.core.errors import InputError
+from infrabench.core.files import files_under
+from infrabench.core.text import suggest
+from infrabench.scenario.document import read_document, read_text
+from infrabench.scenario.folder import scenario_file
+
+STARTER = "hello-world"
+
+
+def bundled() -> dict[str, Path]:
+    return {folder.name: folder for folder in sorted(paths.SCENARIOS.iterdir()) if scenario_file(folder)}
+
+
+def locate(name: str) -> Path:
+    """The folder that a bundled name, a folder or a scenario.yaml stands for. A bundled name wins."""
+    known = bundled()
+    if name.lower() in known:
+        return known[name.lower()]
+    path = Path(name).expanduser()
+    if name and path.is_dir():
+        return path
+    if path.is_file() and path.name.lower() in ("scenario.yaml", "scenario.yml"):
+        return path.parent
+    raise InputError(f"{name!r} is neither a scenario's folder nor a bundled scenario; {suggest(name, known)}")
+
+
+def copy(source: Path, target: Path) -> str:
+    """Copy a valid scenario to an empty or new folder, and name it after that folder."""
+    name = re.sub(r"[^a-z0-9]+", "-", target.resolve().name.lower()).strip("-")[:63]
+    if not name:
+        raise InputError(f"{target}: a scenario is named after its folder; use letters or digits in it")
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} already exists and is not empty; choose a new folder")
+    if target.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"{target} lies inside the scenario that it copies; choose another folder")
+    try:
+        for file in files_under(source):
+            destination = target / file.relative_to(source)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, destination)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"{target}: {error.strerror}; choose a folder that you can write to") from None
+    definition = scenario_file(target)
+    assert definition is not None
+    lines = read_text(definition).split("\n")
+    at = read_document(definition).lines[("name",)] - 1
+    written = name if re.search(r"[a-z].*-|-.*[a-z]", name) else f'"{name}"'  # "123" and "no" need quotes
+    lines[at] = re.sub(r"(?i)(\bname\W?\s*:\s*)[^\s,}]+", rf"\g<1>{written}", lines[at], count=1)
+    definition.write_text("\n".join(lines))
+    return name

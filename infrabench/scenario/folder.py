@@ -1,0 +1,55 @@
+"""Finding a scenario's files without leaving its folder."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from infrabench.core.errors import InputError
+from infrabench.core.text import shorten
+from infrabench.scenario.document import Document, Place
+
+MAX_FILES = 10_000
+
+
+def find(folder: Path, relative: str) -> Path | None:
+    """The path `relative` below `folder`, in whatever letter case it was saved."""
+    path = folder
+    for part in PurePosixPath(relative.replace("\\", "/")).parts:
+        names = sorted(child.name for child in path.iterdir()) if path.is_dir() else []
+        name = part if part in names else next((n for n in names if n.lower() == part.lower()), None)
+        if name is None:
+            return None
+        path = path / name
+    return path if path.exists() else None
+
+
+def scenario_file(folder: Path) -> Path | None:
+    return find(folder, "scenario.yaml") or find(folder, "scenario.yml")
+
+
+def named_file(document: Document, place: Place, relative: str, *fallbacks: Path) -> Path:
+    """The file that the document names at `place`: its own, else a bundled one."""
+    shown = shorten(relative, 100)
+    parts = PurePosixPath(relative.replace("\\", "/"))
+    if parts.is_absolute() or ".." in parts.parts:
+        raise document.error(place, f"{shown!r} leaves the scenario's folder; move the file into it")
+    for folder in (document.path.parent, *fallbacks):
+        if (path := find(folder, relative)) and path.is_file():
+            return path
+    raise document.error(place, f"no file {shown!r} in {document.path.parent}; add it, or correct the name")
+
+
+def refuse_escapes(folder: Path) -> None:
+    """A scenario is copied, hashed and uploaded whole, so no link in it may point outside or loop."""
+    root, count = folder.resolve(), 0
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".git"]
+        count += len(folders) + len(files)
+        if count > MAX_FILES:
+            raise InputError(f"{folder}: over {MAX_FILES} files; keep only the scenario in this folder")
+        for path in (Path(parent, name) for name in folders + files):
+            if not path.is_symlink():
+                continue
+            if not Path(os.path.realpath(path)).is_relative_to(root):
+                raise InputError(f"{path}: this link leaves the scenario's folder; replace it with a copy")
+            if path.is_dir():
+                raise InputError(f"{path}: a link to a folder; replace it with a copy")

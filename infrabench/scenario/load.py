@@ -1,0 +1,133 @@
+"""From a scenario's folder to a `Scenario`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from infrabench.core import paths
+from infrabench.core.errors import InputError
+from infrabench.core.files import digest
+from infrabench.scenario import variants
+from infrabench.scenario.checks import (
+    defined_names,
+    find_solutions,
+    parse_checks,
+    parse_controls,
+    parse_symptoms,
+)
+from infrabench.scenario.document import Document, read_document, read_text
+from infrabench.scenario.folder import named_file, refuse_escapes, scenario_file
+from infrabench.scenario.model import FACETS, FaultSpec, Limits, Node, Scenario, SiteCommand, Workload
+from infrabench.scenario.schema import conform
+from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
+
+
+def load(folder: Path, seed: int = 1) -> Scenario:
+    """The incident that `seed` picks."""
+    document = _read(folder)
+    return _build(document, seed, variants.pick(document, seed))
+
+
+def validate(folder: Path, seed: int = 1) -> Scenario:
+    """Like `load`, and also prove that no other seed picks an invalid value."""
+    document = _read(folder)
+    for variant in variants.samples(document):
+        _build(document, seed, variant)
+    return _build(document, seed, variants.pick(document, seed))
+
+
+def scenario_digest(scenario: Scenario) -> str:
+    """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
+    used = {scenario.workload.client, *scenario.stack.sources}
+    used |= {check.file for check in scenario.checks + scenario.symptoms}
+    shared = [path for path in used if not path.is_relative_to(scenario.folder)]
+    return digest(scenario.folder, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
+
+
+def _read(folder: Path) -> Document:
+    path = scenario_file(folder)
+    if path is None:
+        raise InputError(f"{folder}: no scenario.yaml here; make one with `infrabench scenario new DIR`")
+    refuse_escapes(folder)
+    document = read_document(path)
+    nodes = document.data.get("nodes") if isinstance(document.data, dict) else None
+    for node in nodes if isinstance(nodes, list) else ():
+        if isinstance(node, dict) and isinstance(node.get("name"), str):
+            node["name"] = node["name"].lower()
+    return conform(document)
+
+
+def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario:
+    document = conform(variants.apply(written, variant))
+    data = document.data
+    nodes = _nodes(document)
+    stack = parse_stack(document)
+    checks = parse_checks(document)
+    declared = list(declared_state(stack))
+    allowances = [data.get("may_change", {}), *(state.get("churn", {}) for state in declared)]
+    brief = named_file(document, (), "instruction.md")
+    if not (text := read_text(brief)).strip():
+        raise InputError(f"{brief}:1: the brief is empty; write the page that the agent receives")
+    return Scenario(
+        folder=document.path.parent.resolve(),
+        seed=seed,
+        variant=variant,
+        name=data["name"],
+        title=data.get("title", data["name"]),
+        layer=data["layer"],
+        difficulty=data["difficulty"],
+        tags=tuple(data.get("tags", ())),
+        needs=frozenset(data.get("needs", ())),
+        brief=variants.fill_text(text, variant),
+        nodes=nodes,
+        stack=stack,
+        workload=_workload(document),
+        faults=tuple(_fault(document, at) for at in range(len(data["faults"]))),
+        symptoms=parse_symptoms(document),
+        checks=checks,
+        may_change={
+            facet: tuple(pattern for allowed in allowances for pattern in allowed.get(facet, ()))
+            for facet in FACETS
+        },
+        trusted_programs=tuple(name for own in (data, *declared) for name in own.get("trusted_programs", ())),
+        site_automation=tuple(
+            SiteCommand(node_named(document, ("site_automation", at, "node"), spec["node"]), spec["run"])
+            for at, spec in enumerate(data.get("site_automation", ()))
+        ),
+        spoilers=tuple(data.get("spoilers", ())),
+        solutions=find_solutions(document),
+        controls=parse_controls(document, checks),
+        limits=Limits(**data.get("limits", {})),
+    )
+
+
+def _nodes(document: Document) -> tuple[Node, ...]:
+    nodes = []
+    for at, spec in enumerate(document.data["nodes"]):
+        if spec["name"] != f"node{at}":
+            raise document.error(("nodes", at, "name"), f"nodes are numbered in order; call this one node{at}")
+        sizes = {key: int(spec[key]) for key in ("memory_mb", "cpus") if key in spec}
+        nodes.append(Node(spec["name"], groups=tuple(spec.get("groups", ())), **sizes))
+    return tuple(nodes)
+
+
+def _workload(document: Document) -> Workload:
+    spec = document.data["workload"]
+    client = client_file(document)
+    if "Client" not in defined_names(client):
+        raise document.error(("workload", "client"), f"{client.name} defines no class Client; add one")
+    numbers = {key: spec[key] for key in ("rate", "live_rate") if key in spec}
+    numbers |= {key: int(spec[key]) for key in ("preload", "backlog") if key in spec}
+    nodes = nodes_named(document, ("workload", "nodes"), spec.get("nodes"))
+    return Workload(client.resolve(), nodes, spec.get("with", {}), **numbers)
+
+
+def _fault(document: Document, at: int) -> FaultSpec:
+    params = dict(document.data["faults"][at])
+    kind = params.pop("kind")
+    node = node_named(document, ("faults", at, "node"), params.pop("node"))
+    if node == "node0" and len(document.data["nodes"]) > 1:
+        raise document.error(("faults", at, "node"), "node0 is where the agent lands; break another node")
+    if kind == "script":
+        params["script"] = read_text(named_file(document, ("faults", at, "script"), params["script"]))
+    return FaultSpec(kind, node, params)

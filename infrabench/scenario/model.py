@@ -1,0 +1,130 @@
+"""A scenario, once parsed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+STEPS = ("install", "configure", "load", "reset")
+FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    memory_mb: int = 512
+    cpus: int = 1
+    groups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    folder: Path
+    nodes: tuple[str, ...]
+
+    def has(self, step: str) -> bool:
+        return (self.folder / "tasks" / f"{step}.yml").is_file()
+
+
+@dataclass(frozen=True)
+class Stack:
+    roles: tuple[Role, ...]
+    vars: Mapping[str, Any]
+    # The listed roles' folders, and those of the roles that they pull in.
+    sources: tuple[Path, ...]
+    search_path: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Workload:
+    client: Path
+    nodes: tuple[str, ...]
+    params: Mapping[str, Any] = field(default_factory=dict)
+    rate: float = 5
+    live_rate: float = 20
+    preload: int = 100
+    backlog: int = 0
+
+
+@dataclass(frozen=True)
+class FaultSpec:
+    kind: str
+    node: str
+    params: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    gate: str
+    file: Path
+    function: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    scored: bool = True
+    weight: float = 1
+    requires: tuple[str, ...] = ()
+    risk: str = "cross-service-interference"
+    severity: str = "medium"
+
+
+@dataclass(frozen=True)
+class Control:
+    name: str
+    script: Path
+    fails: frozenset[str]
+
+
+@dataclass(frozen=True)
+class SiteCommand:
+    node: str
+    run: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Seconds."""
+
+    agent_s: float = 1800
+    settle_s: float = 30
+    live_s: float = 10
+    boot_s: float = 120
+    check_s: float = 120
+    step_s: float = 1800
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One seeded variant of an incident: every `${name}` is already replaced."""
+
+    folder: Path
+    seed: int
+    variant: Mapping[str, Any]
+    name: str
+    title: str
+    layer: str
+    difficulty: str
+    tags: tuple[str, ...]
+    needs: frozenset[str]
+    brief: str
+    nodes: tuple[Node, ...]
+    stack: Stack
+    workload: Workload
+    faults: tuple[FaultSpec, ...]
+    symptoms: tuple[Check, ...]
+    checks: tuple[Check, ...]
+    may_change: Mapping[str, tuple[str, ...]]
+    trusted_programs: tuple[str, ...]
+    site_automation: tuple[SiteCommand, ...]
+    spoilers: tuple[str, ...]
+    # By name; the reference fix is "solve".
+    solutions: Mapping[str, Path]
+    controls: Mapping[str, Control]
+    limits: Limits
+
+    @property
+    def entry(self) -> str:
+        return self.nodes[0].name
+
+    def gate(self, name: str) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.gate == name)

@@ -1,0 +1,120 @@
+"""Checking a document against the published JSON Schema, in words that name the remedy."""
+
+import functools
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from infrabench.core.text import shorten, suggest
+from infrabench.scenario.document import Document, Place
+
+SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
+
+_TYPES = {
+    "object": "a mapping of keys to values",
+    "array": "a list, such as [a, b]",
+    "string": "text; put it in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+}
+_BOUNDS = {
+    "minimum": "use at least {}",
+    "maximum": "use at most {}",
+    "exclusiveMinimum": "use more than {}",
+    "minItems": "list at least {}",
+    "maxItems": "list at most {}",
+    "minLength": "write at least {} characters",
+    "minProperties": "give at least {} key",
+    "maxProperties": "give at most {} key(s)",
+    "const": "this release reads only {}",
+    "uniqueItems": "list each item once",
+}
+
+
+@functools.cache
+def _schema(definition: str | None = None) -> dict[str, Any]:
+    whole: dict[str, Any] = json.loads(SCHEMA_FILE.read_text())
+    return whole["$defs"][definition] | {"$defs": whole["$defs"]} if definition else whole
+
+
+def conform(document: Document, definition: str | None = None) -> Document:
+    """Return the document with its keywords in the schema's letter case, or raise its first error."""
+    schema = _schema(definition)
+    document = replace(document, data=_respell(document, document.data, schema, ()))
+    errors = [_cause(error) for error in Draft202012Validator(schema).iter_errors(document.data)]
+    if errors:
+        # A mistyped key also makes a required one go missing; the typo is the thing to report.
+        error = min(errors, key=lambda error: error.validator != "additionalProperties")
+        raise document.error(*_explain(error))
+    return document
+
+
+def _respell(document: Document, value: Any, schema: dict[str, Any], place: Place) -> Any:
+    if "$ref" in schema:
+        name = schema["$ref"].rpartition("/")[2]
+        if name == "name" and isinstance(value, str):
+            return value.lower()
+        schema = _schema(name)
+    for option in schema.get("anyOf", ()):
+        value = _respell(document, value, option, place)
+    if isinstance(value, str):
+        return next((word for word in schema.get("enum", ()) if word.lower() == value.lower()), value)
+    if isinstance(value, list) and "items" in schema:
+        return [_respell(document, item, schema["items"], (*place, at)) for at, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    known = schema.get("properties", {})
+    others = schema.get("additionalProperties")
+    result: dict[str, Any] = {}
+    for written, item in value.items():
+        key = written.lower() if written.lower() in known else written
+        if key in result:
+            raise document.error((*place, written), "duplicate key, in another letter case; keep one")
+        if item is None and key in known:
+            continue  # a key with nothing after it is a key left out
+        inner = known.get(key, others if isinstance(others, dict) else {})
+        result[key] = _respell(document, item, inner, (*place, key))
+    for branch in schema.get("allOf", ()):
+        if result.get("kind") == branch["if"]["properties"]["kind"]["const"]:
+            return _respell(document, result, branch["then"], place)
+    return result
+
+
+def _cause(error: ValidationError) -> ValidationError:
+    """Of a failed `anyOf`, the error of the option that the author came closest to."""
+    if not error.context:
+        return error
+    options = [option for option in error.context if option.validator != "type" or option.relative_path]
+    first = error.context[0]
+    if isinstance(error.instance, dict) and options:
+        first = min(options, key=lambda option: option.validator != "additionalProperties")
+    return _cause(first)
+
+
+def _explain(error: ValidationError) -> tuple[Place, str]:
+    place: Place = tuple(error.absolute_path)
+    rule: Any = error.validator_value
+    schema: Any = error.schema
+    value: Any = error.instance
+    shown = shorten(repr(value), 60)
+    match error.validator:
+        case "additionalProperties":
+            key = next(key for key in value if key not in schema["properties"])
+            return (*place, key), f"unknown key; {suggest(key, schema['properties'])}"
+        case "required":
+            return place, f"{next(key for key in rule if key not in value)!r} is missing; add it"
+        case "enum":
+            return place, f"{shown} is not allowed; {suggest(str(value), rule)}"
+        case "type":
+            wanted = _TYPES[rule if isinstance(rule, str) else rule[0]]
+            return place, f"found {'nothing' if value is None else shown}; write {wanted}"
+        case "pattern":
+            if "propertyNames" in error.absolute_schema_path:
+                place = (*place, value)
+            return place, f"{shown} has the wrong form; expected: {schema.get('description', rule)}"
+        case keyword:
+            return place, f"{shown} is not allowed; {_BOUNDS[str(keyword)].format(rule)}"

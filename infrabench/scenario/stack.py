@@ -1,0 +1,84 @@
+"""A scenario's Ansible roles, and what they declare about themselves."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from infrabench.core import paths
+from infrabench.core.files import files_under
+from infrabench.core.text import decode, suggest
+from infrabench.scenario.document import Document, Place, read_document
+from infrabench.scenario.folder import find, named_file
+from infrabench.scenario.model import STEPS, Role, Stack
+from infrabench.scenario.schema import conform
+
+_BUNDLED = paths.PLAYBOOKS / "roles"
+_MENTION = re.compile(r"(?:\b(?:role|name):|^\s*-)\s*[\"']?([\w-]+)[\"']?\s*[,}]?", re.MULTILINE)
+
+
+def node_named(document: Document, place: Place, name: object) -> str:
+    known = [node["name"] for node in document.data["nodes"]]
+    if str(name).lower() not in known:
+        raise document.error(place, f"unknown node {str(name)[:60]!r}; use one of: {', '.join(known)}")
+    return str(name).lower()
+
+
+def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -> tuple[str, ...]:
+    """The nodes listed at `place`, or all of them."""
+    if names is None:
+        return tuple(node["name"] for node in document.data["nodes"])
+    return tuple(dict.fromkeys(node_named(document, (*place, at), name) for at, name in enumerate(names)))
+
+
+def parse_stack(document: Document) -> Stack:
+    own = find(document.path.parent, "roles")
+    search_path = (own.resolve(), _BUNDLED) if own and own.is_dir() else (_BUNDLED,)
+    available = {
+        folder.name.lower(): folder
+        for parent in reversed(search_path)
+        for folder in parent.iterdir()
+        if folder.is_dir()
+    }
+    roles = []
+    for at, entry in enumerate(document.data["stack"]["roles"]):
+        place: Place = ("stack", "roles", at)
+        spec = entry if isinstance(entry, dict) else {"role": entry}
+        if not (folder := available.get(spec["role"].lower())):
+            remedy = f"add roles/{spec['role']}/, or {suggest(spec['role'], available)}"
+            raise document.error(place, f"unknown role {spec['role']!r}; {remedy}")
+        role = Role(folder.name, folder, nodes_named(document, (*place, "nodes"), spec.get("nodes")))
+        if not any(role.has(step) for step in STEPS):
+            raise document.error(place, f"{folder} has no step; add tasks/install.yml or tasks/configure.yml")
+        roles.append(role)
+    sources = list(dict.fromkeys(role.folder for role in roles))
+    for source in sources:  # grows as roles name others
+        sources.extend({available[n]: 0 for n in _mentions(source) if n in available}.keys() - set(sources))
+    return Stack(tuple(roles), document.data["stack"].get("vars", {}), tuple(sorted(sources)), search_path)
+
+
+def client_file(document: Document) -> Path:
+    name = document.data["workload"]["client"]
+    place = ("workload", "client")
+    if name.lower().endswith(".py"):
+        return named_file(document, place, name)
+    clients = {path.parent.name: path for path in _BUNDLED.glob("*/client.py")}
+    if name.lower() not in clients:
+        raise document.error(place, f"unknown client {name[:60]!r}; name a .py file, or {suggest(name, clients)}")
+    return clients[name.lower()]
+
+
+def declared_state(stack: Stack) -> Iterator[dict[str, Any]]:
+    """Each role's `meta/state.yml`: its ordinary churn, and the programs that checks trust."""
+    for folder in stack.sources:
+        if path := find(folder, "meta/state.yml"):
+            yield conform(read_document(path), "state").data
+
+
+def _mentions(role: Path) -> Iterator[str]:
+    """Names that may be roles which this one includes. Too many only costs a needless rebuild."""
+    for file in files_under(role):
+        if file.suffix in (".yml", ".yaml"):
+            text = decode(file.read_bytes())
+            if re.search(r"include_role|import_role|^dependencies:", text, re.MULTILINE):
+                yield from (name.lower() for name in _MENTION.findall(text))

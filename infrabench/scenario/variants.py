@@ -1,0 +1,86 @@
+"""The values that a seed picks, and their `${name}` references."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from infrabench.core.text import suggest
+from infrabench.scenario.document import MAX_CHARACTERS, Document, Place
+
+# The healthy snapshot is shared by all seeds, so only what happens after it may use a variant.
+_SEEDED_KEYS = ("workload", "faults", "symptoms", "checks", "may_change", "site_automation", "spoilers")
+_REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
+_MAX_VALUE = 4096
+
+
+def pick(document: Document, seed: int) -> dict[str, Any]:
+    """Each value is a hash of the seed and the variant's name: adding a variant changes no other."""
+    picked = {}
+    for name, options in _options(document).items():
+        number = int.from_bytes(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:8])
+        picked[name] = options[number % len(options)]
+    return picked
+
+
+def samples(document: Document) -> Iterator[dict[str, Any]]:
+    """A few variants that between them hold every choice, and both ends of every range."""
+    options = {
+        name: (values[0], values[-1]) if isinstance(values, range) else values
+        for name, values in _options(document).items()
+    }
+    for index in range(max(map(len, options.values()), default=0)):
+        yield {name: values[index % len(values)] for name, values in options.items()}
+
+
+def apply(document: Document, variant: Mapping[str, Any]) -> Document:
+    budget = MAX_CHARACTERS
+
+    def fill(value: Any, place: Place) -> Any:
+        nonlocal budget
+        if isinstance(value, dict):
+            return {key: fill(item, (*place, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [fill(item, (*place, at)) for at, item in enumerate(value)]
+        if not isinstance(value, str):
+            return value
+        for escaped, name in _REFERENCE.findall(value):
+            if place[0] not in _SEEDED_KEYS:
+                if name in variant and not escaped:
+                    raise document.error(place, f"all seeds share {place[0]}; use ${{{name}}} in a fault")
+            elif not escaped and name not in variant:
+                remedy = f"{suggest(name, variant)} For the literal text, write $${{{name}}}"
+                raise document.error(place, f"unknown variant ${{{name}}}; {remedy}")
+            elif not escaped and (budget := budget - len(str(variant[name]))) < 0:
+                raise document.error(place, "over 4 MB once variants are filled in; use fewer")
+        if place[0] not in _SEEDED_KEYS:
+            return value
+        whole = _REFERENCE.fullmatch(value)
+        return variant[whole[2]] if whole and not whole[1] else fill_text(value, variant)
+
+    return replace(document, data=fill(document.data, ()))
+
+
+def fill_text(text: str, variant: Mapping[str, Any]) -> str:
+    """Replace references to variants. Any other `${name}` stays, as in a shell example."""
+
+    def value(match: re.Match[str]) -> str:
+        return match[0][1:] if match[1] else str(variant.get(match[2], match[0]))
+
+    return _REFERENCE.sub(value, text)
+
+
+def _options(document: Document) -> dict[str, range | tuple[Any, ...]]:
+    options: dict[str, range | tuple[Any, ...]] = {}
+    for name, spec in document.data.get("variants", {}).items():
+        if "choice" in spec:
+            if any(len(str(choice)) > _MAX_VALUE for choice in spec["choice"]):
+                raise document.error(("variants", name), f"keep each choice under {_MAX_VALUE} characters")
+            options[name] = tuple(spec["choice"])
+            continue
+        low, high = map(int, spec["range"])
+        if not 0 <= high - low < 2**62:
+            raise document.error(("variants", name, "range"), "write the lowest value first, then the highest")
+        options[name] = range(low, high + 1)
+    return options

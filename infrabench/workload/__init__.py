@@ -1,0 +1,1 @@
+"""Client traffic, and its record of acknowledged writes."""
