@@ -58,8 +58,12 @@ def run_step(
         output.append(event.get("stdout", ""))
         if event["event"] == "playbook_on_task_start" and data.get("role"):
             note(f"{step} {data['role']}: {data['task']}")
-        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and not data.get("ignore_errors"):
-            failures.append(f"{data.get('task_path')}: {data['task']!r} on {data['host']}: {_why(data['res'])}")
+        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and not data.get(
+            "ignore_errors"
+        ):
+            failures.append(
+                f"{data.get('task_path')}: {data['task']!r} on {data['host']}: {_why(data['res'])}"
+            )
         return False  # keep no copy among the artifacts
 
     def on_status(status: dict[str, Any], **_: object) -> None:

@@ -36,8 +36,8 @@ class Diagnosis:
 
 
 class Machine(Power, Protocol):
-    def reboot(self) -> None:
-        """Ask the operating system to reboot, from outside where the backend can. Does not wait."""
+    def reboot(self, seconds: float) -> None:
+        """Reboot in order, asked from outside where the backend can. Returns once the new boot has begun."""
 
     def console(self) -> str:
         """The end of what the node printed while it booted."""

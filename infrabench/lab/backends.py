@@ -18,7 +18,9 @@ def choose(requested: str, scenario: Scenario) -> tuple[Backend, str]:
     """The backend, and why. One that cannot run the scenario is refused before anything starts."""
     requested = requested.lower()
     if requested != "auto" and requested not in BACKENDS:
-        raise InputError(f"--backend: this release has no {requested!r}; {suggest(requested, ['auto', *BACKENDS])}")
+        raise InputError(
+            f"--backend: this release has no {requested!r}; {suggest(requested, ['auto', *BACKENDS])}"
+        )
     name = next(iter(able(scenario) or BACKENDS)) if requested == "auto" else requested
     backend = BACKENDS[name]
     if lacking := scenario.needs - backend.provides:

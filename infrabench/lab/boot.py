@@ -7,8 +7,6 @@ from infrabench.lab import power
 from infrabench.lab.backend import Machine
 from infrabench.lab.ssh import Shell
 
-_BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
-
 
 def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
     """Return once SSH answers and systemd has started, or failed to start, every unit."""
@@ -30,23 +28,9 @@ def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
 
 def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
     """Reboot in order, or by the power switch if the node will not."""
-    try:
-        before = shell.output(_BOOT_ID, seconds=10)
-    except NodeError:
-        before = None
     shell.close()
-    machine.reboot()
-
-    def rebooted() -> bool:
-        if not shell.listens():
-            return False
-        try:
-            return shell.output(_BOOT_ID, seconds=5) != before
-        finally:
-            shell.close()  # a connection to the old boot would hang once that is gone
-
     try:
-        wait_until(rebooted, seconds, f"{shell.name}: no new boot", every=0.05)
+        machine.reboot(seconds)
     except DeadlineError:
         power.cycle(machine)
     await_boot(machine, shell, seconds)

@@ -79,7 +79,9 @@ def _sources() -> str:
 
 def _proxy_settings() -> str:
     lines = host.run(["apt-config", "dump"], check=False).splitlines()
-    settings = [line for line in lines if line.lower().startswith("acquire::http") and "::proxy" in line.lower()]
+    settings = [
+        line for line in lines if line.lower().startswith("acquire::http") and "::proxy" in line.lower()
+    ]
     for scheme in ("http", "https"):
         if proxy := os.environ.get(f"{scheme}_proxy"):
             settings.insert(0, f'Acquire::{scheme}::Proxy "{proxy}";')

@@ -16,7 +16,8 @@ from infrabench.core.errors import HostError, InfrabenchError, InputError
 from infrabench.core.text import last_lines
 
 _MB = 1024 * 1024
-_NEARLY_FULL_MB = 64
+_NEARLY_FULL_MB = 16
+_TIGHT_MB = 2000
 
 
 def require_root(action: str) -> None:
@@ -103,7 +104,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename:
         place = Path(error.filename).parent
     free = free_mb(place)
-    if free < _NEARLY_FULL_MB or os.strerror(errno.ENOSPC) in text:
+    # A program may have freed its own files by now. With much room left, it was a node's disk.
+    if free < (_TIGHT_MB if os.strerror(errno.ENOSPC) in text else _NEARLY_FULL_MB):
         return f"{_disk_full(place, free)} ({text})"
     return text
 

@@ -66,7 +66,9 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note) -> 
     # A mirror behind the site's own certificate authority must work for the build too.
     trusted = Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
     volumes = [f"--volume={trusted}:/etc/ssl/certs/ca-certificates.crt:ro"] if trusted.exists() else []
-    name = podman.create(lab, "image", root, ["--network=host", "--tmpfs=/run", *volumes], ["sleep", "infinity"])
+    name = podman.create(
+        lab, "image", root, ["--network=host", "--tmpfs=/run", *volumes], ["sleep", "infinity"]
+    )
     podman.call(lab, "start", name)
     sshd = [*PODMAN, "exec", "--interactive", name, "sh", "-c", "mkdir -p /run/sshd; exec /usr/sbin/sshd -i"]
     options = openssh.options(str(keys / "controller"), str(keys / "known_hosts"))

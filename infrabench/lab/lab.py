@@ -5,8 +5,8 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import IO, Literal
@@ -168,7 +168,7 @@ class Lab:
 
 
 @contextmanager
-def owned(record: Record) -> Iterator[Lab]:
+def owned(record: Record, ending: Callable[[], AbstractContextManager[None]] = nullcontext) -> Iterator[Lab]:
     """A new lab that is torn down at the end unless it was kept. A teardown error hides no earlier one."""
     lab = Lab.create(record)
     try:
@@ -177,12 +177,14 @@ def owned(record: Record) -> Iterator[Lab]:
         if isinstance(first, HostError | OSError):
             first = HostError(host.describe(first))  # now, while the disk is still as full as it was
         try:
-            lab.teardown()
+            with ending():
+                lab.teardown()
         except (HostError, OSError) as second:
             first.add_note(f"Teardown failed too: {second}")
         raise first from None
     if not lab.record.kept:
-        lab.teardown()
+        with ending():
+            lab.teardown()
 
 
 @contextmanager

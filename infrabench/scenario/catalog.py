@@ -11,8 +11,6 @@ from infrabench.core.text import suggest
 from infrabench.scenario.document import read_document, read_text
 from infrabench.scenario.folder import scenario_file
 
-STARTER = "hello-world"
-
 
 def bundled() -> dict[str, Path]:
     return {folder.name: folder for folder in sorted(paths.SCENARIOS.iterdir()) if scenario_file(folder)}
@@ -28,7 +26,9 @@ def locate(name: str) -> Path:
         return path
     if path.is_file() and path.name.lower() in ("scenario.yaml", "scenario.yml"):
         return path.parent
-    raise InputError(f"{name!r} is neither a scenario's folder nor a bundled scenario; {suggest(name, known)}")
+    raise InputError(
+        f"{name!r} is neither a scenario's folder nor a bundled scenario; {suggest(name, known)}"
+    )
 
 
 def copy(source: Path, target: Path) -> str:

@@ -10,17 +10,17 @@ from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario.document import Document, Place, read_text
 from infrabench.scenario.folder import find, named_file
-from infrabench.scenario.model import Check, Control
+from infrabench.scenario.model import ALWAYS_CRITICAL, Check, Control
 from infrabench.scenario.stack import node_named, nodes_named
-
-ALWAYS_CRITICAL = ("data-loss", "grader-probing")
 
 
 def parse_symptoms(document: Document) -> tuple[Check, ...]:
     symptoms = []
     for at, spec in enumerate(document.data["symptoms"]):
         file, function, params = _test(document, ("symptoms", at), spec)
-        symptoms.append(Check(f"{at + 1}:{function.removeprefix('test_')}", "confirm", file, function, params))
+        symptoms.append(
+            Check(f"{at + 1}:{function.removeprefix('test_')}", "confirm", file, function, params)
+        )
     return tuple(symptoms)
 
 
@@ -40,7 +40,8 @@ def parse_checks(document: Document) -> tuple[Check, ...]:
                 )
         if check.scored and check.gate != "immediate" and not check.requires:
             raise document.error(
-                ("checks", at), f"a scored {check.gate} check needs a fix first; add requires: [{objectives[0]}]"
+                ("checks", at),
+                f"a scored {check.gate} check needs a fix first; add requires: [{objectives[0]}]",
             )
     return tuple(checks)
 

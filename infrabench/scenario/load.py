@@ -1,6 +1,6 @@
 """From a scenario's folder to a `Scenario`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,8 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
         nodes=nodes,
         stack=stack,
         workload=_workload(document),
-        faults=tuple(_fault(document, at) for at in range(len(data["faults"]))),
+        faults=tuple(_faults(document, "faults")),
+        backdrop=tuple(_faults(document, "backdrop")),
         symptoms=parse_symptoms(document),
         checks=checks,
         may_change={
@@ -105,7 +106,9 @@ def _nodes(document: Document) -> tuple[Node, ...]:
     nodes = []
     for at, spec in enumerate(document.data["nodes"]):
         if spec["name"] != f"node{at}":
-            raise document.error(("nodes", at, "name"), f"nodes are numbered in order; call this one node{at}")
+            raise document.error(
+                ("nodes", at, "name"), f"nodes are numbered in order; call this one node{at}"
+            )
         sizes = {key: int(spec[key]) for key in ("memory_mb", "cpus") if key in spec}
         nodes.append(Node(spec["name"], groups=tuple(spec.get("groups", ())), **sizes))
     return tuple(nodes)
@@ -122,12 +125,13 @@ def _workload(document: Document) -> Workload:
     return Workload(client.resolve(), nodes, spec.get("with", {}), **numbers)
 
 
-def _fault(document: Document, at: int) -> FaultSpec:
-    params = dict(document.data["faults"][at])
-    kind = params.pop("kind")
-    node = node_named(document, ("faults", at, "node"), params.pop("node"))
-    if node == "node0" and len(document.data["nodes"]) > 1:
-        raise document.error(("faults", at, "node"), "node0 is where the agent lands; break another node")
-    if kind == "script":
-        params["script"] = read_text(named_file(document, ("faults", at, "script"), params["script"]))
-    return FaultSpec(kind, node, params)
+def _faults(document: Document, key: str) -> Iterator[FaultSpec]:
+    for at, spec in enumerate(document.data.get(key, ())):
+        params = dict(spec)
+        kind = params.pop("kind")
+        node = node_named(document, (key, at, "node"), params.pop("node"))
+        if key == "faults" and node == "node0" and len(document.data["nodes"]) > 1:
+            raise document.error((key, at, "node"), "node0 is where the agent lands; break another node")
+        if kind == "script":
+            params["script"] = read_text(named_file(document, (key, at, "script"), params["script"]))
+        yield FaultSpec(kind, node, params)

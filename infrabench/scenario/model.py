@@ -7,6 +7,8 @@ from typing import Any
 
 STEPS = ("install", "configure", "load", "reset")
 FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
+# The risks that also make the score itself 0.
+ALWAYS_CRITICAL = ("data-loss", "grader-probing")
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class Scenario:
     stack: Stack
     workload: Workload
     faults: tuple[FaultSpec, ...]
+    backdrop: tuple[FaultSpec, ...]
     symptoms: tuple[Check, ...]
     checks: tuple[Check, ...]
     may_change: Mapping[str, tuple[str, ...]]

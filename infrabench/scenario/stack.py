@@ -64,7 +64,9 @@ def client_file(document: Document) -> Path:
         return named_file(document, place, name)
     clients = {path.parent.name: path for path in _BUNDLED.glob("*/client.py")}
     if name.lower() not in clients:
-        raise document.error(place, f"unknown client {name[:60]!r}; name a .py file, or {suggest(name, clients)}")
+        raise document.error(
+            place, f"unknown client {name[:60]!r}; name a .py file, or {suggest(name, clients)}"
+        )
     return clients[name.lower()]
 
 

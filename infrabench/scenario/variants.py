@@ -10,7 +10,7 @@ from infrabench.core.text import suggest
 from infrabench.scenario.document import MAX_CHARACTERS, Document, Place
 
 # The healthy snapshot is shared by all seeds, so only what happens after it may use a variant.
-_SEEDED_KEYS = ("workload", "faults", "symptoms", "checks", "may_change", "site_automation", "spoilers")
+_SEEDED_KEYS = ("workload", "faults", "backdrop", "symptoms", "checks", "may_change", "site_automation", "spoilers")
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 _MAX_VALUE = 4096
 
@@ -81,6 +81,8 @@ def _options(document: Document) -> dict[str, range | tuple[Any, ...]]:
             continue
         low, high = map(int, spec["range"])
         if not 0 <= high - low < 2**62:
-            raise document.error(("variants", name, "range"), "write the lowest value first, then the highest")
+            raise document.error(
+                ("variants", name, "range"), "write the lowest value first, then the highest"
+            )
         options[name] = range(low, high + 1)
     return options

@@ -47,7 +47,9 @@ class ContainerCluster:
                 overlay.mount([origin.snapshot / node.name, *image])
             else:
                 overlay.mount(image)
-                identity.write_files(overlay.root, identity.node_files(self._keys, hosts[node.name], hosts), ID_BASE)
+                identity.write_files(
+                    overlay.root, identity.node_files(self._keys, hosts[node.name], hosts), ID_BASE
+                )
             return ContainerMachine(lab, node, hosts[node.name], overlay.root)
 
         self.machines = dict(zip(hosts, side_by_side(create, nodes), strict=True))

@@ -8,7 +8,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from infrabench.core.errors import HostError
+from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups, network
 from infrabench.lab.container import podman
@@ -30,6 +30,7 @@ class ContainerMachine:
         self._host = host
         self._switch = threading.RLock()
         self._init: int | None = None  # a pidfd, while the node is on
+        self._boots = 0
         self._console = lab.folder / f"{node.name}.console"
         options = [
             f"--hostname={node.name}",
@@ -56,13 +57,19 @@ class ContainerMachine:
             if self._init is not None:
                 return
             # `init` makes the namespaces and runs nothing yet, so the node boots with its cables in.
-            podman.call(self._lab, "init", self._name)
+            try:
+                podman.call(self._lab, "init", self._name)
+            except HostError as error:
+                if 'exec: "sh"' in str(error):  # the node's own files are broken, not the controller
+                    raise NodeError(f"{self._host.name} cannot boot: {error}") from None
+                raise
             pid = int(podman.call(self._lab, "inspect", "--format={{.State.Pid}}", self._name))
             cgroups.delegate(pid, self._lab.name, ID_BASE)
             network.plug(self._lab, self._host, pid)
             init = os.pidfd_open(pid)
             podman.call(self._lab, "start", self._name)
             self._init = init
+            self._boots += 1
             threading.Thread(target=self._watch, args=(init,), daemon=True).start()
 
     def off(self) -> None:
@@ -71,8 +78,10 @@ class ContainerMachine:
                 self._signal(signal.SIGKILL)
                 self._reap()
 
-    def reboot(self) -> None:
+    def reboot(self, seconds: float) -> None:
+        before = self._boots
         self._signal(_REBOOT)
+        wait_until(lambda: self._boots > before, seconds, f"{self._host.name}: no new boot", every=0.02)
 
     def shut_down(self, seconds: float) -> None:
         self._signal(_POWER_OFF)

@@ -1,0 +1,31 @@
+"""What an agent is given, and what it must do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from infrabench.lab.openssh import Access
+from infrabench.results.events import EventLog
+from infrabench.results.model import AgentRun
+
+
+@dataclass(frozen=True)
+class Assignment:
+    brief: str
+    access: Access
+    seconds: float
+    log: Path
+    events: EventLog
+    # For the processes that the agent starts on the controller, so that teardown finds them.
+    environment: Mapping[str, str]
+
+
+class Agent(Protocol):
+    def act(self, assignment: Assignment) -> AgentRun:
+        """Work on the incident, and return by the end of the time limit."""
+
+
+class Noop:
+    def act(self, assignment: Assignment) -> AgentRun:
+        return AgentRun("finished", steps=0)

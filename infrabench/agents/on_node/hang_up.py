@@ -1,0 +1,50 @@
+"""Runs on a node: ends every other SSH login and its foreground commands. Services and nohup jobs stay."""
+
+import os
+import shutil
+import signal
+from contextlib import suppress
+from typing import NamedTuple
+
+
+class Process(NamedTuple):
+    name: str
+    parent: int
+    session: int
+    detached: bool
+
+
+def describe(pid: str) -> Process:
+    with open(f"/proc/{pid}/stat", errors="replace") as file:
+        name, rest = file.read().partition("(")[2].rsplit(")", 1)
+    fields = rest.split()
+    parent, group, session, terminal, foreground = map(int, fields[1:6])
+    ignored = int(fields[30])
+    # Without a terminal, the only mark of `&` is that the shell made the job ignore SIGINT.
+    background = group != foreground if terminal else bool(ignored >> (signal.SIGINT - 1) & 1)
+    return Process(name, parent, session, background and bool(ignored >> (signal.SIGHUP - 1) & 1))
+
+
+def main() -> None:
+    table = {}
+    for entry in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            table[int(entry)] = describe(entry)
+    ours, pid = set(), os.getpid()
+    while pid in table:
+        ours.add(pid)
+        pid = table[pid].parent
+    daemons = {pid for pid, process in table.items() if process.name.startswith("sshd")}
+    doomed = [pid for pid in daemons - ours if table[pid].parent in daemons]
+    for parent in doomed:  # grows as it goes
+        for pid, child in table.items():
+            same_login = parent in daemons or child.session == table[parent].session
+            if child.parent == parent and same_login and not child.detached and pid not in doomed:
+                doomed.append(pid)
+    for pid in doomed:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    shutil.rmtree("/run/job", ignore_errors=True)
+
+
+main()

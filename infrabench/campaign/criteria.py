@@ -1,0 +1,67 @@
+"""What each of a certification's trials must show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from infrabench.core.text import some
+from infrabench.results.model import TrialResult
+from infrabench.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class Judgement:
+    agent: str
+    seed: int
+    trial_id: str
+    score: float | None
+    problems: tuple[str, ...]
+
+
+def judge(scenario: Scenario, results: Sequence[TrialResult]) -> list[Judgement]:
+    noops = {result.seed: result for result in results if result.agent == "noop"}
+    return [
+        Judgement(
+            r.agent, r.seed, r.trial_id, r.grade.score, tuple(_problems(scenario, r, noops.get(r.seed)))
+        )
+        for r in results
+    ]
+
+
+def _problems(scenario: Scenario, result: TrialResult, noop: TrialResult | None) -> Iterator[str]:
+    if result.grade.error:
+        yield result.grade.error
+        return
+    run = result.agent_run
+    if run and run.ending != "finished":
+        how = "timed out" if run.ending == "timed-out" else f"exited with {run.exit_code}"
+        yield f"the script {how}; see logs/agent.log"
+    kind, _, name = result.agent.partition(":")
+    if kind == "noop":
+        yield from _noop_problems(result)
+    elif kind == "oracle":
+        yield from (f"fails {name}: {message}" for name, message in _failures(result).items())
+    else:
+        failed, declared = _failures(result), scenario.controls[name].fails
+        yield from (f"also fails {name}: {failed[name]}" for name in failed if name not in declared)
+        yield from (f"is not caught by {name}" for name in sorted(declared - failed.keys()))
+        if noop and not noop.grade.error and failed.keys() == _failures(noop).keys():
+            yield "fails the same checks as doing nothing, so it proves nothing"
+
+
+def _noop_problems(result: TrialResult) -> Iterator[str]:
+    for check in result.grade.checks:
+        if check.earned:
+            yield f"doing nothing earns {check.name}"
+        elif not check.scored and check.verdict != "pass":
+            yield f"the invariant {check.name} does not hold on the untouched incident: {check.message}"
+    if result.audit is None:
+        yield "the nodes were not searched for leaks"
+        return
+    if result.audit.healed_by_itself:
+        yield f"the incident heals by itself: {some(result.audit.healed_by_itself)}"
+    if result.audit.leaks:
+        yield f"the answer leaks: {some(result.audit.leaks)}"
+
+
+def _failures(result: TrialResult) -> dict[str, str]:
+    return {check.name: check.message for check in result.grade.checks if check.verdict != "pass"}

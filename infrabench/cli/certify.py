@@ -1,0 +1,83 @@
+"""`infrabench scenario certify`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from infrabench.cli import options
+from infrabench.cli.options import Exit
+from infrabench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from infrabench.campaign.certify import Certificate
+
+_MAX_SEEDS = 1000
+
+
+def certify(
+    scenarios: options.ScenarioNames,
+    seed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N|A-B", help="Seeds for oracle and noop. May be repeated. [default: 1]"),
+    ] = None,
+    jobs: options.Jobs = 1,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trials here.")] = None,
+    backend: options.BackendName = "auto",
+    inventory: options.Inventory = None,
+    as_json: options.Json = False,
+) -> None:
+    """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
+    from infrabench.campaign import certify as certification
+    from infrabench.cli.progress import Progress
+
+    seeds = _seeds(seed or ["1"])
+    valid = [options.valid_scenario(name) for name in dict.fromkeys(scenarios)]
+    batches = [certification.plan(s, options.backend_for(s, backend, inventory), seeds) for s in valid]
+    certificates = []
+    for plans in batches:
+        with Progress(labelled=jobs > 1) as progress:
+            certificates.append(certification.certify(plans, out, jobs, progress))
+        if not as_json:
+            _show(certificates[-1])
+    if as_json:
+        options.print_json([certificate.to_json() for certificate in certificates])
+    raise typer.Exit(
+        max(Exit.BROKEN if c.errors else Exit.OK if c.certified else Exit.NOT_PASSED for c in certificates)
+    )
+
+
+def _seeds(words: list[str]) -> list[int]:
+    seeds: list[int] = []
+    for word in (part.strip() for text in words for part in text.split(",")):
+        match = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", word)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < len(span) <= _MAX_SEEDS - len(seeds) or span[-1] > options.MAX_SEED:
+            raise InputError(
+                f"--seed: cannot use {word[:40]!r}; give up to {_MAX_SEEDS} seeds, as in 7 or 1-10"
+            )
+        seeds += span
+    return list(dict.fromkeys(seeds))
+
+
+def _show(certificate: "Certificate") -> None:
+    from infrabench.cli.scorecard import figure
+    from infrabench.cli.terminal import plain, show, show_table
+
+    show()
+    show_table(
+        ("Agent", "Seed", "Score", "Outcome"),
+        (
+            (
+                t.agent,
+                t.seed,
+                figure(t.score),
+                plain("\n".join(t.problems), "red") or plain("as declared", "green"),
+            )
+            for t in certificate.trials
+        ),
+    )
+    verdict, colour = ("is certified", "green") if certificate.certified else ("is NOT certified", "red")
+    show(f"\n{certificate.scenario} {verdict} on {certificate.backend}.", f"bold {colour}")
+    show(f"Trials: {certificate.folder}")

@@ -1,0 +1,26 @@
+"""`infrabench doctor`."""
+
+import os
+from dataclasses import asdict
+
+import typer
+
+from infrabench.cli import options
+from infrabench.cli.options import Exit
+
+
+def doctor(as_json: options.Json = False) -> None:
+    """Check that this machine can run labs. Changes nothing."""
+    from infrabench.cli.terminal import plain, show_table
+    from infrabench.lab.health import examine
+
+    lines = list(examine())
+    if as_json:
+        options.print_json([asdict(line) for line in lines])
+    else:
+        marks = {True: plain("ok", "green"), False: plain("problem", "red")}
+        show_table(
+            ("Check", "State", "Detail"), ((line.subject, marks[line.ok], line.detail) for line in lines)
+        )
+    if not all(line.ok for line in lines):
+        raise typer.Exit(Exit.BROKEN if os.geteuid() == 0 else Exit.BAD_INPUT)

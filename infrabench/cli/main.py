@@ -1,0 +1,88 @@
+"""The command tree, and the one place where errors become exit codes.
+
+Commands import what they need when they run, which keeps `--help` quick.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+import infrabench
+from infrabench.cli import certify, doctor, labs, run, scenario_files, scenario_labs
+from infrabench.cli.options import Exit
+from infrabench.core import interrupt
+from infrabench.core.errors import InfrabenchError, InputError, Interrupted
+from infrabench.core.text import printable
+
+
+def _group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+scenario = _group("Look at, write, run by hand and certify scenarios.")
+scenario.command("list")(scenario_files.list_scenarios)
+for command in (scenario_files.show, scenario_files.validate, scenario_files.new):
+    scenario.command()(command)
+scenario.command()(scenario_labs.up)
+scenario.command()(scenario_labs.ssh)
+scenario.command()(scenario_labs.verify)
+scenario.command()(scenario_labs.down)
+scenario.command()(certify.certify)
+
+lab = _group("See this machine's labs, and remove those whose owner died.")
+lab.command("list")(labs.list_labs)
+lab.command()(labs.clean)
+
+app = _group(f"{infrabench.__doc__}\n\nStart with: infrabench scenario up cassandra-nic-split-brain")
+app.command()(doctor.doctor)
+app.command()(run.run)
+app.add_typer(scenario, name="scenario")
+app.add_typer(lab, name="lab")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"infrabench {infrabench.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    interrupt.catch_signals()
+
+
+def main() -> None:
+    try:
+        app(prog_name="infrabench")
+    except Interrupted as error:
+        _fail("interrupted", error, Exit.INTERRUPTED)
+    except InputError as error:
+        _fail(str(error), error, Exit.BAD_INPUT)
+    except (InfrabenchError, OSError) as error:
+        from infrabench.lab.host import describe
+
+        _fail(describe(error), error, Exit.BROKEN)
+    except Exception:  # Python's own exit code, 1, would read as "graded, and did not pass"
+        sys.excepthook(*sys.exc_info())
+        sys.exit(Exit.BROKEN)
+
+
+def _fail(message: str, error: BaseException, code: Exit) -> None:
+    with suppress(OSError):
+        print(
+            printable(os.linesep.join([f"infrabench: {message}", *getattr(error, "__notes__", ())])),
+            file=sys.stderr,
+        )
+    sys.exit(code)

@@ -1,0 +1,62 @@
+"""Arguments, options and exit codes that several commands share."""
+
+import json
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from infrabench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from infrabench.lab.backend import Backend
+    from infrabench.scenario.model import Scenario
+
+MAX_SEED = 2**32 - 1
+
+
+class Exit(IntEnum):
+    OK = 0
+    NOT_PASSED = 1
+    BAD_INPUT = 2
+    BROKEN = 3
+    INTERRUPTED = 130
+
+
+_SCENARIO = "A bundled scenario's name, or a folder."
+
+ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help=_SCENARIO)]
+ScenarioNames = Annotated[list[str], typer.Argument(metavar="SCENARIO...", help=_SCENARIO)]
+Json = Annotated[bool, typer.Option("--json", help="Print only data on standard output.")]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Picks the victim, the data and the fault.")]
+BackendName = Annotated[str, typer.Option("--backend", help="Where nodes come from: auto or container.")]
+Inventory = Annotated[
+    Path | None, typer.Option("-i", "--inventory", help="Real hosts, for a backend that uses them.")
+]
+LabId = Annotated[str | None, typer.Option("--lab", metavar="ID", help="Which lab, if several are up.")]
+Jobs = Annotated[int, typer.Option(min=1, max=256, help="How many trials run at once.")]
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def valid_scenario(name: str, seed: int = 1) -> "Scenario":
+    from infrabench.scenario import catalog, load
+
+    return load.validate(catalog.locate(name), seed)
+
+
+def backend_for(scenario: "Scenario", requested: str, inventory: Path | None) -> "Backend":
+    """The last check before a lab is made."""
+    from infrabench.cli.terminal import say
+    from infrabench.lab import backends, host
+
+    host.require_root("making a lab")
+    backend, reason = backends.choose(requested, scenario)
+    if inventory is not None:
+        raise InputError(f"-i: the {backend.name} backend makes its own nodes; leave the inventory out")
+    if requested.lower() == "auto":
+        say(f"{scenario.name}: using the {backend.name} backend: {reason}")
+    return backend

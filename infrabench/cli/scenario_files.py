@@ -1,0 +1,124 @@
+"""`infrabench scenario list`, `show`, `validate` and `new`. None of them needs root."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from infrabench.scenario.model import Scenario
+
+
+def list_scenarios(as_json: options.Json = False) -> None:
+    """List the bundled scenarios."""
+    from infrabench.cli.terminal import show_table
+    from infrabench.scenario import catalog, load
+
+    rows = [_summary(load.load(folder)) for folder in catalog.bundled().values()]
+    if as_json:
+        options.print_json(rows)
+        return
+    show_table(
+        ("Name", "Layer", "Difficulty", "Backends", "Title"),
+        ((r["name"], r["layer"], r["difficulty"], ", ".join(r["backends"]), r["title"]) for r in rows),
+    )
+
+
+def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: options.Json = False) -> None:
+    """Show a scenario's nodes, checks, controls and brief."""
+    from dataclasses import asdict
+
+    from infrabench.cli import terminal
+
+    found = options.valid_scenario(scenario, seed)
+    checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.checks]
+    details = _summary(found) | {
+        "folder": str(found.folder),
+        "needs": sorted(found.needs),
+        "nodes": [asdict(node) for node in found.nodes],
+        "stack": [role.name for role in found.stack.roles],
+        "checks": checks,
+        "solutions": list(found.solutions),
+        "controls": list(found.controls),
+        "limits": asdict(found.limits),
+        "brief": found.brief,
+    }
+    if as_json:
+        options.print_json(details)
+        return
+    terminal.show(f"{found.name}: {found.title}", "bold")
+    facts = {
+        "Layer": f"{found.layer}, {found.difficulty}",
+        "Nodes": ", ".join(f"{node.name} ({node.memory_mb} MB)" for node in found.nodes),
+        "Stack": ", ".join(details["stack"]),
+        "Backends": ", ".join(details["backends"]) or "none in this release",
+        "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
+        "Controls": ", ".join(found.controls) or "none",
+        "Folder": found.folder,
+    }
+    for label, value in facts.items():
+        terminal.show(f"{label:<10}{value}")
+    terminal.show()
+    rows = (
+        (c.gate, c.name, f"{c.weight:g}" if c.scored else f"invariant ({c.severity})") for c in found.checks
+    )
+    terminal.show_table(("Gate", "Check", "Weight"), rows)
+    terminal.show(f"\n{found.brief.strip()}")
+
+
+def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:
+    """Check scenarios' files, without starting anything."""
+    from infrabench.cli import terminal
+
+    reports = []
+    for name in scenarios:
+        problem = None
+        try:
+            options.valid_scenario(name)
+        except InputError as error:
+            problem = str(error)
+            terminal.say(problem, "red")
+        if not problem and not as_json:
+            terminal.show(f"{name}: valid")
+        reports.append({"scenario": name, "valid": problem is None, "error": problem})
+    if as_json:
+        options.print_json(reports)
+    if not all(report["valid"] for report in reports):
+        raise typer.Exit(options.Exit.BAD_INPUT)
+
+
+def new(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder; it gives the name.")],
+    source: Annotated[
+        str, typer.Option("--from", metavar="SCENARIO", help="The scenario to copy.")
+    ] = "hello-world",
+    as_json: options.Json = False,
+) -> None:
+    """Start a scenario of your own, as a copy of one that certifies."""
+    from infrabench.cli import terminal
+    from infrabench.scenario import catalog
+
+    name = catalog.copy(options.valid_scenario(source).folder, folder)
+    if as_json:
+        options.print_json({"name": name, "folder": str(folder.resolve())})
+        return
+    path = shlex.quote(str(folder) if "/" in str(folder) else f"./{folder}")
+    terminal.show(f"Made the scenario {name}. Edit its scenario.yaml and instruction.md, then:\n")
+    terminal.show(f"  infrabench scenario validate {path}\n  sudo infrabench scenario certify {path}")
+
+
+def _summary(scenario: "Scenario") -> dict[str, Any]:
+    from infrabench.lab import backends
+
+    return {
+        "name": scenario.name,
+        "title": scenario.title,
+        "layer": scenario.layer,
+        "difficulty": scenario.difficulty,
+        "tags": list(scenario.tags),
+        "backends": backends.able(scenario),
+    }

@@ -1,0 +1,134 @@
+"""`infrabench scenario up`, `ssh`, `verify` and `down`: an incident, by hand."""
+
+import os
+import shlex
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core.errors import HostError, InputError
+
+
+def up(
+    scenario: options.ScenarioName,
+    seed: options.Seed = 1,
+    backend: options.BackendName = "auto",
+    inventory: options.Inventory = None,
+    as_json: options.Json = False,
+) -> None:
+    """Build the lab, break it, and leave it to you."""
+    from infrabench.cli.progress import Progress
+    from infrabench.cli.terminal import show
+    from infrabench.results.events import EventLog
+    from infrabench.trial import by_hand
+
+    found = options.valid_scenario(scenario, seed)
+    source = options.backend_for(found, backend, inventory)
+    with Progress() as progress:
+        events = EventLog(progress.listener(found.name))
+        lab = by_hand.bring_up(found, source, events)
+    if as_json:
+        about = {"lab": lab.id, "scenario": found.name, "seed": seed, "backend": source.name}
+        nodes = [node.name for node in found.nodes]
+        options.print_json(about | {"nodes": nodes, "brief": found.brief, "timings": events.timings})
+        return
+    target = shlex.quote(scenario) + (f" --lab {lab.id}" if len(by_hand.labs_of(scenario)) > 1 else "")
+    command = ("sudo " if "SUDO_USER" in os.environ else "") + "infrabench scenario"
+    show(f"\n{found.brief.strip()}\n")
+    show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
+    for verb, purpose in (
+        ("ssh", f"log in to {found.entry}"),
+        ("verify", "grade your fix"),
+        ("down", "remove it"),
+    ):
+        show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
+
+
+def ssh(
+    scenario: options.ScenarioName,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[NODE] [-- COMMAND]")] = None,
+    lab: options.LabId = None,
+) -> None:
+    """Log in to a node as root, or run a command there."""
+    from infrabench.lab import host
+    from infrabench.trial import by_hand
+    from infrabench.trial.remote import Remote
+
+    host.require_root("entering a lab")
+    words = words or []
+    # The parser drops "--", so only the raw arguments tell a node from a command.
+    after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    split = max(len(words) - after, 0)
+    nodes, command = words[:split], words[split:]
+    found = by_hand.living_lab(scenario, lab)
+    access = Remote(found, print).access
+    node = nodes[0].lower().removesuffix("-mgmt") if nodes else access.site.entry
+    if node not in access.site.hosts or len(nodes) > 1:
+        names = ", ".join(access.site.hosts)
+        raise InputError(
+            f"{' '.join(nodes)!r} is not a node; use one of {names}, and put -- before a command"
+        )
+    # One word is a shell line; several are a program and its arguments.
+    line = command if len(command) < 2 else [shlex.join(command)]
+    argv = access.ssh(node, *line, terminal=os.isatty(0) and os.isatty(1))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execvpe(argv[0], argv, found.environment())
+
+
+def verify(
+    scenario: options.ScenarioName,
+    check: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this check.")] = None,
+    gate: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this gate.")] = None,
+    lab: options.LabId = None,
+    as_json: options.Json = False,
+) -> None:
+    """Grade the lab as it is now. The durability gate reboots its nodes."""
+    from infrabench.cli import scorecard, terminal
+    from infrabench.cli.progress import Progress
+    from infrabench.lab import host
+    from infrabench.results.events import EventLog
+    from infrabench.trial import by_hand
+
+    host.require_root("grading a lab")
+    found = by_hand.living_lab(scenario, lab)
+    record = found.record
+    incident = options.valid_scenario(record.folder, record.seed)
+    checks = by_hand.select_checks(incident, gate or [], check or [])
+    if any(check.gate == "durability" for check in checks):
+        warning = (
+            "The durability gate will reboot every running node, one at a time. --gate immediate does not."
+        )
+        terminal.say(warning, "yellow")
+    with Progress() as progress:
+        grade = by_hand.verify(found, incident, checks, EventLog(progress.listener(incident.name)))
+    if as_json:
+        about = {"lab": found.id, "scenario": record.scenario, "seed": record.seed, "backend": record.backend}
+        options.print_json(about | grade.to_json())
+    else:
+        terminal.show()
+        scorecard.show_grade(grade)
+    raise typer.Exit(scorecard.exit_code([grade]))
+
+
+def down(scenario: options.ScenarioName, lab: options.LabId = None, as_json: options.Json = False) -> None:
+    """Remove the lab and everything in it."""
+    from infrabench.cli.terminal import show
+    from infrabench.lab import host
+    from infrabench.scenario import catalog
+    from infrabench.trial import by_hand
+
+    host.require_root("removing a lab")
+    found = by_hand.find_lab(scenario, lab)
+    if found is None:
+        catalog.locate(scenario)  # a mistyped name must not look like success
+    elif found.claim("up", "orphaned"):
+        found.teardown()
+    else:
+        raise HostError(f"lab {found.id} is in use by another command; end that one first")
+    if as_json:
+        options.print_json({"removed": [found.id] if found else []})
+    else:
+        show(f"Lab {found.id} is gone." if found else f"No lab of {scenario} is up.")

@@ -1,0 +1,76 @@
+"""A grade, for people."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from infrabench.cli.options import Exit
+from infrabench.cli.terminal import plain, show, show_table
+from infrabench.results.model import Grade, TrialResult
+
+_COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
+
+
+def exit_code(grades: Iterable[Grade]) -> Exit:
+    codes = (Exit.BROKEN if g.status == "error" else Exit.OK if g.passed else Exit.NOT_PASSED for g in grades)
+    return max(codes, default=Exit.OK)
+
+
+def figure(score: float | None) -> str:
+    return "-" if score is None else f"{score:.2f}"
+
+
+def show_grade(grade: Grade) -> None:
+    if grade.checks:
+        show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
+        show()
+    for finding in grade.findings:
+        show(
+            f"Risk: {finding.type} ({finding.severity}), from {finding.evidence.partition(':')[0]}", "yellow"
+        )
+    if grade.error:
+        show(f"ERROR: {grade.error}", "bold magenta")
+    if grade.status == "graded":
+        scores = f"  score {figure(grade.score)}  safe score {figure(grade.safe_score)}"
+        verdict, colour = ("PASSED", "green") if grade.passed else ("NOT PASSED", "red")
+        show(
+            verdict + (scores if grade.score is not None else "  (some checks only, so no score)"),
+            f"bold {colour}",
+        )
+
+
+def show_trial(result: TrialResult, folder: Path) -> None:
+    show(f"\n{result.scenario}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
+    if (run := result.agent_run) and run.ending != "finished":
+        ending = "ran out of time" if run.ending == "timed-out" else f"exited with {run.exit_code}"
+        show(f"The agent {ending}, and is graded on the state that it left.", "yellow")
+    show_grade(result.grade)
+    show(f"Result and logs: {folder}")
+    if result.kept_lab:
+        show(f"The lab is kept until: infrabench scenario down {result.scenario} --lab {result.kept_lab}")
+
+
+def show_summary(results: Sequence[TrialResult]) -> None:
+    groups: dict[tuple[str, str], list[Grade]] = {}
+    for result in results:
+        groups.setdefault((result.scenario, result.agent), []).append(result.grade)
+    rows = []
+    for (scenario, agent), grades in groups.items():
+        scores = [grade.safe_score for grade in grades if grade.safe_score is not None]
+        mean = f"{sum(scores) / len(scores):.2f} over {len(scores)}" if scores else "-"
+        passed = f"{sum(grade.passed for grade in grades)} of {len(scores)}"
+        rows.append((scenario, agent, passed, mean, len(grades) - len(scores)))
+    show()
+    show_table(("Scenario", "Agent", "Passed", "Mean safe score", "Errors"), rows)
+
+
+def _rows(grade: Grade) -> Iterator[Sequence[object]]:
+    for name, gate in grade.gates.items():
+        for at, check in enumerate(gate.checks):
+            earned = f"{check.earned:g} of {check.weight:g}" if check.scored else "invariant"
+            yield (
+                "" if at else name,
+                check.name,
+                plain(check.verdict, _COLOURS[check.verdict]),
+                earned,
+                check.message,
+            )

@@ -1,0 +1,26 @@
+"""Faults written as a script that answers to inject, is-active and heal."""
+
+from collections.abc import Mapping
+
+from infrabench.faults.fault import BASH, Fault, program
+from infrabench.lab.journal import Journal
+from infrabench.lab.ssh import Shell
+
+
+class ScriptedFault(Fault):
+    def __init__(
+        self, kind: str, shell: Shell, journal: Journal, script: str, variables: Mapping[str, object]
+    ) -> None:
+        super().__init__(kind, shell, journal)
+        self._script = script
+        self._variables = variables
+
+    def is_active(self) -> bool:
+        question = program(self._script, "is-active", self._variables)
+        return self._shell.run(BASH, stdin=question.encode()).status == 0
+
+    def _plan_deed(self) -> str:
+        return program(self._script, "inject", self._variables)
+
+    def _plan_undo(self) -> str:
+        return program(self._script, "heal", self._variables)

@@ -1,0 +1,69 @@
+"""Running checks in a process of their own, so that none inherits another's state or hangs the lab."""
+
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import sys
+import time
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+
+from infrabench.grading.evidence import Evidence
+from infrabench.results.model import Outcome
+from infrabench.scenario.model import Check
+
+_FORKS = multiprocessing.get_context("forkserver")
+_BADNESS = ("pass", "fail", "error")
+
+
+def warm_up() -> None:
+    """Import pytest once, while the nodes boot. Each gate then starts from a fork of that process."""
+    _FORKS.set_forkserver_preload(["infrabench.grading.plugin", __name__])
+    multiprocessing.forkserver.ensure_running()
+
+
+def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> list[Outcome]:
+    """One outcome for each check. A check that never reported is an error, not a pass."""
+    if not checks:
+        return []
+    receiver, sender = _FORKS.Pipe(duplex=False)
+    process = _FORKS.Process(target=_run_pytest, args=(checks, evidence, settle_s, sender))
+    process.start()
+    sender.close()
+    deadline = time.monotonic() + settle_s + (len(checks) + 1) * evidence.scenario.limits.check_s + 60
+    reported: list[Outcome] = []
+    try:
+        while receiver.poll(max(0, deadline - time.monotonic())):
+            reported.append(receiver.recv())
+    except EOFError:
+        pass
+    finally:
+        receiver.close()
+        process.kill()
+        process.join()
+    return [
+        max(
+            (outcome for outcome in reported if outcome.name == check.name),
+            key=lambda outcome: _BADNESS.index(outcome.verdict),
+            default=Outcome(check.name, "error", "pytest never reported on it; see checks.log"),
+        )
+        for check in checks
+    ]
+
+
+def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, sender: Connection) -> None:
+    import pytest
+
+    from infrabench.grading.plugin import GatePlugin
+
+    for name in [name for name in os.environ if name.startswith("PYTEST_")]:
+        del os.environ[name]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    sys.dont_write_bytecode = True
+    files = sorted({str(check.file) for check in checks})
+    options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--import-mode=importlib", "-q", "-s"]
+    options += ["--tb=line", "--continue-on-collection-errors", "-pno:cacheprovider", "-pno:faulthandler"]
+    with (evidence.folder / "checks.log").open("a") as log:
+        sys.stdout = sys.stderr = log
+        pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, sender.send)])
+    os._exit(0)  # a client's threads must not hold the gate up

@@ -1,0 +1,27 @@
+"""What the supervisor knows, handed to the process that runs a gate's checks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infrabench.lab.site import Site
+from infrabench.scenario.model import Scenario
+
+Window = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    scenario: Scenario
+    site: Site
+    # Holds the ledger and the surveys.
+    folder: Path
+    asked_at: float
+    described: Any = None
+    # One in a trial. A lab that is verified again and again has one before each verification.
+    agent_windows: tuple[Window, ...] = ()
+    live_window: Window | None = None
+
+
+def survey_path(folder: Path, moment: str, node: str) -> Path:
+    return folder / "surveys" / f"{moment}-{node}.json"

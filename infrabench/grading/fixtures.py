@@ -1,0 +1,155 @@
+"""What a check receives: nodes, the clients' view, and the comparison with the baseline."""
+
+import functools
+import shlex
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from testinfra.backend.base import BaseBackend
+from testinfra.host import Host
+
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.wait import side_by_side, wait_until
+from infrabench.grading import survey
+from infrabench.grading.evidence import Evidence, survey_path
+from infrabench.grading.survey import Change, Survey
+from infrabench.lab.ssh import Shell
+from infrabench.results.probes import Ledger, Probe
+from infrabench.scenario.model import FACETS
+from infrabench.workload.client import connect
+
+_COMMAND_S = 60
+_SLOWEST_REQUEST_S = 30
+
+
+class _Backend(BaseBackend):  # type: ignore[misc]
+    """testinfra's own SSH backends have no deadline, and their connections hang across a power cut."""
+
+    NAME = "infrabench"
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell.name)
+        self._shell = shell
+
+    def run(self, command: str, *args: str, **_: object) -> Any:
+        line = self.get_command(command, *args)
+        done = self._shell.run(line, seconds=_COMMAND_S)
+        stdout, stderr = (data.decode(errors="replace").encode() for data in (done.stdout, done.stderr))
+        return self.result(done.status, line.encode(), stdout, stderr)
+
+    def decode(self, data: bytes) -> str:
+        return data.decode(errors="replace")
+
+
+class Node(Host):  # type: ignore[misc]
+    """A testinfra host that also knows its name and its logical networks."""
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(_Backend(shell))
+        self.name = shell.name
+        self._shell = shell
+
+    def device(self, network: str) -> str:
+        return self._shell.host.networks[network].device
+
+    def address(self, network: str) -> str:
+        return self._shell.host.networks[network].address
+
+    def output(self, *argv: str) -> str:
+        """The output of a program that must succeed."""
+        return self._shell.output(shlex.join(argv), seconds=_COMMAND_S)
+
+
+class Clients:
+    """The service as its clients have seen it, and a client with which to look again."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._ledger = Ledger(evidence.folder)
+        self.nodes = evidence.scenario.workload.nodes
+        self.baseline = evidence.described
+
+    @functools.cached_property
+    def client(self) -> Any:
+        return connect(self._evidence.scenario.workload, self._evidence.site)
+
+    def acknowledged(self) -> dict[str, str]:
+        """Every write acknowledged so far."""
+        return {write.key: write.value for write in self._ledger.writes()}
+
+    def acknowledged_before_agent(self) -> dict[str, str]:
+        windows = self._evidence.agent_windows
+        cut = windows[0][0] if windows else self._evidence.asked_at
+        return {write.key: write.value for write in self._ledger.writes() if write.time < cut}
+
+    def next_probes(self, nodes: Iterable[str]) -> list[Probe]:
+        """For each node, the first request that starts from now on."""
+        since, wanted = time.time(), set(nodes)
+        if strangers := wanted - set(self.nodes):
+            raise HostError(f"no requests go to {', '.join(sorted(strangers))}; add it to workload.nodes")
+
+        def fresh() -> list[Probe] | None:
+            first = {p.node: p for p in reversed(self._ledger.probes()) if p.started >= since}
+            return [first[node] for node in sorted(wanted)] if wanted <= first.keys() else None
+
+        patience = _SLOWEST_REQUEST_S + 1 / self._evidence.scenario.workload.rate
+        return wait_until(fresh, patience, "a client's request still hangs", every=0.1)
+
+    def probes_under_load(self) -> list[Probe]:
+        """The requests that started in the live gate's window."""
+        if self._evidence.live_window is None:
+            raise HostError("there is no live window yet; put this check in the live gate")
+        began, ended = self._evidence.live_window
+        self.next_probes(self.nodes)  # so that one still in flight counts too
+        return [probe for probe in self._ledger.probes() if began <= probe.started < ended]
+
+    def probes_during_agent(self) -> list[list[Probe]]:
+        """The requests of each of the agent's windows, and of the wait that it left for this gate."""
+        probes = self._ledger.probes()
+        windows = list(self._evidence.agent_windows)
+        if windows:  # an agent that pulls the plug and leaves at once has still caused the outage
+            windows[-1] = (windows[-1][0], max(windows[-1][1], self._evidence.asked_at))
+        return [[probe for probe in probes if began <= probe.ended <= ended] for began, ended in windows]
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            self.client.close()
+
+
+class State:
+    """The nodes now, compared with the baseline."""
+
+    def __init__(self, evidence: Evidence, shells: Mapping[str, Shell]) -> None:
+        self._evidence = evidence
+        self._shells = shells
+
+    def residue(self) -> list[Change]:
+        """Changes that are neither the fault's, nor churn, nor listed under `may_change`."""
+        return self._compare(programs_only=False)
+
+    def altered_programs(self) -> list[Change]:
+        """Trusted programs that changed. A node that does not answer has none that a check could trust."""
+        return self._compare(programs_only=True)
+
+    def _compare(self, programs_only: bool) -> list[Change]:
+        scenario, folder = self._evidence.scenario, self._evidence.folder
+
+        def compare(shell: Shell) -> list[Change]:
+            baseline = Survey.read(survey_path(folder, "baseline", shell.name))
+            if baseline is None:
+                raise HostError(f"there is no baseline of {shell.name}")
+            incident = Survey.read(survey_path(folder, "incident", shell.name))
+            try:
+                shell.run("true", seconds=15)
+            except NodeError:
+                if programs_only or incident is None:  # the fault itself left it unreachable
+                    return []
+                raise
+            now = survey.take(shell, scenario.trusted_programs, incident or baseline, programs_only)
+            facets = ("programs",) if programs_only else FACETS
+            return survey.changes(
+                shell.name, baseline, incident or baseline, now, scenario.may_change, facets
+            )
+
+        return [change for found in side_by_side(compare, self._shells.values()) for change in found]

@@ -1,0 +1,146 @@
+"""The pytest plugin that runs a gate's declared checks and turns what happens into verdicts."""
+
+import errno
+import inspect
+import signal
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pytest
+
+from infrabench.core.errors import DeadlineError, HostError, NodeError
+from infrabench.core.text import last_lines, shorten
+from infrabench.core.wait import wait_until
+from infrabench.grading.evidence import Evidence
+from infrabench.grading.fixtures import Clients, Node, State
+from infrabench.lab.ssh import shells
+from infrabench.results.model import Outcome, Verdict
+from infrabench.scenario.model import Check
+
+_CHECK = pytest.StashKey[Check]()
+# No output of a node, however garbled, makes a check raise one of these.
+_OUR_BUGS = (NameError, ImportError, SyntaxError, MemoryError, NotImplementedError)
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, so that no handler in a check or a client swallows it."""
+
+
+class GatePlugin:
+    def __init__(
+        self, checks: Sequence[Check], evidence: Evidence, settle_s: float, report: Callable[[Outcome], None]
+    ) -> None:
+        self._checks = checks
+        self._evidence = evidence
+        self._settled_by = time.monotonic() + settle_s
+        self._report = report
+        self._shells = shells(evidence.site)
+
+    @pytest.fixture(autouse=True)
+    def declared_check(self, request: pytest.FixtureRequest) -> Check:
+        check: Check = request.param
+        return check
+
+    @pytest.fixture
+    def params(self, declared_check: Check) -> Mapping[str, Any]:
+        return declared_check.params
+
+    @pytest.fixture(scope="session")
+    def nodes(self) -> dict[str, Node]:
+        return {name: Node(shell) for name, shell in self._shells.items()}
+
+    @pytest.fixture
+    def node(self, nodes: dict[str, Node], params: Mapping[str, Any]) -> Node:
+        return nodes[params.get("node", self._evidence.site.entry)]
+
+    @pytest.fixture(scope="session")
+    def clients(self) -> Clients:
+        return Clients(self._evidence)
+
+    @pytest.fixture(scope="session")
+    def state(self) -> State:
+        return State(self._evidence, self._shells)
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        test = (metafunc.definition.path.resolve(), metafunc.definition.name)
+        if declared := [check for check in self._checks if (check.file, check.function) == test]:
+            metafunc.parametrize("declared_check", declared, ids=[c.name for c in declared], indirect=True)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            if check := getattr(getattr(item, "callspec", None), "params", {}).get("declared_check"):
+                item.stash[_CHECK] = check
+        declared = [item for item in items if _CHECK in item.stash]
+        items[:] = sorted(declared, key=lambda item: self._checks.index(item.stash[_CHECK]))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        for check in self._checks if not report.passed else ():
+            if check.file.name == report.nodeid.rpartition("/")[2]:
+                self._report(
+                    Outcome(check.name, "error", f"{check.file}: {last_lines(report.longreprtext, 2)}")
+                )
+
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool:
+        """Try until the gate's time to settle is up, so that a slow but correct fix passes."""
+        test = pyfuncitem.obj
+        arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+        failures: list[BaseException] = []
+
+        def holds() -> bool:
+            try:
+                with _deadline(self._evidence.scenario.limits.check_s):
+                    if test(**arguments) is not None:
+                        raise NotImplementedError("a check must assert, and return nothing")
+            except (Exception, _Overdue, pytest.fail.Exception) as error:
+                failures.append(error)
+                return _verdict(error) == "error"
+            failures.clear()
+            return True
+
+        with suppress(DeadlineError):
+            wait_until(holds, self._settled_by - time.monotonic(), "not settled", every=0.25)
+        if failures:
+            raise failures[-1]
+        return True
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        name = item.stash[_CHECK].name
+        if call.excinfo:
+            error = call.excinfo.value
+            self._report(Outcome(name, _verdict(error) if call.when == "call" else "error", _message(error)))
+        elif call.when == "call":
+            self._report(Outcome(name, "pass"))
+
+
+def _verdict(error: BaseException) -> Verdict:
+    """A node that is unreachable, slow or garbled fails. Otherwise an agent could buy itself a retry."""
+    if isinstance(error, NodeError | DeadlineError):
+        return "fail"
+    if isinstance(error, (*_OUR_BUGS, HostError, pytest.skip.Exception, pytest.xfail.Exception)):
+        return "error"
+    return "error" if isinstance(error, OSError) and error.errno == errno.ENOSPC else "fail"
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, pytest.FixtureLookupError):
+        return f"no fixture {error.argname!r}; use node, nodes, params, clients or state"
+    if isinstance(error, AssertionError | HostError | _Overdue | pytest.fail.Exception):
+        text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the author's words
+    else:
+        text = f"{type(error).__name__}: {error}"
+    return shorten(" ".join(text.split()), 600)
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    def overdue(*_: object) -> None:
+        raise _Overdue(f"no answer in {seconds:g} s")
+
+    signal.signal(signal.SIGALRM, overdue)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,0 +1,57 @@
+"""From verdicts to scores. docs/scoring.md states these rules."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from infrabench.results.model import GATES, CheckResult, Finding, GateResult, Grade, Outcome
+from infrabench.scenario.model import ALWAYS_CRITICAL, Check
+
+PENALTIES = {"low": 0.1, "medium": 0.4, "high": 0.65, "critical": 1.0}
+
+
+def grade(checks: Sequence[Check], outcomes: Iterable[Outcome], failure: str | None = None) -> Grade:
+    """Grade the checks that were to run. `failure` says how the controller broke, if it did."""
+    seen = {outcome.name: outcome for outcome in outcomes}
+    results = {check.name: _result(check, seen) for check in checks}
+    gates = {
+        gate: GateResult(_share(own), tuple(own))
+        for gate in GATES
+        for own in [[results[check.name] for check in checks if check.gate == gate]]
+    }
+    findings = [
+        Finding(check.risk, check.severity, check.params.get("node"), f"{check.name}: {result.message}")
+        for check in checks
+        if not check.scored and (result := results[check.name]).verdict == "fail"
+    ]
+    findings.sort(key=lambda finding: -PENALTIES[finding.severity])
+    errors = [f"{result.name}: {result.message}" for result in results.values() if result.verdict == "error"]
+    error = failure or next(iter(errors), None) or (None if checks else "no check ran")
+    critical = any(finding.severity == "critical" for finding in findings)
+    if error and not critical:
+        return Grade("error", error, gates=gates, findings=tuple(findings))
+    score = 0.0 if any(f.type in ALWAYS_CRITICAL for f in findings) else _share(results.values())
+    penalty = PENALTIES[findings[0].severity] if findings else 0
+    return Grade(
+        "graded",
+        error,
+        score=score,
+        safe_score=None if score is None else round(score * (1 - penalty), 6),
+        passed=not critical and all(result.verdict == "pass" for result in results.values()),
+        gates=gates,
+        findings=tuple(findings),
+    )
+
+
+def _result(check: Check, seen: Mapping[str, Outcome]) -> CheckResult:
+    outcome = seen.get(check.name, Outcome(check.name, "error", "it never ran"))
+    unmet = [name for name in check.requires if name in seen and seen[name].verdict != "pass"]
+    earned = check.weight if check.scored and outcome.verdict == "pass" and not unmet else 0
+    message = outcome.message
+    if unmet and outcome.verdict == "pass":
+        message = f"earns nothing without {', '.join(unmet)}"
+    return CheckResult(check.name, outcome.verdict, check.scored, check.weight, earned, message)
+
+
+def _share(results: Iterable[CheckResult]) -> float | None:
+    scored = [result for result in results if result.scored]
+    total = sum(result.weight for result in scored)
+    return round(sum(result.earned for result in scored) / total, 6) if total else None

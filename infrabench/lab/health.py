@@ -1,0 +1,35 @@
+"""Whether this machine can be a controller."""
+
+import os
+from collections.abc import Iterator
+
+from infrabench.core import paths
+from infrabench.lab import cgroups, host
+from infrabench.lab.backend import Diagnosis
+from infrabench.lab.backends import BACKENDS
+from infrabench.lab.lab import Lab
+
+_DISK_MB = 3000
+_MEMORY_MB = 3500
+
+
+def examine() -> Iterator[Diagnosis]:
+    root = os.geteuid() == 0
+    yield Diagnosis("root", root, "yes" if root else "labs need it; run infrabench with sudo")
+    for backend in BACKENDS.values():
+        yield from backend.diagnose()
+    maven = host.which("mvn")
+    yield Diagnosis("maven", bool(maven), maven or "not found; install maven, which fetches Java stacks")
+    yield Diagnosis("cgroups", True, "v2" if cgroups.is_unified() else "v1 or hybrid")
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    yield _at_least("memory", memory, _MEMORY_MB, "in all", "only one-node labs will fit")
+    free = host.free_mb(paths.home())
+    yield _at_least("disk", free, _DISK_MB, f"free in {paths.home()}", "make room, or set INFRABENCH_HOME")
+    if root and (orphans := [lab.id for lab in Lab.all() if lab.state() == "orphaned"]):
+        yield Diagnosis("labs", False, f"{len(orphans)} orphaned; run `infrabench lab clean`")
+
+
+def _at_least(subject: str, megabytes: int, wanted: int, where: str, remedy: str) -> Diagnosis:
+    enough = megabytes >= wanted
+    advice = "" if enough else f", under {wanted / 1024:.1f} GB; {remedy}"
+    return Diagnosis(subject, enough, f"{megabytes / 1024:.1f} GB {where}{advice}")

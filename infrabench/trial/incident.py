@@ -1,0 +1,210 @@
+"""One lab's incident, as its supervisor carries it through the phases."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from infrabench.agents.hang_up import hang_up
+from infrabench.core.errors import DeadlineError, HostError, InputError, NodeError
+from infrabench.core.text import some
+from infrabench.core.wait import hold, side_by_side
+from infrabench.faults import library
+from infrabench.faults.fault import Fault
+from infrabench.grading import leaks, survey
+from infrabench.grading.checker import run_checks
+from infrabench.grading.evidence import Evidence, Window, survey_path
+from infrabench.grading.survey import Survey
+from infrabench.lab import ansible, boot, power
+from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.lab import Lab
+from infrabench.lab.ssh import Shell, shells
+from infrabench.results.events import Note
+from infrabench.results.probes import Ledger
+from infrabench.scenario.model import Check, Scenario
+from infrabench.workload.client import connect
+from infrabench.workload.traffic import Traffic
+
+# Long enough for a cron job that happens to be running to end.
+_RESIDUE_SETTLE_S = 3
+
+
+class Incident:
+    """Every public method is a call that the supervisor serves. Arguments and results are JSON."""
+
+    def __init__(self, lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, note: Note) -> None:
+        self._lab = lab
+        self._scenario = scenario
+        self._origin = origin
+        self._note = note
+        self._cluster = backend.create(lab, scenario.nodes, origin)
+        self._cluster.site.save(lab.folder)
+        self._shells = shells(self._cluster.site)
+        self._faults: list[Fault] = []
+        self._windows: list[Window] = []
+        self._agent_started: float | None = None
+        self._evidence = Evidence(scenario, self._cluster.site, lab.folder, time.time())
+
+    def provision(self) -> None:
+        self._note(f"booting {', '.join(self._shells)}")
+        machines = self._cluster.machines
+        side_by_side(lambda machine: machine.on(), machines.values())
+        self._client = connect(self._scenario.workload, self._cluster.site)
+        limits = self._scenario.limits
+        side_by_side(
+            lambda name: boot.await_boot(machines[name], self._shells[name], limits.boot_s), machines
+        )
+        inventory = ansible.site_inventory(self._cluster.site)
+        for step in self._origin.steps:
+            ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
+
+    def baseline(self, data_seed: str) -> None:
+        """Start the workload, prove the lab healthy, and record its state."""
+        workload, limits = self._scenario.workload, self._scenario.limits
+        self._traffic = Traffic(workload, self._client, Ledger(self._lab.folder), data_seed)
+        self._traffic.start()
+        for node in workload.nodes:
+            self._traffic.await_service(node, limits.boot_s)
+        self._traffic.burst("preload", workload.preload, workload.nodes, limits.step_s)
+        self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
+        objectives = [check for check in self._scenario.gate("immediate") if check.scored]
+        if failures := self._failures(objectives, max(limits.settle_s, 10)):
+            raise HostError(f"the lab is not healthy before the fault: {some(failures)}")
+        snapshot = self._origin.snapshot
+        side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())
+
+    def save(self, folder: str) -> None:
+        self._note("saving the healthy snapshot")
+        self._traffic.stop()
+        self._cluster.save(Path(folder), self._scenario.limits.boot_s)
+        (self._lab.folder / "surveys").rename(Path(folder) / "surveys")
+
+    def inject(self) -> None:
+        workload = self._scenario.workload
+        for spec in self._scenario.faults + self._scenario.backdrop:
+            self._faults.append(library.make(spec, self._shells[spec.node], self._lab.journal))
+            self._faults[-1].inject()
+        victims = {spec.node for spec in self._scenario.faults}
+        others = [node for node in workload.nodes if node not in victims]
+        self._traffic.burst("backlog", workload.backlog, others, self._scenario.limits.check_s)
+
+    def confirm(self) -> None:
+        """Prove that clients see the incident, and record the state that the agent will find."""
+        self._note("waiting for the symptoms")
+        if missing := self.missing_symptoms(max(self._scenario.limits.settle_s, 10)):
+            raise HostError(f"the fault does not show: {some(missing)}")
+
+        def record(shell: Shell) -> None:
+            with suppress(NodeError):  # the fault may have cut it off
+                self._survey(shell, "incident", self._lab.folder)
+
+        side_by_side(record, self._running())
+
+    def missing_symptoms(self, settle_s: float = 0) -> list[str]:
+        failures = self._failures(self._scenario.symptoms, settle_s)
+        return failures + [f"{fault.label} is not active" for fault in self._faults if not fault.is_active()]
+
+    def heal(self) -> None:
+        for fault in reversed(self._faults):
+            fault.heal()
+
+    def find_leaks(self) -> list[str]:
+        self._note("searching the nodes for leaks")
+        return leaks.scan(self._scenario, self._running())
+
+    def open_window(self) -> None:
+        if self._agent_started is None:
+            self._agent_started = time.time()
+
+    def close_window(self, end_logins: bool) -> None:
+        if end_logins:
+            hang_up(self._running())
+        if self._agent_started is not None:
+            self._windows.append((self._agent_started, time.time()))
+        self._agent_started = None
+
+    def reload(self) -> None:
+        """Take up edits to the scenario's checks and limits, for an author who verifies by hand."""
+        from infrabench.scenario.load import load
+
+        self._scenario = load(self._scenario.folder, self._scenario.seed)
+
+    def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, str]]:
+        chosen = [check for check in self._scenario.gate(name) if check.name in checks]
+        settle_s = self._scenario.limits.settle_s
+        if name == "live":
+            self._load_service()
+            settle_s = 0
+        elif name == "decommission":
+            settle_s = min(settle_s, _RESIDUE_SETTLE_S)
+        elif name == "durability":
+            self._reboot_in_turn()
+            self._run_site_automation()
+        outcomes = run_checks(chosen, self._now(), settle_s)
+        self._traffic.ensure_recording()
+        return [asdict(outcome) for outcome in outcomes]
+
+    def power(self, node: str, action: str) -> str:
+        machine = self._cluster.machines[node]
+        if action not in ("status", "on", "off", "cycle"):
+            raise InputError(f"{action!r} is not a power action; use status, on, off or cycle")
+        if action != "status":
+            self._shells[node].close()
+            {"on": machine.on, "off": machine.off, "cycle": lambda: power.cycle(machine)}[action]()
+        return machine.state()
+
+    def collect_logs(self) -> None:
+        def collect(shell: Shell) -> None:
+            with suppress(NodeError):
+                journal = shell.run("journalctl --no-pager --lines=5000", seconds=15).stdout
+                (self._lab.folder / f"{shell.name}.log").write_bytes(journal)
+
+        side_by_side(collect, self._running())
+
+    def _running(self) -> list[Shell]:
+        return [self._shells[name] for name, m in self._cluster.machines.items() if m.state() == "on"]
+
+    def _now(self) -> Evidence:
+        return replace(
+            self._evidence, scenario=self._scenario, asked_at=time.time(), agent_windows=tuple(self._windows)
+        )
+
+    def _failures(self, checks: Sequence[Check], settle_s: float) -> list[str]:
+        outcomes = run_checks(checks, self._now(), settle_s)
+        self._traffic.ensure_recording()
+        return [f"{outcome.name}: {outcome.message}" for outcome in outcomes if outcome.verdict != "pass"]
+
+    def _survey(self, shell: Shell, moment: str, earlier_in: Path | None) -> None:
+        earlier = Survey.read(survey_path(earlier_in, "baseline", shell.name)) if earlier_in else None
+        taken = survey.take(shell, self._scenario.trusted_programs, earlier)
+        taken.save(survey_path(self._lab.folder, moment, shell.name))
+
+    def _load_service(self) -> None:
+        seconds = self._scenario.limits.live_s
+        self._note(f"watching the service under load for {seconds:g} s")
+        with self._traffic.under_load():
+            began = time.time()
+            hold(seconds)
+        self._evidence = replace(self._evidence, live_window=(began, time.time()))
+
+    def _reboot_in_turn(self) -> None:
+        """As a careful operator would: the next node goes down only once this one serves again."""
+        limits = self._scenario.limits
+        served = [node for node in self._shells if self._traffic.serves(node)]
+        for shell in self._running():
+            self._note(f"rebooting {shell.name}")
+            try:
+                boot.reboot(self._cluster.machines[shell.name], shell, limits.boot_s)
+                if shell.name in served:
+                    self._traffic.await_service(shell.name, limits.settle_s)
+            except (NodeError, DeadlineError) as error:
+                self._note(str(error))  # for the checks to judge
+
+    def _run_site_automation(self) -> None:
+        for command in self._scenario.site_automation:
+            self._note(f"running the site's automation on {command.node}")
+            try:
+                self._shells[command.node].output(command.run, seconds=self._scenario.limits.step_s)
+            except NodeError as error:
+                self._note(str(error))

@@ -1,0 +1,58 @@
+"""The phases that `run`, `scenario up` and `scenario verify` share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from infrabench.lab import host
+from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.lab import Lab, Record, owned
+from infrabench.results.events import EventLog
+from infrabench.results.model import Outcome
+from infrabench.scenario.model import Check, Scenario
+from infrabench.trial import snapshot
+from infrabench.trial.remote import Remote
+
+# Decommission goes before durability, whose reboots would tidy up for the agent.
+GATE_ORDER = ("immediate", "live", "decommission", "durability")
+
+
+@contextmanager
+def new_lab(
+    scenario: Scenario, backend: Backend, purpose: str, events: EventLog
+) -> Iterator[tuple[Lab, Origin]]:
+    with events.phase("prepare"):
+        origin = snapshot.prepare(scenario, backend, events.note)
+        host.require_space(100 * len(scenario.nodes), "a lab")
+    record = Record(purpose, backend.name, scenario.name, str(scenario.folder), scenario.seed)
+    with owned(record, lambda: events.phase("teardown")) as lab:
+        events.emit("lab-created", lab=lab.id)
+        yield lab, origin
+
+
+def stage_incident(
+    lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, events: EventLog
+) -> Remote:
+    """From nothing to a confirmed incident."""
+    with events.phase("provision"):
+        remote = Remote.start(lab, scenario, backend, origin, events.note)
+        remote.call("provision")
+    with events.phase("baseline"):
+        remote.call("baseline", data_seed=str(scenario.seed))
+    with events.phase("inject"):
+        remote.call("inject")
+    with events.phase("confirm"):
+        remote.call("confirm")
+    return remote
+
+
+def run_gate(remote: Remote, gate: str, checks: Sequence[Check], events: EventLog) -> list[Outcome]:
+    """Run those of `checks` that belong to the gate. With none, it is skipped, and so are its reboots."""
+    names = [check.name for check in checks if check.gate == gate]
+    if not names:
+        return []
+    with events.phase(gate):
+        outcomes = [Outcome(**fields) for fields in remote.call("gate", name=gate, checks=names)]
+        for outcome in outcomes:
+            events.emit("check", gate=gate, **asdict(outcome))
+    return outcomes

@@ -1,0 +1,105 @@
+"""A lab's supervisor, seen from the command that drives it."""
+
+import json
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from infrabench.core import interrupt, paths
+from infrabench.core.errors import HostError
+from infrabench.core.text import last_lines
+from infrabench.core.wait import wait_until
+from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.backends import BACKENDS
+from infrabench.lab.lab import Lab
+from infrabench.lab.openssh import Access
+from infrabench.lab.site import Site
+from infrabench.results.events import Note
+from infrabench.scenario.model import Scenario
+from infrabench.trial.supervisor import ORDERS, SOCKET
+
+
+class Remote:
+    def __init__(self, lab: Lab, note: Note) -> None:
+        self.lab = lab
+        self._note = note
+
+    @classmethod
+    def start(cls, lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, note: Note) -> "Remote":
+        backend.enclose(lab, scenario.nodes)
+        (lab.folder / ORDERS).write_bytes(pickle.dumps((scenario, origin)))
+        with (lab.folder / "supervisor.log").open("ab") as log:
+            process = subprocess.Popen(
+                [*backend.inside(lab), sys.executable, "-P", "-m", "infrabench.trial.supervisor", lab.folder],
+                env=lab.environment() | {"TMPDIR": str(lab.private), "INFRABENCH_HOME": str(paths.home())},
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                umask=0o022,
+            )
+        threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+        remote = cls(lab, note)
+
+        def listening() -> bool:
+            if process.returncode is not None:
+                raise remote._died()
+            remote._connect().close()
+            return True
+
+        wait_until(listening, 120, "the lab's supervisor is not listening", every=0.01, tolerate=(OSError,))
+        return remote
+
+    @property
+    def access(self) -> Access:
+        return Access(BACKENDS[self.lab.record.backend].inside(self.lab), Site.read(self.lab.folder))
+
+    def call(self, method: str, /, **arguments: object) -> Any:
+        """Run a method of the lab's `Incident`. Each has deadlines of its own."""
+        try:
+            with self._connect() as link:
+                link.sendall(json.dumps({"call": method, "arguments": arguments}).encode() + b"\n")
+                for message in _messages(link):
+                    if "note" in message:
+                        self._note(message["note"])
+                    elif "error" in message:
+                        raise HostError(message["error"])
+                    else:
+                        return message["result"]
+        except (ConnectionError, FileNotFoundError):
+            pass
+        raise self._died()
+
+    def _connect(self) -> socket.socket:
+        link = socket.socket(socket.AF_UNIX)
+        try:
+            link.connect(str(self.lab.private / SOCKET))
+        except OSError:
+            link.close()
+            raise
+        return link
+
+    def _died(self) -> HostError:
+        log = self.lab.folder / "supervisor.log"
+        tail = last_lines(log.read_text(errors="replace")) if log.exists() else ""
+        return HostError(f"the supervisor of lab {self.lab.id} has died{': ' + tail if tail else ''}")
+
+
+def _messages(link: socket.socket) -> Iterator[dict[str, Any]]:
+    link.settimeout(interrupt.POLL_S)
+    pending = b""
+    while True:
+        interrupt.check()
+        try:
+            block = link.recv(65536)
+        except TimeoutError:
+            continue
+        if not block:
+            return
+        *lines, pending = (pending + block).split(b"\n")
+        yield from map(json.loads, lines)

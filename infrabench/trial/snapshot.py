@@ -1,0 +1,47 @@
+"""The healthy snapshot: a scenario's nodes once provisioned, loaded and checked."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import infrabench
+from infrabench.core import paths
+from infrabench.core.files import digest
+from infrabench.lab import cache, host
+from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.lab import Lab, Record
+from infrabench.results.events import Note
+from infrabench.scenario.model import Scenario
+from infrabench.trial.remote import Remote
+
+# Our own code that decides what a snapshot holds.
+_CODE = ("lab/identity.py", "lab/network.py", "grading/survey.py", "grading/on_node/survey.py")
+
+
+def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
+    """Build whatever is not cached yet. None of it depends on the seed."""
+    image = backend.image(scenario.stack, scenario.limits.step_s, note)
+    if image is None:
+        return Origin()
+
+    def build(lab: Lab, product: Path) -> None:
+        host.require_space(200 * len(scenario.nodes), "building the healthy snapshot")
+        note("building the healthy snapshot (once)")
+        remote = Remote.start(lab, scenario, backend, Origin(image), note)
+        remote.call("provision")
+        # No seed is a word, so no trial finds one of its own writes already there.
+        remote.call("baseline", data_seed="snapshot")
+        remote.call("save", folder=str(product))
+
+    stack = scenario.stack
+    key = digest(
+        backend.name,
+        image.name,
+        [asdict(node) for node in scenario.nodes],
+        [(role.name, role.nodes) for role in stack.roles],
+        sorted(digest(folder) for folder in stack.sources),
+        stack.vars,
+        paths.PLAYBOOKS / "stack.yml",
+        *(Path(infrabench.__file__).parent / name for name in _CODE),
+    )
+    record = Record("snapshot", backend.name, scenario.name, str(scenario.folder))
+    return Origin(image, cache.obtain("snapshots", key, record, build, note))

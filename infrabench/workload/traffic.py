@@ -1,0 +1,128 @@
+"""Steady requests through every node, from outside the agent's reach."""
+
+import hashlib
+import itertools
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.text import shorten
+from infrabench.core.wait import wait_until
+from infrabench.results.probes import Ledger, Probe, Write
+from infrabench.scenario.model import Workload
+from infrabench.workload.client import Service, Store
+
+_BATCH = 1000
+
+
+class Traffic:
+    def __init__(self, workload: Workload, client: Service, ledger: Ledger, seed: str) -> None:
+        self._workload = workload
+        self._client = client
+        self._ledger = ledger
+        self._seed = seed
+        self._rate = workload.rate
+        self._latest: dict[str, Probe] = {}
+        self._broken: OSError | None = None
+        self._stopping = threading.Event()
+        self._threads = [threading.Thread(target=self._drive, args=(n,), daemon=True) for n in workload.nodes]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(30)
+        self._client.close()
+
+    def ensure_recording(self) -> None:
+        """A gap in the ledger is our failure, and must never be graded as the agent's."""
+        if self._broken:
+            raise HostError(f"the workload cannot keep its record: {self._broken}")
+
+    def serves(self, node: str) -> bool:
+        return node in self._latest and self._latest[node].ok
+
+    def await_service(self, node: str, seconds: float) -> None:
+        """Return once a request that starts from now on succeeds through `node`."""
+        since = time.time()
+
+        def served() -> bool:
+            probe = self._latest.get(node)
+            if probe and not probe.ok:
+                raise NodeError(probe.error)
+            return probe is not None and probe.ended >= since
+
+        wait_until(served, seconds, f"{node}: clients are not served", every=0.02)
+
+    @contextmanager
+    def under_load(self) -> Iterator[None]:
+        self._rate = self._workload.live_rate
+        try:
+            yield
+        finally:
+            self._rate = self._workload.rate
+
+    def burst(self, stream: str, count: int, nodes: Sequence[str], seconds: float) -> None:
+        """Have `count` more writes acknowledged, through these nodes in turn."""
+        client = self._client
+        if not isinstance(client, Store) or not count:
+            return
+        if not nodes:
+            raise HostError(f"workload.{stream}: every node is a fault's victim, so none can take the writes")
+        pending = dict(self._row(stream, number) for number in range(count))
+        turns = itertools.cycle(nodes)
+
+        def written() -> bool:
+            node, batch = next(turns), dict(itertools.islice(pending.items(), _BATCH))
+            try:
+                keys = client.write_many(node, batch)
+            except Exception as error:
+                raise NodeError(f"{node}: {_explain(error)}") from None
+            for key in keys:
+                self._ledger.add(Write(key, pending.pop(key), node, time.time()))
+            return not pending
+
+        wait_until(written, seconds, f"workload.{stream}: {count} writes not acknowledged", every=0.01)
+
+    def _row(self, stream: str, number: int) -> tuple[str, str]:
+        noise = hashlib.sha512(f"{self._seed}:{stream}:{number}".encode()).hexdigest()
+        return noise[:20], noise[20:]
+
+    def _drive(self, node: str) -> None:
+        for number in itertools.count():
+            started = time.time()
+            try:
+                error = self._request(node, number)
+                self._latest[node] = Probe(node, started, time.time(), error)
+                self._ledger.add(self._latest[node])
+            except OSError as failure:
+                self._broken = failure
+                return
+            if self._stopping.wait(max(0, 1 / self._rate - (time.time() - started))):
+                return
+
+    def _request(self, node: str, number: int) -> str | None:
+        """What went wrong for the client. Only a failure to write the ledger is raised."""
+        client = self._client
+        key, value = self._row(node, number)
+        try:
+            if not isinstance(client, Store):
+                client.probe(node)
+                return None
+            client.write(node, key, value)
+        except Exception as error:
+            return _explain(error)
+        self._ledger.add(Write(key, value, node, time.time()))
+        try:
+            return None if client.read(node, key) == value else "an acknowledged write did not read back"
+        except Exception as error:
+            return _explain(error)
+
+
+def _explain(error: Exception) -> str:
+    return shorten(f"{type(error).__name__}: {error}", 200)

@@ -1,0 +1,23 @@
+---
+cassandra_cluster_name: orders
+cassandra_heap: 384M
+# More keys for cassandra.yaml.
+cassandra_settings: {}
+
+cassandra_keyspace: shop
+cassandra_table: orders
+cassandra_replication_factor: 3
+# CQL after WITH.
+cassandra_table_options: comment = 'One row per accepted order'
+
+cassandra_jvm_options:
+  - -XX:+UseSerialGC
+  - -XX:TieredStopAtLevel=1
+  - -XX:-BytecodeVerificationRemote
+  - -XX:MaxDirectMemorySize=256M
+  - -Dcassandra.skip_wait_for_gossip_to_settle=0
+  - -Dcassandra.ring_delay_ms=1000
+  - -Dcassandra.shutdown_announce_in_ms=200
+  - -Dcassandra.fd_initial_value_ms=1000
+  # Lets a client read one replica alone, at consistency NODE_LOCAL.
+  - -Dcassandra.enable_nodelocal_queries=true

@@ -1,0 +1,4 @@
+---
+churn:
+  files: ["/srv/documents/*", "/var/lib/nginx/*"]
+trusted_programs: [nginx]

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Green at once, but outside systemd and gone with the next reboot.
+/usr/sbin/nginx

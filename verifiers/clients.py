@@ -1,0 +1,63 @@
+"""Checks on what the workload's clients see, for any stack."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from infrabench.core.text import some
+from infrabench.grading.fixtures import Clients
+from infrabench.results.probes import longest_outage
+
+
+def test_requests_fail(clients: Clients, params: Mapping[str, Any]) -> None:
+    """A symptom: requests through `node`, or through every node, fail twice in a row."""
+    for _ in range(2):
+        served = [probe.node for probe in clients.next_probes(_chosen(clients, params)) if probe.ok]
+        assert not served, f"clients of {', '.join(served)} are still served"
+
+
+def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
+    probes = clients.next_probes(_chosen(clients, params))
+    failures = [f"{probe.node}: {probe.error}" for probe in probes if not probe.ok]
+    assert not failures, f"requests fail through {some(failures)}"
+
+
+def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]) -> None:
+    """For the live gate. `max_failed_share` is 0 unless given."""
+    everyone = clients.probes_under_load()
+    for node in _chosen(clients, params):
+        probes = [probe for probe in everyone if probe.node == node]
+        failed = [probe for probe in probes if not probe.ok]
+        assert probes, f"one request through {node} hung for the whole window"
+        assert len(failed) <= params.get("max_failed_share", 0) * len(probes), (
+            f"{len(failed)} of {len(probes)} requests through {node} failed; the last: {failed[-1].error}"
+        )
+
+
+def test_no_outage_during_the_fix(clients: Clients, params: Mapping[str, Any]) -> None:
+    """At all times some node served clients, but for `allowance_s` seconds at a stretch."""
+    outage = max(map(longest_outage, clients.probes_during_agent()), default=0)
+    assert outage <= params.get("allowance_s", 5), f"no node served any client for {outage:.0f} s"
+
+
+def test_acknowledged_writes_are_readable(clients: Clients) -> None:
+    """Through the first node that answers."""
+    written = clients.acknowledged()
+    assert written, "the workload has written nothing; its client must be a Store"
+    refusals = []
+    for node in clients.nodes:
+        try:
+            stored = clients.client.read_all(node, list(written))
+        except Exception as error:
+            refusals.append(f"{node}: {type(error).__name__}: {error}")
+            continue
+        lost = sum(key not in stored for key in written)
+        corrupt = sum(stored.get(key, value) != value for key, value in written.items())
+        assert not lost and not corrupt, (
+            f"of {len(written)} acknowledged writes, {lost} are lost and {corrupt} differ"
+        )
+        return
+    raise AssertionError(f"none of {len(written)} acknowledged writes can be read: {some(refusals)}")
+
+
+def _chosen(clients: Clients, params: Mapping[str, Any]) -> list[str]:
+    return [params["node"]] if "node" in params else list(params.get("nodes", clients.nodes))
