@@ -1,5 +1,9 @@
 """Waiting for nodes to boot and reboot."""
 
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+
 from infrabench.core.errors import DeadlineError, NodeError
 from infrabench.core.text import last_lines
 from infrabench.core.wait import wait_until
@@ -34,3 +38,13 @@ def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
     except DeadlineError:
         power.cycle(machine)
     await_boot(machine, shell, seconds)
+
+
+def failed_units(shells: Iterable[Shell]) -> str:
+    """The log of the first failed unit, to end an error message with: the lab will be gone by then."""
+    for shell in shells:
+        with suppress(NodeError):
+            if failed := shell.output("systemctl --failed --plain --no-legend", seconds=10).split():
+                log = shell.output(f"journalctl -o cat -n 25 -u {shlex.quote(failed[0])}", seconds=10)
+                return f"\n{failed[0]} on {shell.name} logged:\n{last_lines(log, 25)}"
+    return ""

@@ -46,7 +46,7 @@ def run(
     """Return a program's output. It has its own session, so that the terminal's Ctrl-C reaches only us."""
     interrupt.check()
     words = [str(word) for word in argv]
-    name = shlex.join(words[:4])
+    name = shlex.join([word for word in words if not word.startswith("-")][:3])
     try:
         process = subprocess.Popen(
             words,

@@ -10,7 +10,7 @@ from infrabench.core.files import digest, files_under, write_json
 from infrabench.lab import ansible, cache, debian, host, identity, openssh
 from infrabench.lab.container import podman
 from infrabench.lab.container.overlay import Overlay
-from infrabench.lab.journal import PODMAN
+from infrabench.lab.journal import PODMAN, remove_container
 from infrabench.lab.lab import Lab, Record
 from infrabench.lab.site import Host
 from infrabench.results.events import Note
@@ -76,6 +76,6 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note) -> 
     ansible.run_step(lab, {"all": {"hosts": {"image": target}}}, stack, "install", seconds, note)
     tidy = (paths.PLAYBOOKS / "image/tidy.sh").read_text()
     lab.run([*PODMAN, "exec", "--interactive", name, "sh"], stdin=tidy)
-    podman.call(lab, "rm", "--force", "--time=0", name)
+    remove_container(name)
     for relative in borrowed:
         identity.inside_root(root, relative).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from infrabench.core.errors import HostError
 from infrabench.core.files import append_line, read_lines
+from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups, host, processes
 
 LABEL = "infrabench.lab"
@@ -51,6 +52,15 @@ def unmount(path: str | Path) -> None:
         host.run(["umount", "--lazy", path])
 
 
+def remove_container(name: str) -> None:
+    def removed() -> bool:
+        host.run([*PODMAN, "rm", "--force", "--ignore", "--time=0", name])
+        return True
+
+    # podman gives up if the container stops between two of its own steps.
+    wait_until(removed, 15, "still there", tolerate=(HostError,))
+
+
 def _mount_points() -> list[str]:
     lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).splitlines()
     return [re.sub(r"\\([0-7]{3})", lambda m: chr(int(m[1], 8)), line.split(" ")[4]) for line in lines]
@@ -69,5 +79,5 @@ _UNDO: dict[str, Callable[[str], object]] = {
     "namespace": _remove_namespace,
     "mount": unmount,
     "cgroup": cgroups.remove,
-    "container": lambda name: host.run([*PODMAN, "rm", "--force", "--ignore", "--time=0", name]),
+    "container": remove_container,
 }

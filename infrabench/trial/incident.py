@@ -56,8 +56,11 @@ class Incident:
             lambda name: boot.await_boot(machines[name], self._shells[name], limits.boot_s), machines
         )
         inventory = ansible.site_inventory(self._cluster.site)
-        for step in self._origin.steps:
-            ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
+        try:
+            for step in self._origin.steps:
+                ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
+        except HostError as error:
+            raise HostError(f"{error}{boot.failed_units(self._running())}") from None
 
     def baseline(self, data_seed: str) -> None:
         """Start the workload, prove the lab healthy, and record its state."""

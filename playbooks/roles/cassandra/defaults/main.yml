@@ -13,6 +13,7 @@ cassandra_table_options: comment = 'One row per accepted order'
 cassandra_jvm_options:
   - -XX:+UseSerialGC
   - -XX:TieredStopAtLevel=1
+  - -XX:+UnlockDiagnosticVMOptions
   - -XX:-BytecodeVerificationRemote
   - -XX:MaxDirectMemorySize=256M
   - -Dcassandra.skip_wait_for_gossip_to_settle=0

@@ -21,5 +21,7 @@ ln -s "apache-cassandra-${jar#cassandra-all-}" "$tree/apache-cassandra.jar"
 
 "$python" -m pip install --quiet --no-deps --no-compile --require-hashes --requirement "$here/cqlsh.txt" \
   --target "$tree/pylib"
-rm -rf "${tree:?}/pylib/bin"
+# The driver's compiled parts are optional, and are built for the controller's Python, not the node's.
+rm -rf "${tree:?}"/pylib/{bin,*.libs}
+find "$tree/pylib" \( -name '*.so' -o -name '*.c' \) -delete
 tar --create --owner=0 --group=0 --mode=u+rwX,go+rX --file "$scratch/cassandra.tar" --directory "$scratch" cassandra

@@ -1,7 +1,7 @@
 ---
-- name: Install Java and the Python driver
+- name: Install Java and what cqlsh needs
   ansible.builtin.apt:
-    name: [openjdk-17-jre-headless, python3-cassandra, python3-pure-sasl, python3-wcwidth]
+    name: [openjdk-17-jre-headless, python3-deprecated, python3-pure-sasl, python3-wcwidth]
     install_recommends: false
     update_cache: true
 

@@ -1,7 +1,8 @@
 ---
 - name: Create the keyspace and its table
   ansible.builtin.command:
-    argv: [cqlsh, --request-timeout=120, --execute, "{{ lookup('ansible.builtin.template', 'schema.cql.j2') }}"]
+    argv: [cqlsh, --request-timeout=120]
+    stdin: "{{ lookup('ansible.builtin.template', 'schema.cql.j2') }}"
   changed_when: true
   when: inventory_hostname == cassandra_ring[0]
 
