@@ -7,11 +7,9 @@
     # A folder on the controller for tasks delegated to localhost. It goes with the lab.
     controller_scratch: "{{ lookup('ansible.builtin.env', 'INFRABENCH_SCRATCH') }}"
   tasks:
-    - name: Run the step of each role
-      ansible.builtin.include_role:
-        name: "{{ stack_role.name }}"
-        tasks_from: "{{ stack_step }}"
+    # Every node includes every entry. Skipping some here would let Ansible reorder the roles.
+    - name: Take the roles in turn
+      ansible.builtin.include_tasks: tasks/role.yml
       loop: "{{ stack_roles }}"
       loop_control:
         loop_var: stack_role
-      when: inventory_hostname in stack_role.nodes

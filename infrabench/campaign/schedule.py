@@ -44,6 +44,6 @@ def run_all(plans: Sequence[Plan], out: Path, jobs: int, audience: Audience) -> 
         with interrupt.shielded():
             wait_until(lambda: all(future.done() for future in futures), float("inf"), "still running")
     for future in futures:
-        if (error := future.exception()) and not isinstance(error, Interrupted):
-            raise error
+        if (failure := future.exception()) and not isinstance(failure, Interrupted):
+            raise failure
     return [future.result() for future in futures]

@@ -57,8 +57,6 @@ def clean(as_json: options.Json = False) -> None:
     if as_json:
         options.print_json({"removed": removed, "spared": spared})
     else:
-        show(
-            f"Removed: {', '.join(removed) or 'none'}. Spared, because they are live: {', '.join(spared) or 'none'}."
-        )
+        show(f"Removed: {', '.join(removed) or 'none'}. Still live: {', '.join(spared) or 'none'}.")
     if problems:
         raise HostError("\n".join(problems))

@@ -36,7 +36,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
 
     found = options.valid_scenario(scenario, seed)
     checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.checks]
-    details = _summary(found) | {
+    details: dict[str, Any] = _summary(found) | {
         "folder": str(found.folder),
         "needs": sorted(found.needs),
         "nodes": [asdict(node) for node in found.nodes],

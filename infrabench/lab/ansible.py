@@ -21,6 +21,9 @@ from infrabench.lab.site import Site
 from infrabench.results.events import Note
 from infrabench.scenario.model import Stack
 
+# The playbook and what it includes: part of the key of everything that it builds.
+PLAYBOOK = (paths.PLAYBOOKS / "stack.yml", paths.PLAYBOOKS / "tasks")
+
 
 def site_inventory(site: Site) -> dict[str, Any]:
     hosts = {
@@ -74,7 +77,7 @@ def run_step(
         runner = ansible_runner.run(
             private_data_dir=str(work),
             ident="step",
-            playbook=str(paths.PLAYBOOKS / "stack.yml"),
+            playbook=str(PLAYBOOK[0]),
             inventory=str(work / "inventory.json"),
             cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}"]),
             envvars=_environment(lab, work, stack.search_path),

@@ -35,7 +35,7 @@ def base_image(note: Note) -> Path:
 
 
 def apt_files() -> dict[str, tuple[str, int]]:
-    """The controller's Debian mirror and proxy, for a build. They may hold a login, so no image keeps them."""
+    """The controller's Debian mirror and proxy, for a build. No image keeps a login that they hold."""
     files = {"etc/apt/apt.conf.d/90build-proxy": (_proxy_settings(), 0o644)}
     if sources := _sources():
         files["etc/apt/sources.list"] = (sources, 0o644)
@@ -54,7 +54,9 @@ def _bootstrap(lab: Lab, root: Path) -> None:
             *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join(packages)}"),
             *(f"--keyring={_KEYRING}", f"--aptopt={proxy}", "--dpkgopt=./dpkg.cfg"),
             '--customize-hook=sh ./customize.sh "$1"',
-            *(SUITE, root, *(["-"] if sources else [])),
+            SUITE,
+            root,
+            *(["-"] if sources else []),
         ],
         stdin=sources,
         cwd=_RECIPE,

@@ -41,7 +41,7 @@ def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
         for file in files_under(folder)
         if str(file.relative_to(folder)) not in _AFTER_INSTALL
     ]
-    key = digest(base.name, names, sorted(inputs), stack.vars, paths.PLAYBOOKS / "stack.yml")
+    key = digest(base.name, names, sorted(inputs), stack.vars, *ansible.PLAYBOOK)
     return cache.obtain("images", key, Record("image"), build, note)
 
 

@@ -97,10 +97,10 @@ class Shell:
             try:
                 self._connection = self._connect()
                 channel = self._connection.transport.open_session(timeout=_CONNECT_S)
-                return channel
             except _LOST as error:
                 self.close()
                 raise NodeError(f"{self.name}: no SSH: {error or type(error).__name__}") from None
+            return channel
 
     def _connect(self) -> fabric.Connection:
         link = socket.create_connection((self.host.address, 22), timeout=_CONNECT_S)

@@ -10,7 +10,16 @@ from infrabench.core.text import suggest
 from infrabench.scenario.document import MAX_CHARACTERS, Document, Place
 
 # The healthy snapshot is shared by all seeds, so only what happens after it may use a variant.
-_SEEDED_KEYS = ("workload", "faults", "backdrop", "symptoms", "checks", "may_change", "site_automation", "spoilers")
+_SEEDED_KEYS = (
+    "workload",
+    "faults",
+    "backdrop",
+    "symptoms",
+    "checks",
+    "may_change",
+    "site_automation",
+    "spoilers",
+)
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 _MAX_VALUE = 4096
 

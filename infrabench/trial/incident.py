@@ -4,10 +4,11 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from infrabench.agents.hang_up import hang_up
-from infrabench.core.errors import DeadlineError, HostError, InputError, NodeError
+from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import hold, side_by_side
 from infrabench.faults import library
@@ -150,11 +151,9 @@ class Incident:
 
     def power(self, node: str, action: str) -> str:
         machine = self._cluster.machines[node]
-        if action not in ("status", "on", "off", "cycle"):
-            raise InputError(f"{action!r} is not a power action; use status, on, off or cycle")
         if action != "status":
             self._shells[node].close()
-            {"on": machine.on, "off": machine.off, "cycle": lambda: power.cycle(machine)}[action]()
+            {"on": machine.on, "off": machine.off, "cycle": partial(power.cycle, machine)}[action]()
         return machine.state()
 
     def collect_logs(self) -> None:

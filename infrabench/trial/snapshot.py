@@ -4,9 +4,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 import infrabench
-from infrabench.core import paths
 from infrabench.core.files import digest
-from infrabench.lab import cache, host
+from infrabench.lab import ansible, cache, host
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.lab import Lab, Record
 from infrabench.results.events import Note
@@ -40,7 +39,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         [(role.name, role.nodes) for role in stack.roles],
         sorted(digest(folder) for folder in stack.sources),
         stack.vars,
-        paths.PLAYBOOKS / "stack.yml",
+        *ansible.PLAYBOOK,
         *(Path(infrabench.__file__).parent / name for name in _CODE),
     )
     record = Record("snapshot", backend.name, scenario.name, str(scenario.folder))

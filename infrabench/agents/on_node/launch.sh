@@ -1,7 +1,7 @@
 #!/bin/bash
 # Unpacks the job on stdin and runs it: launch.sh SCRIPT INTERPRETER...
 set -e
-mkdir -p -m 700 /run/job
+install -d -m 700 /run/job
 tar -x -m -C /run/job
 script=/run/job/$1
 shift

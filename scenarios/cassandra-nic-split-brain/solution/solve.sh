@@ -39,8 +39,8 @@ REMOTE
 await_ring() {
   local node
   for node in node0 node1 node2; do
-    until cqlsh "$node-mgmt" -e "CONSISTENCY ALL; SELECT id FROM shop.orders WHERE id = ''" &>/dev/null; do
-      ((SECONDS < 600)) || return 1
+    until cqlsh "$node-mgmt" -e "CONSISTENCY ALL; SELECT id FROM shop.orders WHERE id = 'none'" &>/dev/null; do
+      ((SECONDS < 300)) || return 1
       sleep 1
     done
   done

@@ -24,4 +24,8 @@ ln -s "apache-cassandra-${jar#cassandra-all-}" "$tree/apache-cassandra.jar"
 # The driver's compiled parts are optional, and are built for the controller's Python, not the node's.
 rm -rf "${tree:?}"/pylib/{bin,*.libs}
 find "$tree/pylib" \( -name '*.so' -o -name '*.c' \) -delete
+# Apache's packaging stamps cqlsh with the server's version; otherwise it warns at every start.
+version=${jar#cassandra-all-}
+echo "version = '${version%.jar}'" >"$tree/pylib/cqlshlib/serverversion.py"
+
 tar --create --owner=0 --group=0 --mode=u+rwX,go+rX --file "$scratch/cassandra.tar" --directory "$scratch" cassandra

@@ -35,6 +35,12 @@
     mode: "0644"
     directory_mode: "0755"
 
+- name: Make the folder for triggers
+  ansible.builtin.file:
+    path: /etc/cassandra/triggers
+    state: directory
+    mode: "0755"
+
 - name: Install the launchers and the unit
   ansible.builtin.copy:
     src: "{{ item.src }}"

@@ -40,7 +40,7 @@ cassandra_stock_settings:
 cassandra_ring_settings:
   cluster_name: "{{ cassandra_cluster_name }}"
   num_tokens: 1
-  initial_token: "{{ -(2 ** 63) + cassandra_ring.index(inventory_hostname) * (2 ** 64 // cassandra_ring | length) + 1 }}"
+  initial_token: "{{ cassandra_ring.index(inventory_hostname) * (2**64 // cassandra_ring | length) + 1 - 2**63 }}"
   listen_address: "{{ node_networks.cluster.address }}"
   rpc_address: 0.0.0.0
   broadcast_rpc_address: "{{ node_networks.management.address }}"
