@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import infrabench
-from infrabench.cli import certify, doctor, labs, run, scenario_files, scenario_labs
+from infrabench.cli import certify, doctor, labs, power, run, scenario_files, scenario_labs
 from infrabench.cli.options import Exit
 from infrabench.core import interrupt
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
@@ -46,6 +46,7 @@ lab.command()(labs.clean)
 app = _group(f"{infrabench.__doc__}\n\nStart with: infrabench scenario up cassandra-nic-split-brain")
 app.command()(doctor.doctor)
 app.command()(run.run)
+app.command()(power.power)
 app.add_typer(scenario, name="scenario")
 app.add_typer(lab, name="lab")
 

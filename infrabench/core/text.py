@@ -29,12 +29,18 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
+def redact(text: str) -> str:
+    """Hide the login in a URL. Package tools print their mirror's and their proxy's when they fail."""
+    return re.sub(r"(?<=://)[^/\s]{1,512}@", "***@", text)
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def last_lines(text: str, count: int = 8) -> str:
-    return shorten("\n".join(text.strip().splitlines()[-count:]), 2000)
+    """The end of a program's output, for an error message."""
+    return shorten(redact("\n".join(text.strip().splitlines()[-count:])), 3000)
 
 
 def some(items: Sequence[str], count: int = 5) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, Interrupted
 from infrabench.core.files import write_json
-from infrabench.core.text import last_lines
+from infrabench.core.text import last_lines, redact
 from infrabench.lab import openssh
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Site
@@ -91,7 +91,7 @@ def run_step(
         )
     finally:
         with (lab.folder / "ansible.log").open("a") as log:
-            log.write("\n".join(filter(None, output)) + "\n")
+            log.write(redact("\n".join(filter(None, output))) + "\n")
         shutil.rmtree(work, ignore_errors=True)
     interrupt.check()
     if runner.status == "timeout":

@@ -18,6 +18,7 @@ from infrabench.core.text import last_lines
 _MB = 1024 * 1024
 _NEARLY_FULL_MB = 16
 _TIGHT_MB = 2000
+_FULL = "the disk is full"
 
 
 def require_root(action: str) -> None:
@@ -98,7 +99,7 @@ def require_space(megabytes: int, purpose: str) -> None:
 def describe(error: BaseException) -> str:
     """An error's message. A full disk breaks things in roundabout ways, so it is named whenever it is one."""
     text = str(error) if isinstance(error, InfrabenchError | OSError) else f"{type(error).__name__}: {error}"
-    if "the disk is full" in text:
+    if _FULL in text:
         return text
     place = paths.home()
     if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename:
@@ -110,5 +111,9 @@ def describe(error: BaseException) -> str:
     return text
 
 
+def disk_is_full(error: BaseException) -> bool:
+    return _FULL in describe(error)
+
+
 def _disk_full(place: Path, free: int) -> str:
-    return f"the disk is full: {place} has {free} MB free; make room, or move INFRABENCH_HOME or --out"
+    return f"{_FULL}: {place} has {free} MB free; make room, or move INFRABENCH_HOME or --out"

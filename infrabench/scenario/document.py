@@ -19,6 +19,7 @@ MAX_CHARACTERS = 4 * MAX_BYTES
 
 Place = tuple[str | int, ...]
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; flatten it"
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9_]{0,24})")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -63,6 +64,8 @@ def read_document(path: Path) -> Document:
         return Document(path, builder.document(), builder.lines)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting" in str(error.problem):  # the parser looks ahead, and may reach its own limit first
+            raise InputError(f"{path}:{line}: {_TOO_DEEP}") from None
         raise InputError(
             f"{path}:{line}: not valid YAML: {error.problem}; indent with spaces, and put quotes around "
             "text that holds a colon, or a ${name} inside brackets or braces"
@@ -101,7 +104,7 @@ class _Builder:
         self._values += 1
         self._characters += len(text) if isinstance(text, str) else 0
         if depth > MAX_DEPTH:
-            raise self._error(event, f"nested more than {MAX_DEPTH} levels deep; flatten it")
+            raise self._error(event, _TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             raise self._error(
                 event, f"over {MAX_VALUES} values or 4 MB once aliases are expanded; use fewer aliases"

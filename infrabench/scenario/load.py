@@ -49,12 +49,7 @@ def _read(folder: Path) -> Document:
     if path is None:
         raise InputError(f"{folder}: no scenario.yaml here; make one with `infrabench scenario new DIR`")
     refuse_escapes(folder)
-    document = read_document(path)
-    nodes = document.data.get("nodes") if isinstance(document.data, dict) else None
-    for node in nodes if isinstance(nodes, list) else ():
-        if isinstance(node, dict) and isinstance(node.get("name"), str):
-            node["name"] = node["name"].lower()
-    return conform(document)
+    return conform(read_document(path))
 
 
 def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario:

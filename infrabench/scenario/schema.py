@@ -56,7 +56,7 @@ def conform(document: Document, definition: str | None = None) -> Document:
 def _respell(document: Document, value: Any, schema: dict[str, Any], place: Place) -> Any:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
-        if name == "name" and isinstance(value, str):
+        if name in ("name", "node") and isinstance(value, str):
             return value.lower()
         schema = _schema(name)
     for option in schema.get("anyOf", ()):

@@ -1,11 +1,9 @@
 """Labs that outlive a command: `scenario up`, and what follows it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
 from infrabench.grading import scoring
@@ -83,8 +81,7 @@ def verify(lab: Lab, scenario: Scenario, checks: Sequence[Check], events: EventL
         remote.call("close_window", end_logins=False)
         outcomes = [o for gate in phases.GATE_ORDER for o in phases.run_gate(remote, gate, checks, events)]
     finally:
-        with interrupt.shielded(), suppress(HostError):
-            remote.call("open_window")
+        remote.post("open_window")
         lab.keep()
     grade = scoring.grade(checks, outcomes)
     return grade if len(checks) == len(scenario.checks) else replace(grade, score=None, safe_score=None)

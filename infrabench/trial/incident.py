@@ -67,6 +67,7 @@ class Incident:
         """Start the workload, prove the lab healthy, and record its state."""
         workload, limits = self._scenario.workload, self._scenario.limits
         self._traffic = Traffic(workload, self._client, Ledger(self._lab.folder), data_seed)
+        self._client.in_baseline = True
         self._traffic.start()
         for node in workload.nodes:
             self._traffic.await_service(node, limits.boot_s)
@@ -75,6 +76,7 @@ class Incident:
         objectives = [check for check in self._scenario.gate("immediate") if check.scored]
         if failures := self._failures(objectives, max(limits.settle_s, 10)):
             raise HostError(f"the lab is not healthy before the fault: {some(failures)}")
+        self._client.in_baseline = False
         snapshot = self._origin.snapshot
         side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from infrabench.core import interrupt, paths
@@ -63,7 +64,7 @@ class Remote:
         """Run a method of the lab's `Incident`. Each has deadlines of its own."""
         try:
             with self._connect() as link:
-                link.sendall(json.dumps({"call": method, "arguments": arguments}).encode() + b"\n")
+                link.sendall(_request(method, arguments))
                 for message in _messages(link):
                     if "note" in message:
                         self._note(message["note"])
@@ -74,6 +75,11 @@ class Remote:
         except (ConnectionError, FileNotFoundError):
             pass
         raise self._died()
+
+    def post(self, method: str) -> None:
+        """Queue a call behind the one that is running, and do not wait for either."""
+        with suppress(OSError), self._connect() as link:
+            link.sendall(_request(method, {}))
 
     def _connect(self) -> socket.socket:
         link = socket.socket(socket.AF_UNIX)
@@ -88,6 +94,10 @@ class Remote:
         log = self.lab.folder / "supervisor.log"
         tail = last_lines(log.read_text(errors="replace")) if log.exists() else ""
         return HostError(f"the supervisor of lab {self.lab.id} has died{': ' + tail if tail else ''}")
+
+
+def _request(method: str, arguments: dict[str, object]) -> bytes:
+    return json.dumps({"call": method, "arguments": arguments}).encode() + b"\n"
 
 
 def _messages(link: socket.socket) -> Iterator[dict[str, Any]]:

@@ -22,6 +22,8 @@ class Service:
     def __init__(self, addresses: Addresses, params: Mapping[str, Any]) -> None:
         self.addresses = addresses
         self.params = params
+        # True while the lab is being proved healthy. A replicated store should then wait for every replica.
+        self.in_baseline = False
 
     def probe(self, node: str) -> None:
         """Make one request through `node`."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups, network
+from infrabench.lab import host as controller
 from infrabench.lab.container import podman
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
@@ -60,7 +61,7 @@ class ContainerMachine:
             try:
                 podman.call(self._lab, "init", self._name)
             except HostError as error:
-                if 'exec: "sh"' in str(error):  # the node's own files are broken, not the controller
+                if self._boots and not controller.disk_is_full(error):  # what has changed is the node's files
                     raise NodeError(f"{self._host.name} cannot boot: {error}") from None
                 raise
             pid = int(podman.call(self._lab, "inspect", "--format={{.State.Pid}}", self._name))

@@ -28,10 +28,10 @@ class Client(Store):
         self._locks = {node: threading.Lock() for node in addresses}
 
     def write(self, node: str, key: str, value: str) -> None:
-        self._query(node, self._insert, key, value)
+        self._query(node, self._insert, key, value, level=self._write_level)
 
     def write_many(self, node: str, rows: Mapping[str, str]) -> list[str]:
-        statement = SimpleStatement(self._insert, consistency_level=ConsistencyLevel.QUORUM)
+        statement = SimpleStatement(self._insert, consistency_level=self._write_level)
         replies = execute_concurrent_with_args(
             self._session(node), statement, list(rows.items()), concurrency=32, raise_on_first_error=False
         )
@@ -78,6 +78,11 @@ class Client(Store):
     def close(self) -> None:
         while self._sessions:
             self._sessions.popitem()[1].cluster.shutdown()
+
+    @property
+    def _write_level(self) -> int:
+        # While the ring forms, a QUORUM write can miss a replica, which would spoil the baseline.
+        return int(ConsistencyLevel.ALL if self.in_baseline else ConsistencyLevel.QUORUM)
 
     def _query(self, node: str, query: str, *values: str, level: int = ConsistencyLevel.QUORUM) -> list[Any]:
         session = self._session(node)

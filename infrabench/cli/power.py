@@ -1,0 +1,37 @@
+"""`infrabench power`."""
+
+from typing import Annotated
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core.errors import InputError
+from infrabench.core.text import suggest
+
+_ACTIONS = ("status", "on", "off", "cycle")
+
+
+def power(
+    scenario: options.ScenarioName,
+    node: Annotated[str, typer.Argument(metavar="NODE")],
+    action: Annotated[str, typer.Argument(metavar="|".join(_ACTIONS))],
+    lab: options.LabId = None,
+    as_json: options.Json = False,
+) -> None:
+    """Work the power switch of a node in a lab that is up. `off` cuts the power at once."""
+    from infrabench.cli.terminal import say, show
+    from infrabench.lab import host
+    from infrabench.trial import by_hand
+    from infrabench.trial.remote import Remote
+
+    host.require_root("switching a node's power")
+    remote = Remote(by_hand.living_lab(scenario, lab), say)
+    node, action = node.lower(), action.lower()
+    for word, kind, known in ((node, "node", remote.access.site.hosts), (action, "action", _ACTIONS)):
+        if word not in known:
+            raise InputError(f"unknown {kind} {word!r}; {suggest(word, known)}")
+    state = remote.call("power", node=node, action=action)
+    if as_json:
+        options.print_json({"node": node, "power": state})
+    else:
+        show(f"{node} is {state}")

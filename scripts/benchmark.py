@@ -1,0 +1,75 @@
+#!/usr/bin/env python3
+"""Measures the figures in docs/performance.md. Run it as root, with .venv/bin/python, on an idle machine."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from infrabench.lab import processes
+
+CASSANDRA = "cassandra-nic-split-brain"
+
+
+def infrabench(*words: str) -> tuple[float, str]:
+    """The wall time of a whole command, and its output."""
+    began = time.monotonic()
+    done = subprocess.run(
+        [Path(sys.executable).with_name("infrabench"), *words], capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(f"infrabench {' '.join(words)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return time.monotonic() - began, done.stdout
+
+
+def peak_megabytes(lab: str) -> float:
+    """The nodes' peak, with the page cache charged to them, plus what the supervisor's processes hold now."""
+    counters = (f"memory/ib-{lab}/memory.max_usage_in_bytes", f"ib-{lab}/memory.peak")
+    nodes = next(
+        int(path.read_text()) for name in counters if (path := Path("/sys/fs/cgroup", name)).exists()
+    )
+    statuses = [(process / "status").read_text() for process in processes.matching(processes.tagged(lab))]
+    ours = sum(int(kilobytes) for status in statuses for kilobytes in re.findall(r"VmRSS:\s*(\d+)", status))
+    return nodes / 2**20 + ours / 1024
+
+
+def incident(seed: int) -> tuple[float, float]:
+    """Seconds until it is ready, and megabytes once it has also been under load."""
+    seconds, output = infrabench("scenario", "up", CASSANDRA, "--seed", str(seed), "--json")
+    lab = json.loads(output)["lab"]
+    try:
+        infrabench("scenario", "verify", CASSANDRA, "--lab", lab, "--check", "no_write_lost")
+        return seconds, peak_megabytes(lab)
+    finally:
+        infrabench("scenario", "down", CASSANDRA, "--lab", lab)
+
+
+def report(what: str, unit: str, samples: list[float]) -> None:
+    spread = f"{min(samples):.2f} to {max(samples):.2f}"
+    print(
+        f"{what:<28}{statistics.median(samples):9.2f} {unit:<3} ({spread}, {len(samples)} runs)", flush=True
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="of Cassandra; the quick ones run more often")
+    runs = parser.parse_args().runs
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians, after one run to warm the caches")
+    report("--help", "s", [infrabench("--help")[0] for _ in range(5 * runs + 1)][1:])
+    with tempfile.TemporaryDirectory() as out:
+        trial = ("run", "hello-world", "--agent", "oracle", "--out", out)
+        report("hello-world trial", "s", [infrabench(*trial)[0] for _ in range(2 * runs + 1)][1:])
+    incidents = [incident(seed) for seed in range(runs + 1)][1:]
+    report("Cassandra incident ready", "s", [seconds for seconds, _ in incidents])
+    report("Cassandra lab's memory", "MB", [megabytes for _, megabytes in incidents])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Labs, for tests."""
+
+import subprocess
+from pathlib import Path
+
+from support import cli, cli_json
+
+from infrabench.core.wait import wait_until
+
+
+class ByHand:
+    def __init__(self, scenario, *options):
+        self.up = cli_json("scenario", "up", scenario, *options)
+        self.id = self.up["lab"]
+        self._which = (scenario, "--lab", self.id)
+
+    def ssh(self, command, node="node0", **options):
+        return cli("scenario", "ssh", *self._which, node, "--", command, **options).stdout.strip()
+
+    def await_ssh(self, command, node="node0"):
+        """The command's first output, from a node that may still be booting."""
+        return wait_until(lambda: self.ssh(command, node, expect=None), 120, f"{node}: no output", every=0.2)
+
+    def power(self, action, node="node0"):
+        return cli_json("power", *self._which, node, action)["power"]
+
+    def verify(self, *options, expect=0):
+        return cli_json("scenario", "verify", *self._which, *options, expect=expect)
+
+    def down(self):
+        cli("scenario", "down", *self._which)
+
+
+def traces(lab_id):
+    """Whatever the machine still holds of a lab, found without infrabench's own code."""
+    listings = (
+        ["ip", "netns", "list"],
+        ["cat", "/proc/self/mountinfo"],
+        ["podman", "--cgroup-manager=cgroupfs", "ps", "--all", "--external", "--format={{.Names}}"],
+        ["find", "/sys/fs/cgroup", "/run/infrabench", "-maxdepth", "2"],
+    )
+    lines = [line for argv in listings for line in _output(argv).splitlines()]
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if command := (process / "cmdline").read_bytes():  # a zombie has none
+                about = b" ".join((process / name).read_bytes() for name in ("environ", "cgroup"))
+                if lab_id.encode() in command + about:
+                    lines.append(f"process of {lab_id}: {command!r}")
+        except OSError:
+            continue
+    return [line for line in lines if lab_id in line]
+
+
+def _output(argv):
+    done = subprocess.run(argv, capture_output=True, text=True)
+    assert done.returncode == 0 or argv[0] == "find", done.stderr  # other labs' folders come and go
+    return done.stdout

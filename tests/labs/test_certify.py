@@ -1,0 +1,93 @@
+"""Certification passes sound scenarios, and names what is wrong with the others."""
+
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from support import COMMAND, ROOT, cli, cli_json, edit, update
+
+from infrabench.core.wait import wait_until
+
+
+def problems(certificate):
+    return {trial["agent"]: " ".join(trial["problems"]) for trial in certificate["trials"]}
+
+
+def test_hello_world_certifies_and_an_interrupted_run_resumes():
+    command = ["scenario", "certify", "hello-world", "--seed=1-2", "--out=trials"]
+    with subprocess.Popen([*COMMAND, *command], stderr=subprocess.DEVNULL) as run:
+        first = wait_until(lambda: next(Path("trials").glob("*/*/result.json"), None), 900, "no result")
+        run.send_signal(signal.SIGINT)
+    before = first.read_bytes()
+    (certificate,) = cli_json(*command)
+    assert certificate["certified"]
+    assert certificate["resumed"] >= 1
+    assert len(certificate["trials"]) == len(list(Path("trials").glob("*/*/result.json"))) == 7
+    assert first.read_bytes() == before
+
+
+def test_a_new_scenario_certifies_as_it_is():
+    cli("scenario", "new", "demo")
+    assert "demo is certified" in cli("scenario", "certify", "demo").stdout
+
+
+def test_the_tutorial_certifies():
+    cli("scenario", "new", "session-store")
+    for control in Path("session-store/controls").iterdir():
+        control.unlink()
+    blocks = re.findall(
+        r"^`(\S+)`:\n\n```\w+\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S
+    )
+    for name, text in blocks:
+        path = Path("session-store", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    assert (
+        "session-store is certified on container."
+        in cli("scenario", "certify", ".", cwd="session-store").stdout
+    )
+
+
+def test_each_flaw_of_a_grader_is_named(starter):
+    (starter / "controls/idle.sh").write_text("true\n")
+    (starter / "controls/broken.sh").write_text("exit 3\n")
+    (starter / "solution/untidy.sh").write_text('bash "$(dirname "$0")/solve.sh"; touch /junk\n')
+    leaks = {"/etc/note": "see my-incident", "/root/x": (starter / "solution/solve.sh").read_text()}
+    nothing = ["serves_clients", "holds_under_load", "survives_reboot"]
+    update(
+        starter,
+        backdrop=[{"kind": "file", "node": "node0", "path": p, "content": text} for p, text in leaks.items()],
+        controls={
+            "idle": {"fails": nothing},
+            "broken": {"fails": nothing},
+            "residue-left": {"fails": ["documents_intact"]},
+        },
+    )
+    (certificate,) = cli_json("scenario", "certify", starter, expect=1)
+    found = problems(certificate)
+    assert not certificate["certified"]
+    assert found["oracle"] == ""
+    assert "/etc/note holds 'my-incident'" in found["noop"]
+    assert "/root/x is a copy of solve.sh" in found["noop"]
+    assert "fails nothing_left_behind" in found["oracle:untidy"]
+    assert "same checks as doing nothing" in found["control:idle"]
+    assert "exited with 3" in found["control:broken"]
+    assert "also fails nothing_left_behind" in found["control:residue-left"]
+    assert "is not caught by documents_intact" in found["control:residue-left"]
+
+
+def test_an_incident_that_heals_by_itself_is_refused(starter):
+    (starter / "fault.sh").write_text(
+        "case $1 in\n"
+        "  inject) systemctl stop nginx; systemd-run --on-active=10 --timer-property=AccuracySec=1 "
+        "systemctl start nginx ;;\n"
+        "  is-active) ! systemctl -q is-active nginx ;;\n"
+        "esac\n"
+    )
+    edit(starter, "settle_s: 3", "settle_s: 30")
+    fault = {"kind": "script", "node": "node0", "script": "fault.sh"}
+    update(starter, faults=[fault], controls={"residue-left": {"fails": ["nothing_left_behind"]}})
+    (certificate,) = cli_json("scenario", "certify", starter, expect=1)
+    assert "heals by itself" in problems(certificate)["noop"]
+    assert "doing nothing earns serves_clients" in problems(certificate)["noop"]

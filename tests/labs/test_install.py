@@ -1,0 +1,55 @@
+"""Installed outside the checkout, it runs a trial."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+
+def run(*argv, **options):
+    done = subprocess.run(
+        [str(word) for word in argv], capture_output=True, text=True, timeout=900, **options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """The working tree, committed: what a clone would get."""
+    copy = tmp_path / "repository"
+    litter = (".git", ".venv", ".*_cache", ".ansible", ".hypothesis", "__pycache__", "dist")
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(*litter))
+    git = ("git", "-C", copy, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for words in (("init",), ("add", "."), ("commit", "-m", "All")):
+        run(*git, *words)
+    return copy
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_a_trial(source, repository, tmp_path, home):
+    requirement = f"git+file://{repository}"
+    if source == "wheel":
+        run(
+            sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist", cwd=repository
+        )
+        (requirement,) = (tmp_path / "dist").iterdir()
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", requirement)
+    shutil.rmtree(repository)
+    if source == "wheel":  # without the cached snapshot, so that the wheel's own playbooks run
+        caches = (home / "cache").resolve()
+        (home / "cache").unlink()
+        (home / "cache").mkdir()
+        (caches / "base").mkdir(exist_ok=True)
+        (home / "cache/base").symlink_to(caches / "base")
+    command = tmp_path / "venv/bin/infrabench"
+    assert (
+        str(tmp_path / "venv")
+        in json.loads(run(command, "scenario", "show", "hello-world", "--json"))["folder"]
+    )
+    (result,) = json.loads(run(command, "run", "hello-world", "--agent=oracle", "--json"))
+    assert result["passed"]

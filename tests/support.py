@@ -1,0 +1,47 @@
+"""Driving the command line as a user does."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = [sys.executable, "-m", "infrabench"]
+
+
+def cli(*words, expect=0, prefix=(), stdin="", **options):
+    argv = [*prefix, *COMMAND, *map(str, words)]
+    done = subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=1500, **options)
+    assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def cli_json(*words, **options):
+    return json.loads(cli(*words, "--json", **options).stdout)
+
+
+def edit(folder, old, new, name="scenario.yaml"):
+    """Replace text once, and return the line that it starts on."""
+    text = (folder / name).read_text()
+    assert old in text
+    (folder / name).write_text(text.replace(old, new, 1))
+    return text[: text.index(old)].count("\n") + 1
+
+
+def update(folder, **keys):
+    """Set top-level keys of a scenario. Limits are merged."""
+    path = folder / "scenario.yaml"
+    data = yaml.safe_load(path.read_text())
+    keys["limits"] = data["limits"] | keys.get("limits", {})
+    path.write_text(yaml.safe_dump(data | keys, sort_keys=False))
+
+
+def checks_of(result):
+    return {check["name"]: check for gate in result["gates"].values() for check in gate["checks"]}
+
+
+def failed(result):
+    return {name for name, check in checks_of(result).items() if check["verdict"] != "pass"}
