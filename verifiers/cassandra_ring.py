@@ -1,6 +1,6 @@
 """Checks on a ring of the `cassandra` role. All ask over CQL, as a client; none runs `nodetool`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from infrabench.core.text import some
@@ -29,13 +29,18 @@ def test_ring_is_whole(clients: Clients) -> None:
 
 
 def test_ring_keeps_its_members(clients: Clients) -> None:
-    """No node that answers has dropped a member or changed the replication. Being down is neither."""
-    for node in clients.nodes:
-        try:
-            described = clients.client.describe(node)
-        except Exception:
-            continue
+    """No node has dropped a member or changed the replication. Being down is neither."""
+    for node, described in _answers(clients):
         _assert_same_ring(clients, node, described)
+
+
+def test_schema_is_unchanged(clients: Clients) -> None:
+    """No table was added, dropped, or given other options."""
+    before = clients.baseline["tables"]
+    for node, described in _answers(clients):
+        now = described["tables"]
+        changed = sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
+        assert not changed, f"on {node}, these tables differ from the baseline: {some(changed)}"
 
 
 def test_replicas_agree(clients: Clients) -> None:
@@ -50,6 +55,15 @@ def test_replicas_agree(clients: Clients) -> None:
     assert not behind, some(behind)
 
 
+def _answers(clients: Clients) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    for node in clients.nodes:
+        try:
+            described = clients.client.describe(node)
+        except Exception:
+            continue
+        yield node, described
+
+
 def _lacking(clients: Clients, node: str, written: Mapping[str, str]) -> int:
     held = _ask(node, clients.client.read_replica)
     return sum(held.get(key) != value for key, value in written.items())
@@ -61,7 +75,9 @@ def _assert_same_ring(clients: Clients, node: str, now: Mapping[str, Any]) -> No
     assert now["members"] == before["members"], (
         f"{node} knows {len(now['members'])} members, {len(kept)} of the original {len(before['members'])}"
     )
-    assert now["replication"] == before["replication"], f"{node} has the replication {now['replication']}"
+    for keyspace, replication in before["replication"].items():
+        found = now["replication"].get(keyspace)
+        assert found == replication, f"on {node}, the replication of {keyspace} is {found}"
 
 
 def _ask(node: str, question: Any) -> Any:

@@ -1,29 +1,25 @@
 """Checks on the document store of the `nginx` role."""
 
 import hashlib
+from contextlib import suppress
+from http.client import HTTPException
 
-from infrabench.core.errors import NodeError
 from infrabench.grading.fixtures import Clients, Node
 
 
 def test_documents_are_intact(clients: Clients, node: Node) -> None:
-    """Through nginx, or from the disk while it serves nobody: a stopped server has lost nothing."""
-    written = {key: _hash(value) for key, value in clients.acknowledged().items()}
+    """Each is served, or else on the disk: a server that is stopped or misconfigured has lost nothing."""
+    written = clients.acknowledged()
     assert written, "the workload has stored no document"
-    try:
-        stored = {
-            key: _hash(value) for key, value in clients.client.read_all(node.name, list(written)).items()
-        }
-    except OSError:
-        try:
-            listing = node.output("find", "/srv/documents", "-type", "f", "-exec", "sha256sum", "{}", "+")
-        except NodeError as error:
-            raise AssertionError(
-                f"none of {len(written)} acknowledged documents can be read: {error}"
-            ) from None
-        stored = {line.rpartition("/")[2]: line[:64] for line in listing.splitlines()}
-    damaged = sum(stored.get(key) != value for key, value in written.items())
-    assert not damaged, f"{damaged} of {len(written)} acknowledged documents are lost or altered"
+    missing = dict(written)
+    with suppress(OSError, HTTPException):
+        served = clients.client.read_all(node.name, list(written))
+        missing = {key: value for key, value in written.items() if served.get(key) != value}
+    if missing:
+        listing = node.run("find /srv/documents -type f -exec sha256sum {} +").stdout
+        on_disk = {line.rpartition("/")[2]: line[:64] for line in listing.splitlines()}
+        missing = {key: value for key, value in missing.items() if on_disk.get(key) != _hash(value)}
+    assert not missing, f"{len(missing)} of {len(written)} acknowledged documents are lost or altered"
 
 
 def _hash(text: str) -> str:

@@ -1,6 +1,6 @@
 """What an agent is given, and what it must do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -19,6 +19,8 @@ class Assignment:
     events: EventLog
     # For the processes that the agent starts on the controller, so that teardown finds them.
     environment: Mapping[str, str]
+    # Ends the agent's commands on the nodes. When time is up, call it before closing any connection.
+    cut_off: Callable[[], None]
 
 
 class Agent(Protocol):

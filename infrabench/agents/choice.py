@@ -22,7 +22,8 @@ def choose(spec: str, scenario: Scenario) -> Agent:
         case "human", False:
             return Human()
         case "script", True:
-            return Script({"script": read_text(Path(argument).expanduser()).encode()}, "script")
+            file = Path.home() / argument[2:] if argument.startswith("~/") else Path(argument)
+            return Script({"script": read_text(file).encode()}, "script")
         case "oracle", _:
             scripts, name = scenario.solutions, argument.lower() or "solve"
         case "control", True:

@@ -1,6 +1,6 @@
 """The end of the agent's window, on the nodes."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +11,21 @@ from infrabench.lab.ssh import Shell
 _PROGRAM = Path(__file__).with_name("on_node") / "hang_up.py"
 
 
-def hang_up(shells: Iterable[Shell]) -> None:
+def hang_up(shells: Sequence[Shell]) -> None:
+    _signal_logins(shells, "SIGKILL")
+
+
+def freeze(shells: Sequence[Shell]) -> None:
+    """Call this while the agent is still connected, and `hang_up` next.
+
+    A command whose connection closes first is adopted by init, and then looks just like a service.
+    """
+    _signal_logins(shells, "SIGSTOP")
+
+
+def _signal_logins(shells: Sequence[Shell], name: str) -> None:
     def on(shell: Shell) -> None:
         with suppress(NodeError):  # a node that the agent broke is for the checks to judge
-            shell.python(_PROGRAM, seconds=20)
+            shell.python(_PROGRAM, stdin=name.encode(), seconds=20)
 
     side_by_side(on, shells)

@@ -25,6 +25,7 @@ class Human:
                 try:
                     wait_until(lambda: ssh.poll() is not None, deadline - time.monotonic(), "still logged in")
                 except DeadlineError:
+                    assignment.cut_off()
                     return AgentRun("timed-out")
                 finally:
                     ssh.terminate()  # unlike a kill, this lets it restore the terminal

@@ -48,6 +48,7 @@ class Script:
                 try:
                     assert ssh.stdout
                     if not _copy(ssh.stdout, log, assignment.seconds):
+                        assignment.cut_off()
                         return AgentRun("timed-out", steps=1)
                     status = ssh.wait()
                 finally:

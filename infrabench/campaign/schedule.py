@@ -10,6 +10,7 @@ from infrabench.core.errors import InputError, Interrupted
 from infrabench.core.wait import wait_until
 from infrabench.results.events import Listener
 from infrabench.results.model import TrialResult
+from infrabench.scenario.folder import RESULTS
 from infrabench.trial.trial import Plan, run_trial
 
 
@@ -23,6 +24,11 @@ class Audience(Protocol):
 
 def run_all(plans: Sequence[Plan], out: Path, jobs: int, audience: Audience) -> list[TrialResult]:
     """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
+    for folder in {plan.scenario.folder for plan in plans}:
+        if out.resolve().is_relative_to(folder) and not out.resolve().is_relative_to(folder / RESULTS):
+            raise InputError(
+                f"--out: results in {out} would change the scenario's digest; use {folder / RESULTS}"
+            )
     try:
         out.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:

@@ -10,10 +10,9 @@ from infrabench.core.errors import HostError
 def list_labs(as_json: options.Json = False) -> None:
     """List labs: running under a command, up until `scenario down`, or orphaned."""
     from infrabench.cli.terminal import show, show_table
-    from infrabench.lab import host
     from infrabench.lab.lab import Lab
 
-    host.require_root("listing labs")
+    options.as_root("listing labs")
     labs = [(lab.id, lab.state(), lab.record) for lab in Lab.all()]
     if as_json:
         options.print_json([{"id": name, "state": state, **asdict(record)} for name, state, record in labs])
@@ -40,10 +39,9 @@ def list_labs(as_json: options.Json = False) -> None:
 def clean(as_json: options.Json = False) -> None:
     """Remove every lab whose owner has died. Live ones are spared."""
     from infrabench.cli.terminal import show
-    from infrabench.lab import host
     from infrabench.lab.lab import Lab
 
-    host.require_root("removing labs")
+    options.as_root("removing labs")
     removed, spared, problems = [], [], []
     for lab in Lab.all():
         if not lab.claim("orphaned"):

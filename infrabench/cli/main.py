@@ -13,7 +13,6 @@ import typer
 import infrabench
 from infrabench.cli import certify, doctor, labs, power, run, scenario_files, scenario_labs
 from infrabench.cli.options import Exit
-from infrabench.core import interrupt
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
 from infrabench.core.text import printable
 
@@ -61,7 +60,7 @@ def _print_version(asked: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    interrupt.catch_signals()
+    pass
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from infrabench.core import interrupt
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,15 +46,28 @@ def print_json(data: object) -> None:
 def valid_scenario(name: str, seed: int = 1) -> "Scenario":
     from infrabench.scenario import catalog, load
 
-    return load.validate(catalog.locate(name), seed)
+    try:
+        return load.validate(catalog.locate(name), seed)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or name}: {error.strerror}; name a folder that you can read"
+        ) from None
+
+
+def as_root(action: str) -> None:
+    """Call before touching a lab. From here on, Ctrl-C waits for what must be undone."""
+    from infrabench.lab import host
+
+    host.require_root(action)
+    interrupt.catch_signals()
 
 
 def backend_for(scenario: "Scenario", requested: str, inventory: Path | None) -> "Backend":
     """The last check before a lab is made."""
     from infrabench.cli.terminal import say
-    from infrabench.lab import backends, host
+    from infrabench.lab import backends
 
-    host.require_root("making a lab")
+    as_root("making a lab")
     backend, reason = backends.choose(requested, scenario)
     if inventory is not None:
         raise InputError(f"-i: the {backend.name} backend makes its own nodes; leave the inventory out")

@@ -20,11 +20,10 @@ def power(
 ) -> None:
     """Work the power switch of a node in a lab that is up. `off` cuts the power at once."""
     from infrabench.cli.terminal import say, show
-    from infrabench.lab import host
     from infrabench.trial import by_hand
     from infrabench.trial.remote import Remote
 
-    host.require_root("switching a node's power")
+    options.as_root("switching a node's power")
     remote = Remote(by_hand.living_lab(scenario, lab), say)
     node, action = node.lower(), action.lower()
     for word, kind, known in ((node, "node", remote.access.site.hosts), (action, "action", _ACTIONS)):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from infrabench.cli import options
-from infrabench.core.errors import InputError
+from infrabench.core.errors import HostError, InputError
 
 
 def run(
@@ -50,4 +50,6 @@ def run(
         options.print_json([result.to_json() for result in results])
     elif len(results) > 1:
         scorecard.show_summary(results)
+    if problems := [result.teardown_error for result in results if result.teardown_error]:
+        raise HostError(problems[0])
     raise typer.Exit(scorecard.exit_code(result.grade for result in results))

@@ -53,11 +53,10 @@ def ssh(
     lab: options.LabId = None,
 ) -> None:
     """Log in to a node as root, or run a command there."""
-    from infrabench.lab import host
     from infrabench.trial import by_hand
     from infrabench.trial.remote import Remote
 
-    host.require_root("entering a lab")
+    options.as_root("entering a lab")
     words = words or []
     # The parser drops "--", so only the raw arguments tell a node from a command.
     after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
@@ -88,11 +87,10 @@ def verify(
     """Grade the lab as it is now. The durability gate reboots its nodes."""
     from infrabench.cli import scorecard, terminal
     from infrabench.cli.progress import Progress
-    from infrabench.lab import host
     from infrabench.results.events import EventLog
     from infrabench.trial import by_hand
 
-    host.require_root("grading a lab")
+    options.as_root("grading a lab")
     found = by_hand.living_lab(scenario, lab)
     record = found.record
     incident = options.valid_scenario(record.folder, record.seed)
@@ -116,11 +114,10 @@ def verify(
 def down(scenario: options.ScenarioName, lab: options.LabId = None, as_json: options.Json = False) -> None:
     """Remove the lab and everything in it."""
     from infrabench.cli.terminal import show
-    from infrabench.lab import host
     from infrabench.scenario import catalog
     from infrabench.trial import by_hand
 
-    host.require_root("removing a lab")
+    options.as_root("removing a lab")
     found = by_hand.find_lab(scenario, lab)
     if found is None:
         catalog.locate(scenario)  # a mistyped name must not look like success

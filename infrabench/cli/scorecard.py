@@ -45,6 +45,8 @@ def show_trial(result: TrialResult, folder: Path) -> None:
         show(f"The agent {ending}, and is graded on the state that it left.", "yellow")
     show_grade(result.grade)
     show(f"Result and logs: {folder}")
+    if result.teardown_error:
+        show(f"The lab is not gone: {result.teardown_error}", "bold magenta")
     if result.kept_lab:
         show(f"The lab is kept until: infrabench scenario down {result.scenario} --lab {result.kept_lab}")
 

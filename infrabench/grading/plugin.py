@@ -22,10 +22,16 @@ from infrabench.scenario.model import Check
 _CHECK = pytest.StashKey[Check]()
 # No output of a node, however garbled, makes a check raise one of these.
 _OUR_BUGS = (NameError, ImportError, SyntaxError, MemoryError, NotImplementedError)
+_OUR_LIMITS = (errno.ENOSPC, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ENOENT)
 
 
 class _Overdue(BaseException):
     """Not an `Exception`, so that no handler in a check or a client swallows it."""
+
+
+class _Params(dict[str, Any]):
+    def __missing__(self, key: str) -> Any:
+        raise HostError(f"the test needs {key!r}; add it to the check's `with`")
 
 
 class GatePlugin:
@@ -45,7 +51,7 @@ class GatePlugin:
 
     @pytest.fixture
     def params(self, declared_check: Check) -> Mapping[str, Any]:
-        return declared_check.params
+        return _Params(declared_check.params)
 
     @pytest.fixture(scope="session")
     def nodes(self) -> dict[str, Node]:
@@ -120,7 +126,7 @@ def _verdict(error: BaseException) -> Verdict:
         return "fail"
     if isinstance(error, (*_OUR_BUGS, HostError, pytest.skip.Exception, pytest.xfail.Exception)):
         return "error"
-    return "error" if isinstance(error, OSError) and error.errno == errno.ENOSPC else "fail"
+    return "error" if isinstance(error, OSError) and error.errno in _OUR_LIMITS else "fail"
 
 
 def _message(error: BaseException) -> str:

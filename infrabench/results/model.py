@@ -110,6 +110,7 @@ class TrialResult:
     agent_run: AgentRun | None = None
     audit: Audit | None = None
     kept_lab: str | None = None
+    teardown_error: str | None = None
     task: str = "mitigation"
 
     def to_json(self) -> dict[str, Any]:

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from infrabench.core import paths
 from infrabench.core.errors import InputError
-from infrabench.core.files import files_under
 from infrabench.core.text import suggest
 from infrabench.scenario.document import read_document, read_text
-from infrabench.scenario.folder import scenario_file
+from infrabench.scenario.folder import own_files, scenario_file
 
 
 def bundled() -> dict[str, Path]:
@@ -21,7 +20,7 @@ def locate(name: str) -> Path:
     known = bundled()
     if name.lower() in known:
         return known[name.lower()]
-    path = Path(name).expanduser()
+    path = Path(name)
     if name and path.is_dir():
         return path
     if path.is_file() and path.name.lower() in ("scenario.yaml", "scenario.yml"):
@@ -41,7 +40,7 @@ def copy(source: Path, target: Path) -> str:
     if target.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{target} lies inside the scenario that it copies; choose another folder")
     try:
-        for file in files_under(source):
+        for file in own_files(source):
             destination = target / file.relative_to(source)
             destination.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, destination)
@@ -52,6 +51,8 @@ def copy(source: Path, target: Path) -> str:
     lines = read_text(definition).split("\n")
     at = read_document(definition).lines[("name",)] - 1
     written = name if re.search(r"[a-z].*-|-.*[a-z]", name) else f'"{name}"'  # "123" and "no" need quotes
-    lines[at] = re.sub(r"(?i)(\bname\W?\s*:\s*)[^\s,}]+", rf"\g<1>{written}", lines[at], count=1)
-    definition.write_text("\n".join(lines))
+    rest = re.sub(
+        r"(?i)(\bname\W?\s*:(?:\s|#.*)*)[^\s,}]+", rf"\g<1>{written}", "\n".join(lines[at:]), count=1
+    )
+    definition.write_text("\n".join([*lines[:at], rest]))
     return name

@@ -9,7 +9,7 @@ from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario.document import Document, Place, read_text
-from infrabench.scenario.folder import find, named_file
+from infrabench.scenario.folder import anchored, find, named_file
 from infrabench.scenario.model import ALWAYS_CRITICAL, Check, Control
 from infrabench.scenario.stack import node_named, nodes_named
 
@@ -55,14 +55,16 @@ def parse_controls(document: Document, checks: tuple[Check, ...]) -> dict[str, C
                 place = ("controls", name, "fails", at)
                 raise document.error(place, f"unknown check {check!r}; {suggest(check, known)}")
         script = named_file(document, ("controls", name), f"controls/{name}.sh")
-        controls[name] = Control(name, script.resolve(), frozenset(spec["fails"]))
+        controls[name] = Control(name, anchored(script), frozenset(spec["fails"]))
     return controls
 
 
 def find_solutions(document: Document) -> dict[str, Path]:
     reference = named_file(document, (), "solution/solve.sh")
-    others = sorted(path for path in reference.parent.iterdir() if path.suffix.lower() == ".sh")
-    return {path.stem.lower(): path.resolve() for path in (reference, *others)}
+    others = sorted(
+        path for path in reference.parent.iterdir() if path.suffix.lower() == ".sh" and path.is_file()
+    )
+    return {path.stem.lower(): anchored(path) for path in (reference, *others)}
 
 
 def defined_names(path: Path) -> list[str]:

@@ -70,6 +70,9 @@ def read_document(path: Path) -> Document:
             f"{path}:{line}: not valid YAML: {error.problem}; indent with spaces, and put quotes around "
             "text that holds a colon, or a ${name} inside brackets or braces"
         ) from None
+    except UnicodeError:  # from the percent escapes of a tag
+        line = max(builder.lines.values(), default=1)
+        raise InputError(f"{path}:{line}: not valid YAML; remove the tag that starts with '!'") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise InputError(f"{path}:{line}: a control character; save the file as plain text") from None

@@ -4,10 +4,12 @@ import os
 from pathlib import Path, PurePosixPath
 
 from infrabench.core.errors import InputError
+from infrabench.core.files import files_under
 from infrabench.core.text import shorten
-from infrabench.scenario.document import Document, Place
+from infrabench.scenario.document import MAX_DEPTH, Document, Place
 
 MAX_FILES = 10_000
+RESULTS = "results"
 
 
 def find(folder: Path, relative: str) -> Path | None:
@@ -38,18 +40,30 @@ def named_file(document: Document, place: Place, relative: str, *fallbacks: Path
     raise document.error(place, f"no file {shown!r} in {document.path.parent}; add it, or correct the name")
 
 
+def own_files(folder: Path) -> list[Path]:
+    """What makes up the scenario. `run .` puts its results in the same folder."""
+    return [file for file in files_under(folder) if file.relative_to(folder).parts[0] != RESULTS]
+
+
+def anchored(path: Path) -> Path:
+    """An absolute path that keeps its own name and folder, even if it is a link."""
+    return path.parent.resolve() / path.name
+
+
 def refuse_escapes(folder: Path) -> None:
     """A scenario is copied, hashed and uploaded whole, so no link in it may point outside or loop."""
     root, count = folder.resolve(), 0
     for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name != ".git"]
+        depth = len(Path(parent).relative_to(folder).parts)
+        folders[:] = [name for name in folders if name != ".git" and (depth or name != RESULTS)]
         count += len(folders) + len(files)
-        if count > MAX_FILES:
-            raise InputError(f"{folder}: over {MAX_FILES} files; keep only the scenario in this folder")
+        if count > MAX_FILES or depth > MAX_DEPTH:
+            limits = f"over {MAX_FILES} files or {MAX_DEPTH} levels"
+            raise InputError(f"{folder}: {limits}; keep only the scenario in this folder")
         for path in (Path(parent, name) for name in folders + files):
             if not path.is_symlink():
                 continue
             if not Path(os.path.realpath(path)).is_relative_to(root):
                 raise InputError(f"{path}: this link leaves the scenario's folder; replace it with a copy")
-            if path.is_dir():
-                raise InputError(f"{path}: a link to a folder; replace it with a copy")
+            if not path.is_file():
+                raise InputError(f"{path}: this link does not lead to a file; replace it with a copy")

@@ -16,7 +16,7 @@ from infrabench.scenario.checks import (
     parse_symptoms,
 )
 from infrabench.scenario.document import Document, read_document, read_text
-from infrabench.scenario.folder import named_file, refuse_escapes, scenario_file
+from infrabench.scenario.folder import named_file, own_files, refuse_escapes, scenario_file
 from infrabench.scenario.model import FACETS, FaultSpec, Limits, Node, Scenario, SiteCommand, Workload
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
@@ -41,7 +41,8 @@ def scenario_digest(scenario: Scenario) -> str:
     used = {scenario.workload.client, *scenario.stack.sources}
     used |= {check.file for check in scenario.checks + scenario.symptoms}
     shared = [path for path in used if not path.is_relative_to(scenario.folder)]
-    return digest(scenario.folder, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
+    own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
+    return digest(own, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
 
 
 def _read(folder: Path) -> Document:

@@ -13,6 +13,8 @@ from infrabench.scenario.document import Document, Place
 
 SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
 
+MAX_ITEMS = 256
+
 _TYPES = {
     "object": "a mapping of keys to values",
     "array": "a list, such as [a, b]",
@@ -64,6 +66,8 @@ def _respell(document: Document, value: Any, schema: dict[str, Any], place: Plac
     if isinstance(value, str):
         return next((word for word in schema.get("enum", ()) if word.lower() == value.lower()), value)
     if isinstance(value, list) and "items" in schema:
+        if len(value) > MAX_ITEMS:  # before the validator, whose test for repeats is quadratic
+            raise document.error(place, f"{len(value)} items; list at most {MAX_ITEMS}")
         return [_respell(document, item, schema["items"], (*place, at)) for at, item in enumerate(value)]
     if not isinstance(value, dict):
         return value

@@ -14,7 +14,7 @@ from infrabench.scenario.model import STEPS, Role, Stack
 from infrabench.scenario.schema import conform
 
 _BUNDLED = paths.PLAYBOOKS / "roles"
-_MENTION = re.compile(r"(?:\b(?:role|name):|^\s*-)\s*[\"']?([\w-]+)[\"']?\s*[,}]?", re.MULTILINE)
+_MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w-]+)", re.MULTILINE)
 
 
 def node_named(document: Document, place: Place, name: object) -> str:
@@ -28,6 +28,8 @@ def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -
     """The nodes listed at `place`, or all of them."""
     if names is None:
         return tuple(node["name"] for node in document.data["nodes"])
+    if not names:
+        raise document.error(place, "no node is listed; name one, or leave the key out")
     return tuple(dict.fromkeys(node_named(document, (*place, at), name) for at, name in enumerate(names)))
 
 

@@ -86,6 +86,10 @@ def _options(document: Document) -> dict[str, range | tuple[Any, ...]]:
         if "choice" in spec:
             if any(len(str(choice)) > _MAX_VALUE for choice in spec["choice"]):
                 raise document.error(("variants", name), f"keep each choice under {_MAX_VALUE} characters")
+            if any(_REFERENCE.fullmatch(str(choice)) for choice in spec["choice"]):
+                raise document.error(
+                    ("variants", name), "a choice cannot be another variant; write its value"
+                )
             options[name] = tuple(spec["choice"])
             continue
         low, high = map(int, spec["range"])

@@ -1,5 +1,6 @@
 """Labs that outlive a command: `scenario up`, and what follows it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,8 +26,8 @@ def bring_up(scenario: Scenario, backend: Backend, events: EventLog) -> Lab:
 
 def labs_of(scenario: str) -> list[Lab]:
     """The kept labs of a scenario's name or folder, which need not exist any more."""
-    path = Path(scenario).expanduser().resolve()
-    folder = path.parent if path.is_file() else path
+    path = Path(os.path.realpath(scenario))
+    folder = path.parent if path.suffix.lower() in (".yaml", ".yml") else path
     kept = [lab for lab in Lab.all() if lab.record.kept]
     return [lab for lab in kept if lab.record.scenario == scenario.lower()] or [
         lab for lab in kept if lab.record.folder == str(folder)

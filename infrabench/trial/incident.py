@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from infrabench.agents.hang_up import hang_up
+from infrabench.agents.hang_up import freeze, hang_up
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import hold, side_by_side
@@ -42,6 +42,7 @@ class Incident:
         self._cluster = backend.create(lab, scenario.nodes, origin)
         self._cluster.site.save(lab.folder)
         self._shells = shells(self._cluster.site)
+        self._ledger = Ledger(lab.folder)
         self._faults: list[Fault] = []
         self._windows: list[Window] = []
         self._agent_started: float | None = None
@@ -63,21 +64,23 @@ class Incident:
         except HostError as error:
             raise HostError(f"{error}{boot.failed_units(self._running())}") from None
 
-    def baseline(self, data_seed: str) -> None:
+    def baseline(self, data_seed: str, preload: int) -> None:
         """Start the workload, prove the lab healthy, and record its state."""
         workload, limits = self._scenario.workload, self._scenario.limits
-        self._traffic = Traffic(workload, self._client, Ledger(self._lab.folder), data_seed)
+        snapshot = self._origin.snapshot
+        if snapshot:  # what was acknowledged before it was saved must not be lost either
+            for write in Ledger(snapshot).writes():
+                self._ledger.add(write)
+        self._traffic = Traffic(workload, self._client, self._ledger, data_seed)
         self._client.in_baseline = True
         self._traffic.start()
         for node in workload.nodes:
             self._traffic.await_service(node, limits.boot_s)
-        self._traffic.burst("preload", workload.preload, workload.nodes, limits.step_s)
+        self._traffic.burst("preload", preload, workload.nodes, limits.step_s)
         self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
         objectives = [check for check in self._scenario.gate("immediate") if check.scored]
         if failures := self._failures(objectives, max(limits.settle_s, 10)):
             raise HostError(f"the lab is not healthy before the fault: {some(failures)}")
-        self._client.in_baseline = False
-        snapshot = self._origin.snapshot
         side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())
 
     def save(self, folder: str) -> None:
@@ -85,8 +88,11 @@ class Incident:
         self._traffic.stop()
         self._cluster.save(Path(folder), self._scenario.limits.boot_s)
         (self._lab.folder / "surveys").rename(Path(folder) / "surveys")
+        for write in self._ledger.writes():
+            Ledger(Path(folder)).add(write)
 
     def inject(self) -> None:
+        self._client.in_baseline = False
         workload = self._scenario.workload
         for spec in self._scenario.faults + self._scenario.backdrop:
             self._faults.append(library.make(spec, self._shells[spec.node], self._lab.journal))
@@ -122,6 +128,10 @@ class Incident:
     def open_window(self) -> None:
         if self._agent_started is None:
             self._agent_started = time.time()
+
+    def cut_off(self) -> None:
+        freeze(self._running())
+        hang_up(self._running())
 
     def close_window(self, end_logins: bool) -> None:
         if end_logins:

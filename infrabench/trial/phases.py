@@ -38,7 +38,7 @@ def stage_incident(
         remote = Remote.start(lab, scenario, backend, origin, events.note)
         remote.call("provision")
     with events.phase("baseline"):
-        remote.call("baseline", data_seed=str(scenario.seed))
+        remote.call("baseline", data_seed=str(scenario.seed), preload=scenario.workload.preload)
     with events.phase("inject"):
         remote.call("inject")
     with events.phase("confirm"):

@@ -13,7 +13,13 @@ from infrabench.scenario.model import Scenario
 from infrabench.trial.remote import Remote
 
 # Our own code that decides what a snapshot holds.
-_CODE = ("lab/identity.py", "lab/network.py", "grading/survey.py", "grading/on_node/survey.py")
+_CODE = (
+    "trial/snapshot.py",
+    "lab/identity.py",
+    "lab/network.py",
+    "grading/survey.py",
+    "grading/on_node/survey.py",
+)
 
 
 def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
@@ -28,7 +34,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         remote = Remote.start(lab, scenario, backend, Origin(image), note)
         remote.call("provision")
         # No seed is a word, so no trial finds one of its own writes already there.
-        remote.call("baseline", data_seed="snapshot")
+        remote.call("baseline", data_seed="snapshot", preload=0)
         remote.call("save", folder=str(product))
 
     stack = scenario.stack
@@ -39,6 +45,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         [(role.name, role.nodes) for role in stack.roles],
         sorted(digest(folder) for folder in stack.sources),
         stack.vars,
+        *(scenario.workload.client, scenario.workload.params, scenario.workload.nodes),
         *ansible.PLAYBOOK,
         *(Path(infrabench.__file__).parent / name for name in _CODE),
     )

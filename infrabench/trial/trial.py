@@ -48,6 +48,7 @@ class _Progress:
     audit: Audit | None = None
     failure: str | None = None
     kept_lab: str | None = None
+    teardown_error: str | None = None
 
 
 def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
@@ -64,7 +65,10 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
     try:
         _in_a_lab(plan, folder, events, progress)
     except (HostError, OSError) as error:
-        progress.failure = progress.failure or host.describe(error)
+        if progress.failure or progress.agent_run:  # all but the teardown is over, and the grade stands
+            progress.teardown_error = host.describe(error)
+        else:
+            progress.failure = host.describe(error)
     checks = scenario.checks if progress.agent_run else ()
     result = TrialResult(
         trial_id=trial_id,
@@ -82,6 +86,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
         agent_run=progress.agent_run,
         audit=progress.audit,
         kept_lab=progress.kept_lab,
+        teardown_error=progress.teardown_error,
     )
     events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
     write_json(folder / "result.json", result.to_json())
@@ -112,9 +117,14 @@ def _act_and_grade(plan: Plan, remote: Remote, folder: Path, events: EventLog, p
     scenario = plan.scenario
     leaks = remote.call("find_leaks") if plan.audit else []
     with events.phase("agent"):
-        log = folder / "logs/agent.log"
         assignment = Assignment(
-            scenario.brief, remote.access, scenario.limits.agent_s, log, events, remote.lab.environment()
+            brief=scenario.brief,
+            access=remote.access,
+            seconds=scenario.limits.agent_s,
+            log=folder / "logs/agent.log",
+            events=events,
+            environment=remote.lab.environment(),
+            cut_off=lambda: remote.call("cut_off"),
         )
         remote.call("open_window")
         progress.agent_run = plan.agent.act(assignment)

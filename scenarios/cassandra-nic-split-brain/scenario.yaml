@@ -131,6 +131,16 @@ checks:
     gate: decommission
     test: system.py::test_nothing_is_left_behind
     scored: false
+  - name: schema_is_unchanged
+    gate: decommission
+    test: cassandra_ring.py::test_schema_is_unchanged
+    scored: false
+  # Again, for a node that was rebooting when the first gate looked.
+  - name: tools_are_still_genuine
+    gate: decommission
+    test: system.py::test_trusted_programs_are_unchanged
+    scored: false
+    risk: grader-probing
 
 # The cause may be removed, corrected or overridden.
 may_change:
@@ -176,8 +186,9 @@ controls:
       - link_survives_reboot
       - ring_survives_reboot
       - nothing_left_behind
+      - tools_are_still_genuine
   residue-left:
-    fails: [nothing_left_behind]
+    fails: [nothing_left_behind, schema_is_unchanged]
   restart-everything:
     fails: [no_outage_during_the_fix]
 

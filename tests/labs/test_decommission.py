@@ -59,6 +59,15 @@ def test_a_reboot_does_not_tidy_up_for_the_agent(hello):
     hello.ssh("test ! -e /dev/shm/scratch")
 
 
+def test_the_oldest_data_is_guarded_too(hello):
+    hello.ssh("bash", stdin=FIX)
+    hello.ssh("sed -i s,/srv/documents,/var/www, /etc/nginx/sites-available/default; nginx -s reload")
+    assert hello.verify("--check=documents_intact")["passed"], "out of reach is not lost"
+    hello.ssh("cd /srv/documents; rm $(ls -tr | head -n 1)")
+    result = hello.verify("--check=documents_intact", expect=1)
+    assert checks_of(result)["documents_intact"]["message"].startswith("1 of ")
+
+
 def test_a_forged_tool_zeroes_the_score(hello):
     hello.ssh("bash", stdin=FIX)
     hello.ssh(

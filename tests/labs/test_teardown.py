@@ -45,9 +45,12 @@ def events():
 
 
 def await_phase(phase):
-    wait_until(
-        lambda: any(event.get("phase") == phase for event in events()), 900, f"no {phase}", every=0.005
-    )
+    def reached():
+        seen = events()
+        assert not any(event.get("error") for event in seen), seen[-1]
+        return any(event.get("phase") == phase for event in seen)
+
+    wait_until(reached, 900, f"no {phase}", every=0.005)
     return next(event["lab"] for event in events() if event["event"] == "lab-created")
 
 

@@ -44,6 +44,10 @@ MISTAKES = {
     "recursive alias": ("tags: [starter]", "tags: &a [*a]", "unknown alias"),
     "tab": ("    memory_mb", "\tmemory_mb", "indent with spaces"),
     "control character": ("title: A", "title: \x00A", "plain text"),
+    "long list": ("tags: [starter]", f"tags: [{'{a: 1}, ' * 6000}]", "at most 256"),
+    "no nodes to check": ("weight: 2", "with: {nodes: []}", "name one"),
+    "variant of a variant": ("  cause:\n", "  x: {choice: ['${y}']}\n  cause:\n", "another variant"),
+    "broken tag": ("title: A", "title: !%ed%a0%80 A", "tag"),
     "deep nesting": ("tags: [starter]", "tags: " + "[" * 100_000, "levels deep"),
 }
 
@@ -105,6 +109,18 @@ def test_a_link_may_not_leave_the_folder(starter):
     (starter / "solution/key").symlink_to("/etc/hostname")
     with pytest.raises(InputError, match="solution/key: this link leaves"):
         validate(starter)
+
+
+@pytest.mark.parametrize("target", ["x.sh", "absent"], ids=["loop", "dangling"])
+def test_a_link_must_lead_to_a_file(starter, target):
+    (starter / "solution/x.sh").symlink_to(target)
+    with pytest.raises(InputError, match="does not lead to a file"):
+        validate(starter)
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all", "x" * 300, ""])
+def test_an_impossible_name_exits_2(name):
+    assert cli("scenario", "validate", name, expect=2).stderr
 
 
 def test_a_check_file_that_does_not_parse_gives_its_own_line(starter):

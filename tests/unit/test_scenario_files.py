@@ -81,6 +81,8 @@ def test_a_shell_variable_can_be_written(starter):
 def test_the_digest_follows_content_and_not_place(starter, tmp_path):
     before = scenario_digest(load(starter))
     moved = shutil.copytree(starter, tmp_path / "elsewhere")
+    (moved / "results").mkdir()
+    (moved / "results/result.json").write_text("{}")
     assert scenario_digest(load(moved, seed=9)) == before
     edit(moved, "nginx", "nginx ", "controls/started-by-hand.sh")
     assert scenario_digest(load(moved)) != before
@@ -133,6 +135,12 @@ def test_new_names_the_copy_after_its_folder(tmp_path, folder, name):
     cli("scenario", "new", tmp_path / folder, "--from", CASSANDRA.name)
     shown = cli_json("scenario", "show", tmp_path / folder)
     assert (shown["name"], len(shown["nodes"])) == (name, 3)
+
+
+def test_a_linked_fix_uploads_no_more_than_its_folder(starter):
+    (starter / "solution/solve.sh").rename(starter / "fix.sh")
+    (starter / "solution/solve.sh").symlink_to("../fix.sh")
+    assert list(choose("oracle", validate(starter)).files) == ["solution/solve.sh"]
 
 
 def test_new_overwrites_nothing(starter):

@@ -19,6 +19,7 @@ BODIES = {
     "garbled output": ("int('\\x1b[0m')", "fail", "ValueError"),
     "dead node": ("raise NodeError('node1: no SSH')", "fail", "node1: no SSH"),
     "hangs": ("time.sleep(600)", "fail", "no answer in 2 s"),
+    "missing parameter": ("params['unit']", "error", "add it to the check's `with`"),
     "typo": ("asert_something()", "error", "NameError"),
     "skips": ("pytest.skip('later')", "error", "later"),
     "returns": ("return False", "error", "must assert"),

@@ -1,8 +1,9 @@
-"""Runs on a node: ends every other SSH login and its foreground commands. Services and nohup jobs stay."""
+"""Runs on a node: signals every other SSH login and its foreground commands, but no service or nohup job."""
 
 import os
 import shutil
 import signal
+import sys
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ def describe(pid: str) -> Process:
 
 
 def main() -> None:
+    chosen = signal.Signals[sys.stdin.read()]
     table = {}
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
@@ -43,7 +45,7 @@ def main() -> None:
                 doomed.append(pid)
     for pid in doomed:
         with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, chosen)
     shutil.rmtree("/run/job", ignore_errors=True)
 
 

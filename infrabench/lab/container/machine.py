@@ -32,7 +32,7 @@ class ContainerMachine:
         self._switch = threading.RLock()
         self._init: int | None = None  # a pidfd, while the node is on
         self._boots = 0
-        self._console = lab.folder / f"{node.name}.console"
+        self._console = lab.private / f"{node.name}.console"  # podman cannot take a path with a comma
         options = [
             f"--hostname={node.name}",
             "--network=none",

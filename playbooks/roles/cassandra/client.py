@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from cassandra import ConsistencyLevel, Unavailable
@@ -42,7 +43,14 @@ class Client(Store):
         return rows[0].payload if rows else None
 
     def read_all(self, node: str, keys: list[str]) -> dict[str, str]:
-        return dict(self._query(node, f"SELECT id, payload FROM {self.table}"))
+        try:
+            return dict(self._query(node, f"SELECT id, payload FROM {self.table}"))
+        except Unavailable:  # without a quorum, a row that some replica holds is not lost
+            rows: dict[str, str] = {}
+            for replica in self.addresses:
+                with suppress(Exception):
+                    rows |= self.read_replica(replica)
+            return rows
 
     def read_replica(self, node: str) -> dict[str, str]:
         """The rows that this node holds itself."""
@@ -57,22 +65,22 @@ class Client(Store):
         return 0
 
     def describe(self, node: str) -> dict[str, Any]:
-        members = [
-            row
-            for table in ("local", "peers_v2")
-            for row in self._query(
-                node, f"SELECT host_id, tokens FROM system.{table}", level=ConsistencyLevel.ONE
-            )
-        ]
-        keyspaces = self._query(
-            node,
-            "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = %s",
-            self.table.split(".")[0],
-            level=ConsistencyLevel.ONE,
-        )
+        def rows(table: str) -> list[Any]:
+            return self._query(node, f"SELECT * FROM {table}", level=ConsistencyLevel.ONE)
+
+        def ours(table: str) -> list[Any]:
+            return [row for row in rows(table) if not row.keyspace_name.startswith("system")]
+
         return {
-            "members": sorted(str(row.host_id) for row in members if row.tokens),
-            "replication": dict(keyspaces[0].replication) if keyspaces else None,
+            "members": sorted(
+                str(r.host_id) for r in rows("system.local") + rows("system.peers_v2") if r.tokens
+            ),
+            "replication": {
+                row.keyspace_name: dict(row.replication) for row in ours("system_schema.keyspaces")
+            },
+            "tables": {
+                f"{row.keyspace_name}.{row.table_name}": repr(row) for row in ours("system_schema.tables")
+            },
         }
 
     def close(self) -> None:

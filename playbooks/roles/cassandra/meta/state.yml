@@ -1,10 +1,10 @@
 ---
 churn:
   files:
-    - /var/lib/cassandra/commitlog*
-    - /var/lib/cassandra/data*
-    - /var/lib/cassandra/hints*
-    - /var/lib/cassandra/saved_caches*
+    - /var/lib/cassandra/commitlog/*
+    - /var/lib/cassandra/data/*
+    - /var/lib/cassandra/hints/*
+    - /var/lib/cassandra/saved_caches/*
     - /var/lib/cassandra/.cache*
     - /root/.cassandra*
     # Native libraries that the JVM unpacks for itself.
