@@ -3,6 +3,7 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import io
 import os
 import sys
 from contextlib import suppress
@@ -64,6 +65,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a brief may hold what the locale cannot
     try:
         app(prog_name="infrabench")
     except Interrupted as error:

@@ -63,7 +63,7 @@ def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, se
     files = sorted({str(check.file) for check in checks})
     options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--import-mode=importlib", "-q", "-s"]
     options += ["--tb=line", "--continue-on-collection-errors", "-pno:cacheprovider", "-pno:faulthandler"]
-    with (evidence.folder / "checks.log").open("a") as log:
+    with (evidence.folder / "checks.log").open("a", encoding="utf-8", errors="replace") as log:
         sys.stdout = sys.stderr = log
         pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, sender.send)])
     os._exit(0)  # a client's threads must not hold the gate up

@@ -90,7 +90,7 @@ def run_step(
             cancel_callback=_interrupted,  # without one, the runner replaces our signal handlers
         )
     finally:
-        with (lab.folder / "ansible.log").open("a") as log:
+        with (lab.folder / "ansible.log").open("a", encoding="utf-8", errors="replace") as log:
             log.write(redact("\n".join(filter(None, output))) + "\n")
         shutil.rmtree(work, ignore_errors=True)
     interrupt.check()

@@ -54,5 +54,5 @@ def copy(source: Path, target: Path) -> str:
     rest = re.sub(
         r"(?i)(\bname\W?\s*:(?:\s|#.*)*)[^\s,}]+", rf"\g<1>{written}", "\n".join(lines[at:]), count=1
     )
-    definition.write_text("\n".join([*lines[:at], rest]))
+    definition.write_text("\n".join([*lines[:at], rest]), encoding="utf-8")
     return name

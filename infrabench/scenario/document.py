@@ -21,6 +21,7 @@ Place = tuple[str | int, ...]
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; flatten it"
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SPACING = re.compile(r"^[ \xa0-]+|:\xa0+", re.MULTILINE)
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9_]{0,24})")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "null": None, "~": None, "": None}
@@ -58,7 +59,8 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    text = read_text(path)
+    # Text copied from a web page is often indented with no-break spaces, which YAML takes for letters.
+    text = _SPACING.sub(lambda match: match[0].replace("\xa0", " "), read_text(path))
     builder = _Builder(path, yaml.parse(text, Loader=_PARSER))
     try:
         return Document(path, builder.document(), builder.lines)
@@ -132,7 +134,7 @@ class _Builder:
         self._count(event, len(place), getattr(event, "value", ""))
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style else _plain(event.value)
+            value = event.value if event.style else typed(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
@@ -171,7 +173,7 @@ def _line(event: yaml.Event) -> int:
     return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _plain(text: str) -> Any:
+def typed(text: str) -> Any:
     """Type an unquoted scalar. `0644`, `22:30`, `off` and dates stay the text that was meant."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]

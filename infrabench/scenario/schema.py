@@ -9,7 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from infrabench.core.text import shorten, suggest
-from infrabench.scenario.document import Document, Place
+from infrabench.scenario.document import Document, Place, typed
 
 SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
 
@@ -64,6 +64,8 @@ def _respell(document: Document, value: Any, schema: dict[str, Any], place: Plac
     for option in schema.get("anyOf", ()):
         value = _respell(document, value, option, place)
     if isinstance(value, str):
+        if schema.get("type") in ("integer", "number", "boolean"):  # written in quotes
+            return value if typed(value) is None else typed(value)
         return next((word for word in schema.get("enum", ()) if word.lower() == value.lower()), value)
     if isinstance(value, list) and "items" in schema:
         if len(value) > MAX_ITEMS:  # before the validator, whose test for repeats is quadratic

@@ -50,6 +50,13 @@ def test_letter_case_does_not_matter(starter):
     assert replace(validate(starter), variant=before.variant) == before
 
 
+def test_text_pasted_from_a_page_means_the_same(starter):
+    before = validate(starter)
+    edit(starter, "    memory_mb: 256", '\xa0\xa0\xa0\xa0memory_mb:\xa0"256"')
+    edit(starter, "format_version: 1", "format_version: '1'")
+    assert validate(starter) == before
+
+
 def test_anchors_and_merges_work(starter):
     edit(starter, "  - name: holds_under_load\n", "  - &later\n    name: holds_under_load\n")
     edit(starter, "    weight: 2\n    requires: [serves_clients]\n", "    <<: *later\n")
