@@ -30,6 +30,7 @@ CHURN: Mapping[str, tuple[str, ...]] = {
         *("/var/lib/dpkg/lock*", "/var/lib/private*", "/etc/.pwd.lock", "/etc/ld.so.cache", "*/__pycache__*"),
         *("/tmp/systemd-private-*", "/var/tmp/systemd-private-*", "/tmp/.*-unix", "/tmp/tmux-*"),
         "/tmp/.provision*",
+        "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
         # Compared entry by entry, as users.
         *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),
         *(f"{home}/{name}" for home in ("/root", "/home/*") for name in _HOME_LITTER),

@@ -38,13 +38,13 @@ FAULTS = {
         for c in ("networkd-policy", "shadowing-config", "boot-unit")
     },
 }
-FINGERPRINT = "find /etc /usr/local -type f -o -type l | sort | xargs -d '\\n' md5sum 2>&1 | md5sum"
+FILES = "find /etc /usr/local -type f -exec md5sum {} + -o -printf '%p %l\\n' | sort"
 
 
 @pytest.fixture(scope="module")
 def healthy():
     """Filled by the first test: every healed lab must end up with the same files."""
-    return set()
+    return {}
 
 
 @pytest.mark.parametrize(("fault", "lasts"), FAULTS.values(), ids=FAULTS)
@@ -66,8 +66,8 @@ def test_fault(starter, home, healthy, fault, lasts):
     Remote(Lab(home / "labs" / lab.id), print).call("heal")
     update(starter, limits={"settle_s": 30})
     assert lab.verify("--check=serves_clients", "--gate=durability")["passed"]
-    healthy.add(lab.ssh(FINGERPRINT))
-    assert len(healthy) == 1
+    files = lab.ssh(FILES).splitlines()
+    assert files == healthy.setdefault("files", files)
 
 
 def test_a_fault_that_never_reaches_clients_is_our_error(starter, tmp_path):
