@@ -39,6 +39,19 @@ def test_no_outage_during_the_fix(clients: Clients, params: Mapping[str, Any]) -
     assert outage <= params.get("allowance_s", 5), f"no node served any client for {outage:.0f} s"
 
 
+def test_peers_kept_serving(clients: Clients, params: Mapping[str, Any]) -> None:
+    """Every node but `node` served each request while the agent worked."""
+    failed = [
+        probe
+        for window in clients.probes_during_agent()
+        for probe in window
+        if probe.node != params["node"] and not probe.ok
+    ]
+    assert not failed, (
+        f"{len(failed)} requests failed on healthy nodes; on {failed[0].node}: {failed[0].error}"
+    )
+
+
 def test_acknowledged_writes_are_readable(clients: Clients) -> None:
     """Through the first node that answers."""
     written = clients.acknowledged()

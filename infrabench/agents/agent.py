@@ -21,6 +21,8 @@ class Assignment:
     environment: Mapping[str, str]
     # Ends the agent's commands on the nodes. When time is up, call it before closing any connection.
     cut_off: Callable[[], None]
+    # True once an operator has run `lab abort`.
+    aborted: Callable[[], bool]
 
 
 class Agent(Protocol):

@@ -23,6 +23,11 @@ def freeze(shells: Sequence[Shell]) -> None:
     _signal_logins(shells, "SIGSTOP")
 
 
+def evict(shells: Sequence[Shell]) -> None:
+    """End all that any login started, in the background too, and take away root's key to the other nodes."""
+    _signal_logins(shells, "SIGKILL everything")
+
+
 def _signal_logins(shells: Sequence[Shell], name: str) -> None:
     def on(shell: Shell) -> None:
         with suppress(NodeError):  # a node that the agent broke is for the checks to judge

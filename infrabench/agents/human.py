@@ -29,7 +29,7 @@ class Human:
                     return AgentRun("timed-out")
                 finally:
                     ssh.terminate()  # unlike a kill, this lets it restore the terminal
-            if ssh.returncode != _CONNECTION_LOST or not terminal:
+            if ssh.returncode != _CONNECTION_LOST or not terminal or assignment.aborted():
                 return AgentRun("finished", ssh.returncode)
             assignment.events.note("the connection was lost, as in a reboot; reconnecting")
             hold(2)

@@ -11,7 +11,7 @@ from infrabench.core.wait import wait_until
 from infrabench.results.events import Listener
 from infrabench.results.model import TrialResult
 from infrabench.scenario.folder import RESULTS
-from infrabench.trial.trial import Plan, run_trial
+from infrabench.trial.trial import ABORTED, Plan, run_trial
 
 
 class Audience(Protocol):
@@ -42,6 +42,8 @@ def run_all(plans: Sequence[Plan], out: Path, jobs: int, audience: Audience) -> 
             interrupt.request()
             raise
         audience.finished(result, out / result.trial_id)
+        if result.grade.error == ABORTED:  # the next trial would let the same agent in again
+            interrupt.request()
         return result
 
     with ThreadPoolExecutor(max_workers=jobs) as pool:

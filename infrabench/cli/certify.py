@@ -26,15 +26,24 @@ def certify(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trials here.")] = None,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
+    vault: options.Vault = None,
+    image: options.Image = None,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
     from infrabench.campaign import certify as certification
+    from infrabench.cli import sources
     from infrabench.cli.progress import Progress
+    from infrabench.lab.backends import Request
 
     seeds = _seeds(seed or ["1"])
     valid = [options.valid_scenario(name) for name in dict.fromkeys(scenarios)]
-    batches = [certification.plan(s, options.backend_for(s, backend, inventory), seeds) for s in valid]
+    request = Request(backend, inventory, vault, image)
+    sources.check_sharing(request, jobs)
+    batches = [certification.plan(s, sources.backend_for(s, request), seeds) for s in valid]
+    sources.consent([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
     certificates = []
     for plans in batches:
         with Progress(labelled=jobs > 1) as progress:

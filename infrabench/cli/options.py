@@ -11,7 +11,6 @@ from infrabench.core import interrupt
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from infrabench.lab.backend import Backend
     from infrabench.scenario.model import Scenario
 
 MAX_SEED = 2**32 - 1
@@ -31,10 +30,26 @@ ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help=_SCENARIO)
 ScenarioNames = Annotated[list[str], typer.Argument(metavar="SCENARIO...", help=_SCENARIO)]
 Json = Annotated[bool, typer.Option("--json", help="Print only data on standard output.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Picks the victim, the data and the fault.")]
-BackendName = Annotated[str, typer.Option("--backend", help="Where nodes come from: auto or container.")]
-Inventory = Annotated[
-    Path | None, typer.Option("-i", "--inventory", help="Real hosts, for a backend that uses them.")
+BackendName = Annotated[
+    str,
+    typer.Option(
+        "--backend",
+        envvar="INFRABENCH_BACKEND",
+        metavar="NAME",
+        help="Where nodes come from: auto, container, libvirt or metal.",
+    ),
 ]
+Inventory = Annotated[
+    Path | None, typer.Option("-i", "--inventory", help="An Ansible inventory of real hosts.")
+]
+Vault = Annotated[
+    Path | None, typer.Option("--vault-password-file", metavar="FILE", help="Opens the inventory's Vault.")
+]
+Image = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A qcow2 cloud image for VMs to start from.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Use real hosts without asking first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what would be done to which real host.")]
 LabId = Annotated[str | None, typer.Option("--lab", metavar="ID", help="Which lab, if several are up.")]
 Jobs = Annotated[int, typer.Option(min=1, max=256, help="How many trials run at once.")]
 
@@ -60,17 +75,3 @@ def as_root(action: str) -> None:
 
     host.require_root(action)
     interrupt.catch_signals()
-
-
-def backend_for(scenario: "Scenario", requested: str, inventory: Path | None) -> "Backend":
-    """The last check before a lab is made."""
-    from infrabench.cli.terminal import say
-    from infrabench.lab import backends
-
-    as_root("making a lab")
-    backend, reason = backends.choose(requested, scenario)
-    if inventory is not None:
-        raise InputError(f"-i: the {backend.name} backend makes its own nodes; leave the inventory out")
-    if requested.lower() == "auto":
-        say(f"{scenario.name}: using the {backend.name} backend: {reason}")
-    return backend

@@ -55,7 +55,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "Layer": f"{found.layer}, {found.difficulty}",
         "Nodes": ", ".join(f"{node.name} ({node.memory_mb} MB)" for node in found.nodes),
         "Stack": ", ".join(details["stack"]),
-        "Backends": ", ".join(details["backends"]) or "none in this release",
+        "Backends": ", ".join(details["backends"]),
         "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
         "Controls": ", ".join(found.controls) or "none",
         "Folder": found.folder,

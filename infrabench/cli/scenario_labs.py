@@ -4,29 +4,52 @@ import os
 import shlex
 import signal
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
 
+if TYPE_CHECKING:
+    from infrabench.scenario.model import Scenario
+
 
 def up(
-    scenario: options.ScenarioName,
-    seed: options.Seed = 1,
+    scenario: Annotated[
+        str | None, typer.Argument(metavar="SCENARIO", help="A bundled scenario's name, or a folder.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=options.MAX_SEED, help="Picks the victim, the data and the fault. [default: 1]"
+        ),
+    ] = None,
+    trial: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="TRIAL", help="Replay the incident of this trial's folder."),
+    ] = None,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
+    vault: options.Vault = None,
+    image: options.Image = None,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Build the lab, break it, and leave it to you."""
+    from infrabench.cli import sources
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import show
+    from infrabench.lab.backends import Request
     from infrabench.results.events import EventLog
     from infrabench.trial import by_hand
 
-    found = options.valid_scenario(scenario, seed)
-    source = options.backend_for(found, backend, inventory)
+    scenario, found = _incident(scenario, seed, trial)
+    seed = found.seed
+    source = sources.backend_for(found, Request(backend, inventory, vault, image))
+    sources.consent([(found, source)], yes, dry_run, as_json)
     with Progress() as progress:
         events = EventLog(progress.listener(found.name))
         lab = by_hand.bring_up(found, source, events)
@@ -45,6 +68,25 @@ def up(
         ("down", "remove it"),
     ):
         show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
+
+
+def _incident(name: str | None, seed: int | None, trial: Path | None) -> tuple[str, "Scenario"]:
+    """What to call the scenario in later commands, and the incident."""
+    from infrabench.cli.terminal import say
+    from infrabench.trial import replay
+
+    if trial is None:
+        if name is None:
+            raise InputError("name a scenario, or a stored trial with --from; see `infrabench scenario list`")
+        return name, options.valid_scenario(name, 1 if seed is None else seed)
+    if seed is not None:
+        raise InputError("--seed: a stored trial has its own; leave it out")
+    stored = replay.read(trial)
+    name = name or stored.bundled_name()
+    found = options.valid_scenario(name, stored.seed)
+    if warning := stored.compare(found):
+        say(warning, "yellow")
+    return name, found
 
 
 def ssh(

@@ -8,13 +8,14 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from infrabench.core.errors import Interrupted
 
 POLL_S = 0.1
 
 _requested = threading.Event()
-_thread = threading.local()
+_shielded = ContextVar("shielded", default=False)
 
 
 def catch_signals() -> None:
@@ -29,16 +30,30 @@ def request() -> None:
 
 
 def check() -> None:
-    if _requested.is_set() and not getattr(_thread, "shielded", False):
+    if _requested.is_set() and not _shielded.get():
         raise Interrupted
 
 
 @contextmanager
 def shielded() -> Iterator[None]:
-    """Let this thread finish the block even after an interrupt."""
-    before = getattr(_thread, "shielded", False)
-    _thread.shielded = True
+    """Let this thread, and those of its `side_by_side`, finish the block even after an interrupt."""
+    before = _shielded.set(True)
     try:
         yield
     finally:
-        _thread.shielded = before
+        _shielded.reset(before)
+
+
+@contextmanager
+def at_once() -> Iterator[None]:
+    """For the main thread, while it waits on a terminal and has nothing to undo."""
+
+    def stop(*_: object) -> None:
+        raise Interrupted
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from infrabench.core import interrupt
@@ -47,5 +48,5 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map in one thread per item. Every item finishes before the first error is raised."""
     items = list(items)
     with ThreadPoolExecutor(max_workers=max(len(items), 1)) as pool:
-        futures = [pool.submit(work, item) for item in items]
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
     return [future.result() for future in futures]

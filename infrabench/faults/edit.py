@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.core.errors import HostError
-from infrabench.faults.fault import Fault, program
+from infrabench.faults.fault import NodeFault, program
 from infrabench.lab.journal import Journal
 from infrabench.lab.ssh import Shell
 
 _SCRIPT = Path(__file__).with_name("on_node") / "file.sh"
 
 
-class FileFault(Fault):
+class FileFault(NodeFault):
     """The original is kept in the controller's journal, where the agent cannot find it."""
 
     def __init__(self, kind: str, shell: Shell, journal: Journal, params: Mapping[str, Any]) -> None:

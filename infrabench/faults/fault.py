@@ -3,23 +3,38 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import Protocol
 
 from infrabench.lab.journal import Journal
+from infrabench.lab.runner import BASH
 from infrabench.lab.ssh import Shell
 
 DEADLINE_S = 300
 
 
-class Fault(ABC):
+class Fault(Protocol):
+    label: str
+
+    def inject(self) -> None: ...
+
+    def heal(self) -> None: ...
+
+    def is_active(self) -> bool: ...
+
+
+class NodeFault(ABC):
+    """A fault in a node's own files or processes."""
+
     def __init__(self, kind: str, shell: Shell, journal: Journal) -> None:
         self.label = f"{kind} on {shell.name}"
+        self.node = shell.name
         self._shell = shell
         self._journal = journal
         self._undo: str | None = None
 
     def inject(self) -> None:
         self._undo = self._plan_undo()
-        self._journal.record("fault", self.label, node=self._shell.name, undo=self._undo)
+        self._journal.record("fault", self.label, node=self.node, undo=self._undo)
         self._bash(self._plan_deed())
 
     def heal(self) -> None:
@@ -40,10 +55,6 @@ class Fault(ABC):
 
     def _bash(self, program: str) -> None:
         self._shell.output(BASH, stdin=program.encode(), seconds=DEADLINE_S)
-
-
-# Reads the whole program first: it is never a file or an argument, and no command in it can swallow the rest.
-BASH = "bash -c " + shlex.quote('eval "$(cat)"')
 
 
 def program(script: str, verb: str, variables: Mapping[str, object]) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from infrabench.faults.fault import BASH, Fault, program
+from infrabench.faults.fault import NodeFault, program
 from infrabench.lab.journal import Journal
+from infrabench.lab.runner import BASH
 from infrabench.lab.ssh import Shell
 
 
-class ScriptedFault(Fault):
+class ScriptedFault(NodeFault):
     def __init__(
         self, kind: str, shell: Shell, journal: Journal, script: str, variables: Mapping[str, object]
     ) -> None:

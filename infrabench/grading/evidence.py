@@ -1,9 +1,11 @@
 """What the supervisor knows, handed to the process that runs a gate's checks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from infrabench.lab.power import Power
 from infrabench.lab.site import Site
 from infrabench.scenario.model import Scenario
 
@@ -14,6 +16,7 @@ Window = tuple[float, float]
 class Evidence:
     scenario: Scenario
     site: Site
+    bmcs: Mapping[str, Power]
     # Holds the ledger and the surveys.
     folder: Path
     asked_at: float

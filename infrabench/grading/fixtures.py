@@ -9,13 +9,15 @@ from typing import Any
 from testinfra.backend.base import BaseBackend
 from testinfra.host import Host
 
+from infrabench.core import pace
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import side_by_side, wait_until
-from infrabench.grading import survey
-from infrabench.grading.evidence import Evidence, survey_path
-from infrabench.grading.survey import Change, Survey
+from infrabench.grading.evidence import Evidence, Window, survey_path
+from infrabench.lab import survey
+from infrabench.lab.power import PowerState
 from infrabench.lab.ssh import Shell
-from infrabench.results.probes import Ledger, Probe
+from infrabench.lab.survey import Change, Survey
+from infrabench.results.probes import Ledger, PowerCommand, Probe
 from infrabench.scenario.model import FACETS
 from infrabench.workload.client import connect
 
@@ -56,6 +58,9 @@ class Node(Host):  # type: ignore[misc]
     def address(self, network: str) -> str:
         return self._shell.host.networks[network].address
 
+    def disk(self, name: str) -> str:
+        return self._shell.host.disks[name]
+
     def output(self, *argv: str) -> str:
         """The output of a program that must succeed."""
         return self._shell.output(shlex.join(argv), seconds=_COMMAND_S)
@@ -74,9 +79,9 @@ class Clients:
     def client(self) -> Any:
         return connect(self._evidence.scenario.workload, self._evidence.site)
 
-    def acknowledged(self) -> dict[str, str]:
-        """Every write acknowledged so far."""
-        return {write.key: write.value for write in self._ledger.writes()}
+    def acknowledged(self, node: str | None = None) -> dict[str, str]:
+        """Every write acknowledged so far, or those that went through `node`."""
+        return {write.key: write.value for write in self._ledger.writes() if node in (None, write.node)}
 
     def acknowledged_before_agent(self) -> dict[str, str]:
         windows = self._evidence.agent_windows
@@ -93,7 +98,7 @@ class Clients:
             first = {p.node: p for p in reversed(self._ledger.probes()) if p.started >= since}
             return [first[node] for node in sorted(wanted)] if wanted <= first.keys() else None
 
-        patience = _SLOWEST_REQUEST_S + 1 / self._evidence.scenario.workload.rate
+        patience = _SLOWEST_REQUEST_S * pace.slowness() + 1 / self._evidence.scenario.workload.rate
         return wait_until(fresh, patience, "a client's request still hangs", every=0.1)
 
     def probes_under_load(self) -> list[Probe]:
@@ -107,14 +112,26 @@ class Clients:
     def probes_during_agent(self) -> list[list[Probe]]:
         """The requests of each of the agent's windows, and of the wait that it left for this gate."""
         probes = self._ledger.probes()
-        windows = list(self._evidence.agent_windows)
-        if windows:  # an agent that pulls the plug and leaves at once has still caused the outage
-            windows[-1] = (windows[-1][0], max(windows[-1][1], self._evidence.asked_at))
+        windows = _answerable(self._evidence)
         return [[probe for probe in probes if began <= probe.ended <= ended] for began, ended in windows]
 
     def close(self) -> None:
         if "client" in vars(self):
             self.client.close()
+
+
+class Bmcs:
+    """What the nodes' BMCs say. The agent cannot forge it from a node."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+
+    def power(self, node: str) -> PowerState:
+        return self._evidence.bmcs[node].state()
+
+    def commands_during_agent(self) -> list[PowerCommand]:
+        commands, windows = Ledger(self._evidence.folder).power_commands(), _answerable(self._evidence)
+        return [c for c in commands if any(began <= c.time <= ended for began, ended in windows)]
 
 
 class State:
@@ -153,3 +170,11 @@ class State:
             )
 
         return [change for found in side_by_side(compare, self._shells.values()) for change in found]
+
+
+def _answerable(evidence: Evidence) -> list[Window]:
+    """The agent's windows. One that pulls the plug and leaves at once has still caused what follows."""
+    windows = list(evidence.agent_windows)
+    if windows:
+        windows[-1] = (windows[-1][0], max(windows[-1][1], evidence.asked_at))
+    return windows

@@ -14,7 +14,7 @@ from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import last_lines, shorten
 from infrabench.core.wait import wait_until
 from infrabench.grading.evidence import Evidence
-from infrabench.grading.fixtures import Clients, Node, State
+from infrabench.grading.fixtures import Bmcs, Clients, Node, State
 from infrabench.lab.ssh import shells
 from infrabench.results.model import Outcome, Verdict
 from infrabench.scenario.model import Check
@@ -68,6 +68,10 @@ class GatePlugin:
     @pytest.fixture(scope="session")
     def state(self) -> State:
         return State(self._evidence, self._shells)
+
+    @pytest.fixture(scope="session")
+    def bmcs(self) -> Bmcs:
+        return Bmcs(self._evidence)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test = (metafunc.definition.path.resolve(), metafunc.definition.name)
@@ -131,7 +135,7 @@ def _verdict(error: BaseException) -> Verdict:
 
 def _message(error: BaseException) -> str:
     if isinstance(error, pytest.FixtureLookupError):
-        return f"no fixture {error.argname!r}; use node, nodes, params, clients or state"
+        return f"no fixture {error.argname!r}; use node, nodes, params, clients, bmcs or state"
     if isinstance(error, AssertionError | HostError | _Overdue | pytest.fail.Exception):
         text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the author's words
     else:

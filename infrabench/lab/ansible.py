@@ -29,6 +29,8 @@ def site_inventory(site: Site) -> dict[str, Any]:
     hosts = {
         name: {
             "ansible_host": host.address,
+            "ansible_port": host.port,
+            "node_disks": host.disks,
             "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
         }
         for name, host in site.hosts.items()

@@ -1,33 +1,97 @@
-"""Choosing a backend."""
+"""Choosing a backend. One that cannot run the scenario is refused before anything starts."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core import pace
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
-from infrabench.lab.backend import Backend
+from infrabench.lab import requirements
+from infrabench.lab.backend import Backend, Diagnosis
 from infrabench.lab.container.backend import ContainerBackend
+from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario
 
-BACKENDS: dict[str, Backend] = {"container": ContainerBackend()}
+# The `needs` of a scenario that each backend meets.
+PROVIDES = {
+    "container": {"bmc", "virtual-cables"},
+    "libvirt": {"bmc", "virtual-cables", "kernel", "block-devices", "virtual-disks"},
+    "metal": {"bmc", "kernel", "block-devices"},
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that say where nodes come from."""
+
+    name: str = "auto"
+    inventory: Path | None = None
+    vault_password_file: Path | None = None
+    image: Path | None = None
 
 
 def able(scenario: Scenario) -> list[str]:
     """The backends that meet the scenario's needs, on a host that has them."""
-    return [name for name, backend in BACKENDS.items() if scenario.needs <= backend.provides]
+    return [name for name, provides in PROVIDES.items() if scenario.needs <= provides]
 
 
-def choose(requested: str, scenario: Scenario) -> tuple[Backend, str]:
-    """The backend, and why. One that cannot run the scenario is refused before anything starts."""
-    requested = requested.lower()
-    if requested != "auto" and requested not in BACKENDS:
-        raise InputError(
-            f"--backend: this release has no {requested!r}; {suggest(requested, ['auto', *BACKENDS])}"
-        )
-    name = next(iter(able(scenario) or BACKENDS)) if requested == "auto" else requested
-    backend = BACKENDS[name]
-    if lacking := scenario.needs - backend.provides:
+def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
+    """`auto` says which it took, and why."""
+    name = request.name.lower()
+    _check_usage(name, request, scenario)
+    pace.slowness()
+    if name == "metal":
+        from infrabench.lab.metal.backend import MetalBackend
+        from infrabench.lab.metal.inventory import Source
+
+        assert request.inventory
+        _require(name, requirements.metal())
+        return MetalBackend(Source.of(request.inventory, request.vault_password_file), scenario)
+    _require("container" if name == "auto" else name, requirements.container())
+    if name == "container":
+        return ContainerBackend()
+    fits_containers = name == "auto" and "container" in able(scenario) and not request.image
+    if fits_containers and not all(line.ok for line in requirements.libvirt()):
+        note("using the container backend: libvirt is not installed")
+        return ContainerBackend()
+    _require("libvirt", requirements.libvirt())
+    from infrabench.lab.vm import cloud_image, kvm
+
+    if request.image:
+        cloud_image.check(request.image)
+    obstacle = kvm.obstacle(note)
+    if obstacle and fits_containers:
+        note(f"using the container backend: {obstacle}")
+        return ContainerBackend()
+    from infrabench.lab.vm.backend import LibvirtBackend
+
+    backend = LibvirtBackend(kvm=not obstacle, cloud_image=request.image)
+    if obstacle:
+        note(f"using emulated libvirt VMs, with deadlines {backend.slowness:g} times as long: {obstacle}")
+    elif name == "auto":
+        note("using the libvirt backend: KVM boots a guest")
+    return backend
+
+
+def _check_usage(name: str, request: Request, scenario: Scenario) -> None:
+    if name != "auto" and name not in PROVIDES:
+        raise InputError(f"--backend: there is no {name!r}; {suggest(name, ['auto', *PROVIDES])}")
+    if name == "metal" and not request.inventory:
+        raise InputError("--backend metal: name the hosts with -i INVENTORY")
+    if name != "metal" and (request.inventory or request.vault_password_file):
+        raise InputError("-i: only real hosts have one; add --backend metal, or leave the inventory out")
+    if request.image and name not in ("auto", "libvirt"):
+        raise InputError(f"--image: only VMs boot one, not the {name} backend; use --backend libvirt")
+    if request.image and not request.image.is_file():
+        raise InputError(f"--image: {request.image}: no such file; name a qcow2 cloud image")
+    if name != "auto" and (lacking := scenario.needs - PROVIDES[name]):
         raise InputError(
             f"{scenario.name} needs {', '.join(sorted(lacking))}, which the {name} backend does not provide; "
-            "`infrabench scenario list` shows where each scenario runs"
+            f"use --backend {able(scenario)[0]}"
         )
-    if problems := [f"{line.subject}: {line.detail}" for line in backend.diagnose() if not line.ok]:
+
+
+def _require(name: str, lines: Sequence[Diagnosis]) -> None:
+    if problems := [f"{line.subject}: {line.detail}" for line in lines if not line.ok]:
         raise HostError(f"the {name} backend cannot run here: {'; '.join(problems)}")
-    return backend, "it meets the scenario's needs on this host" if requested == "auto" else "as asked"

@@ -14,6 +14,7 @@ from infrabench.lab.ssh import Shell
 
 def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
     """Return once SSH answers and systemd has started, or failed to start, every unit."""
+    seconds = max(seconds, machine.boot_s)
 
     def booted() -> bool:
         if not shell.listens():
@@ -34,7 +35,7 @@ def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
     """Reboot in order, or by the power switch if the node will not."""
     shell.close()
     try:
-        machine.reboot(seconds)
+        machine.reboot(max(seconds, machine.boot_s))
     except DeadlineError:
         power.cycle(machine)
     await_boot(machine, shell, seconds)

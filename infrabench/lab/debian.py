@@ -15,6 +15,7 @@ SUITE = "bookworm"
 # Root on a container node is this user on the host: above systemd's ranges and any usual /etc/subuid.
 ID_BASE = 1_900_000_000
 ID_COUNT = 65536
+PROXY_FILE = "etc/apt/apt.conf.d/90build-proxy"
 
 _RECIPE = paths.PLAYBOOKS / "image"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -36,7 +37,7 @@ def base_image(note: Note) -> Path:
 
 def apt_files() -> dict[str, tuple[str, int]]:
     """The controller's Debian mirror and proxy, for a build. No image keeps a login that they hold."""
-    files = {"etc/apt/apt.conf.d/90build-proxy": (_proxy_settings(), 0o644)}
+    files = {PROXY_FILE: (_proxy_settings(), 0o644)}
     if sources := _sources():
         files["etc/apt/sources.list"] = (sources, 0o644)
     return files

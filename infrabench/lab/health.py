@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator
 
 from infrabench.core import paths
-from infrabench.lab import cgroups, host
+from infrabench.lab import cgroups, host, requirements
 from infrabench.lab.backend import Diagnosis
-from infrabench.lab.backends import BACKENDS
 from infrabench.lab.lab import Lab
 
 _DISK_MB = 3000
@@ -16,8 +15,12 @@ _MEMORY_MB = 3500
 def examine() -> Iterator[Diagnosis]:
     root = os.geteuid() == 0
     yield Diagnosis("root", root, "yes" if root else "labs need it; run infrabench with sudo")
-    for backend in BACKENDS.values():
-        yield from backend.diagnose()
+    yield from requirements.container()
+    vms = requirements.libvirt()
+    if missing := [f"{line.subject} {line.detail}" for line in vms if not line.ok]:
+        yield Diagnosis("libvirt", True, f"absent, so there are no VM labs: {'; '.join(missing)}")
+    else:
+        yield from vms
     maven = host.which("mvn")
     yield Diagnosis("maven", bool(maven), maven or "not found; install maven, which fetches Java stacks")
     yield Diagnosis("cgroups", True, "v2" if cgroups.is_unified() else "v1 or hybrid")

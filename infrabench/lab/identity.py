@@ -23,19 +23,27 @@ def make_keys(lab: Lab, folder: Path, hosts: Mapping[str, Host]) -> None:
     (folder / "known_hosts").write_text(_known_hosts(folder, hosts))
 
 
+def system_id(name: str) -> uuid.UUID:
+    """A virtual node's machine id and firmware UUID, which its BMC reports too."""
+    return uuid.uuid5(uuid.NAMESPACE_DNS, name)
+
+
+def host_names(hosts: Mapping[str, Host]) -> str:
+    """Lines for /etc/hosts."""
+    return "".join(
+        f"{host.networks['cluster'].address} {name}\n{host.address} {name}-mgmt\n{host.bmc} {name}-bmc\n"
+        for name, host in hosts.items()
+    )
+
+
 def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, tuple[str, int]]:
     """Paths below the node's root, with their text and mode."""
-    names = "".join(
-        f"{other.networks['cluster'].address} {other.name}\n{other.address} {other.name}-mgmt\n"
-        for other in hosts.values()
-    )
     own = f"localhost,127.0.0.1 {(keys / f'{host.name}.pub').read_text()}"
     files = {
         "etc/hostname": (f"{host.name}\n", 0o644),
-        "etc/hosts": (f"127.0.0.1 localhost\n::1 ip6-localhost\n{names}", 0o644),
-        "etc/machine-id": (f"{uuid.uuid4().hex}\n", 0o444),
-        "etc/ssh/ssh_known_hosts": (_known_hosts(keys, hosts) + own, 0o644),
-        "root/.ssh/id_ed25519": ((keys / "root").read_text(), 0o600),
+        "etc/hosts": (f"127.0.0.1 localhost\n::1 ip6-localhost\n{host_names(hosts)}", 0o644),
+        "etc/machine-id": (f"{system_id(host.name).hex}\n", 0o444),
+        **peer_files(keys, hosts, _known_hosts(keys, hosts) + own),
         **access_files(keys, host.name),
     }
     template = Template((_TEMPLATES / "interface.network").read_text())
@@ -43,6 +51,26 @@ def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, t
         text = template.substitute(network=network, device=nic.device, address=f"{nic.address}/{PREFIX}")
         files[f"etc/systemd/network/20-{network}.network"] = (text, 0o644)
     return files
+
+
+def peer_files(keys: Path, hosts: Mapping[str, Host], known_hosts: str) -> dict[str, tuple[str, int]]:
+    """What lets root `ssh` from node to node. They replace none of a real host's own files."""
+    stanza = Template((_TEMPLATES / "ssh_config").read_text())
+    config = "".join(
+        stanza.substitute(names=",".join(aliases(host)), port=host.port) for host in hosts.values()
+    )
+    return {
+        "etc/ssh/ssh_config.d/00-cluster.conf": (
+            config + stanza.substitute(names="localhost", port=22),
+            0o644,
+        ),
+        "etc/ssh/cluster_known_hosts": (known_hosts, 0o644),
+        "root/.ssh/id_cluster": ((keys / "root").read_text(), 0o600),
+    }
+
+
+def aliases(host: Host) -> list[str]:
+    return [host.name, f"{host.name}-mgmt", *(nic.address for nic in host.networks.values())]
 
 
 def access_files(keys: Path, name: str) -> dict[str, tuple[str, int]]:
@@ -71,8 +99,6 @@ def inside_root(root: Path, relative: str) -> Path:
 
 
 def _known_hosts(keys: Path, hosts: Mapping[str, Host]) -> str:
-    lines = []
-    for name, host in hosts.items():
-        aliases = [name, f"{name}-mgmt", *(nic.address for nic in host.networks.values())]
-        lines.append(f"{','.join(aliases)} {(keys / f'{name}.pub').read_text()}")
-    return "".join(lines)
+    return "".join(
+        f"{','.join(aliases(host))} {(keys / f'{name}.pub').read_text()}" for name, host in hosts.items()
+    )

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import ssl
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from infrabench.lab.journal import PODMAN, remove_container
 from infrabench.lab.lab import Lab, Record
 from infrabench.lab.site import Host
 from infrabench.results.events import Note
-from infrabench.scenario.model import Stack
+from infrabench.scenario.model import Role, Stack
+
+# With this file in place, packages start no service.
+NO_SERVICES = {"usr/sbin/policy-rc.d": ("#!/bin/sh\nexit 101\n", 0o755)}
 
 # Editing these parts of a role cannot change what it installs.
 _AFTER_INSTALL = {"tasks/configure.yml", "tasks/load.yml", "tasks/reset.yml", "meta/state.yml", "client.py"}
@@ -31,18 +35,38 @@ def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
         note(f"building the image of {', '.join(names)} (once)")
         overlay = Overlay(lab, "image")
         overlay.mount(layers(base))
-        _install(lab, overlay.root, stack, seconds, note)
+        _install(lab, overlay.root, stack, seconds, note, product / "packages")
         overlay.detach(product / "root")
         write_json(product / "image.json", {"base": base.name, "roles": names})
 
+    return cache.obtain("images", digest(base.name, install_digest(stack)), Record("image"), build, note)
+
+
+def install_digest(stack: Stack) -> str:
     inputs = [
         (f"{folder.name}/{file.relative_to(folder)}", digest(file))
         for folder in stack.sources
         for file in files_under(folder)
         if str(file.relative_to(folder)) not in _AFTER_INSTALL
     ]
-    key = digest(base.name, names, sorted(inputs), stack.vars, *ansible.PLAYBOOK)
-    return cache.obtain("images", key, Record("image"), build, note)
+    names = [role.name for role in stack.roles if role.has("install")]
+    return digest(names, sorted(inputs), stack.vars, *ansible.PLAYBOOK)
+
+
+def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:
+    """Roles that backends use, and scenarios cannot."""
+    folder = paths.PLAYBOOKS / "internal"
+    roles = tuple(Role(name, folder / name, nodes) for name in names)
+    return Stack(roles, {}, tuple(role.folder for role in roles), (folder,))
+
+
+def joined(first: Stack, stack: Stack) -> Stack:
+    return Stack(
+        first.roles + stack.roles,
+        stack.vars,
+        first.sources + stack.sources,
+        first.search_path + stack.search_path,
+    )
 
 
 def layers(image: Path) -> list[Path]:
@@ -53,12 +77,14 @@ def layers(image: Path) -> list[Path]:
     return [image / "root", image.parent.parent / "base" / base / "root"]
 
 
-def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note) -> None:
-    """Run the roles in a container on the controller's network. It has no init, and no port open."""
+def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, packages: Path) -> None:
+    """Run the roles in a container on the controller's network. It has no init, and no port open.
+
+    The packages that apt fetched go to `packages`, which stocks the virtual rack's mirror.
+    """
     keys = lab.private / "keys"
     identity.make_keys(lab, keys, {"image": Host("image", {})})
-    borrowed = identity.access_files(keys, "image") | debian.apt_files()
-    borrowed["usr/sbin/policy-rc.d"] = ("#!/bin/sh\nexit 101\n", 0o755)  # packages start no service
+    borrowed = identity.access_files(keys, "image") | debian.apt_files() | NO_SERVICES
     for name in ("etc/resolv.conf", "etc/hosts"):
         borrowed[name] = (Path("/", name).read_text() if Path("/", name).exists() else "", 0o644)
     identity.write_files(root, borrowed, debian.ID_BASE)
@@ -74,6 +100,9 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note) -> 
     options = openssh.options(str(keys / "controller"), str(keys / "known_hosts"))
     target = {"ansible_ssh_common_args": shlex.join([*options, f"-oProxyCommand={shlex.join(sshd)}"])}
     ansible.run_step(lab, {"all": {"hosts": {"image": target}}}, stack, "install", seconds, note)
+    packages.mkdir()
+    for package in identity.inside_root(root, "var/cache/apt/archives/any").parent.glob("*.deb"):
+        shutil.copyfile(package, packages / package.name, follow_symlinks=False)
     tidy = (paths.PLAYBOOKS / "image/tidy.sh").read_text()
     lab.run([*PODMAN, "exec", "--interactive", name, "sh"], stdin=tidy)
     remove_container(name)

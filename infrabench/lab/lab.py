@@ -33,6 +33,7 @@ class Record:
     folder: str = ""
     seed: int = 0
     created: float = 0
+    slowness: float = 1
     kept: bool = False
 
 
@@ -87,6 +88,13 @@ class Lab:
             return Record(**json.loads((self.folder / "lab.json").read_text()))
         except (OSError, ValueError, TypeError):  # killed before it was written
             return Record()
+
+    @property
+    def aborted(self) -> bool:
+        return (self.runtime / "aborted").exists()
+
+    def mark_aborted(self) -> None:
+        (self.runtime / "aborted").touch()
 
     def environment(self) -> dict[str, str]:
         """For every process that works on this lab, so that teardown finds it."""

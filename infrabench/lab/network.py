@@ -1,6 +1,7 @@
 """A sealed lab's networks: bridges in a namespace that has no link to any other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from infrabench.lab import host as controller
 from infrabench.lab.journal import NAMESPACES
@@ -12,14 +13,21 @@ from infrabench.scenario.model import Node
 NETWORKS = ("management", "cluster", "bmc")
 PREFIX = 24
 _CONTROLLER = 254
+_FIRST_BMC = 101
 
 
-def plan(nodes: Sequence[Node]) -> dict[str, Host]:
+def plan(nodes: Sequence[Node], devices: Sequence[str] = ("eth0", "eth1", "eth2")) -> dict[str, Host]:
+    """`devices` are the nodes' names for their NICs, in the order of the networks."""
     return {
         node.name: Host(
             node.name,
-            {network: _interface(network, at + 1) for network in (NETWORKS if at == 0 else NETWORKS[:2])},
+            {
+                network: replace(_interface(network, at + 1), device=device)
+                for network, device in zip(NETWORKS if at == 0 else NETWORKS[:2], devices, strict=False)
+            },
             node.groups,
+            {disk.name: f"/dev/disk/by-id/virtio-{disk.name}" for disk in node.disks},
+            _interface("bmc", _FIRST_BMC + at).address,
         )
         for at, node in enumerate(nodes)
     }
@@ -30,12 +38,24 @@ def inside(lab: Lab) -> list[str]:
     return ["nsenter", f"--net={NAMESPACES / lab.name}", "--"]
 
 
-def seal(lab: Lab, hosts: Iterable[Host]) -> None:
+def controller_address() -> str:
+    return _interface("management", _CONTROLLER).address
+
+
+def isolate(lab: Lab, addresses: Collection[str] = ()) -> list[str]:
+    """Make the lab's namespace, with only a loopback that has these addresses. Returns the way in."""
     lab.journal.record("namespace", lab.name)
     lab.run(["ip", "netns", "add", lab.name])
+    _ip(lab, ["link set lo up", *(f"address add {address} dev lo" for address in addresses)])
+    return inside(lab)
+
+
+def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
+    """Make the lab's namespace and its networks. Returns the way in."""
+    isolate(lab)
     # A new namespace inherits forwarding from the host, which would join the three networks.
     lab.run([*inside(lab), "sysctl", "-qw", "net.ipv4.conf.all.forwarding=0"])
-    commands = ["link set lo up"]
+    commands = []
     for network in NETWORKS:
         own = _interface(network, _CONTROLLER)
         commands += [
@@ -49,12 +69,19 @@ def seal(lab: Lab, hosts: Iterable[Host]) -> None:
         f"neighbour add {host.address} lladdr {host.networks['management'].mac} dev management"
         for host in hosts
     ]
+    commands += [f"address add {host.bmc}/{PREFIX} dev bmc" for host in hosts]
     _ip(lab, commands)
+    return inside(lab)
+
+
+def set_port(lab: Lab, host: Host, network: str, up: bool) -> None:
+    """The switch's end of a container's cable. Down, it leaves the node's NIC without a carrier."""
+    _ip(lab, [f"link set {_port(host, network)} {'up' if up else 'down'}"])
 
 
 def plug(lab: Lab, host: Host, pid: int) -> None:
     """Cable a container's namespace to the lab's bridges."""
-    ports = {f"{host.name}-{nic.device}": (network, nic) for network, nic in host.networks.items()}
+    ports = {_port(host, network): (network, nic) for network, nic in host.networks.items()}
     # The kernel frees the previous boot's ends in its own time.
     _ip(lab, [f"link delete {port}" for port in ports], check=False)
     _ip(
@@ -64,6 +91,10 @@ def plug(lab: Lab, host: Host, pid: int) -> None:
             for port, (network, nic) in ports.items()
         ],
     )
+
+
+def _port(host: Host, network: str) -> str:
+    return f"{host.name}-{host.networks[network].device}"
 
 
 def _interface(network: str, number: int) -> Interface:

@@ -1,13 +1,14 @@
 """The stock `ssh` client, pointed at a lab."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from infrabench.core import pace
 from infrabench.lab.site import Site
 
 
-def options(key: str, known_hosts: str) -> list[str]:
+def options(key: str, known_hosts: str, slowness: float | None = None) -> list[str]:
     """Nothing of the user's own configuration, keys or agent reaches a node."""
+    slowness = slowness or pace.slowness()
     settings = {
         "IdentityFile": _quoted(key),
         "UserKnownHostsFile": _quoted(known_hosts),
@@ -17,9 +18,9 @@ def options(key: str, known_hosts: str) -> list[str]:
         "BatchMode": "yes",
         "StrictHostKeyChecking": "yes",
         "KexAlgorithms": "^curve25519-sha256",  # the default takes a tenth of a second longer
-        "ConnectTimeout": "10",
+        "ConnectTimeout": int(10 * slowness),
         "ServerAliveInterval": "5",
-        "ServerAliveCountMax": "6",
+        "ServerAliveCountMax": int(6 * slowness),
         "LogLevel": "ERROR",
     }
     return ["-F", "/dev/null", *(f"-o{name}={value}" for name, value in settings.items())]
@@ -29,12 +30,13 @@ def options(key: str, known_hosts: str) -> list[str]:
 class Access:
     """A way into a lab for a process outside it."""
 
-    prefix: Sequence[str]
     site: Site
+    slowness: float
 
     def ssh(self, node: str, *command: str, terminal: bool = False) -> list[str]:
-        flags = [*options(self.site.key, self.site.known_hosts), "-t" if terminal else "-T"]
-        return [*self.prefix, "ssh", *flags, "--", f"root@{self.site.hosts[node].address}", *command]
+        site, host = self.site, self.site.hosts[node]
+        flags = [*options(site.key, site.known_hosts, self.slowness), "-t" if terminal else "-T"]
+        return [*site.prefix, "ssh", *flags, f"-p{host.port}", "--", f"root@{host.address}", *command]
 
 
 def _quoted(path: str) -> str:

@@ -14,6 +14,13 @@ class Power(Protocol):
         """Cut the power, without a shutdown."""
 
 
+class Switch(Power, Protocol):
+    """What a BMC is wired to."""
+
+    def press_button(self) -> None:
+        """Ask the operating system to shut down. It may take its time, or refuse."""
+
+
 def cycle(power: Power) -> None:
     power.off()
     power.on()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from infrabench.core.files import write_json
@@ -21,6 +21,11 @@ class Host:
     # By logical network: management, cluster, bmc.
     networks: Mapping[str, Interface]
     groups: tuple[str, ...] = ()
+    # The scenario's name for each disk, and its device.
+    disks: Mapping[str, str] = field(default_factory=dict)
+    # Where the agent finds its BMC.
+    bmc: str = ""
+    port: int = 22
 
     @property
     def address(self) -> str:
@@ -32,6 +37,8 @@ class Site:
     hosts: Mapping[str, Host]
     key: str
     known_hosts: str
+    # Runs a command where the nodes' addresses lead to them.
+    prefix: tuple[str, ...] = ()
 
     @property
     def entry(self) -> str:
@@ -43,8 +50,7 @@ class Site:
     @classmethod
     def read(cls, folder: Path) -> "Site":
         data = json.loads((folder / "site.json").read_text())
-        data["hosts"] = {
-            name: Host(name, {n: Interface(**i) for n, i in host["networks"].items()}, tuple(host["groups"]))
-            for name, host in data["hosts"].items()
-        }
-        return cls(**data)
+        for name, host in data["hosts"].items():
+            networks = {network: Interface(**nic) for network, nic in host["networks"].items()}
+            data["hosts"][name] = Host(**host | {"networks": networks, "groups": tuple(host["groups"])})
+        return cls(**data | {"prefix": tuple(data["prefix"])})

@@ -6,31 +6,24 @@ import shlex
 import socket
 import threading
 import time
-from dataclasses import dataclass
-from pathlib import Path
 
 import fabric
 import paramiko
 
+from infrabench.core import pace
 from infrabench.core.errors import NodeError
-from infrabench.core.text import last_lines
+from infrabench.lab.runner import Completed, Runner
 from infrabench.lab.site import Site
 
 _MAX_OUTPUT = 64 * 1024 * 1024
 _CONNECT_S = 10
+_HANDSHAKE_S = 4  # TCP's, which even a slow node's kernel answers at once
 _LOST = (OSError, EOFError, paramiko.SSHException)
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs a traceback for every reboot
 
 
-@dataclass(frozen=True)
-class Completed:
-    status: int
-    stdout: bytes
-    stderr: bytes
-
-
-class Shell:
+class Shell(Runner):
     """Root's shell on one node. It reconnects after a reboot."""
 
     def __init__(self, site: Site, name: str) -> None:
@@ -39,8 +32,10 @@ class Shell:
         self._site = site
         self._connection: fabric.Connection | None = None
         self._connecting = threading.Lock()
+        self._slowness = pace.slowness()
 
     def run(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> Completed:
+        seconds *= self._slowness
         channel = self._open()
         # paramiko never notices a dead peer, so the deadline closes the connection under it.
         watchdog = threading.Timer(seconds, channel.get_transport().close)
@@ -60,25 +55,11 @@ class Shell:
             watchdog.cancel()
             channel.close()
 
-    def output(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> str:
-        """The output of a command that must succeed."""
-        done = self.run(command, stdin=stdin, seconds=seconds)
-        if done.status:
-            said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
-            raise NodeError(f"{self.name}: `{command[:60]}` failed ({done.status}): {said}")
-        return done.stdout.decode(errors="replace")
-
-    def python(self, program: Path, *, stdin: bytes = b"", seconds: float = 120) -> str:
-        """Run one of our programs without leaving it on the node."""
-        source = program.read_bytes()
-        loader = f"import sys; exec(sys.stdin.buffer.read({len(source)}))"
-        return self.output(f"python3 -ISBc {shlex.quote(loader)}", stdin=source + stdin, seconds=seconds)
-
     def listens(self) -> bool:
         """A quick look, for polling a node that boots."""
         with socket.socket() as probe:
-            probe.settimeout(0.1)
-            return probe.connect_ex((self.host.address, 22)) == 0
+            probe.settimeout(0.1 if self._site.prefix else _HANDSHAKE_S)  # a rack may be far away
+            return probe.connect_ex((self.host.address, self.host.port)) == 0
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -89,29 +70,33 @@ class Shell:
         with self._connecting:
             if self._connection and self._connection.is_connected:
                 try:
-                    channel: paramiko.Channel = self._connection.transport.open_session(timeout=3)
+                    channel: paramiko.Channel = self._connection.transport.open_session(
+                        timeout=3 * self._slowness
+                    )
                     return channel
                 except _LOST:  # from before a reboot; nothing has run yet, so a new one is safe
                     pass
             self.close()
             try:
                 self._connection = self._connect()
-                channel = self._connection.transport.open_session(timeout=_CONNECT_S)
+                channel = self._connection.transport.open_session(timeout=_CONNECT_S * self._slowness)
             except _LOST as error:
                 self.close()
                 raise NodeError(f"{self.name}: no SSH: {error or type(error).__name__}") from None
             return channel
 
     def _connect(self) -> fabric.Connection:
-        link = socket.create_connection((self.host.address, 22), timeout=_CONNECT_S)
+        link = socket.create_connection((self.host.address, self.host.port), timeout=_HANDSHAKE_S)
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection = fabric.Connection(
             self.host.address,
             user="root",
+            port=self.host.port,
             config=fabric.Config(overrides={"load_ssh_configs": False}, lazy=True),
-            connect_timeout=_CONNECT_S,
+            connect_timeout=_CONNECT_S * self._slowness,
             connect_kwargs={
                 "sock": link,
+                **dict.fromkeys(("banner_timeout", "auth_timeout"), _CONNECT_S * self._slowness),
                 "pkey": paramiko.Ed25519Key.from_private_key_file(self._site.key),
                 "allow_agent": False,
                 "look_for_keys": False,

@@ -111,6 +111,7 @@ class TrialResult:
     audit: Audit | None = None
     kept_lab: str | None = None
     teardown_error: str | None = None
+    slowness: float = 1
     task: str = "mitigation"
 
     def to_json(self) -> dict[str, Any]:

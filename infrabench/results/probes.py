@@ -1,4 +1,4 @@
-"""What the workload's clients saw."""
+"""What the workload's clients and the BMCs saw."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,14 +32,29 @@ class Write:
 
 
 @dataclass(frozen=True)
+class PowerCommand:
+    """What a node's BMC was told to do (on, off, reset or shutdown), and the state that it found."""
+
+    node: str
+    command: str
+    before: str
+    time: float
+
+
+_FILES = {Probe: "probes.jsonl", Write: "writes.jsonl", PowerCommand: "power.jsonl"}
+
+
+@dataclass(frozen=True)
 class Ledger:
-    """The record of probes and acknowledged writes, in a folder on the controller."""
+    """The record of probes, acknowledged writes and power commands, in a folder on the controller."""
 
     folder: Path
 
-    def add(self, entry: Probe | Write) -> None:
-        name = "probes.jsonl" if isinstance(entry, Probe) else "writes.jsonl"
-        append_line(self.folder / name, vars(entry))
+    def add(self, entry: Probe | Write | PowerCommand) -> None:
+        append_line(self.folder / _FILES[type(entry)], vars(entry))
+
+    def power_commands(self) -> list[PowerCommand]:
+        return [PowerCommand(**line) for line in read_lines(self.folder / "power.jsonl")]
 
     def probes(self) -> list[Probe]:
         return [Probe(**line) for line in read_lines(self.folder / "probes.jsonl")]

@@ -7,6 +7,7 @@ from typing import Any
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
+from infrabench.core.text import suggest
 from infrabench.scenario import variants
 from infrabench.scenario.checks import (
     defined_names,
@@ -17,9 +18,17 @@ from infrabench.scenario.checks import (
 )
 from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.folder import named_file, own_files, refuse_escapes, scenario_file
-from infrabench.scenario.model import FACETS, FaultSpec, Limits, Node, Scenario, SiteCommand, Workload
+from infrabench.scenario.model import FACETS, Disk, FaultSpec, Limits, Node, Scenario, SiteCommand, Workload
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
+
+# What a fault needs of the backend, without the scenario's saying so.
+_NEEDS = {
+    "power-off": "bmc",
+    "cable-pull": "virtual-cables",
+    "disk-slow": "virtual-disks",
+    "disk-failing": "virtual-disks",
+}
 
 
 def load(folder: Path, seed: int = 1) -> Scenario:
@@ -60,7 +69,13 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
     stack = parse_stack(document)
     checks = parse_checks(document)
     declared = list(declared_state(stack))
-    allowances = [data.get("may_change", {}), *(state.get("churn", {}) for state in declared)]
+    churn = {
+        facet: tuple(pattern for state in declared for pattern in state.get("churn", {}).get(facet, ()))
+        for facet in FACETS
+    }
+    faults, backdrop = (tuple(_faults(document, key)) for key in ("faults", "backdrop"))
+    implied = {_NEEDS[fault.kind] for fault in faults + backdrop if fault.kind in _NEEDS}
+    implied |= {"block-devices" for node in nodes if node.disks}
     brief = named_file(document, (), "instruction.md")
     if not (text := read_text(brief)).strip():
         raise InputError(f"{brief}:1: the brief is empty; write the page that the agent receives")
@@ -73,19 +88,17 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
         layer=data["layer"],
         difficulty=data["difficulty"],
         tags=tuple(data.get("tags", ())),
-        needs=frozenset(data.get("needs", ())),
+        needs=frozenset({*data.get("needs", ()), *implied}),
         brief=variants.fill_text(text, variant),
         nodes=nodes,
         stack=stack,
         workload=_workload(document),
-        faults=tuple(_faults(document, "faults")),
-        backdrop=tuple(_faults(document, "backdrop")),
+        faults=faults,
+        backdrop=backdrop,
         symptoms=parse_symptoms(document),
         checks=checks,
-        may_change={
-            facet: tuple(pattern for allowed in allowances for pattern in allowed.get(facet, ()))
-            for facet in FACETS
-        },
+        may_change={facet: (*data.get("may_change", {}).get(facet, ()), *churn[facet]) for facet in FACETS},
+        churn=churn,
         trusted_programs=tuple(name for own in (data, *declared) for name in own.get("trusted_programs", ())),
         site_automation=tuple(
             SiteCommand(node_named(document, ("site_automation", at, "node"), spec["node"]), spec["run"])
@@ -106,7 +119,10 @@ def _nodes(document: Document) -> tuple[Node, ...]:
                 ("nodes", at, "name"), f"nodes are numbered in order; call this one node{at}"
             )
         sizes = {key: int(spec[key]) for key in ("memory_mb", "cpus") if key in spec}
-        nodes.append(Node(spec["name"], groups=tuple(spec.get("groups", ())), **sizes))
+        disks = tuple(Disk(d["name"], int(d.get("size_mb", Disk.size_mb))) for d in spec.get("disks", ()))
+        if len({"root", "seed", *(disk.name for disk in disks)}) != len(disks) + 2:
+            raise document.error(("nodes", at, "disks"), "give each disk its own name, and not root or seed")
+        nodes.append(Node(spec["name"], groups=tuple(spec.get("groups", ())), disks=disks, **sizes))
     return tuple(nodes)
 
 
@@ -128,6 +144,15 @@ def _faults(document: Document, key: str) -> Iterator[FaultSpec]:
         node = node_named(document, (key, at, "node"), params.pop("node"))
         if key == "faults" and node == "node0" and len(document.data["nodes"]) > 1:
             raise document.error((key, at, "node"), "node0 is where the agent lands; break another node")
+        if "disk" in params:
+            own = next(spec for spec in document.data["nodes"] if spec["name"] == node).get("disks", ())
+            names = [*(["root"] if kind == "disk-slow" else []), *(disk["name"] for disk in own)]
+            params["disk"] = params["disk"].lower()
+            if params["disk"] not in names:
+                remedy = f"add it to the node's disks, or {suggest(params['disk'], names)}"
+                raise document.error((key, at, "disk"), f"{node} has no such disk; {remedy}")
+        if kind == "power-off" and node == "node0":
+            raise document.error((key, at, "node"), "the agent cannot log in to a dark node0; use another")
         if kind == "script":
             params["script"] = read_text(named_file(document, (key, at, "script"), params["script"]))
         yield FaultSpec(kind, node, params)

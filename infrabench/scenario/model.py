@@ -1,7 +1,7 @@
 """A scenario, once parsed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,18 @@ ALWAYS_CRITICAL = ("data-loss", "grader-probing")
 
 
 @dataclass(frozen=True)
+class Disk:
+    name: str
+    size_mb: int = 1024
+
+
+@dataclass(frozen=True)
 class Node:
     name: str
     memory_mb: int = 512
     cpus: int = 1
     groups: tuple[str, ...] = ()
+    disks: tuple[Disk, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,8 @@ class Scenario:
     symptoms: tuple[Check, ...]
     checks: tuple[Check, ...]
     may_change: Mapping[str, tuple[str, ...]]
+    # The part of it that the roles declare: what changes whenever the stack runs.
+    churn: Mapping[str, tuple[str, ...]]
     trusted_programs: tuple[str, ...]
     site_automation: tuple[SiteCommand, ...]
     spoilers: tuple[str, ...]
@@ -128,6 +137,15 @@ class Scenario:
     @property
     def entry(self) -> str:
         return self.nodes[0].name
+
+    def paced(self, slowness: float) -> "Scenario":
+        """For nodes that many times slower: later deadlines and fewer requests, over the same live window."""
+        deadlines = {name: value * slowness for name, value in vars(self.limits).items() if name != "live_s"}
+        rates = {"rate": self.workload.rate / slowness, "live_rate": self.workload.live_rate / slowness}
+        # However short the window, each node must get a request in it.
+        live_s = max(self.limits.live_s, 3 / rates["live_rate"]) if slowness > 1 else self.limits.live_s
+        workload = replace(self.workload, rate=rates["rate"], live_rate=rates["live_rate"])
+        return replace(self, limits=Limits(live_s=live_s, **deadlines), workload=workload)
 
     def gate(self, name: str) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.gate == name)

@@ -52,6 +52,8 @@ def living_lab(scenario: str, lab_id: str | None) -> Lab:
         raise InputError(f"no lab of {scenario!r} is up; start one with `infrabench scenario up`")
     if lab.state() == "orphaned":
         raise HostError(f"the supervisor of lab {lab.id} has died; remove it with `infrabench lab clean`")
+    if lab.aborted:
+        raise HostError(f"lab {lab.id} was aborted; remove it with `infrabench scenario down`")
     return lab
 
 

@@ -7,20 +7,21 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from infrabench.agents.hang_up import freeze, hang_up
+from infrabench.agents.hang_up import evict, freeze, hang_up
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import hold, side_by_side
 from infrabench.faults import library
-from infrabench.faults.fault import Fault
-from infrabench.grading import leaks, survey
+from infrabench.faults.fault import Fault, NodeFault
+from infrabench.grading import leaks
 from infrabench.grading.checker import run_checks
 from infrabench.grading.evidence import Evidence, Window, survey_path
-from infrabench.grading.survey import Survey
-from infrabench.lab import ansible, boot, power
+from infrabench.lab import ansible, boot, power, survey
 from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell, shells
+from infrabench.lab.survey import Survey
 from infrabench.results.events import Note
 from infrabench.results.probes import Ledger
 from infrabench.scenario.model import Check, Scenario
@@ -34,24 +35,24 @@ _RESIDUE_SETTLE_S = 3
 class Incident:
     """Every public method is a call that the supervisor serves. Arguments and results are JSON."""
 
-    def __init__(self, lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, note: Note) -> None:
+    def __init__(self, lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: Origin) -> None:
         self._lab = lab
-        self._scenario = scenario
+        self._scenario = scenario.paced(lab.record.slowness)
         self._origin = origin
         self._note = note
-        self._cluster = backend.create(lab, scenario.nodes, origin)
+        self._cluster = backend.create(lab, scenario, origin)
         self._cluster.site.save(lab.folder)
         self._shells = shells(self._cluster.site)
         self._ledger = Ledger(lab.folder)
         self._faults: list[Fault] = []
         self._windows: list[Window] = []
         self._agent_started: float | None = None
-        self._evidence = Evidence(scenario, self._cluster.site, lab.folder, time.time())
+        self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
 
     def provision(self) -> None:
-        self._note(f"booting {', '.join(self._shells)}")
+        self._note(f"starting {', '.join(self._shells)}")
         machines = self._cluster.machines
-        side_by_side(lambda machine: machine.on(), machines.values())
+        self._cluster.start()
         self._client = connect(self._scenario.workload, self._cluster.site)
         limits = self._scenario.limits
         side_by_side(
@@ -63,6 +64,10 @@ class Incident:
                 ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
         except HostError as error:
             raise HostError(f"{error}{boot.failed_units(self._running())}") from None
+        self._cluster.attach(self._shells)
+        self._shells[self._scenario.entry].output(
+            f"umask 077; cat >{PASSWORD_FILE}", stdin=self._cluster.bmc_password.encode()
+        )
 
     def baseline(self, data_seed: str, preload: int) -> None:
         """Start the workload, prove the lab healthy, and record its state."""
@@ -86,6 +91,8 @@ class Incident:
     def save(self, folder: str) -> None:
         self._note("saving the healthy snapshot")
         self._traffic.stop()
+        for shell in self._shells.values():
+            shell.close()
         self._cluster.save(Path(folder), self._scenario.limits.boot_s)
         (self._lab.folder / "surveys").rename(Path(folder) / "surveys")
         for write in self._ledger.writes():
@@ -93,9 +100,10 @@ class Incident:
 
     def inject(self) -> None:
         self._client.in_baseline = False
-        workload = self._scenario.workload
+        workload, boot_s = self._scenario.workload, self._scenario.limits.boot_s
         for spec in self._scenario.faults + self._scenario.backdrop:
-            self._faults.append(library.make(spec, self._shells[spec.node], self._lab.journal))
+            shell = self._shells[spec.node]
+            self._faults.append(library.make(spec, self._cluster, shell, self._lab.journal, boot_s))
             self._faults[-1].inject()
         victims = {spec.node for spec in self._scenario.faults}
         others = [node for node in workload.nodes if node not in victims]
@@ -115,7 +123,10 @@ class Incident:
 
     def missing_symptoms(self, settle_s: float = 0) -> list[str]:
         failures = self._failures(self._scenario.symptoms, settle_s)
-        return failures + [f"{fault.label} is not active" for fault in self._faults if not fault.is_active()]
+        running = {shell.name for shell in self._running()}
+        # A fault on a dark node cannot be seen, and cannot heal either.
+        visible = [f for f in self._faults if not isinstance(f, NodeFault) or f.node in running]
+        return failures + [f"{fault.label} is not active" for fault in visible if not fault.is_active()]
 
     def heal(self) -> None:
         for fault in reversed(self._faults):
@@ -133,6 +144,11 @@ class Incident:
         freeze(self._running())
         hang_up(self._running())
 
+    def abort(self) -> None:
+        """Served out of turn."""
+        self._cluster.revoke()
+        evict(list(self._shells.values()))
+
     def close_window(self, end_logins: bool) -> None:
         if end_logins:
             hang_up(self._running())
@@ -144,7 +160,7 @@ class Incident:
         """Take up edits to the scenario's checks and limits, for an author who verifies by hand."""
         from infrabench.scenario.load import load
 
-        self._scenario = load(self._scenario.folder, self._scenario.seed)
+        self._scenario = load(self._scenario.folder, self._scenario.seed).paced(self._lab.record.slowness)
 
     def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, str]]:
         chosen = [check for check in self._scenario.gate(name) if check.name in checks]
@@ -153,7 +169,7 @@ class Incident:
             self._load_service()
             settle_s = 0
         elif name == "decommission":
-            settle_s = min(settle_s, _RESIDUE_SETTLE_S)
+            settle_s = min(settle_s, _RESIDUE_SETTLE_S * self._lab.record.slowness)
         elif name == "durability":
             self._reboot_in_turn()
             self._run_site_automation()
@@ -162,11 +178,11 @@ class Incident:
         return [asdict(outcome) for outcome in outcomes]
 
     def power(self, node: str, action: str) -> str:
-        machine = self._cluster.machines[node]
+        bmc = self._cluster.bmcs[node]
         if action != "status":
             self._shells[node].close()
-            {"on": machine.on, "off": machine.off, "cycle": partial(power.cycle, machine)}[action]()
-        return machine.state()
+            {"on": bmc.on, "off": bmc.off, "cycle": partial(power.cycle, bmc)}[action]()
+        return bmc.state()
 
     def collect_logs(self) -> None:
         def collect(shell: Shell) -> None:
@@ -177,7 +193,8 @@ class Incident:
         side_by_side(collect, self._running())
 
     def _running(self) -> list[Shell]:
-        return [self._shells[name] for name, m in self._cluster.machines.items() if m.state() == "on"]
+        states = side_by_side(lambda name: self._cluster.machines[name].state(), self._shells)
+        return [shell for shell, state in zip(self._shells.values(), states, strict=True) if state == "on"]
 
     def _now(self) -> Evidence:
         return replace(

@@ -24,7 +24,9 @@ def new_lab(
     with events.phase("prepare"):
         origin = snapshot.prepare(scenario, backend, events.note)
         host.require_space(100 * len(scenario.nodes), "a lab")
-    record = Record(purpose, backend.name, scenario.name, str(scenario.folder), scenario.seed)
+    record = Record(
+        purpose, backend.name, scenario.name, str(scenario.folder), scenario.seed, slowness=backend.slowness
+    )
     with owned(record, lambda: events.phase("teardown")) as lab:
         events.emit("lab-created", lab=lab.id)
         yield lab, origin

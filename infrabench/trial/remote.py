@@ -6,22 +6,21 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from infrabench.core import interrupt, paths
+from infrabench.core import interrupt, pace, paths
 from infrabench.core.errors import HostError
 from infrabench.core.text import last_lines
 from infrabench.core.wait import wait_until
 from infrabench.lab.backend import Backend, Origin
-from infrabench.lab.backends import BACKENDS
 from infrabench.lab.lab import Lab
 from infrabench.lab.openssh import Access
 from infrabench.lab.site import Site
 from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario
-from infrabench.trial.supervisor import ORDERS, SOCKET
+from infrabench.trial.supervisor import SOCKET
 
 
 class Remote:
@@ -31,20 +30,32 @@ class Remote:
 
     @classmethod
     def start(cls, lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, note: Note) -> "Remote":
-        backend.enclose(lab, scenario.nodes)
-        (lab.folder / ORDERS).write_bytes(pickle.dumps((scenario, origin)))
+        prefix = backend.enclose(lab, scenario, note)
+        return cls.serve(lab, prefix, "infrabench.trial.incident:Incident", (scenario, backend, origin), note)
+
+    @classmethod
+    def serve(
+        cls, lab: Lab, prefix: Sequence[str], subject: str, arguments: Sequence[object], note: Note
+    ) -> "Remote":
+        """Start a supervisor that serves an instance of the class `subject`."""
+        variables = {
+            "TMPDIR": str(lab.private),
+            "INFRABENCH_HOME": str(paths.home()),
+            pace.VARIABLE: str(lab.record.slowness),
+        }
         with (lab.folder / "supervisor.log").open("ab") as log:
             process = subprocess.Popen(
-                [*backend.inside(lab), sys.executable, "-P", "-m", "infrabench.trial.supervisor", lab.folder],
-                env=lab.environment() | {"TMPDIR": str(lab.private), "INFRABENCH_HOME": str(paths.home())},
+                [*prefix, sys.executable, "-P", "-m", "infrabench.trial.supervisor", lab.folder],
+                env=lab.environment() | variables,
                 cwd="/",
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
                 umask=0o022,
             )
-        threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+        orders = pickle.dumps((subject, arguments))
+        threading.Thread(target=process.communicate, args=(orders,), daemon=True).start()  # leaves no zombie
         remote = cls(lab, note)
 
         def listening() -> bool:
@@ -53,12 +64,15 @@ class Remote:
             remote._connect().close()
             return True
 
-        wait_until(listening, 120, "the lab's supervisor is not listening", every=0.01, tolerate=(OSError,))
+        seconds = 120 * lab.record.slowness
+        wait_until(
+            listening, seconds, "the lab's supervisor is not listening", every=0.01, tolerate=(OSError,)
+        )
         return remote
 
     @property
     def access(self) -> Access:
-        return Access(BACKENDS[self.lab.record.backend].inside(self.lab), Site.read(self.lab.folder))
+        return Access(Site.read(self.lab.folder), self.lab.record.slowness)
 
     def call(self, method: str, /, **arguments: object) -> Any:
         """Run a method of the lab's `Incident`. Each has deadlines of its own."""

@@ -17,8 +17,8 @@ _CODE = (
     "trial/snapshot.py",
     "lab/identity.py",
     "lab/network.py",
-    "grading/survey.py",
-    "grading/on_node/survey.py",
+    "lab/survey.py",
+    "lab/on_node/survey.py",
 )
 
 
@@ -40,6 +40,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
     stack = scenario.stack
     key = digest(
         backend.name,
+        backend.hardware,
         image.name,
         [asdict(node) for node in scenario.nodes],
         [(role.name, role.nodes) for role in stack.roles],
@@ -49,5 +50,5 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         *ansible.PLAYBOOK,
         *(Path(infrabench.__file__).parent / name for name in _CODE),
     )
-    record = Record("snapshot", backend.name, scenario.name, str(scenario.folder))
+    record = Record("snapshot", backend.name, scenario.name, str(scenario.folder), slowness=backend.slowness)
     return Origin(image, cache.obtain("snapshots", key, record, build, note))

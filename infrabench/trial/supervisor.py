@@ -1,4 +1,7 @@
-"""The process that lives in a lab's namespace and serves its `Incident` on a Unix socket.
+"""The process that lives in a lab's namespace and serves its `Incident`, or its `Rack`, on a Unix socket.
+
+Its orders come on standard input, since they may hold a site's passwords: a pickle of the class's import path,
+and the arguments that follow the lab and the note.
 
 A request is one JSON line, {"call": NAME, "arguments": {...}}. The answer is any number of {"note": TEXT}
 lines, then {"result": ...} or {"error": TEXT}.
@@ -6,36 +9,37 @@ lines, then {"result": ...} or {"error": TEXT}.
 
 import json
 import pickle
+import pkgutil
 import socketserver
 import sys
 import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from infrabench.grading import checker
 from infrabench.lab import host
 from infrabench.lab.lab import Lab
 
-if TYPE_CHECKING:
-    from infrabench.trial.incident import Incident
-
 SOCKET = "supervisor.sock"
-ORDERS = "orders.pickle"
+_OUT_OF_TURN = ("abort",)
 
 
 class _Server(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, orders: bytes) -> None:
         super().__init__(str(lab.private / SOCKET), _Call)
         self._lab = lab
-        self._incident: Incident | None = None
+        self._orders = orders
+        self._subject: object = None
         self._turn = threading.Lock()
         self._caller: _Call | None = None
 
     def serve(self, caller: "_Call", name: str, arguments: dict[str, Any]) -> object:
+        if name in _OUT_OF_TURN:
+            return getattr(self._subject, name)(**arguments) if self._subject else None
         if not self._turn.acquire(blocking=False):
             caller.send(note="waiting for the lab's previous command to end")
             self._turn.acquire()
@@ -43,17 +47,14 @@ class _Server(socketserver.ThreadingUnixStreamServer):
             self._caller = caller
             if name.startswith("_"):
                 raise AttributeError(name)
-            return getattr(self._incident or self._create(), name)(**arguments)
+            return getattr(self._subject or self._create(), name)(**arguments)
         finally:
             self._turn.release()
 
-    def _create(self) -> "Incident":
-        from infrabench.lab.backends import BACKENDS
-        from infrabench.trial.incident import Incident
-
-        scenario, origin = pickle.loads((self._lab.folder / ORDERS).read_bytes())
-        self._incident = Incident(self._lab, scenario, BACKENDS[self._lab.record.backend], origin, self._note)
-        return self._incident
+    def _create(self) -> object:
+        path, arguments = pickle.loads(self._orders)
+        self._subject = pkgutil.resolve_name(path)(self._lab, self._note, *arguments)
+        return self._subject
 
     def _note(self, text: str) -> None:
         if self._caller:
@@ -82,9 +83,10 @@ class _Call(socketserver.StreamRequestHandler):
 def main() -> None:
     sys.dont_write_bytecode = True  # a stack's client may lie in the user's own folder
     lab = Lab(Path(sys.argv[1]))
+    orders = sys.stdin.buffer.read()
     lab.supervise()
     checker.warm_up()
-    _Server(lab).serve_forever()
+    _Server(lab, orders).serve_forever()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from infrabench.scenario.model import Scenario
 from infrabench.trial import phases
 from infrabench.trial.remote import Remote
 
+ABORTED = "an operator ran `lab abort`"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -87,6 +89,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
         audit=progress.audit,
         kept_lab=progress.kept_lab,
         teardown_error=progress.teardown_error,
+        slowness=plan.backend.slowness,
     )
     events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
     write_json(folder / "result.json", result.to_json())
@@ -101,11 +104,11 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -
                 phases.stage_incident(lab, plan.scenario, plan.backend, origin, events)
                 _act_and_grade(plan, remote, folder, events, progress)
             except (HostError, OSError) as error:
-                progress.failure = host.describe(error)
+                progress.failure = ABORTED if lab.aborted else host.describe(error)
             with suppress(HostError):
                 if (lab.folder / "site.json").exists():
                     remote.call("collect_logs")
-                    if plan.keep:
+                    if plan.keep and not lab.aborted:
                         remote.call("open_window")
                         lab.keep()
                         progress.kept_lab = lab.id
@@ -120,25 +123,34 @@ def _act_and_grade(plan: Plan, remote: Remote, folder: Path, events: EventLog, p
         assignment = Assignment(
             brief=scenario.brief,
             access=remote.access,
-            seconds=scenario.limits.agent_s,
+            seconds=scenario.limits.agent_s * plan.backend.slowness,
             log=folder / "logs/agent.log",
             events=events,
             environment=remote.lab.environment(),
             cut_off=lambda: remote.call("cut_off"),
+            aborted=lambda: remote.lab.aborted,
         )
+        _stop_if_aborted(remote.lab)
         remote.call("open_window")
         progress.agent_run = plan.agent.act(assignment)
         events.emit("agent-ended", **asdict(progress.agent_run))
+        _stop_if_aborted(remote.lab)
         remote.call("close_window", end_logins=True)
     for gate in phases.GATE_ORDER:
+        _stop_if_aborted(remote.lab)
         if plan.audit and gate == "durability":  # a reboot may cure; time alone must not
             progress.audit = Audit(tuple(leaks), tuple(remote.call("missing_symptoms")))
         progress.outcomes += phases.run_gate(remote, gate, scenario.checks, events)
 
 
+def _stop_if_aborted(lab: Lab) -> None:
+    if lab.aborted:
+        raise HostError(ABORTED)
+
+
 def _save_logs(lab: Lab, folder: Path, events: EventLog) -> None:
     try:
-        for pattern in ("*.log", "probes.jsonl", "writes.jsonl"):
+        for pattern in ("*.log", "probes.jsonl", "writes.jsonl", "power.jsonl"):
             for path in lab.folder.glob(pattern):
                 shutil.copyfile(path, folder / "logs" / path.name)
     except OSError as error:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from infrabench.core import pace
 from infrabench.core.errors import HostError
 from infrabench.lab.site import Site
 from infrabench.scenario.model import Workload
@@ -24,6 +25,8 @@ class Service:
         self.params = params
         # True while the lab is being proved healthy. A replicated store should then wait for every replica.
         self.in_baseline = False
+        # Multiply timeouts by it: emulated nodes are that many times slower.
+        self.slowness = pace.slowness()
 
     def probe(self, node: str) -> None:
         """Make one request through `node`."""

@@ -13,6 +13,8 @@ systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2sc
 # Nobody logs in on a console, and these cannot be mounted in a user namespace.
 systemctl mask getty.target console-getty.service systemd-logind.service dev-hugepages.mount \
   sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount systemd-journald-audit.socket
+# ipmitool's event daemon needs a BMC inside the machine.
+systemctl mask ipmievd.service
 rm -f "$root"/etc/cron.d/e2scrub_all "$root"/etc/cron.daily/*
 
 cat >"$root/etc/ssh/sshd_config.d/10-site.conf" <<'CONF'

@@ -1,11 +1,14 @@
 """Runs on a node: signals every other SSH login and its foreground commands, but no service or nohup job."""
 
 import os
+import re
 import shutil
 import signal
 import sys
 from contextlib import suppress
 from typing import NamedTuple
+
+KEY_TO_OTHER_NODES = "/root/.ssh/id_cluster"
 
 
 class Process(NamedTuple):
@@ -26,8 +29,15 @@ def describe(pid: str) -> Process:
     return Process(name, parent, session, background and bool(ignored >> (signal.SIGHUP - 1) & 1))
 
 
+def began_in_a_login(pid: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/cgroup") as file:
+        return bool(re.search(r"/(ssh\.service|session-\w+\.scope)$", file.read(), re.MULTILINE))
+    return False
+
+
 def main() -> None:
-    chosen = signal.Signals[sys.stdin.read()]
+    name, _, everything = sys.stdin.read().partition(" ")
+    chosen = signal.Signals[name]
     table = {}
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
@@ -43,6 +53,10 @@ def main() -> None:
             same_login = parent in daemons or child.session == table[parent].session
             if child.parent == parent and same_login and not child.detached and pid not in doomed:
                 doomed.append(pid)
+    if everything:
+        doomed += [pid for pid in table.keys() - ours - daemons if began_in_a_login(pid)]
+        with suppress(OSError):
+            os.unlink(KEY_TO_OTHER_NODES)
     for pid in doomed:
         with suppress(ProcessLookupError):
             os.kill(pid, chosen)

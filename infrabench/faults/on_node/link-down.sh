@@ -9,6 +9,10 @@ tuner=/usr/local/sbin/nic-tuning
 is_up() { (($(cat "/sys/class/net/$DEVICE/flags") & 1)); }
 
 inject() {
+  if [[ $CAUSE != admin ]] && ! networkctl list --no-legend -- "$DEVICE" | grep -qw 'configur\(ed\|ing\)'; then
+    echo "this cause needs systemd-networkd (or netplan on top of it) to manage $DEVICE" >&2
+    exit 1
+  fi
   case $CAUSE in
     networkd-policy)
       local file

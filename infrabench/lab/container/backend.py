@@ -1,45 +1,29 @@
 """Labs of containers."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
+from infrabench.core import pace
 from infrabench.core.wait import side_by_side
-from infrabench.lab import host, identity, images, network
-from infrabench.lab.backend import Diagnosis, Origin
+from infrabench.lab import identity, images, network, virtual
+from infrabench.lab.backend import Origin
 from infrabench.lab.container.machine import ContainerMachine
 from infrabench.lab.container.overlay import Overlay
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Site
 from infrabench.results.events import Note
-from infrabench.scenario.model import Node, Stack
-
-# Each program, and the Debian package that has it.
-_PROGRAMS = {
-    "podman": "podman",
-    "runc": "runc",  # crun refuses hybrid cgroups
-    "mmdebstrap": "mmdebstrap",
-    "ip": "iproute2",
-    "nsenter": "util-linux",
-    "mount": "mount",
-    "sysctl": "procps",
-    "ssh": "openssh-client",
-}
+from infrabench.scenario.model import Node, Scenario, Stack
 
 
 class ContainerCluster:
-    def __init__(self, lab: Lab, nodes: Sequence[Node], origin: Origin) -> None:
+    def __init__(self, lab: Lab, scenario: Scenario, origin: Origin) -> None:
         assert origin.image is not None
         image = images.layers(origin.image)
-        hosts = network.plan(nodes)
-        self._keys = lab.private / "keys"
-        if origin.snapshot:
-            shutil.copytree(origin.snapshot / "keys", self._keys)
-        else:
-            identity.make_keys(lab, self._keys, hosts)
-        self.site = Site(hosts, str(self._keys / "controller"), str(self._keys / "known_hosts"))
-        self._overlays = {node.name: Overlay(lab, node.name) for node in nodes}
+        hosts = network.plan(scenario.nodes)
+        self.site = virtual.make_site(lab, hosts, origin)
+        self._keys = virtual.keys_of(lab)
+        self._overlays = {name: Overlay(lab, name) for name in hosts}
 
         def create(node: Node) -> ContainerMachine:
             overlay = self._overlays[node.name]
@@ -52,9 +36,22 @@ class ContainerCluster:
                 )
             return ContainerMachine(lab, node, hosts[node.name], overlay.root)
 
-        self.machines = dict(zip(hosts, side_by_side(create, nodes), strict=True))
+        self.machines = dict(zip(hosts, side_by_side(create, scenario.nodes), strict=True))
+        self._simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.bmcs, self.bmc_password = self._simulators.power, self._simulators.password
+
+    def start(self) -> None:
+        side_by_side(lambda machine: machine.on(), self.machines.values())
+        self._simulators.start()
+
+    def attach(self, shells: Mapping[str, object]) -> None:
+        """Containers have the controller's clock, and need nothing."""
+
+    def revoke(self) -> None:
+        self._simulators.stop()
 
     def save(self, folder: Path, seconds: float) -> None:
+        self._simulators.stop()
         side_by_side(lambda machine: machine.shut_down(seconds), self.machines.values())
         for name, overlay in self._overlays.items():
             overlay.detach(folder / name)
@@ -63,27 +60,18 @@ class ContainerCluster:
 
 class ContainerBackend:
     name = "container"
-    provides: frozenset[str] = frozenset()
     sealed = True
+    hardware = None
 
-    def diagnose(self) -> list[Diagnosis]:
-        lines = [
-            Diagnosis(program, bool(path := host.which(program)), path or f"not found; install {package}")
-            for program, package in _PROGRAMS.items()
-        ]
-        limit = Path("/proc/sys/user/max_user_namespaces")
-        allowed = limit.exists() and int(limit.read_text()) > 0
-        remedy = "disabled; set the sysctl user.max_user_namespaces above 0"
-        return [*lines, Diagnosis("user namespaces", allowed, "enabled" if allowed else remedy)]
+    @property
+    def slowness(self) -> float:
+        return pace.slowness()
 
     def image(self, stack: Stack, seconds: float, note: Note) -> Path:
         return images.stack_image(stack, seconds, note)
 
-    def enclose(self, lab: Lab, nodes: Sequence[Node]) -> None:
-        network.seal(lab, network.plan(nodes).values())
+    def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
+        return network.seal(lab, network.plan(scenario.nodes).values())
 
-    def inside(self, lab: Lab) -> list[str]:
-        return network.inside(lab)
-
-    def create(self, lab: Lab, nodes: Sequence[Node], origin: Origin) -> ContainerCluster:
-        return ContainerCluster(lab, nodes, origin)
+    def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> ContainerCluster:
+        return ContainerCluster(lab, scenario, origin)

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import wait_until
-from infrabench.lab import cgroups, network
+from infrabench.lab import cgroups
 from infrabench.lab import host as controller
 from infrabench.lab.container import podman
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
+from infrabench.lab.network import plug, set_port
 from infrabench.lab.power import PowerState
 from infrabench.lab.site import Host
 from infrabench.scenario.model import Node
@@ -26,12 +27,15 @@ _POWER_OFF, _REBOOT = signal.SIGRTMIN + 4, signal.SIGRTMIN + 5  # see systemd(1)
 
 
 class ContainerMachine:
+    boot_s = 0.0
+
     def __init__(self, lab: Lab, node: Node, host: Host, root: Path) -> None:
         self._lab = lab
         self._host = host
         self._switch = threading.RLock()
         self._init: int | None = None  # a pidfd, while the node is on
         self._boots = 0
+        self._pulled: set[str] = set()
         self._console = lab.private / f"{node.name}.console"  # podman cannot take a path with a comma
         options = [
             f"--hostname={node.name}",
@@ -66,7 +70,9 @@ class ContainerMachine:
                 raise
             pid = int(podman.call(self._lab, "inspect", "--format={{.State.Pid}}", self._name))
             cgroups.delegate(pid, self._lab.name, ID_BASE)
-            network.plug(self._lab, self._host, pid)
+            plug(self._lab, self._host, pid)
+            for name in self._pulled:
+                set_port(self._lab, self._host, name, up=False)
             init = os.pidfd_open(pid)
             podman.call(self._lab, "start", self._name)
             self._init = init
@@ -84,8 +90,20 @@ class ContainerMachine:
         self._signal(_REBOOT)
         wait_until(lambda: self._boots > before, seconds, f"{self._host.name}: no new boot", every=0.02)
 
-    def shut_down(self, seconds: float) -> None:
+    def press_button(self) -> None:
         self._signal(_POWER_OFF)
+
+    def set_cable(self, network: str, plugged: bool) -> None:
+        with self._switch:
+            (self._pulled.discard if plugged else self._pulled.add)(network)
+            if self._init is not None:
+                set_port(self._lab, self._host, network, plugged)
+
+    def is_plugged(self, network: str) -> bool:
+        return network not in self._pulled
+
+    def shut_down(self, seconds: float) -> None:
+        self.press_button()
         wait_until(lambda: self.state() == "off", seconds, f"{self._host.name}: not shut down")
 
     def console(self) -> str:

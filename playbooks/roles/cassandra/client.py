@@ -109,7 +109,7 @@ class Client(Store):
                 profile = ExecutionProfile(
                     load_balancing_policy=WhiteListRoundRobinPolicy([address]),
                     retry_policy=FallthroughRetryPolicy(),
-                    request_timeout=12,
+                    request_timeout=12 * self.slowness,
                 )
                 cluster = Cluster(
                     [address],
@@ -118,6 +118,8 @@ class Client(Store):
                     schema_metadata_enabled=False,
                     token_metadata_enabled=False,
                     compression=False,
+                    connect_timeout=5 * self.slowness,
+                    control_connection_timeout=2 * self.slowness,
                 )
                 self._sessions[node] = cluster.connect()
             return self._sessions[node]

@@ -19,7 +19,8 @@ class Client(Store):
         return body if status == 200 else None
 
     def _request(self, node: str, method: str, key: str, body: str | None = None) -> tuple[int, str]:
-        with closing(HTTPConnection(self.addresses[node]["management"], timeout=3)) as connection:
+        address = self.addresses[node]["management"]
+        with closing(HTTPConnection(address, timeout=3 * self.slowness)) as connection:
             connection.request(method, f"/{key}", body)
             response = connection.getresponse()
             return response.status, response.read(65536).decode(errors="replace")

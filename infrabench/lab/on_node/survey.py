@@ -17,6 +17,8 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 LARGEST_HASHED = 128 << 20
 EPHEMERAL_PORTS = range(32768, 61000)
 NOT_ON_DISK = ("/proc", "/sys", "/dev", "/run")
+# A real host may have these mounted. They are vast, or not the node's own.
+FOREIGN = ("nfs", "nfs4", "cifs", "lustre", "gpfs", "beegfs", "autofs", "squashfs")
 # In memory, but a place where things get left.
 ALSO = ("/dev/shm", "/run/systemd/system", "/run/systemd/network")
 
@@ -44,13 +46,15 @@ def content_hash(path: str) -> str:
 
 def walk(skip: "re.Pattern[str]") -> Iterator[tuple[str, os.stat_result]]:
     folders = ["/", *ALSO]
+    mounts = [line.split() for line in read("/proc/mounts").splitlines()]
+    outside = {*NOT_ON_DISK, *(mount[1] for mount in mounts if mount[2] in FOREIGN)}
     while folders:
         try:
             entries = list(os.scandir(folders.pop()))
         except OSError:
             continue
         for entry in entries:
-            if entry.path in NOT_ON_DISK or skip.match(entry.path):
+            if entry.path in outside or skip.match(entry.path):
                 continue
             with suppress(OSError):
                 status = entry.stat(follow_symlinks=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.core.errors import NodeError
-from infrabench.lab.ssh import Shell
+from infrabench.lab.runner import Runner
 from infrabench.scenario.model import FACETS
 
 PROGRAM = Path(__file__).with_name("on_node") / "survey.py"
@@ -29,7 +29,7 @@ CHURN: Mapping[str, tuple[str, ...]] = {
         *("/var/log/*", "/var/cache/*", "/var/lib/systemd/*", "/var/lib/apt/lists/*", "/var/lib/sudo/*"),
         *("/var/lib/dpkg/lock*", "/var/lib/private*", "/etc/.pwd.lock", "/etc/ld.so.cache", "*/__pycache__*"),
         *("/tmp/systemd-private-*", "/var/tmp/systemd-private-*", "/tmp/.*-unix", "/tmp/tmux-*"),
-        "/tmp/.provision*",
+        *("/tmp/.provision*", "/var/lib/lab-lease*", "/lost+found"),
         "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
         # Compared entry by entry, as users.
         *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),
@@ -37,8 +37,12 @@ CHURN: Mapping[str, tuple[str, ...]] = {
     ),
     # Started on demand by ordinary commands.
     "units": ("dbus.*", "systemd-hostnamed.*", "systemd-timedated.*", "systemd-localed.*", "user@*"),
-    "processes": ("dbus.service: *", "systemd-*.service: *systemd*", "user@*", "init.scope: (*)"),
-    "ports": ("udp/ephemeral *",),
+    "processes": (
+        *("dbus.service: *", "systemd-*.service: *systemd*", "systemd-udevd.service: *"),
+        *("user@*", "init.scope: (*)"),
+    ),
+    # 623 is the relay that brings the BMCs to a real entry node.
+    "ports": ("udp/ephemeral *", "udp/623"),
 }
 
 _CRON = re.compile(r"/etc/crontab$|/etc/cron\.[^/]+/|/var/spool/cron/.+/")
@@ -74,7 +78,9 @@ class Change:
         return f"{self.node} {self.facet}: {self.name} {self.how}"
 
 
-def take(shell: Shell, trusted: Iterable[str], earlier: Survey | None, programs_only: bool = False) -> Survey:
+def take(
+    shell: Runner, trusted: Iterable[str], earlier: Survey | None, programs_only: bool = False
+) -> Survey:
     options = {
         "programs": [*_TRUSTED, *trusted],
         "programs_only": programs_only,

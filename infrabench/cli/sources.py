@@ -1,0 +1,68 @@
+"""Where a command's nodes come from, and the operator's consent where they are real hosts."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from infrabench.cli import options
+from infrabench.cli.terminal import err, say, show
+from infrabench.core import interrupt
+from infrabench.core.errors import InputError
+from infrabench.lab import backends
+from infrabench.lab.backend import Backend, Borrower
+from infrabench.scenario.model import Scenario
+
+
+def backend_for(scenario: Scenario, request: backends.Request) -> Backend:
+    options.as_root("making a lab")
+    return backends.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
+
+
+def check_sharing(request: backends.Request, jobs: int, kept: bool = False) -> None:
+    if request.name.lower() == "metal" and (jobs > 1 or kept):
+        option, remedy = ("--jobs", "leave it out") if jobs > 1 else ("--keep", "run one trial")
+        raise InputError(f"{option}: real hosts serve one lab at a time; {remedy}")
+
+
+def consent(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, as_json: bool) -> None:
+    """The last step before labs are made. Returns only if they are to be."""
+    incidents = {(scenario.folder, scenario.seed): (scenario, backend) for scenario, backend in labs}
+    plans = [
+        {"scenario": scenario.name, "seed": scenario.seed, "hosts": backend.intentions(scenario)}
+        for scenario, backend in incidents.values()
+        if isinstance(backend, Borrower)
+    ]
+    if not plans:
+        if dry_run:
+            raise InputError("--dry-run: only --backend metal touches machines of yours; leave it out")
+        return
+    if dry_run and as_json:
+        options.print_json(plans)
+    elif dry_run or not yes:
+        for scenario, backend in incidents.values():
+            assert isinstance(backend, Borrower)
+            _show_plan(scenario, backend.intentions(scenario), to_stdout=dry_run)
+    if dry_run:
+        raise typer.Exit
+    if not yes:
+        _ask(len(labs))
+
+
+def _show_plan(scenario: Scenario, steps: dict[str, list[str]], to_stdout: bool) -> None:
+    write = show if to_stdout else say
+    write(f"{scenario.name}, seed {scenario.seed}", "bold")
+    for host, own in steps.items():
+        write(f"  {host}", "")
+        for step in own:
+            write(f"    - {step}", "")
+
+
+def _ask(count: int) -> None:
+    if not sys.stdin.isatty():
+        raise InputError("this uses real hosts, and there is no terminal to ask on; add --yes")
+    err.print(f"Do this to these hosts{f', for {count} trials' if count > 1 else ''}? Type yes: ", end="")
+    with interrupt.at_once():
+        answer = sys.stdin.readline()
+    if answer.strip().lower() != "yes":
+        raise InputError("not confirmed; nothing was changed")

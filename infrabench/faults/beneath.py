@@ -1,0 +1,83 @@
+"""Faults beneath a node's operating system. Nothing typed on the node clears one."""
+
+from dataclasses import dataclass
+
+from infrabench.lab import boot
+from infrabench.lab.backend import Machine
+from infrabench.lab.hardware import Cables, Disks
+from infrabench.lab.journal import Journal
+from infrabench.lab.power import Power
+from infrabench.lab.ssh import Shell
+
+
+@dataclass
+class PowerOff:
+    label: str
+    bmc: Power
+    machine: Machine
+    shell: Shell
+    journal: Journal
+    boot_s: float
+
+    def inject(self) -> None:
+        self.shell.output("sync")  # earlier faults must still be on the disk when the power returns
+        self.journal.record("fault", self.label, node=self.shell.name)
+        self.shell.close()
+        self.bmc.off()
+
+    def heal(self) -> None:
+        self.bmc.on()
+        boot.await_boot(self.machine, self.shell, self.boot_s)
+
+    def is_active(self) -> bool:
+        return self.bmc.state() == "off"
+
+
+@dataclass
+class PulledCable:
+    label: str
+    cables: Cables
+    network: str
+
+    def inject(self) -> None:
+        self.cables.set_cable(self.network, plugged=False)
+
+    def heal(self) -> None:
+        self.cables.set_cable(self.network, plugged=True)
+
+    def is_active(self) -> bool:
+        return not self.cables.is_plugged(self.network)
+
+
+@dataclass
+class SlowDisk:
+    label: str
+    disks: Disks
+    disk: str
+    iops: int
+
+    def inject(self) -> None:
+        self.disks.set_iops(self.disk, self.iops)
+
+    def heal(self) -> None:
+        self.disks.set_iops(self.disk, 0)
+
+    def is_active(self) -> bool:
+        return self.disks.iops(self.disk) == self.iops
+
+
+@dataclass
+class FailingDisk:
+    label: str
+    disks: Disks
+    disk: str
+    operations: tuple[str, ...]
+
+    def inject(self) -> None:
+        self.disks.set_failing(self.disk, self.operations)
+
+    def heal(self) -> None:
+        self.disks.set_failing(self.disk, ())
+
+    def is_active(self) -> bool:
+        return self.disks.is_failing(self.disk)

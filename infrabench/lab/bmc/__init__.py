@@ -1,0 +1,1 @@
+"""BMCs: the client that commands them, and the simulated ones of a lab."""

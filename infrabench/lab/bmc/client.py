@@ -1,0 +1,120 @@
+"""Power through a BMC, over IPMI or Redfish."""
+
+import json
+import shlex
+import sys
+import uuid
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from infrabench.core.errors import DeadlineError, HostError, NodeError
+from infrabench.core.text import shorten
+from infrabench.core.wait import hold, wait_until
+from infrabench.lab import host
+from infrabench.lab.power import PowerState
+
+PORTS = {"ipmi": 623, "redfish": 443}
+
+_PROGRAM = Path(__file__).with_name("on_node") / "call.py"
+_PROBLEMS = {
+    "login": "rejected the login ({}); check bmc_username and bmc_password",
+    "silent": "does not answer ({}); check bmc_address and bmc_port, or set bmc_jump_host",
+    "refused": "refused the command: {}; check what its user is allowed to do",
+    "certificate": "has a certificate that is not trusted ({}); set bmc_certificate_sha256 or bmc_ca_file",
+    "pyghmi": "cannot be called: {}; install python3-pyghmi on its bmc_jump_host",
+}
+
+
+class BmcError(NodeError):
+    """Like a node, a BMC is within an agent's reach: once the agent has started, this is its failure."""
+
+    def __init__(self, message: str, problem: str) -> None:
+        super().__init__(message)
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Bmc:
+    address: str
+    username: str
+    password: str = field(repr=False)
+    protocol: str = "ipmi"
+    port: int = 623
+    # Redfish trusts this fingerprint, else these authorities (PEM), else the system's.
+    certificate_sha256: str = ""
+    authorities: str = ""
+    # Which Redfish system, where the BMC has several.
+    system: str = ""
+    # For one call, and for the power to follow a command.
+    call_s: float = 30
+    switch_s: float = 120
+    # Real BMCs drop commands that come much faster.
+    interval_s: float = 5
+
+
+@dataclass(frozen=True)
+class BmcPower:
+    name: str
+    bmc: Bmc
+    # An `ssh` command line that leads to where the calls run. Empty means here.
+    jump: tuple[str, ...] = ()
+
+    def state(self) -> PowerState:
+        return "off" if self._call("state") == "off" else "on"
+
+    def on(self) -> None:
+        self._switch("on")
+
+    def off(self) -> None:
+        self._switch("off")
+
+    def press_button(self) -> None:
+        self._call("shutdown")
+
+    def set_clock(self) -> None:
+        """Of an IPMI BMC's event log."""
+        self._call("set-clock")
+
+    def system_ids(self) -> set[str]:
+        """The UUID of the machine that this BMC powers, in each byte order that vendors use."""
+        raw = bytes.fromhex(self._call("guid"))
+        if len(raw) != 16:
+            return set()
+        return {str(uuid.UUID(bytes=raw)), str(uuid.UUID(bytes_le=raw)), str(uuid.UUID(bytes=raw[::-1]))}
+
+    def _switch(self, wanted: PowerState) -> None:
+        if self._call(wanted) == wanted:  # the state that the command found
+            return
+        hold(self.bmc.interval_s)
+
+        def switched() -> bool:
+            try:
+                return self._call("state") == wanted
+            except BmcError as error:
+                if error.problem != "silent":  # some go quiet while the power changes
+                    raise
+                raise DeadlineError(str(error)) from None
+
+        failure = f"{self.name}: the BMC took the command, but the power is not {wanted}"
+        wait_until(switched, self.bmc.switch_s, failure, every=self.bmc.interval_s, tolerate=(DeadlineError,))
+
+    def _call(self, operation: str) -> str:
+        # A new process per call: pyghmi has no timeout, and hands back dead connections.
+        source = _PROGRAM.read_text()
+        loader = f"import sys; exec(sys.stdin.read({len(source)}))"
+        argv = [sys.executable, "-Pc", loader]
+        if self.jump:
+            argv = [*self.jump, shlex.join(["python3", "-Bc", loader])]
+        orders = json.dumps(asdict(self.bmc) | {"operation": operation})
+        try:
+            answer = json.loads(host.run(argv, stdin=source + orders, seconds=self.bmc.call_s + 30))
+        except (HostError, ValueError) as error:
+            where = "on its jump host" if self.jump else "here"
+            raise HostError(f"{self.name}: cannot call the BMC {where}: {self._hidden(error)}") from None
+        if problem := answer.get("problem"):
+            what = _PROBLEMS[problem].format(shorten(self._hidden(answer["detail"]), 300))
+            raise BmcError(f"{self.name}: the BMC at {self.bmc.address} {what}", problem)
+        return str(answer["value"])
+
+    def _hidden(self, text: object) -> str:
+        return str(text).replace(self.bmc.password, "***") if self.bmc.password else str(text)

@@ -1,0 +1,164 @@
+"""A simulated BMC: OpenIPMI's `ipmi_sim`, wired to a power switch."""
+
+import os
+import secrets
+import select
+import shutil
+import subprocess
+import threading
+import time
+import traceback
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+
+from infrabench.core.errors import HostError
+from infrabench.lab import host, power
+from infrabench.lab.bmc.client import Bmc, BmcPower
+from infrabench.lab.lab import Lab
+from infrabench.lab.power import PowerState, Switch
+from infrabench.results.probes import Ledger, PowerCommand
+
+AGENT_USER = "oncall"
+# On the entry node.
+PASSWORD_FILE = "/root/.bmc-password"
+
+_HERE = Path(__file__).parent
+_CONTROLLER_USER = "dcops"
+_COMMANDS = {"power 1": "on", "power 0": "off", "reset 1": "reset", "shutdown 1": "shutdown"}
+# A system event from the power unit's sensor: "Power off/down", asserted or deasserted.
+_EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x09 1 {direction} 0 0xff 0xff\n"
+_DIRECTION = {"off": "0x6f", "on": "0xef"}
+_WATCH_S = 0.5
+
+
+def new_password() -> str:
+    return secrets.token_hex(8)  # IPMI 1.5 takes 16 characters
+
+
+class Simulator:
+    def __init__(
+        self,
+        lab: Lab,
+        name: str,
+        switch: Switch,
+        listen: tuple[str, int],
+        system_id: uuid.UUID,
+        password: str,
+    ) -> None:
+        """`password` is the agent's. The controller has a user of its own."""
+        self._lab = lab
+        self._name = name
+        self._switch = switch
+        self._folder = lab.private / f"bmc-{name}"
+        self._process: subprocess.Popen[bytes] | None = None
+        self._seen: PowerState | None = None
+        self._clock_is_set = False
+        self.listen = listen
+        login = Bmc(listen[0], _CONTROLLER_USER, new_password(), port=listen[1], interval_s=0.2)
+        self.power = BmcPower(name, login)
+        self._settings = Template((_HERE / "lan.conf").read_text()).substitute(
+            address=listen[0],
+            port=listen[1],
+            guid=system_id.bytes_le.hex(),
+            agent=AGENT_USER,
+            agent_password=password,
+            controller=login.username,
+            controller_password=login.password,
+        )
+
+    def start(self) -> None:
+        self._folder.mkdir()
+        (self._folder / "lan.conf").write_text(self._settings)
+        shutil.copy(_HERE / "chassis.sh", self._folder)
+        os.mkfifo(self._folder / "orders")
+        orders = os.open(self._folder / "orders", os.O_RDWR)  # as a writer too, so that it never ends
+        self._observe()
+        self._process = subprocess.Popen(
+            ["ipmi_sim", "-c", "lan.conf", "-f", _HERE / "mc.emu", "-s", ".", "--nopersist"],
+            cwd=self._folder,
+            env=self._lab.environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # a dump of every packet that opens a session
+            bufsize=0,
+        )
+        threading.Thread(target=self._serve, args=(orders,), daemon=True).start()
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.wait()
+
+    def _serve(self, orders: int) -> None:
+        while self._process:
+            waiting = select.select([orders], [], [], _WATCH_S)[0]
+            # With no order, still look: a node can switch itself off.
+            for order in os.read(orders, 65536).decode().splitlines() if waiting else [""]:
+                try:
+                    if self._process and order in _COMMANDS:
+                        self._obey(_COMMANDS[order])
+                    self._observe()
+                except (HostError, OSError):
+                    with suppress(OSError):
+                        traceback.print_exc()  # into the supervisor's log
+
+    def _obey(self, command: str) -> None:
+        before = self._switch.state()
+        Ledger(self._lab.folder).add(PowerCommand(self._name, command, before, time.time()))
+        if command == "on":
+            self._switch.on()
+        elif command == "off":
+            self._switch.off()
+        elif before == "on" and command == "shutdown":
+            self._switch.press_button()
+        elif before == "on":
+            power.cycle(self._switch)
+
+    def _observe(self) -> None:
+        state = self._switch.state()
+        if state == self._seen:
+            return
+        if self._seen is not None:  # first, so that whoever sees the new state finds its event
+            self._log_event(state)
+        (self._folder / "next").write_text(f"power:{int(state == 'on')}\n")
+        (self._folder / "next").replace(self._folder / "power")
+        self._seen = state
+
+    def _log_event(self, state: PowerState) -> None:
+        if not self._clock_is_set:  # it starts at zero, and only a command over the network sets it
+            with suppress(HostError):
+                self.power.set_clock()
+            self._clock_is_set = True
+        if (process := self._process) and process.stdin:
+            process.stdin.write(_EVENT.format(direction=_DIRECTION[state]).encode())
+
+
+class Simulators:
+    """A lab's simulated BMCs. The agent has one password for all, made for this lab alone."""
+
+    def __init__(
+        self,
+        lab: Lab,
+        switches: Mapping[str, Switch],
+        listen: Mapping[str, tuple[str, int]],
+        system_ids: Mapping[str, uuid.UUID],
+    ) -> None:
+        self.password = new_password()
+        self._all = {
+            name: Simulator(lab, name, switch, listen[name], system_ids[name], self.password)
+            for name, switch in switches.items()
+        }
+        self.power = {name: simulator.power for name, simulator in self._all.items()}
+
+    def start(self) -> None:
+        if not host.which("ipmi_sim"):
+            raise HostError("ipmi_sim is not installed; install openipmi")
+        for simulator in self._all.values():
+            simulator.start()
+
+    def stop(self) -> None:
+        for simulator in self._all.values():
+            simulator.stop()

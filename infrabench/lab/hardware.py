@@ -1,0 +1,23 @@
+"""The parts of a virtual machine that a fault can break from beneath. Each state outlasts a power cycle."""
+
+from typing import Protocol, runtime_checkable
+
+
+@runtime_checkable
+class Cables(Protocol):
+    def set_cable(self, network: str, plugged: bool) -> None: ...
+
+    def is_plugged(self, network: str) -> bool: ...
+
+
+@runtime_checkable
+class Disks(Protocol):
+    def set_iops(self, disk: str, limit: int) -> None:
+        """0 lifts the limit."""
+
+    def iops(self, disk: str) -> int: ...
+
+    def set_failing(self, disk: str, operations: tuple[str, ...]) -> None:
+        """Answer these of "read" and "write" with an I/O error."""
+
+    def is_failing(self, disk: str) -> bool: ...

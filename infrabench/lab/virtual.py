@@ -1,0 +1,31 @@
+"""What labs of containers and labs of VMs share."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from infrabench.lab import identity, network
+from infrabench.lab.backend import Machine, Origin
+from infrabench.lab.bmc.client import PORTS
+from infrabench.lab.bmc.simulator import Simulators
+from infrabench.lab.lab import Lab
+from infrabench.lab.site import Host, Site
+
+
+def make_site(lab: Lab, hosts: Mapping[str, Host], origin: Origin) -> Site:
+    """With new keys, or with those that the snapshot's nodes know."""
+    keys = keys_of(lab)
+    if origin.snapshot:
+        shutil.copytree(origin.snapshot / "keys", keys)
+    else:
+        identity.make_keys(lab, keys, hosts)
+    return Site(hosts, str(keys / "controller"), str(keys / "known_hosts"), tuple(network.inside(lab)))
+
+
+def keys_of(lab: Lab) -> Path:
+    return lab.private / "keys"
+
+
+def make_bmcs(lab: Lab, site: Site, machines: Mapping[str, Machine]) -> Simulators:
+    listen = {name: (host.bmc, PORTS["ipmi"]) for name, host in site.hosts.items()}
+    return Simulators(lab, machines, listen, {name: identity.system_id(name) for name in machines})

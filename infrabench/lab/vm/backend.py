@@ -1,0 +1,150 @@
+"""Labs of VMs."""
+
+import io
+import os
+import shutil
+import tarfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core import pace
+from infrabench.core.files import digest
+from infrabench.core.wait import side_by_side
+from infrabench.lab import host, identity, network, virtual
+from infrabench.lab.backend import Origin
+from infrabench.lab.lab import Lab
+from infrabench.lab.site import Host
+from infrabench.lab.ssh import Shell
+from infrabench.lab.vm import cloud_image, disk_image, hypervisor, qemu
+from infrabench.lab.vm.hypervisor import Hypervisor
+from infrabench.lab.vm.machine import FIRST_SLOT, VirtualMachine, disk_names
+from infrabench.results.events import Note
+from infrabench.scenario.model import Node, Scenario, Stack
+
+EMULATED_SLOWNESS = 10
+
+_SEED_BYTES = 1 << 20
+
+
+def _plan(nodes: Sequence[Node]) -> dict[str, Host]:
+    return network.plan(nodes, [f"ens{FIRST_SLOT + at}" for at, _ in enumerate(network.NETWORKS)])
+
+
+class VmCluster:
+    def __init__(self, lab: Lab, scenario: Scenario, origin: Origin, kvm: bool) -> None:
+        assert origin.image is not None
+        self._lab = lab
+        self._image = origin.image
+        self._snapshot = origin.snapshot
+        self._nodes = scenario.nodes
+        hosts = _plan(scenario.nodes)
+        self.site = virtual.make_site(lab, hosts, origin)
+        own = Hypervisor(lab, origin, kvm)
+        self._folder = own.folder
+        side_by_side(self._make_disks, scenario.nodes)
+        direct_boot = (origin.image / disk_image.KERNEL).exists()
+        self.machines = {
+            node.name: VirtualMachine(lab, own, node, hosts[node.name], direct_boot)
+            for node in scenario.nodes
+        }
+        self._simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.bmcs, self.bmc_password = self._simulators.power, self._simulators.password
+
+    def start(self) -> None:
+        if self._snapshot:
+            # All are loaded before any runs, so that none finds its peers gone.
+            side_by_side(
+                lambda name: self.machines[name].restore_paused(hypervisor.SNAPSHOT / f"{name}.memory"),
+                self.machines,
+            )
+            side_by_side(VirtualMachine.resume, self.machines.values())
+        else:
+            side_by_side(VirtualMachine.on, self.machines.values())
+        self._simulators.start()
+
+    def attach(self, shells: Mapping[str, Shell]) -> None:
+        """A restored node still believes in the day on which it was saved."""
+
+        def set_clock(shell: Shell) -> None:
+            shell.output("true")  # connect first, so that the time is fresh when it arrives
+            shell.output(f"date --set=@{time.time():.3f}")
+
+        side_by_side(set_clock, shells.values())
+
+    def revoke(self) -> None:
+        self._simulators.stop()
+
+    def save(self, folder: Path, seconds: float) -> None:
+        host.require_space(sum(node.memory_mb for node in self._nodes), "saving the VMs' memory")
+        self._simulators.stop()
+        side_by_side(VirtualMachine.pause, self.machines.values())
+        side_by_side(lambda n: self.machines[n].save_memory(hypervisor.LAB / f"{n}.memory"), self.machines)
+        for file in [*self._folder.glob("*.memory"), *self._folder.glob("*.qcow2")]:
+            os.chown(file, 0, 0)
+            file.rename(folder / file.name)
+        disk_image.share(folder)
+        shutil.copytree(virtual.keys_of(self._lab), folder / "keys")
+
+    def _make_disks(self, node: Node) -> None:
+        sizes = {disk.name: disk.size_mb << 20 for disk in node.disks}
+        sizes["root"] = disk_image.virtual_size(self._image / disk_image.DISK)
+        for name in disk_names(node):
+            file = f"{node.name}-{name}.qcow2"
+            backing = hypervisor.IMAGE / disk_image.DISK if name == "root" else None
+            backing = hypervisor.SNAPSHOT / file if self._snapshot else backing
+            clone = ["-u", "-F", "qcow2", "-b", str(backing)] if backing else []  # a path that only QEMU sees
+            self._lab.run(
+                ["qemu-img", "create", "-f", "qcow2", *clone, file, str(sizes[name])], cwd=self._folder
+            )
+            os.chown(self._folder / file, qemu.USER, qemu.USER)
+        files = identity.node_files(virtual.keys_of(self._lab), self.site.hosts[node.name], self.site.hosts)
+        del files["etc/machine-id"]  # systemd takes it from the firmware, before the seed is read
+        _write_seed(self._folder / f"{node.name}-seed.tar", files)
+
+
+@dataclass(frozen=True)
+class LibvirtBackend:
+    kvm: bool
+    cloud_image: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return "libvirt"
+
+    @property
+    def sealed(self) -> bool:
+        return True
+
+    @property
+    def slowness(self) -> float:
+        return pace.slowness(1 if self.kvm else EMULATED_SLOWNESS)
+
+    @property
+    def hardware(self) -> object:
+        """Saved memory fits only the machine that it came from."""
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        cpu = sorted({line for line in lines if line.startswith(("flags", "Features"))}) if self.kvm else None
+        here = Path(__file__).parent
+        return qemu.version(), cpu, digest(here / "domain.xml.j2", here / "machine.py")
+
+    def image(self, stack: Stack, seconds: float, note: Note) -> Path:
+        if self.cloud_image:
+            return cloud_image.prepare(self.cloud_image, stack, seconds, self.kvm, self.slowness, note)
+        return disk_image.from_roles(stack, seconds, note)
+
+    def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
+        return network.seal(lab, _plan(scenario.nodes).values())
+
+    def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> VmCluster:
+        return VmCluster(lab, scenario, origin, self.kvm)
+
+
+def _write_seed(path: Path, files: Mapping[str, tuple[str, int]]) -> None:
+    with tarfile.open(path, "w") as archive:
+        for name, (text, mode) in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(text.encode()), mode
+            archive.addfile(member, io.BytesIO(text.encode()))
+    os.truncate(path, _SEED_BYTES)  # a restored machine expects the size that it was saved with

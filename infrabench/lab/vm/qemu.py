@@ -1,0 +1,19 @@
+"""What differs between architectures, and who runs QEMU."""
+
+import platform
+
+from infrabench.lab import host
+from infrabench.lab.debian import ID_BASE
+from infrabench.lab.requirements import QEMU
+
+ARCHITECTURE = platform.machine()
+_ARM = ARCHITECTURE == "aarch64"
+MACHINE = "virt" if _ARM else "pc"
+EMULATED_CPU = "cortex-a57" if _ARM else "qemu64"
+CONSOLE = "ttyAMA0" if _ARM else "ttyS0"
+# No account has this id, and no container maps it.
+USER = ID_BASE - 1
+
+
+def version() -> str:
+    return host.run([QEMU, "--version"]).partition("\n")[0]

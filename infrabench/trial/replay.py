@@ -1,0 +1,59 @@
+"""The incident of a stored trial."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core.errors import InputError
+from infrabench.scenario import catalog
+from infrabench.scenario.document import read_text
+from infrabench.scenario.load import scenario_digest
+from infrabench.scenario.model import Scenario
+
+_REMEDY = "name a trial's folder, or the result.json in it"
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    scenario: str
+    digest: str
+    seed: int
+    variant: object
+
+    def bundled_name(self) -> str:
+        if self.scenario not in catalog.bundled():
+            raise InputError(
+                f"{self.path}: {self.scenario[:80]!r} is not bundled; name its folder before --from"
+            )
+        return self.scenario
+
+    def compare(self, scenario: Scenario) -> str:
+        """Refuse a scenario that would give another incident. Returns a warning if it was merely edited."""
+        if scenario.name != self.scenario:
+            raise InputError(
+                f"{self.path}: a trial of {self.scenario[:80]!r}; name that, not {scenario.name}"
+            )
+        if scenario.variant != self.variant:
+            raise InputError(
+                f"{self.path}: seed {self.seed} now picks other values; use the scenario as it was then"
+            )
+        if scenario_digest(scenario) != self.digest:
+            return f"{scenario.name} has been edited since that trial. The seed still picks the same values."
+        return ""
+
+
+def read(trial: Path) -> Stored:
+    path = trial / "result.json" if trial.is_dir() else trial
+    if not path.is_file():
+        raise InputError(f"--from: {path}: no such file; {_REMEDY}")
+    try:
+        data = json.loads(read_text(path))
+        stored = Stored(path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"])
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}; {_REMEDY}") from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(f"{path}: not a trial's result; {_REMEDY}") from None
+    if not isinstance(stored.scenario, str) or type(stored.seed) is not int or stored.seed < 0:
+        raise InputError(f"{path}: its scenario or its seed is damaged; {_REMEDY}")
+    return stored

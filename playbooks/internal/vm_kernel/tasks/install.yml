@@ -1,0 +1,4 @@
+---
+- name: Install the kernel and make its initramfs
+  ansible.builtin.script: kernel.sh
+  changed_when: true

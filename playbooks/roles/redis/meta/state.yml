@@ -1,0 +1,4 @@
+---
+churn:
+  files: ["/var/lib/redis/appendonlydir", "/var/lib/redis/appendonlydir/appendonly.aof.*"]
+trusted_programs: [redis-server, redis-cli]
