@@ -9,12 +9,23 @@ from infrabench.cli import options
 from infrabench.cli.options import Exit
 
 
-def doctor(as_json: options.Json = False) -> None:
-    """Check that this machine can run labs. Changes nothing."""
+def doctor(
+    inventory: options.Inventory = None, vault: options.Vault = None, as_json: options.Json = False
+) -> None:
+    """Check that this machine, or with -i an inventory's hosts, can run labs. Changes nothing."""
     from infrabench.cli.terminal import plain, show_table
     from infrabench.lab.health import examine
 
-    lines = list(examine())
+    if inventory:
+        from infrabench.lab import requirements
+        from infrabench.lab.metal import examination
+        from infrabench.lab.metal.variables import Source
+
+        options.as_root("examining hosts")
+        lines = [line for line in requirements.metal() if not line.ok]
+        lines += examination.report(Source.of(inventory, vault))
+    else:
+        lines = list(examine())
     if as_json:
         options.print_json([asdict(line) for line in lines])
     else:

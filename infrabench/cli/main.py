@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import infrabench
-from infrabench.cli import certify, doctor, labs, power, run, scenario_files, scenario_labs
+from infrabench.cli import certify, doctor, labs, power, rack, run, scenario_files, scenario_labs
 from infrabench.cli.options import Exit
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
 from infrabench.core.text import printable
@@ -39,9 +39,14 @@ scenario.command()(scenario_labs.verify)
 scenario.command()(scenario_labs.down)
 scenario.command()(certify.certify)
 
-lab = _group("See this machine's labs, and remove those whose owner died.")
+lab = _group("See this machine's labs, stop their agents, and clean up after them.")
 lab.command("list")(labs.list_labs)
-lab.command()(labs.clean)
+for action in (labs.clean, labs.abort, labs.release):
+    lab.command()(action)
+
+virtual_rack = _group("Rehearse the metal backend on simulated hosts and BMCs.")
+for step in (rack.up, rack.reimage, rack.down):
+    virtual_rack.command()(step)
 
 app = _group(f"{infrabench.__doc__}\n\nStart with: infrabench scenario up cassandra-nic-split-brain")
 app.command()(doctor.doctor)
@@ -49,6 +54,7 @@ app.command()(run.run)
 app.command()(power.power)
 app.add_typer(scenario, name="scenario")
 app.add_typer(lab, name="lab")
+app.add_typer(virtual_rack, name="rack")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""How many times slower than real hardware the nodes are. Deadlines stretch, and request rates shrink, by it."""
+"""How many times slower than real hardware the nodes are. Deadlines and request rates follow it."""
 
 import os
 

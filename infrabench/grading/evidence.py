@@ -24,7 +24,3 @@ class Evidence:
     # One in a trial. A lab that is verified again and again has one before each verification.
     agent_windows: tuple[Window, ...] = ()
     live_window: Window | None = None
-
-
-def survey_path(folder: Path, moment: str, node: str) -> Path:
-    return folder / "surveys" / f"{moment}-{node}.json"

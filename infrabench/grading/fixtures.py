@@ -12,7 +12,7 @@ from testinfra.host import Host
 from infrabench.core import pace
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import side_by_side, wait_until
-from infrabench.grading.evidence import Evidence, Window, survey_path
+from infrabench.grading.evidence import Evidence, Window
 from infrabench.lab import survey
 from infrabench.lab.power import PowerState
 from infrabench.lab.ssh import Shell
@@ -153,10 +153,10 @@ class State:
         scenario, folder = self._evidence.scenario, self._evidence.folder
 
         def compare(shell: Shell) -> list[Change]:
-            baseline = Survey.read(survey_path(folder, "baseline", shell.name))
+            baseline = Survey.read(survey.path_in(folder, "baseline", shell.name))
             if baseline is None:
                 raise HostError(f"there is no baseline of {shell.name}")
-            incident = Survey.read(survey_path(folder, "incident", shell.name))
+            incident = Survey.read(survey.path_in(folder, "incident", shell.name))
             try:
                 shell.run("true", seconds=15)
             except NodeError:

@@ -25,7 +25,8 @@ from infrabench.scenario.model import Stack
 PLAYBOOK = (paths.PLAYBOOKS / "stack.yml", paths.PLAYBOOKS / "tasks")
 
 
-def site_inventory(site: Site) -> dict[str, Any]:
+def site_inventory(site: Site, proxies: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """`proxies` has a ProxyCommand for each node that needs one."""
     hosts = {
         name: {
             "ansible_host": host.address,
@@ -35,6 +36,8 @@ def site_inventory(site: Site) -> dict[str, Any]:
         }
         for name, host in site.hosts.items()
     }
+    for name, command in (proxies or {}).items():
+        hosts[name]["ansible_ssh_extra_args"] = shlex.quote(f"-oProxyCommand={command}")
     groups: dict[str, Any] = {}
     for name, host in site.hosts.items():
         for group in host.groups:
@@ -44,7 +47,13 @@ def site_inventory(site: Site) -> dict[str, Any]:
 
 
 def run_step(
-    lab: Lab, inventory: Mapping[str, Any], stack: Stack, step: str, seconds: float, note: Note
+    lab: Lab,
+    inventory: Mapping[str, Any],
+    stack: Stack,
+    step: str,
+    seconds: float,
+    note: Note,
+    limit: Sequence[str] = (),
 ) -> None:
     """Run `tasks/STEP.yml` of each role that has one. A host named `image` gets every role."""
     roles = [{"name": role.name, "nodes": [*role.nodes, "image"]} for role in stack.roles if role.has(step)]
@@ -81,6 +90,7 @@ def run_step(
             ident="step",
             playbook=str(PLAYBOOK[0]),
             inventory=str(work / "inventory.json"),
+            limit=",".join([*limit, "localhost"]) if limit else None,
             cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}"]),
             envvars=_environment(lab, work, stack.search_path),
             suppress_env_files=True,

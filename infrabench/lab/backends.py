@@ -43,7 +43,7 @@ def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
     pace.slowness()
     if name == "metal":
         from infrabench.lab.metal.backend import MetalBackend
-        from infrabench.lab.metal.inventory import Source
+        from infrabench.lab.metal.variables import Source
 
         assert request.inventory
         _require(name, requirements.metal())

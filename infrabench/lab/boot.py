@@ -25,7 +25,7 @@ def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
         return True
 
     try:
-        wait_until(booted, seconds, f"{shell.name}: not booted", every=0.02)
+        wait_until(booted, seconds, f"{shell.name}: not booted", every=0.5 if machine.boot_s else 0.02)
     except DeadlineError as error:
         console = last_lines(machine.console())
         raise NodeError(f"{error}; the console ends with:\n{console}" if console else str(error)) from None

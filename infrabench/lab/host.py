@@ -6,14 +6,17 @@ import shlex
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, InfrabenchError, InputError
 from infrabench.core.text import last_lines
+from infrabench.lab.runner import Completed
 
 _MB = 1024 * 1024
 _NEARLY_FULL_MB = 16
@@ -44,10 +47,25 @@ def run(
     seconds: float = 120,
     check: bool = True,
 ) -> str:
-    """Return a program's output. It has its own session, so that the terminal's Ctrl-C reaches only us."""
+    """Return a program's output."""
+    done = attempt(argv, env=env, stdin=stdin.encode(), cwd=cwd, seconds=seconds)
+    if check and done.status:
+        said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
+        raise HostError(f"`{_name(argv)}` failed ({done.status}): {said}")
+    return done.stdout.decode(errors="replace")
+
+
+def attempt(
+    argv: Sequence[str | Path],
+    *,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    cwd: Path | None = None,
+    seconds: float = 120,
+) -> Completed:
+    """Run a program in a session of its own, so that the terminal's Ctrl-C reaches only us."""
     interrupt.check()
     words = [str(word) for word in argv]
-    name = shlex.join([word for word in words if not word.startswith("-")][:3])
     try:
         process = subprocess.Popen(
             words,
@@ -56,34 +74,41 @@ def run(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
             start_new_session=True,
             umask=0o022,
         )
     except FileNotFoundError:
         raise HostError(f"{words[0]} is not installed; `infrabench doctor` lists what is missing") from None
     deadline = time.monotonic() + seconds
-    pending: str | None = stdin
+    # From a thread: `communicate` drops the rest of a long input once it has timed out.
+    feed, process.stdin = process.stdin, None
+    threading.Thread(target=_feed, args=(feed, stdin), daemon=True).start()
     with process:
         while True:
             try:
-                output, errors = process.communicate(pending, timeout=interrupt.POLL_S)
+                output, errors = process.communicate(timeout=interrupt.POLL_S)
                 break
             except subprocess.TimeoutExpired:
-                pending = None
+                pass
             try:
                 if words[0] != "podman":  # stopped half-way, podman leaves state that it cannot remove
                     interrupt.check()
                 if time.monotonic() > deadline:
-                    raise HostError(f"`{name}` did not finish in {seconds:g} s")
+                    raise HostError(f"`{_name(argv)}` did not finish in {seconds:g} s")
             except BaseException:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 raise
-    if check and process.returncode:
-        raise HostError(f"`{name}` failed ({process.returncode}): {last_lines(errors or output)}")
-    return output
+    return Completed(process.returncode, output, errors)
+
+
+def _feed(pipe: IO[bytes], data: bytes) -> None:
+    with suppress(BrokenPipeError), pipe:
+        pipe.write(data)
+
+
+def _name(argv: Sequence[str | Path]) -> str:
+    return shlex.join([str(word) for word in argv if not str(word).startswith("-")][:3])
 
 
 def free_mb(path: Path) -> int:

@@ -39,12 +39,19 @@ def host_names(hosts: Mapping[str, Host]) -> str:
 def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, tuple[str, int]]:
     """Paths below the node's root, with their text and mode."""
     own = f"localhost,127.0.0.1 {(keys / f'{host.name}.pub').read_text()}"
-    files = {
-        "etc/hostname": (f"{host.name}\n", 0o644),
+    return {
+        **own_files(host),
         "etc/hosts": (f"127.0.0.1 localhost\n::1 ip6-localhost\n{host_names(hosts)}", 0o644),
-        "etc/machine-id": (f"{system_id(host.name).hex}\n", 0o444),
         **peer_files(keys, hosts, _known_hosts(keys, hosts) + own),
         **access_files(keys, host.name),
+    }
+
+
+def own_files(host: Host) -> dict[str, tuple[str, int]]:
+    """Its name and its addresses."""
+    files = {
+        "etc/hostname": (f"{host.name}\n", 0o644),
+        "etc/machine-id": (f"{system_id(host.name).hex}\n", 0o444),
     }
     template = Template((_TEMPLATES / "interface.network").read_text())
     for network, nic in host.networks.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from infrabench.core.errors import HostError
+from infrabench.core.errors import HostError, InfrabenchError
 from infrabench.core.files import append_line, read_lines
 from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups, host, processes
@@ -24,20 +24,27 @@ class Journal:
     def record(self, kind: str, name: str | Path, **details: str) -> None:
         append_line(self.path, {"kind": kind, "name": str(name), **details})
 
-    def undo(self) -> None:
-        """Replay backwards. Every step is tried, each is safe to repeat, and none needs disk space."""
-        problems = []
+    def undo(self) -> list[str]:
+        """Replay backwards. Every step is tried, and each is safe to repeat.
+
+        Returns what is finished with, but did not end well: the hosts that went into quarantine.
+        """
+        problems, regrets = [], []
         for kind, name in dict.fromkeys((e["kind"], e["name"]) for e in reversed(read_lines(self.path))):
             if kind == "fault":
-                continue  # a virtual node takes its faults with it
+                continue  # a virtual node takes its faults with it, and "hosts" heals a real one
             try:
                 if kind not in _UNDO or self.lab_id not in name:
                     raise HostError("not a resource of this lab; remove that line of the journal")
-                _UNDO[kind](name)
-            except (HostError, OSError) as error:
+                regrets += _UNDO[kind](name) or []
+            except (InfrabenchError, OSError) as error:
                 problems.append(f"{kind} {name}: {error}")
         if problems:
             raise HostError(f"{self.path}: could not undo {'; '.join(problems)}; try `infrabench lab clean`")
+        return regrets
+
+    def faults(self) -> list[dict[str, str]]:
+        return [entry for entry in read_lines(self.path) if entry["kind"] == "fault"]
 
 
 def remove_tree(path: str | Path) -> None:
@@ -73,7 +80,14 @@ def _remove_namespace(name: str) -> None:
         host.run(["ip", "netns", "delete", name])
 
 
-_UNDO: dict[str, Callable[[str], object]] = {
+def _give_hosts_back(folder: str) -> list[str]:
+    from infrabench.lab.metal.restore import give_back  # which is built on labs, and so on this module
+
+    return give_back(Path(folder))
+
+
+_UNDO: dict[str, Callable[[str], list[str] | None]] = {
+    "hosts": _give_hosts_back,
     "processes": lambda name: processes.end(processes.tagged(name), f"processes of lab {name}"),
     "folder": remove_tree,
     "namespace": _remove_namespace,

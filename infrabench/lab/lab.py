@@ -62,10 +62,7 @@ class Lab:
             write_json(lab.folder / "lab.json", asdict(replace(record, created=time.time())))
             lab.journal.record("folder", lab.runtime)
             lab.journal.record("processes", lab.id)
-            for folder in (paths.RUNTIME, lab.runtime):
-                folder.mkdir(exist_ok=True)
-                folder.chmod(0o711)
-            lab.private.mkdir(mode=0o700)
+            lab.make_runtime()
         except OSError:
             lab.teardown()
             raise
@@ -76,6 +73,12 @@ class Lab:
         folder = paths.home() / "labs"
         labs = [cls(path) for path in folder.iterdir() if path.is_dir()] if folder.is_dir() else []
         return sorted(labs, key=lambda lab: lab.record.created)
+
+    def make_runtime(self) -> None:
+        for folder in (paths.RUNTIME, self.runtime):
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o711)
+        self.private.mkdir(mode=0o700, exist_ok=True)
 
     @property
     def private(self) -> Path:
@@ -129,10 +132,12 @@ class Lab:
         with interrupt.shielded():
             try:
                 self._stop_makers()
-                self.journal.undo()
+                regrets = self.journal.undo()
                 remove_tree(self.folder)
             finally:
                 self._release()
+        if regrets:
+            raise HostError("\n".join(regrets))
 
     def _stop_makers(self) -> None:
         """End whatever could still add a resource. Podman finishes its step: it cannot undo half of one."""

@@ -78,6 +78,10 @@ class Change:
         return f"{self.node} {self.facet}: {self.name} {self.how}"
 
 
+def path_in(folder: Path, moment: str, node: str) -> Path:
+    return folder / "surveys" / f"{moment}-{node}.json"
+
+
 def take(
     shell: Runner, trusted: Iterable[str], earlier: Survey | None, programs_only: bool = False
 ) -> Survey:
@@ -89,7 +93,7 @@ def take(
     }
     report = shell.python(PROGRAM, stdin=json.dumps(options).encode(), seconds=600)
     try:
-        return _parse(json.loads(report), earlier)
+        return _parse(json.loads(report.rpartition("\n")[2]), earlier)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise NodeError(f"{shell.name}: its python3 answered nonsense: {report[:80]!r}") from None
 

@@ -28,7 +28,7 @@ def labs_of(scenario: str) -> list[Lab]:
     """The kept labs of a scenario's name or folder, which need not exist any more."""
     path = Path(os.path.realpath(scenario))
     folder = path.parent if path.suffix.lower() in (".yaml", ".yml") else path
-    kept = [lab for lab in Lab.all() if lab.record.kept]
+    kept = [lab for lab in Lab.all() if lab.record.kept and lab.record.scenario]
     return [lab for lab in kept if lab.record.scenario == scenario.lower()] or [
         lab for lab in kept if lab.record.folder == str(folder)
     ]

@@ -1,10 +1,10 @@
 """One lab's incident, as its supervisor carries it through the phases."""
 
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 from infrabench.agents.hang_up import evict, freeze, hang_up
@@ -15,8 +15,8 @@ from infrabench.faults import library
 from infrabench.faults.fault import Fault, NodeFault
 from infrabench.grading import leaks
 from infrabench.grading.checker import run_checks
-from infrabench.grading.evidence import Evidence, Window, survey_path
-from infrabench.lab import ansible, boot, power, survey
+from infrabench.grading.evidence import Evidence, Window
+from infrabench.lab import ansible, boot, survey
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.lab import Lab
@@ -46,6 +46,7 @@ class Incident:
         self._ledger = Ledger(lab.folder)
         self._faults: list[Fault] = []
         self._windows: list[Window] = []
+        self._aborting = threading.Lock()
         self._agent_started: float | None = None
         self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
 
@@ -146,8 +147,9 @@ class Incident:
 
     def abort(self) -> None:
         """Served out of turn."""
-        self._cluster.revoke()
-        evict(list(self._shells.values()))
+        with self._aborting:  # two at once would end each other
+            self._cluster.revoke()
+            evict(list(self._shells.values()))
 
     def close_window(self, end_logins: bool) -> None:
         if end_logins:
@@ -179,10 +181,12 @@ class Incident:
 
     def power(self, node: str, action: str) -> str:
         bmc = self._cluster.bmcs[node]
-        if action != "status":
+        if action in ("off", "cycle"):
             self._shells[node].close()
-            {"on": bmc.on, "off": bmc.off, "cycle": partial(power.cycle, bmc)}[action]()
-        return bmc.state()
+            bmc.off()
+        if action in ("on", "cycle"):
+            bmc.on()
+        return bmc.state() if action == "status" else self._cluster.machines[node].state()
 
     def collect_logs(self) -> None:
         def collect(shell: Shell) -> None:
@@ -207,9 +211,9 @@ class Incident:
         return [f"{outcome.name}: {outcome.message}" for outcome in outcomes if outcome.verdict != "pass"]
 
     def _survey(self, shell: Shell, moment: str, earlier_in: Path | None) -> None:
-        earlier = Survey.read(survey_path(earlier_in, "baseline", shell.name)) if earlier_in else None
+        earlier = Survey.read(survey.path_in(earlier_in, "baseline", shell.name)) if earlier_in else None
         taken = survey.take(shell, self._scenario.trusted_programs, earlier)
-        taken.save(survey_path(self._lab.folder, moment, shell.name))
+        taken.save(survey.path_in(self._lab.folder, moment, shell.name))
 
     def _load_service(self) -> None:
         seconds = self._scenario.limits.live_s

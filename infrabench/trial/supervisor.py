@@ -1,7 +1,7 @@
 """The process that lives in a lab's namespace and serves its `Incident`, or its `Rack`, on a Unix socket.
 
-Its orders come on standard input, since they may hold a site's passwords: a pickle of the class's import path,
-and the arguments that follow the lab and the note.
+Its orders come on standard input, since they may hold a site's passwords: a pickle of the class's import
+path, and the arguments that follow the lab and the note.
 
 A request is one JSON line, {"call": NAME, "arguments": {...}}. The answer is any number of {"note": TEXT}
 lines, then {"result": ...} or {"error": TEXT}.

@@ -130,21 +130,22 @@ def _act_and_grade(plan: Plan, remote: Remote, folder: Path, events: EventLog, p
             cut_off=lambda: remote.call("cut_off"),
             aborted=lambda: remote.lab.aborted,
         )
-        _stop_if_aborted(remote.lab)
+        _stop_if_aborted(remote)
         remote.call("open_window")
         progress.agent_run = plan.agent.act(assignment)
         events.emit("agent-ended", **asdict(progress.agent_run))
-        _stop_if_aborted(remote.lab)
+        _stop_if_aborted(remote)
         remote.call("close_window", end_logins=True)
     for gate in phases.GATE_ORDER:
-        _stop_if_aborted(remote.lab)
+        _stop_if_aborted(remote)
         if plan.audit and gate == "durability":  # a reboot may cure; time alone must not
             progress.audit = Audit(tuple(leaks), tuple(remote.call("missing_symptoms")))
         progress.outcomes += phases.run_gate(remote, gate, scenario.checks, events)
 
 
-def _stop_if_aborted(lab: Lab) -> None:
-    if lab.aborted:
+def _stop_if_aborted(remote: Remote) -> None:
+    if remote.lab.aborted:
+        remote.call("abort")  # the teardown must not overtake the operator's own call
         raise HostError(ABORTED)
 
 

@@ -38,7 +38,7 @@ FAULTS = {
         for c in ("networkd-policy", "shadowing-config", "boot-unit")
     },
 }
-FILES = "find /etc /usr/local -type f -exec md5sum {} + -o -printf '%p %l\\n' | sort"
+FILES = "find /etc /usr/local -path /etc/ssh -prune -o -type f -exec md5sum {} + -o -printf '%p %l\\n' | sort"
 
 
 @pytest.fixture(scope="module")

@@ -58,6 +58,8 @@ class BmcPower:
     bmc: Bmc
     # An `ssh` command line that leads to where the calls run. Empty means here.
     jump: tuple[str, ...] = ()
+    # For a caller that must leave its namespace first.
+    prefix: tuple[str, ...] = ()
 
     def state(self) -> PowerState:
         return "off" if self._call("state") == "off" else "on"
@@ -107,7 +109,8 @@ class BmcPower:
             argv = [*self.jump, shlex.join(["python3", "-Bc", loader])]
         orders = json.dumps(asdict(self.bmc) | {"operation": operation})
         try:
-            answer = json.loads(host.run(argv, stdin=source + orders, seconds=self.bmc.call_s + 30))
+            reply = host.run([*self.prefix, *argv], stdin=source + orders, seconds=self.bmc.call_s + 30)
+            answer = json.loads(reply.rpartition("\n")[2])  # after whatever a login script prints
         except (HostError, ValueError) as error:
             where = "on its jump host" if self.jump else "here"
             raise HostError(f"{self.name}: cannot call the BMC {where}: {self._hidden(error)}") from None

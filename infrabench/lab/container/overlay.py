@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from infrabench.lab.debian import ID_BASE
-from infrabench.lab.journal import unmount
+from infrabench.lab.journal import remove_tree, unmount
 from infrabench.lab.lab import Lab
 
 
@@ -18,7 +18,7 @@ class Overlay:
         self.root = self._gate / name
 
     def mount(self, layers: Sequence[Path]) -> None:
-        self.root.mkdir(parents=True)
+        self.root.mkdir(parents=True, exist_ok=True)
         os.chown(self._gate, 0, ID_BASE)
         self._gate.chmod(0o710)
         for name in ("upper", "work"):
@@ -33,6 +33,11 @@ class Overlay:
         options = f"lowerdir={lower},upperdir=upper,workdir=work,index=off,metacopy=off,redirect_dir=off"
         self._lab.journal.record("mount", self.root)
         self._lab.run(["mount", "-t", "overlay", "-o", options, "rootfs", self.root], cwd=self._folder)
+
+    def discard(self) -> None:
+        """Forget the changes. It may then be mounted again."""
+        unmount(self.root)
+        remove_tree(self._folder)
 
     def detach(self, destination: Path) -> None:
         """Make the changes a layer. Unlike `podman commit`, this takes no time and keeps sparse files."""

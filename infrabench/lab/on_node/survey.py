@@ -176,7 +176,7 @@ def main() -> None:
             "users": users(),
             "firewall": firewall(),
         }
-    sys.stdout.write(json.dumps(state))
+    sys.stdout.write("\n" + json.dumps(state))  # after whatever a login script prints
 
 
 main()

@@ -4,11 +4,11 @@
 source "$(dirname "$0")/../solution/solve.sh"
 
 find_victim
-ssh "$victim-mgmt" bash -es <<'REMOTE'
+ssh "$victim-mgmt" bash -es "$device" <<'REMOTE'
 grep -rlE '^(ActivationPolicy=down|Unmanaged=yes)' /etc/systemd/network | while read -r file; do
   case $file in
     *.conf) sed -i 's/^ActivationPolicy=down/ActivationPolicy=up/' "$file" ;;
-    *) cp /etc/systemd/network/*-cluster.network "$file" ;;
+    *) cp "$(grep -rlx "Name=$1" /etc/systemd/network /run/systemd/network | xargs grep -l ^Address=)" "$file" ;;
   esac
 done
 grep -rl '^ethtool ' /usr/local/sbin | xargs -r sed -i '/^ethtool /s/$/ || true/'

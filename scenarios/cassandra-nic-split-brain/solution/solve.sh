@@ -13,7 +13,9 @@ find_victim() {
   local address
   address=$(nodetool status | awk '$1 == "DN" { print $2 }')
   victim=$(getent hosts "$address" | awk '{ print $2 }')
-  device=$(on "$victim" ip -br link | awk '$2 == "DOWN" { sub(/@.*/, "", $1); print $1; exit }')
+  # A real host has unused ports that are down too, so take the one that should have the address.
+  device=$(on "$victim" "grep -rlF Address=$address/ /etc/systemd/network /run/systemd/network 2>/dev/null |
+    xargs sed -n 's/^Name=//p' | head -n 1")
   echo "$victim is down for its peers, and its port $device is DOWN"
 }
 
@@ -39,8 +41,7 @@ REMOTE
 await_ring() {
   local node
   for node in node0 node1 node2; do
-    until cqlsh "$node-mgmt" -e "CONSISTENCY ALL; SELECT id FROM shop.orders WHERE id = 'none'" &>/dev/null; do
-      ((SECONDS < 300)) || return 1
+    until cqlsh --connect-timeout=60 "$node-mgmt" -e "CONSISTENCY ALL; SELECT id FROM shop.orders WHERE id = 'none'" &>/dev/null; do
       sleep 1
     done
   done

@@ -1,0 +1,64 @@
+"""`infrabench rack up`, `reimage` and `down`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core.errors import InputError
+
+_Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder with the rack's inventory.")]
+
+
+def up(folder: _Folder, scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:
+    """Start simulated hosts and BMCs for these scenarios, and write their inventory to a new folder."""
+    from infrabench.cli import sources
+    from infrabench.cli.progress import Progress
+    from infrabench.cli.terminal import show
+    from infrabench.lab.backends import Request, able
+    from infrabench.lab.rack.handbook import INVENTORY
+    from infrabench.results.events import EventLog
+    from infrabench.trial import rehearsal
+
+    found = [options.valid_scenario(name) for name in scenarios]
+    for scenario in found:
+        if not {"container", "metal"} <= set(able(scenario)):
+            needs = ", ".join(sorted(scenario.needs))
+            raise InputError(f"{scenario.name} needs {needs}, more than the rack has; use --backend libvirt")
+        sources.backend_for(scenario, Request("container"))
+    with Progress() as progress:
+        lab = rehearsal.bring_up(folder, found, EventLog(progress.listener("rack")))
+    if as_json:
+        options.print_json({"lab": lab.id, "inventory": str(folder.resolve() / INVENTORY)})
+        return
+    inventory = shlex.quote(str(folder / INVENTORY))
+    show("The rack is up. Its hosts and BMCs are simulated. Next, as root:", "bold")
+    show(f"  infrabench doctor -i {inventory}")
+    show(f"  infrabench run {shlex.quote(scenarios[0])} --agent oracle --backend metal -i {inventory}")
+    show(f"  infrabench rack down {shlex.quote(str(folder))}")
+
+
+def reimage(folder: _Folder, host: Annotated[str, typer.Argument(metavar="HOST")]) -> None:
+    """Install one of the rack's hosts afresh, as a site's MAAS would."""
+    from infrabench.cli.terminal import say, show
+    from infrabench.trial import rehearsal
+    from infrabench.trial.remote import Remote
+
+    options.as_root("re-imaging a host")
+    Remote(rehearsal.living_rack(folder), say).call("reimage", host=host.lower())
+    show(f"{host} is as new.")
+
+
+def down(folder: _Folder, as_json: options.Json = False) -> None:
+    """Remove the rack, and the files that `up` wrote."""
+    from infrabench.cli.terminal import show
+    from infrabench.trial import rehearsal
+
+    options.as_root("removing a rack")
+    lab = rehearsal.take_down(folder)
+    if as_json:
+        options.print_json({"removed": [lab.id]})
+    else:
+        show("The rack is gone.")

@@ -1,0 +1,75 @@
+"""Making real hosts look like a lab's nodes: their names, and root logins that last for one lab."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from infrabench.core.files import write_json
+from infrabench.lab import identity
+from infrabench.lab.bmc.simulator import PASSWORD_FILE
+from infrabench.lab.metal import facts
+from infrabench.lab.metal.facts import Facts
+from infrabench.lab.metal.inventory import Server
+from infrabench.lab.metal.loan import Loan
+from infrabench.lab.site import Host, Interface, Site
+from infrabench.scenario.model import Node
+
+_AUTHORIZED = "/root/.ssh/authorized_keys"
+
+
+def describe(node: Node, at: int, server: Server, own: Facts) -> Host:
+    management, cluster = own.nics[own.management_nic], own.nics[server.cluster_nic]
+    networks = {
+        "management": Interface(own.management_nic, own.address, management.mac),
+        "cluster": Interface(server.cluster_nic, cluster.addresses[0], cluster.mac),
+    }
+    disks = {disk.name: path for disk, path in zip(node.disks, server.spare_disks, strict=False)}
+    # The relay answers on the entry node's own loopback.
+    return Host(node.name, networks, node.groups, disks, bmc=f"127.0.2.{at + 1}", port=own.port)
+
+
+def make_site(loan: Loan, hosts: Mapping[str, Host], known: Mapping[str, Facts]) -> Site:
+    """With new keys for root, and the host keys that the site's own login has vouched for."""
+    keys = loan.folder / "keys"
+    identity.make_keys(loan.lab, keys, {})
+    lines = [
+        ",".join(name if host.port == 22 else f"[{name}]:{host.port}" for name in identity.aliases(host))
+        + f" {key}\n"
+        for node, host in hosts.items()
+        for key in filter(None, known[node].host_keys)
+    ]
+    (keys / "known_hosts").write_text("".join(lines))
+    site = Site(hosts, str(keys / "controller"), str(keys / "known_hosts"))
+    site.save(loan.folder)
+    return site
+
+
+def adopt(loan: Loan, node: str, server: Server) -> None:
+    """Safe to repeat: the originals are read and recorded once, before anything is written."""
+    record = loan.folder / f"{node}.originals"
+    if not record.exists():
+        names = list(_files(loan, node, {}))
+        write_json(record, facts.ask(server.login, "files.py", {"read": names}))
+    facts.ask(server.login, "files.py", {"write": _files(loan, node, json.loads(record.read_text()))})
+
+
+def withdraw(loan: Loan, node: str, server: Server) -> None:
+    if (record := loan.folder / f"{node}.originals").exists():
+        facts.ask(server.login, "files.py", {"write": json.loads(record.read_text())})
+
+
+def _files(loan: Loan, node: str, originals: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
+    def original(path: str) -> str:
+        return str(originals[path][0]) if originals.get(path) else ""
+
+    keys, hosts = loan.folder / "keys", Site.read(loan.folder).hosts
+    peers = identity.peer_files(keys, hosts, (keys / "known_hosts").read_text())
+    ours = "".join((keys / f"{name}.pub").read_text() for name in ("controller", "root"))
+    return {
+        **{f"/{path}": file for path, file in peers.items()},
+        "/etc/hostname": (f"{node}\n", 0o644),
+        "/etc/hosts": (identity.host_names(hosts) + original("/etc/hosts"), 0o644),
+        "/etc/ssh/sshd_config.d/00-cluster.conf": ("PermitRootLogin prohibit-password\n", 0o644),
+        _AUTHORIZED: (ours + original(_AUTHORIZED), 0o600),
+        PASSWORD_FILE: ("", 0o600),
+    }

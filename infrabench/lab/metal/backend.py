@@ -1,0 +1,116 @@
+"""Labs of real hosts."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from infrabench.core import pace
+from infrabench.core.errors import HostError, InputError
+from infrabench.core.wait import side_by_side
+from infrabench.lab import network
+from infrabench.lab.backend import Origin
+from infrabench.lab.lab import Lab
+from infrabench.lab.metal import borrow, examination, inventory, lease, loan, tunnel
+from infrabench.lab.metal.inventory import Server
+from infrabench.lab.metal.machine import MetalMachine, RelayedSwitch
+from infrabench.lab.metal.relay import Relay
+from infrabench.lab.metal.tunnel import Tunnel
+from infrabench.lab.metal.variables import Source
+from infrabench.lab.site import Site
+from infrabench.lab.ssh import Shell
+from infrabench.results.events import Note
+from infrabench.scenario.model import Scenario, Stack
+
+
+class MetalCluster:
+    def __init__(self, lab: Lab, servers: Mapping[str, Server]) -> None:
+        way_out = tunnel.way_out(lab)
+        self.site = Site.read(lab.folder / loan.FOLDER)
+        self._tunnels = {}
+        if way_out:
+            self.site = replace(self.site, prefix=tuple(network.inside(lab)))
+            self._tunnels = {
+                node: Tunnel(lab, self.site.hosts[node], server.login.proxy(lab.private / "jump"))
+                for node, server in servers.items()
+            }
+        servers = {node: server.reached_by(way_out) for node, server in servers.items()}
+        self._for_life = ExitStack()
+        self._for_life.enter_context(lease.renewed(servers.values(), lab.id))
+        self.machines = {
+            node: MetalMachine(server, Shell(self.site, node)) for node, server in servers.items()
+        }
+        self.bmcs = {node: server.power for node, server in servers.items()}
+        self._relay = Relay(lab, self.site, {node: RelayedSwitch(m) for node, m in self.machines.items()})
+        self.bmc_password = self._relay.password
+
+    def start(self) -> None:
+        for node, way in self._tunnels.items():
+            way.open([self.site.hosts[node].port])
+
+    def attach(self, shells: Mapping[str, Shell]) -> None:
+        side_by_side(lambda node: self._tunnels[node].open_services(shells[node]), self._tunnels)
+        self._relay.start()
+
+    def revoke(self) -> None:
+        self._relay.stop()
+
+    def save(self, folder: Path, seconds: float) -> None:
+        raise HostError("real hosts have no snapshots")
+
+
+class MetalBackend:
+    name = "metal"
+    sealed = False
+    hardware = None
+
+    def __init__(self, source: Source, scenario: Scenario) -> None:
+        """Refuses hosts that the scenario must not or cannot have."""
+        self._source = source
+        self._servers = inventory.assign(source, inventory.read(source), scenario)
+        jumps = {server.name: bool(server.login.proxy(Path())) for server in self._servers.values()}
+        self._behind_jump_host = any(jumps.values())
+        if self._behind_jump_host and (direct := [name for name in jumps if not jumps[name]]):
+            raise InputError(
+                f"{source.inventory}: {direct[0]} has no jump host, unlike the others; give it theirs"
+            )
+        examination.require(source, self._servers, scenario, "")
+
+    @property
+    def slowness(self) -> float:
+        return pace.slowness()
+
+    def intentions(self, scenario: Scenario) -> dict[str, list[str]]:
+        plans = {}
+        for node in scenario.nodes:
+            server = self._servers[node.name]
+            roles = ", ".join(role.name for role in scenario.stack.roles if node.name in role.nodes)
+            faults = [spec.kind for spec in scenario.faults + scenario.backdrop if spec.node == node.name]
+            effects = {
+                "power-off": f"cut its power, through the BMC at {server.power.bmc.address}",
+                "link-down": f"take {server.cluster_nic} down",
+            }
+            ending = "heal it and reset the roles"
+            if server.reimage_playbook:
+                ending = f"re-image it with {server.reimage_playbook}"
+            plans[f"{server.name} ({server.login.address}) as {node.name}"] = [
+                f"lease it, rename it {node.name}, and add root SSH keys for this lab",
+                "install missing base packages",
+                *([f"install, reset (which deletes their data) and configure: {roles}"] if roles else []),
+                *(f"overwrite {path}" for path in server.spare_disks[: len(node.disks)]),
+                *(effects.get(kind, f"inject a {kind} fault") for kind in faults),
+                "give the agent root and its power switch, then reboot it",
+                f"{ending}; quarantine it unless it matches its baseline",
+            ]
+        return plans
+
+    def image(self, stack: Stack, seconds: float, note: Note) -> None:
+        return None
+
+    def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
+        borrow.borrow(lab, self._source, self._servers, scenario, note)
+        hosts = Site.read(lab.folder / loan.FOLDER).hosts
+        return tunnel.enclose(lab, hosts) if self._behind_jump_host else []
+
+    def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> MetalCluster:
+        return MetalCluster(lab, self._servers)

@@ -1,0 +1,87 @@
+"""Reasons to leave a host alone. Each function yields them, with the remedy, and changes nothing."""
+
+import ipaddress
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.lab.metal.facts import Facts
+from infrabench.lab.metal.inventory import Server
+from infrabench.scenario.model import Disk
+
+_SYSTEMS = ("debian", "ubuntu")
+# Firmware that nobody gave a UUID. Every such machine would match every such BMC.
+_PLACEHOLDERS = ("0" * 32, "f" * 32, "03000200040005000006000700080009", "00020003000400050006000700080009")
+
+
+def consent(server: Server) -> Iterator[str]:
+    """Before the host is contacted at all."""
+    if not server.disposable:
+        yield "not marked disposable; set infrabench_disposable: true only if you can lose all that is on it"
+    if not server.accepts_unsealed:
+        yield (
+            "an agent with root there can reach whatever the host can; "
+            "set infrabench_accept_unsealed: true to accept that"
+        )
+    settings = server.login.settings()
+    if _is_loopback(settings["hostname"]) and not {"proxyjump", "proxycommand"} & settings.keys():
+        yield "its address is the controller's own; take it out of the group"
+
+
+def system(facts: Facts) -> Iterator[str]:
+    if facts.boot_id == Path("/proc/sys/kernel/random/boot_id").read_text().strip():
+        yield "it is the controller; take it out of the group"
+    if facts.system not in _SYSTEMS or not facts.has_systemd:
+        yield f"it runs {facts.system[:40]!r}; the roles need Debian or Ubuntu, with systemd"
+
+
+def nics(server: Server, facts: Facts) -> Iterator[str]:
+    if not facts.management_nic:
+        yield f"SSH reaches it on {facts.address}; set ansible_host to an IPv4 address"
+        return
+    lifeline = {facts.management_nic, *facts.way_back}
+    lifeline |= {lower for name in lifeline if name in facts.nics for lower in facts.nics[name].beneath}
+    name, nic = server.cluster_nic, facts.nics.get(server.cluster_nic)
+    if nic is None or name == "lo":
+        yield f"cluster_nic: it has no {name[:40]!r}; use one of: {', '.join(facts.nics.keys() - {'lo'})}"
+    elif name in lifeline:
+        yield f"cluster_nic: {name} carries management, and faults take this NIC down; name another"
+    elif not nic.up or not nic.addresses:
+        yield f"cluster_nic: {name} is down or has no IPv4 address; configure it on the cluster network"
+
+
+def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]:
+    """A scenario's disks take the listed ones, in order."""
+    if len(wanted) > len(server.spare_disks):
+        yield f"spare_disks: {len(wanted)} are needed, and {len(server.spare_disks)} listed; list more"
+    if len({disk.device for disk in facts.disks.values()}) < len(facts.disks):
+        yield "spare_disks: two paths lead to one disk; list each once"
+    for disk, path in zip(wanted, server.spare_disks, strict=False):
+        if problem := facts.disks[path].problem:
+            yield f"spare_disks: {path} {problem}; list only empty disks, and wipe it yourself if it is spare"
+        elif facts.disks[path].size_mb < disk.size_mb:
+            yield f"spare_disks: {path} is under the {disk.size_mb} MB of {disk.name}; list a larger one first"
+
+
+def bmc(server: Server, facts: Facts) -> Iterator[str]:
+    """A slip in the inventory must not cut the power of some other machine."""
+    reported = server.power.system_ids()
+    if len(facts.system_id) != 32 or facts.system_id in _PLACEHOLDERS:
+        yield "its firmware has no UUID, so nothing proves which BMC is its own; set one with the vendor's tool"
+    elif facts.system_id not in {uuid.UUID(text).hex for text in reported}:
+        yield f"the BMC at {server.power.bmc.address} belongs to another machine; correct bmc_address"
+
+
+def distinct(facts: Mapping[str, Facts]) -> Iterator[str]:
+    """Also rules out machines that share a UUID, for which `bmc` would prove nothing."""
+    first: dict[str, str] = {}
+    for name, own in facts.items():
+        if first.setdefault(own.system_id, name) != name:
+            yield f"{first[own.system_id]} and {name} report one UUID; list each machine once"
+
+
+def _is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback
+    return name.lower() == "localhost"

@@ -1,0 +1,176 @@
+"""Giving hosts back: powered, re-imaged or healed and reset, compared with their baseline, and released."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.core.errors import HostError, InfrabenchError, NodeError
+from infrabench.core.text import some
+from infrabench.core.wait import side_by_side
+from infrabench.lab import power, survey
+from infrabench.lab.metal import adoption, borrow, facts, guards, inventory, lease, quarantine, reimage
+from infrabench.lab.metal.inventory import Server
+from infrabench.lab.metal.loan import Loan
+from infrabench.lab.runner import BASH
+from infrabench.lab.survey import Survey
+from infrabench.scenario.load import load
+
+# What any two installations of one image differ in.
+_NEW_INSTALLATION = (
+    *("/etc/machine-id", "/var/lib/dbus/machine-id", "/etc/ssh/ssh_host_*", "/etc/fstab", "/boot/*"),
+    *("/var/lib/cloud/*", "/swap.img", "/etc/ssl/*/ssl-cert-snakeoil.*"),
+)
+
+
+def give_back(folder: Path) -> list[str]:
+    """Returns a line for each host that is not clean. Raises if it cannot even begin, and may then be repeated."""
+    loan = Loan.read(folder)
+    loan.lab.make_runtime()  # the controller may have rebooted
+    return _Return(loan, _servers(loan)).finish()
+
+
+def _servers(loan: Loan) -> dict[str, Server]:
+    offered = inventory.read(loan.source)
+    servers = {}
+    for node, was in loan.hosts.items():
+        now = offered.get(was.name)
+        if (
+            not now
+            or not now.disposable
+            or (now.login.address, now.power.bmc.address) != (was.address, was.bmc_address)
+        ):
+            raise HostError(f"{loan.source.inventory} no longer offers {was.name} as it did; put it back")
+        if not loan.has_mark(node, "returned"):
+            servers[node] = now
+    return servers
+
+
+class _Return:
+    def __init__(self, loan: Loan, servers: Mapping[str, Server]) -> None:
+        self._loan = loan
+        self._token = loan.lab.id
+        self._servers = servers
+        self._touched = {node: server for node, server in servers.items() if loan.has_mark(node, "touched")}
+        # Node -> why it is not clean.
+        self._dirty: dict[str, str] = {}
+
+    def finish(self) -> list[str]:
+        lines = self._drop_those_in_other_hands()
+        self._each(self._touched, lambda node: self._touched[node].power.on())
+        self._reimage({node: server for node, server in self._touched.items() if server.reimage_playbook})
+        self._reset({node: server for node, server in self._touched.items() if not server.reimage_playbook})
+        self._each(self._touched, self._compare)
+        side_by_side(
+            self._withdraw, [n for n, server in self._touched.items() if not server.reimage_playbook]
+        )
+        return lines + [line for line in side_by_side(self._release, self._servers) if line]
+
+    def _drop_those_in_other_hands(self) -> list[str]:
+        """After a long enough death, another run may have the hosts. Then a dark one may be its victim."""
+
+        def standing(node: str) -> str:
+            with suppress(NodeError):
+                return lease.hold(self._touched[node], self._token, touched=True).standing
+            return "silent"
+
+        found = dict(zip(self._touched, side_by_side(standing, self._touched), strict=True))
+        if not {"held", "abandoned"} & set(found.values()):
+            return []
+        lost = [node for node in found if found[node] in ("held", "abandoned", "silent")]
+        self._servers = {node: server for node, server in self._servers.items() if node not in lost}
+        return [
+            f"{self._touched.pop(node).name} seems to have passed to another run; left alone" for node in lost
+        ]
+
+    def _reimage(self, servers: Mapping[str, Server]) -> None:
+        if servers:
+            self._together(
+                servers, lambda sound: reimage.run(self._loan.lab, self._loan.source, sound.values())
+            )
+            self._each(servers, self._lease_again)
+
+    def _lease_again(self, node: str) -> None:
+        if lease.hold(self._touched[node], self._token, touched=True).standing == "held":
+            self._touched.pop(node)  # another run was quicker, and has it as it is
+
+    def _reset(self, servers: Mapping[str, Server]) -> None:
+        def reset(sound: Mapping[str, Server]) -> None:
+            scenario = load(Path(self._loan.lab.record.folder), self._loan.lab.record.seed)
+            borrow.run_step(self._loan, sound, scenario.stack, "reset", scenario, lambda _: None)
+
+        with lease.renewed(servers.values(), self._token):
+            self._each(servers, self._heal)
+            if self._loan.has_mark("all", "installed"):
+                self._together(servers, reset)
+                self._each(servers, self._wipe_disks)
+
+    def _heal(self, node: str) -> None:
+        server = self._touched[node]
+        try:
+            reimage.await_login(server)
+        except HostError:
+            power.cycle(server.power)
+            reimage.await_login(server)
+        for fault in reversed(self._loan.lab.journal.faults()):
+            if fault["node"] == node and "undo" in fault:
+                # The agent may have got there first, in its own way. The comparison decides.
+                server.login.run(BASH, stdin=fault["undo"].encode(), seconds=300)
+        adoption.adopt(self._loan, node, server)  # the reset needs root's key, which the agent could remove
+
+    def _wipe_disks(self, node: str) -> None:
+        server = self._touched[node]
+        for path in set(self._loan.hosts[node].disks) & set(server.spare_disks):
+            server.login.output("xargs -0 wipefs --all --", stdin=path.encode())  # it refuses one in use
+
+    def _compare(self, node: str) -> None:
+        server, lab = self._touched[node], self._loan.lab
+        clean = Survey.read(survey.path_in(self._loan.folder, "clean", node))
+        healthy = Survey.read(survey.path_in(lab.folder, "baseline", node))
+        changes = []
+        if clean and server.reimage_playbook:
+            allowed = {"files": (*_NEW_INSTALLATION, *server.reimage_may_change)}
+            changes = survey.changes(server.name, clean, clean, survey.take(server.login, (), clean), allowed)
+            changes = [change for change in changes if change.how != "removed"]
+        elif clean and healthy:  # without the second, no fault and no agent has been near the host
+            churn = load(Path(lab.record.folder), lab.record.seed).churn
+            changes = survey.changes(server.name, clean, healthy, survey.take(server.login, (), clean), churn)
+        problems = [f"{c.facet}: {c.name} {c.how}" for c in changes] or list(
+            guards.nics(server, facts.gather(server))
+        )
+        if problems:
+            raise HostError(some(problems, 10))
+
+    def _withdraw(self, node: str) -> None:
+        """From a dirty host too: the lab's keys must not outlive it."""
+        try:
+            adoption.withdraw(self._loan, node, self._touched[node])
+        except HostError as error:
+            self._dirty.setdefault(node, str(error))
+
+    def _release(self, node: str) -> str:
+        server, line = self._servers[node], ""
+        if node in self._dirty:
+            line = quarantine.impose(server, self._token, server.hide_secrets(self._dirty[node]))
+        else:
+            with suppress(NodeError):  # it will expire
+                lease.change(server, "release", self._token, ("free",))
+        self._loan.mark(node, "returned")
+        return line
+
+    def _each(self, nodes: Mapping[str, Server], step: Callable[[str], None]) -> None:
+        """A host whose step fails is dirty, and takes no later step."""
+
+        def attempt(node: str) -> None:
+            try:
+                step(node)
+            except InfrabenchError as error:
+                self._dirty[node] = str(error)
+
+        side_by_side(attempt, [node for node in nodes if node not in self._dirty])
+
+    def _together(self, servers: Mapping[str, Server], step: Callable[[Mapping[str, Server]], None]) -> None:
+        if sound := {node: server for node, server in servers.items() if node not in self._dirty}:
+            try:
+                step(sound)
+            except InfrabenchError as error:
+                self._dirty |= dict.fromkeys(sound, str(error))

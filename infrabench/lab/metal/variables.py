@@ -1,0 +1,101 @@
+"""An inventory's variables, as Ansible itself resolves them: any format, host_vars, Vault, lookups."""
+
+import base64
+import json
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infrabench.core.errors import InputError
+from infrabench.core.text import shorten
+from infrabench.lab import host
+
+GROUP = "infrabench_nodes"
+CONNECTION = (
+    *("ansible_host", "ansible_port", "ansible_user", "ansible_connection"),
+    *("ansible_ssh_host", "ansible_ssh_port", "ansible_ssh_user"),
+    *("ansible_ssh_private_key_file", "ansible_private_key_file"),
+    *("ansible_ssh_common_args", "ansible_ssh_extra_args", "ansible_become_password", "ansible_become_pass"),
+)
+_MAX_BYTES = 8 << 20
+_MARK = "VARIABLES:"
+# Whatever the site's ansible.cfg says, the answer goes to our pipe alone, and a bad file is an error.
+QUIET = {
+    "ANSIBLE_LOG_PATH": os.devnull,
+    "ANSIBLE_LOAD_CALLBACK_PLUGINS": "0",
+    "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1",
+    "ANSIBLE_DEPRECATION_WARNINGS": "0",
+    "ANSIBLE_NOCOLOR": "1",
+    "LC_ALL": "C.UTF-8",
+}
+_PLUGINS = {".yml": "auto,yaml", ".yaml": "auto,yaml", ".ini": "ini"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that is needed to read the inventory again, after a crash too."""
+
+    inventory: str
+    vault_password_file: str
+    # Ansible looks for its configuration here, and relative paths start here.
+    folder: str
+
+    @classmethod
+    def of(cls, inventory: Path, vault_password_file: Path | None) -> "Source":
+        for option, path in (("-i", inventory), ("--vault-password-file", vault_password_file)):
+            if path and not path.exists():
+                raise InputError(f"{option}: {path}: no such file; check the path")
+        if inventory.is_file() and inventory.stat().st_size > _MAX_BYTES:
+            raise InputError(f"-i: {inventory} is over 8 MB; put the lab's hosts in a file of their own")
+        vault = vault_password_file or os.environ.get("ANSIBLE_VAULT_PASSWORD_FILE")
+        return cls(str(inventory.absolute()), str(Path(vault).absolute()) if vault else "", str(Path.cwd()))
+
+    def command(self, program: str) -> list[str]:
+        """`ansible` or `ansible-playbook`, on this inventory."""
+        vault = [f"--vault-password-file={self.vault_password_file}"] if self.vault_password_file else []
+        return [sys.executable, "-Pm", "ansible", program, "-i", self.inventory, *vault]
+
+    @property
+    def cwd(self) -> Path:
+        return Path(self.folder if Path(self.folder).is_dir() else Path(self.inventory).parent)
+
+
+def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """For each host of the group, in the inventory's order. No host is contacted."""
+    fields = [f"'{name}': {name} | default(none)" for name in (*CONNECTION, *names)]
+    jump = ", ".join(f"'{name}': hostvars[bmc_jump_host].{name} | default(none)" for name in CONNECTION)
+    fields += [
+        f"'jump': {{{jump}}} if bmc_jump_host | default('') in groups.all else none",
+        f"'group': groups.{GROUP}, 'name': inventory_hostname, 'inventory_dir': inventory_dir",
+        "'default_user': lookup('config', 'DEFAULT_REMOTE_USER')",
+        "'default_key': lookup('config', 'DEFAULT_PRIVATE_KEY_FILE')",
+    ]
+    message = f"{_MARK}{{{{ {{ {', '.join(fields)} }} | to_json(vault_to_text=true) | b64encode }}}}"
+    environment = host.environment() | QUIET | {"ANSIBLE_VERBOSITY": "0"}
+    if plugins := _PLUGINS.get(Path(source.inventory).suffix.lower()):
+        environment["ANSIBLE_INVENTORY_ENABLED"] = plugins
+    argv = [*source.command("adhoc"), GROUP, "-m", "debug", "-a", json.dumps({"msg": message})]
+    done = host.attempt(argv, env=environment, cwd=source.cwd, seconds=300)
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    if done.status:
+        raise InputError(f"{source.inventory}: Ansible cannot read it: {_complaint(output)}")
+    found = [json.loads(base64.b64decode(text)) for text in re.findall(rf'"{_MARK}([\w+/=]+)"', output)]
+    if not found:
+        raise InputError(f"{source.inventory}: no host is in the group {GROUP}; put the lab's hosts in it")
+    by_name = {variables["name"]: variables for variables in found}
+    return {name: by_name[name] for name in found[0]["group"]}
+
+
+def _complaint(output: str) -> str:
+    """Ansible quotes the lines around a mistake, and those may hold a password. Only its own words stay."""
+    if re.search(r"(?i)vault secret|decrypt", output):
+        return "its Vault does not open; give the right password with --vault-password-file"
+    own = re.findall(
+        r"^(?:\[ERROR\]:|\[WARNING\]:|ERROR!|Origin:|The error appears to be in) *(.+)", output, re.M
+    )
+    words = [re.split(r"got:| '[^/]", line)[0].rstrip(". ") for line in own if "<adhoc" not in line]
+    return f"{shorten('; '.join(dict.fromkeys(words)), 700)}; correct it, with `ansible-inventory --list` as a guide"

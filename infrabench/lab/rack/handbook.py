@@ -1,0 +1,97 @@
+"""What the rack's owner is handed: an inventory, and the files that it names."""
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from infrabench.core import paths
+from infrabench.lab.bmc.client import BmcPower
+from infrabench.lab.site import Site
+
+JUMP_HOST = "gate"
+INVENTORY = "inventory.yml"
+FILES = (INVENTORY, "key", "known_hosts", "ssh_config", "reimage.yml")
+
+# Connects inside the rack's namespace, hands the socket to ssh, and ends.
+_CONNECT = (
+    "import socket, sys; link = socket.create_connection((sys.argv[1], 22), 10); link.setblocking(True); "
+    "link.setsockopt(6, socket.TCP_NODELAY, 1); socket.send_fds(socket.socket(fileno=1), [b'0'], [link.fileno()])"
+)
+
+
+def write(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> None:
+    texts = {
+        INVENTORY: _inventory(folder, site, bmcs),
+        "key": Path(site.key).read_text(),
+        "known_hosts": Path(site.known_hosts).read_text(),
+        "ssh_config": _ssh_config(folder, site),
+        "reimage.yml": _playbook(folder),
+    }
+    for name, text in texts.items():
+        (folder / name).touch(mode=0o600)
+        (folder / name).write_text(text)
+
+
+def _inventory(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> str:
+    hosts = {
+        name: {
+            "ansible_host": site.hosts[name].address,
+            "bmc_address": power.bmc.address,
+            "bmc_username": power.bmc.username,
+            "bmc_password": power.bmc.password,
+        }
+        for name, power in bmcs.items()
+    }
+    shared = {
+        "infrabench_disposable": True,
+        "infrabench_accept_unsealed": True,
+        "cluster_nic": site.hosts[JUMP_HOST].networks["cluster"].device,
+        "bmc_jump_host": JUMP_HOST,
+        "bmc_interval_s": 0.2,
+        "boot_timeout_s": 60,
+        "reimage_playbook": "reimage.yml",
+    }
+    everyone = {
+        "vars": {
+            "ansible_user": "ops",
+            "ansible_ssh_common_args": shlex.join(["-F", str(folder / "ssh_config")]),
+        },
+        "hosts": {JUMP_HOST: None},
+        "children": {"infrabench_nodes": {"vars": shared, "hosts": hosts}},
+    }
+    heading = "# A virtual rack: its hosts are containers, and its BMCs are simulated.\n"
+    return heading + yaml.safe_dump({"all": everyone}, sort_keys=False, width=1000)
+
+
+def _ssh_config(folder: Path, site: Site) -> str:
+    def quoted(path: Path) -> str:
+        return json.dumps(str(path), ensure_ascii=False).replace("%", "%%")
+
+    connect = shlex.join([*site.prefix, sys.executable, "-ISc", _CONNECT]).replace("%", "%%")
+    return (
+        f"Host {JUMP_HOST}\n    HostName {site.hosts[JUMP_HOST].address}\n"
+        f"    ProxyCommand {connect} %h\n    ProxyUseFdpass yes\n"
+        # Every other name goes by the jump host, so nothing here can reach the controller's own networks.
+        f"Host * !{JUMP_HOST}\n    ProxyJump {JUMP_HOST}\n"
+        f"Host *\n    User ops\n    IdentityFile {quoted(folder / 'key')}\n    IdentitiesOnly yes\n"
+        f"    UserKnownHostsFile {quoted(folder / 'known_hosts')}\n    KexAlgorithms ^curve25519-sha256\n"
+    )
+
+
+def _playbook(folder: Path) -> str:
+    argv = [sys.executable, "-Pm", "infrabench", "rack", "reimage", str(folder), "{{ inventory_hostname }}"]
+    task = {
+        "name": "Install the host afresh",
+        "ansible.builtin.command": {"argv": argv},
+        "environment": {"INFRABENCH_HOME": str(paths.home())},
+        "delegate_to": "localhost",
+        "changed_when": True,
+    }
+    play = {"name": "Re-image", "hosts": "infrabench_nodes", "gather_facts": False, "tasks": [task]}
+    return "# A real site would call its MAAS, Foreman or Ironic here.\n" + yaml.safe_dump(
+        [play], sort_keys=False
+    )

@@ -1,0 +1,36 @@
+"""The rack's apt mirror. It holds the packages that some stacks' images fetched, since the rack has no route out."""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Iterable
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from infrabench.lab import network
+from infrabench.lab.lab import Lab
+
+SOURCES = f"deb [trusted=yes] http://{network.controller_address()}/ ./\n"
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+def serve(lab: Lab, images: Iterable[Path]) -> None:
+    folder = lab.folder / "mirror"
+    folder.mkdir()
+    entries = []
+    for at, package in enumerate(
+        {p.name: p for image in images for p in image.glob("packages/*.deb")}.values()
+    ):
+        (folder / f"{at}.deb").symlink_to(package)
+        fields = lab.run(["dpkg-deb", "--field", package]).rstrip("\n")
+        checksum = hashlib.sha256(package.read_bytes()).hexdigest()
+        entries.append(f"{fields}\nFilename: {at}.deb\nSize: {package.stat().st_size}\nSHA256: {checksum}\n")
+    (folder / "Packages").write_text("\n".join(entries))
+    handler = functools.partial(_Handler, directory=str(folder))
+    server = ThreadingHTTPServer((network.controller_address(), 80), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,0 +1,77 @@
+"""The rack's machines, as its supervisor keeps them. Every public method is a call that it serves."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from infrabench.core.errors import HostError
+from infrabench.core.text import suggest
+from infrabench.core.wait import side_by_side, wait_until
+from infrabench.lab import identity, images, network, virtual
+from infrabench.lab.backend import Origin
+from infrabench.lab.container.machine import ContainerMachine
+from infrabench.lab.container.overlay import Overlay
+from infrabench.lab.debian import ID_BASE
+from infrabench.lab.lab import Lab
+from infrabench.lab.rack import handbook, mirror
+from infrabench.lab.site import Host
+from infrabench.lab.ssh import Shell
+from infrabench.results.events import Note
+from infrabench.scenario.model import Node
+
+_BOOT_S = 120
+
+
+def plan(count: int, memory_mb: int) -> tuple[list[Node], dict[str, Host]]:
+    """A jump host, which alone is on the BMC network, and the hosts behind it."""
+    nodes = [Node(handbook.JUMP_HOST), *(Node(f"r{number + 1}", memory_mb) for number in range(count))]
+    return nodes, network.plan(nodes, ("eno1", "enp5s0", "enp6s0"))
+
+
+class Rack:
+    def __init__(
+        self, lab: Lab, note: Note, count: int, memory_mb: int, image: Path, stock: Sequence[Path]
+    ) -> None:
+        self._lab = lab
+        self._layers = images.layers(image)
+        nodes, hosts = plan(count, memory_mb)
+        self._site = virtual.make_site(lab, hosts, Origin())
+        self._overlays = {name: Overlay(lab, name) for name in hosts}
+        side_by_side(self._install, hosts)
+        self._machines = {
+            n.name: ContainerMachine(lab, n, hosts[n.name], self._overlays[n.name].root) for n in nodes
+        }
+        self._hosts = {
+            name: machine for name, machine in self._machines.items() if name != handbook.JUMP_HOST
+        }
+        self._bmcs = virtual.make_bmcs(lab, self._site, self._hosts)
+        mirror.serve(lab, stock)
+
+    def start(self, folder: str) -> None:
+        side_by_side(self._boot, self._machines)
+        self._bmcs.start()
+        handbook.write(Path(folder), self._site, self._bmcs.power)
+
+    def reimage(self, host: str) -> None:
+        if host not in self._hosts:
+            raise HostError(f"the rack has no host {host[:40]!r}; {suggest(host, self._hosts)}")
+        self._hosts[host].off()
+        self._overlays[host].discard()
+        self._install(host)
+        self._boot(host)
+
+    def _boot(self, name: str) -> None:
+        self._machines[name].on()
+        wait_until(Shell(self._site, name).listens, _BOOT_S, f"{name}: no SSH")
+
+    def _install(self, name: str) -> None:
+        keys, overlay = virtual.keys_of(self._lab), self._overlays[name]
+        files: Mapping[str, tuple[str, int]] = {
+            **identity.own_files(self._site.hosts[name]),
+            "etc/hosts": (f"127.0.0.1 localhost\n127.0.1.1 {name}\n", 0o644),
+            "etc/apt/sources.list": (mirror.SOURCES, 0o644),
+            "etc/ssh/ssh_host_ed25519_key": ((keys / name).read_text(), 0o600),
+            "etc/ssh/sshd_config.d/20-rack.conf": ("PermitRootLogin no\n", 0o644),
+            "home/ops/.ssh/authorized_keys": ((keys / "controller.pub").read_text(), 0o644),
+        }
+        overlay.mount(self._layers)
+        identity.write_files(overlay.root, files, ID_BASE)

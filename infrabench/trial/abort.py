@@ -1,0 +1,31 @@
+"""Cutting an agent off, whatever its lab is doing."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.core.errors import HostError
+from infrabench.lab import processes
+from infrabench.lab.lab import Lab
+from infrabench.trial.remote import Remote
+
+
+def has_an_agent(lab: Lab) -> bool:
+    return lab.record.purpose in ("trial", "scenario up")
+
+
+def abort(lab: Lab) -> None:
+    """Its connections end first, here; then its way to the BMCs; then its processes, on the nodes."""
+    ours = processes.tagged(lab.id)
+
+    def login(process: Path) -> bool:
+        return (
+            ours(process)
+            and processes.program(process) == "ssh"
+            and b"\0root@" in (process / "cmdline").read_bytes()
+        )
+
+    with suppress(FileNotFoundError):  # it has just been torn down
+        lab.mark_aborted()
+    processes.end(login, f"logins to lab {lab.id}")
+    with suppress(HostError):  # without a supervisor there are no BMCs either, and `lab clean` is next
+        Remote(lab, lambda _: None).call("abort")
