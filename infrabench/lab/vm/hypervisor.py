@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from string import Template
 from typing import Any
 
 import libvirt
@@ -35,10 +34,8 @@ class Hypervisor:
         for folder in (run, self.folder, state / "etc", capabilities):
             folder.mkdir(parents=True, exist_ok=True)
         os.chown(self.folder, qemu.USER, qemu.USER)
-        shutil.copy(_HERE / "libvirtd.conf", state / "etc")
-        (state / "etc/qemu.conf").write_text(
-            Template((_HERE / "qemu.conf").read_text()).substitute(user=qemu.USER)
-        )
+        for name in ("libvirtd.conf", "qemu.conf"):
+            shutil.copy(_HERE / name, state / "etc")
         arguments = (run, state, origin.image, origin.snapshot or "", capabilities, qemu.USER, "kvm" * kvm)
         self._log = lab.folder / "libvirtd.log"
         with self._log.open("ab") as log:

@@ -24,6 +24,18 @@ if [ "$accelerator" = kvm ]; then
   chown "$qemu_user" "$run/dev/kvm"
 fi
 
+# libvirtd will not start without this account, which comes with a package that we do not want.
+printf '%s\n' root:x:0:0::/: "libvirt-qemu:x:$qemu_user:$qemu_user::/:" >"$state/passwd"
+printf '%s\n' root:x:0: "libvirt-qemu:x:$qemu_user:" "kvm:x:$qemu_user:" >"$state/group"
+mount --bind "$state/passwd" /etc/passwd
+mount --bind "$state/group" /etc/group
+
+# Only the QEMU driver: the others would manage firewalls, storage and devices.
+mkdir "$run/drivers"
+ln -s /usr/lib/*/libvirt/connection-driver/libvirt_driver_qemu.so "$run/drivers"
+export LIBVIRT_DRIVER_DIR=/run/drivers
+
+mkdir -p /etc/libvirt # only a mount point
 mount --bind "$state/etc" /etc/libvirt
 mount --rbind "$state/var" /var
 mount --rbind "$run" /run
