@@ -20,12 +20,11 @@ def write(path: str, content: Any) -> None:
         with suppress(FileNotFoundError):
             os.unlink(path)
         return
-    path = os.path.realpath(path)
     os.makedirs(os.path.dirname(path), mode=0o700 if "/.ssh/" in path else 0o755, exist_ok=True)
-    with open(os.open(f"{path}.new", os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "wb") as file:
+    # In place, which keeps the owner, a link, and a file that is a mount point.
+    with open(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "wb") as file:
         file.write(content[0].encode(errors="surrogateescape"))
         os.fchmod(file.fileno(), content[1])
-    os.replace(f"{path}.new", path)
 
 
 def main() -> None:
