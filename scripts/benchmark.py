@@ -12,9 +12,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from infrabench.lab import processes
+from infrabench.core import paths
+from infrabench.lab import backends, processes
+from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.lab import Record, owned
+from infrabench.scenario.load import load
+from infrabench.scenario.model import Scenario
+from infrabench.trial import snapshot
+from infrabench.trial.remote import Remote
 
 CASSANDRA = "cassandra-nic-split-brain"
+CONTAINERS = "--backend=container"
 
 
 def infrabench(*words: str) -> tuple[float, str]:
@@ -41,13 +49,43 @@ def peak_megabytes(lab: str) -> float:
 
 def incident(seed: int) -> tuple[float, float]:
     """Seconds until it is ready, and megabytes once it has also been under load."""
-    seconds, output = infrabench("scenario", "up", CASSANDRA, "--seed", str(seed), "--json")
+    seconds, output = infrabench("scenario", "up", CASSANDRA, CONTAINERS, f"--seed={seed}", "--json")
     lab = json.loads(output)["lab"]
     try:
         infrabench("scenario", "verify", CASSANDRA, "--lab", lab, "--check", "no_write_lost")
         return seconds, peak_megabytes(lab)
     finally:
         infrabench("scenario", "down", CASSANDRA, "--lab", lab)
+
+
+def containers(runs: int) -> None:
+    report("--help", "s", [infrabench("--help")[0] for _ in range(5 * runs + 1)][1:])
+    with tempfile.TemporaryDirectory() as out:
+        trial = ("run", "hello-world", CONTAINERS, "--agent", "oracle", "--out", out)
+        report("hello-world trial", "s", [infrabench(*trial)[0] for _ in range(2 * runs + 1)][1:])
+    incidents = [incident(seed) for seed in range(runs + 1)][1:]
+    report("Cassandra incident ready", "s", [seconds for seconds, _ in incidents])
+    report("Cassandra lab's memory", "MB", [megabytes for _, megabytes in incidents])
+
+
+def vm_start(scenario: Scenario, backend: Backend, origin: Origin) -> float:
+    """Seconds from an empty lab to nodes that answer SSH with every unit started."""
+    began = time.monotonic()
+    with owned(Record("benchmark", backend.name, slowness=backend.slowness)) as lab:
+        Remote.start(lab, scenario, backend, origin, lambda _: None).call("boot")
+        return time.monotonic() - began
+
+
+def vms(runs: int) -> None:
+    """A boot from the image starts no service of the stack, and so flatters booting."""
+    scenario = load(paths.SCENARIOS / "ipmi-node-power-recovery", 1)
+    backend = backends.choose(backends.Request("libvirt"), scenario, print)
+    saved = snapshot.prepare(scenario, backend, lambda _: None)
+    boots = [vm_start(scenario, backend, Origin(saved.image)) for _ in range(runs)]
+    restores = [vm_start(scenario, backend, saved) for _ in range(runs)]
+    report("3 VMs booted", "s", boots)
+    report("3 VMs restored", "s", restores)
+    print(f"Restoring is {statistics.median(boots) / statistics.median(restores):.1f} times as fast")
 
 
 def report(what: str, unit: str, samples: list[float]) -> None:
@@ -59,16 +97,14 @@ def report(what: str, unit: str, samples: list[float]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="of Cassandra; the quick ones run more often")
-    runs = parser.parse_args().runs
+    parser.add_argument("--runs", type=int, default=3, help="of the slow ones; the quick ones run more often")
+    parser.add_argument("--only", choices=("containers", "vms"))
+    asked = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians, after one run to warm the caches")
-    report("--help", "s", [infrabench("--help")[0] for _ in range(5 * runs + 1)][1:])
-    with tempfile.TemporaryDirectory() as out:
-        trial = ("run", "hello-world", "--agent", "oracle", "--out", out)
-        report("hello-world trial", "s", [infrabench(*trial)[0] for _ in range(2 * runs + 1)][1:])
-    incidents = [incident(seed) for seed in range(runs + 1)][1:]
-    report("Cassandra incident ready", "s", [seconds for seconds, _ in incidents])
-    report("Cassandra lab's memory", "MB", [megabytes for _, megabytes in incidents])
+    if asked.only != "vms":
+        containers(asked.runs)
+    if asked.only != "containers":
+        vms(asked.runs)
 
 
 if __name__ == "__main__":

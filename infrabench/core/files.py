@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,7 +16,7 @@ def write_json(path: Path, data: object) -> None:
     """Readers see the old file or the whole new one, also after a crash."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("w") as file:
+        with _naming(path), partial.open("w") as file:
             file.write(json.dumps(data, indent=2) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -26,8 +27,18 @@ def write_json(path: Path, data: object) -> None:
 
 def append_line(path: Path, data: object) -> None:
     """Add one JSON line in one write, so that several writers can share the file."""
-    with path.open("ab") as file:
+    with _naming(path), path.open("ab") as file:
         file.write(json.dumps(data).encode() + b"\n")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A failed write, unlike a failed open, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
 
 
 def read_lines(path: Path) -> list[Any]:

@@ -50,7 +50,7 @@ class Incident:
         self._agent_started: float | None = None
         self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
 
-    def provision(self) -> None:
+    def boot(self) -> None:
         self._note(f"starting {', '.join(self._shells)}")
         machines = self._cluster.machines
         self._cluster.start()
@@ -59,7 +59,10 @@ class Incident:
         side_by_side(
             lambda name: boot.await_boot(machines[name], self._shells[name], limits.boot_s), machines
         )
-        inventory = ansible.site_inventory(self._cluster.site)
+
+    def provision(self) -> None:
+        self.boot()
+        inventory, limits = ansible.site_inventory(self._cluster.site), self._scenario.limits
         try:
             for step in self._origin.steps:
                 ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
