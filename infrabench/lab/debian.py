@@ -38,8 +38,8 @@ def base_image(note: Note) -> Path:
 def apt_files() -> dict[str, tuple[str, int]]:
     """The controller's Debian mirror and proxy, for a build. No image keeps a login that they hold."""
     files = {PROXY_FILE: (_proxy_settings(), 0o644)}
-    if sources := _sources():
-        files["etc/apt/sources.list"] = (sources, 0o644)
+    if listed := sources():
+        files["etc/apt/sources.list"] = (listed, 0o644)
     return files
 
 
@@ -47,7 +47,7 @@ def _bootstrap(lab: Lab, root: Path) -> None:
     packages = (_RECIPE / "packages.txt").read_text().split()
     proxy = lab.private / "proxy.conf"
     proxy.write_text(_proxy_settings())
-    sources = _sources()
+    listed = sources()
     lab.run(
         [
             # Its mounts and its processes end with it, however it ends.
@@ -57,15 +57,15 @@ def _bootstrap(lab: Lab, root: Path) -> None:
             '--customize-hook=sh ./customize.sh "$1"',
             SUITE,
             root,
-            *(["-"] if sources else []),
+            *(["-"] if listed else []),
         ],
-        stdin=sources,
+        stdin=listed,
         cwd=_RECIPE,
         seconds=3600,
     )
 
 
-def _sources() -> str:
+def sources() -> str:
     """From $INFRABENCH_DEBIAN_MIRROR, else the controller's own apt. Empty leaves mmdebstrap its default."""
     if mirror := os.environ.get("INFRABENCH_DEBIAN_MIRROR"):
         return f"deb {mirror} {SUITE} main\n"

@@ -61,14 +61,14 @@ def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]
         if problem := facts.disks[path].problem:
             yield f"spare_disks: {path} {problem}; list only empty disks, and wipe it yourself if it is spare"
         elif facts.disks[path].size_mb < disk.size_mb:
-            yield f"spare_disks: {path} is under the {disk.size_mb} MB of {disk.name}; list a larger one first"
+            yield f"spare_disks: {path} is under {disk.name}'s {disk.size_mb} MB; list a larger one first"
 
 
 def bmc(server: Server, facts: Facts) -> Iterator[str]:
     """A slip in the inventory must not cut the power of some other machine."""
     reported = server.power.system_ids()
     if len(facts.system_id) != 32 or facts.system_id in _PLACEHOLDERS:
-        yield "its firmware has no UUID, so nothing proves which BMC is its own; set one with the vendor's tool"
+        yield "its firmware has no UUID, to prove which BMC is its own; set one with the vendor's tool"
     elif facts.system_id not in {uuid.UUID(text).hex for text in reported}:
         yield f"the BMC at {server.power.bmc.address} belongs to another machine; correct bmc_address"
 

@@ -1,4 +1,4 @@
-"""The hosts that an inventory offers, parsed. No message here shows a variable's value unless it is harmless."""
+"""The hosts that an inventory offers, parsed. No message here shows a value that could be secret."""
 
 import re
 import shlex

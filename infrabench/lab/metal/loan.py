@@ -1,4 +1,4 @@
-"""What a lab has borrowed, written down so that another process can give it back. It holds no site's secret."""
+"""What a lab has borrowed, written down so that another process can give it back. It holds no secret."""
 
 import json
 from collections.abc import Mapping

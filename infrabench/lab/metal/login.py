@@ -11,7 +11,7 @@ from infrabench.lab.runner import Completed, Runner
 
 # The site's own options come first, and so win.
 _DEFAULTS = ("ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=4", "LogLevel=ERROR")
-# Ours come first: no prompt, no master that would hang across a power cut, and no agent for a node's root to use.
+# Ours come first: no prompt, no master to hang across a power cut, and no agent for a node's root to use.
 _ALWAYS = ("BatchMode=yes", "ControlPath=none", "ForwardAgent=no", "ClearAllForwardings=yes")
 _SSH_FAILED = 255
 # sudo reads the first line only if it wants a password, so the command skips to this mark.

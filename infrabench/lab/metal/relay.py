@@ -1,7 +1,7 @@
 """The agent's way to the real BMCs. It speaks IPMI, with this lab's password, to simulated ones.
 
-Those run on the controller and pass on nothing but power commands, for the leased hosts alone. Their datagrams
-cross an SSH connection that the controller opens, so no node needs a route to a BMC or to the controller.
+Those run on the controller and pass on nothing but power commands, for the leased hosts alone. Their
+datagrams cross an SSH connection that the controller opens, so no node needs a route to a BMC or to us.
 """
 
 import os
@@ -74,9 +74,10 @@ class Relay:
         clients: dict[bytes, socket.socket] = {}
         pending = b""
         while not self._stopping.is_set() and len(pending) < _MAX_LINE:
-            ready = select.select([incoming.fileno(), *clients.values()], [], [], 0.5)[0]
+            links = [link.fileno() for link in clients.values()]
+            ready = select.select([incoming.fileno(), *links], [], [], 0.5)[0]
             for head, link in clients.items():
-                if link in ready:
+                if link.fileno() in ready:
                     with suppress(ConnectionRefusedError):
                         outgoing.write(head + b" " + link.recv(1024).hex().encode() + b"\n")
             if incoming.fileno() in ready:

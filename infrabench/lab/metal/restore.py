@@ -23,7 +23,7 @@ _NEW_INSTALLATION = (
 
 
 def give_back(folder: Path) -> list[str]:
-    """Returns a line for each host that is not clean. Raises if it cannot even begin, and may then be repeated."""
+    """Returns a line for each host that is not clean. If it raises, it may be repeated."""
     loan = Loan.read(folder)
     loan.lab.make_runtime()  # the controller may have rebooted
     return _Return(loan, _servers(loan)).finish()

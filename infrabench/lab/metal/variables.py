@@ -98,4 +98,5 @@ def _complaint(output: str) -> str:
         r"^(?:\[ERROR\]:|\[WARNING\]:|ERROR!|Origin:|The error appears to be in) *(.+)", output, re.M
     )
     words = [re.split(r"got:| '[^/]", line)[0].rstrip(". ") for line in own if "<adhoc" not in line]
-    return f"{shorten('; '.join(dict.fromkeys(words)), 700)}; correct it, with `ansible-inventory --list` as a guide"
+    said = shorten("; ".join(dict.fromkeys(words)), 700)
+    return f"{said}; correct it, with `ansible-inventory --list` as a guide"

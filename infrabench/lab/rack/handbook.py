@@ -19,7 +19,8 @@ FILES = (INVENTORY, "key", "known_hosts", "ssh_config", "reimage.yml")
 # Connects inside the rack's namespace, hands the socket to ssh, and ends.
 _CONNECT = (
     "import socket, sys; link = socket.create_connection((sys.argv[1], 22), 10); link.setblocking(True); "
-    "link.setsockopt(6, socket.TCP_NODELAY, 1); socket.send_fds(socket.socket(fileno=1), [b'0'], [link.fileno()])"
+    "link.setsockopt(6, socket.TCP_NODELAY, 1); "
+    "socket.send_fds(socket.socket(fileno=1), [b'0'], [link.fileno()])"
 )
 
 

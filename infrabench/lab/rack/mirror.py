@@ -1,4 +1,4 @@
-"""The rack's apt mirror. It holds the packages that some stacks' images fetched, since the rack has no route out."""
+"""The rack's apt mirror, since it has no route out. It holds the packages that stacks' images fetched."""
 
 import functools
 import hashlib

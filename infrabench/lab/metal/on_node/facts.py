@@ -1,4 +1,4 @@
-"""Runs on a host: prints what the guards need to know, and changes nothing. The disks to look at come on stdin."""
+"""Runs on a host: prints what the guards need to know, and changes nothing. Its disks come on stdin."""
 
 import glob
 import json

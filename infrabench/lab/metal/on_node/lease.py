@@ -1,4 +1,4 @@
-"""Runs on a host: reads or changes its lease. It is kept here, by this clock, so that all controllers see it."""
+"""Runs on a host: reads or changes its lease. Kept here, by this clock, it is seen by all controllers."""
 
 import fcntl
 import json

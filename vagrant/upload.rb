@@ -1,0 +1,46 @@
+require "find"
+require "rubygems/package"
+require "tempfile"
+
+module Infrabench
+  # One archive with all that the VM needs: infrabench itself, and the incident.
+  module Upload
+    SOURCES = %w[LICENSE README.md pyproject.toml requirements.lock scripts/setup playbooks scenarios verifiers vagrant].freeze
+    LEFT_OUT = %w[.git .venv .vagrant __pycache__ bundled results].freeze
+    # Where guest.sh puts the incident.
+    HOME = "/opt/infrabench/incident".freeze
+
+    # Returns its path. The file lasts until Vagrant ends.
+    def self.pack(incident)
+      @file = Tempfile.new(["infrabench", ".tar"], binmode: true)
+      Gem::Package::TarWriter.new(@file) do |tar|
+        package = File.join(ROOT, "infrabench")
+        add(tar, File.directory?(package) ? package : File.dirname(ROOT), "infrabench")
+        SOURCES.each { |name| add(tar, File.join(ROOT, name), name) }
+        add(tar, incident.folder, "incident/#{File.basename(incident.folder)}") unless incident.bundled?
+        add(tar, incident.trial, "incident/result.json") if incident.trial
+        write(tar, "incident/arguments", incident.arguments(HOME).join("\0"))
+      end
+      @file.close
+      @file.path
+    end
+
+    def self.add(tar, source, name)
+      source = File.realpath(source)
+      Find.find(source) do |path|
+        Find.prune if path != source && LEFT_OUT.include?(File.basename(path))
+        inside = name + path.delete_prefix(source)
+        if File.symlink?(path) # never followed: it could lead to any file of this machine
+          tar.add_symlink(inside, File.readlink(path), 0o777)
+        elsif File.file?(path)
+          write(tar, inside, File.binread(path))
+        end
+      end
+    end
+
+    # Windows keeps no modes, so a script is known by its first line.
+    def self.write(tar, name, data)
+      tar.add_file_simple(name, data.start_with?("#!") ? 0o755 : 0o644, data.bytesize) { |file| file.write(data) }
+    end
+  end
+end
