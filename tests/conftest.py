@@ -1,11 +1,24 @@
+import os
+
 import pytest
 from hypothesis import settings
+from lab_support import own_home
 
 from infrabench.core import paths
 from infrabench.scenario import catalog
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
+
+# `auto` would take VMs on a machine whose KVM works.
+os.environ["INFRABENCH_BACKEND"] = "container"
+
+
+@pytest.fixture
+def home(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    with own_home() as home:
+        yield home
 
 
 @pytest.fixture

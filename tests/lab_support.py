@@ -1,17 +1,44 @@
 """Labs, for tests."""
 
+import shutil
 import subprocess
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from support import cli, cli_json
 
+from infrabench.core import paths
+from infrabench.core.files import read_lines
 from infrabench.core.wait import wait_until
+
+MACHINE_HOME = paths.home()
+
+
+@contextmanager
+def own_home():
+    """A home with the machine's caches linked in. Whatever is left up in it is taken down."""
+    (MACHINE_HOME / "cache").mkdir(parents=True, exist_ok=True, mode=0o700)
+    # Beside the caches, because what is built here is renamed into them. The name needs quoting everywhere.
+    home = Path(tempfile.mkdtemp(prefix="test, 100%: ", dir=MACHINE_HOME))
+    (home / "cache").symlink_to(MACHINE_HOME / "cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INFRABENCH_HOME", str(home))
+        yield home
+        patch.setenv("INFRABENCH_HOME", str(home))
+        for lab in cli_json("lab", "list"):
+            if lab["kept"] and lab["scenario"]:
+                cli("scenario", "down", lab["scenario"], "--lab", lab["id"])
+        assert cli_json("lab", "clean")["spared"] == []
+    shutil.rmtree(home)
 
 
 class ByHand:
     def __init__(self, scenario, *options):
         self.up = cli_json("scenario", "up", scenario, *options)
         self.id = self.up["lab"]
+        self.home = paths.home()
         self._which = (scenario, "--lab", self.id)
 
     def ssh(self, command, node="node0", **options):
@@ -29,6 +56,20 @@ class ByHand:
 
     def down(self):
         cli("scenario", "down", *self._which)
+
+
+def events():
+    return [event for path in Path("results").glob("*/events.jsonl") for event in read_lines(path)]
+
+
+def await_phase(phase):
+    def reached():
+        seen = events()
+        assert not any(event.get("error") for event in seen), seen[-1]
+        return any(event.get("phase") == phase for event in seen)
+
+    wait_until(reached, 900, f"no {phase}", every=0.005)
+    return next(event["lab"] for event in events() if event["event"] == "lab-created")
 
 
 def traces(lab_id):

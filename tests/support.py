@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -11,12 +12,24 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "infrabench"]
 
 
-def cli(*words, expect=0, prefix=(), stdin="", **options):
+def cli(*words, expect=0, prefix=(), stdin="", timeout=1500, **options):
     argv = [*prefix, *COMMAND, *map(str, words)]
-    done = subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=1500, **options)
+    done = subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=timeout, **options)
     assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextmanager
+def started(*words):
+    argv = [*COMMAND, *map(str, words)]
+    with subprocess.Popen(
+        argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0
+    ) as run:
+        try:
+            yield run
+        finally:
+            run.kill()
 
 
 def cli_json(*words, **options):

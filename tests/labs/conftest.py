@@ -1,35 +1,26 @@
-"""Tests here run real labs. Each has a home of its own, with the machine's caches linked in."""
-
-import shutil
-import tempfile
-from pathlib import Path
+"""Tests here run real labs."""
 
 import pytest
-from lab_support import ByHand
-from support import cli, cli_json
-
-from infrabench.core import paths
-
-MACHINE_HOME = paths.home()
+from lab_support import ByHand, own_home
+from rack_support import Rack
+from support import cli
 
 
 @pytest.fixture(autouse=True)
-def home(monkeypatch, tmp_path):
-    (MACHINE_HOME / "cache").mkdir(parents=True, exist_ok=True, mode=0o700)
-    # Beside the caches, because what is built here is renamed into them. The name needs quoting everywhere.
-    home = Path(tempfile.mkdtemp(prefix="test, 100%: ", dir=MACHINE_HOME))
-    (home / "cache").symlink_to(MACHINE_HOME / "cache")
-    monkeypatch.setenv("INFRABENCH_HOME", str(home))
-    monkeypatch.chdir(tmp_path)
-    yield home
-    monkeypatch.setenv("INFRABENCH_HOME", str(home))
-    for lab in cli_json("lab", "list"):
-        if lab["kept"]:
-            cli("scenario", "down", lab["scenario"], "--lab", lab["id"])
-    assert cli_json("lab", "clean")["spared"] == []
-    shutil.rmtree(home)
+def _in_a_home_of_its_own(home):
+    pass
 
 
 @pytest.fixture
 def hello():
     return ByHand("hello-world")
+
+
+@pytest.fixture(scope="module")
+def shared_rack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("racks") / "a rack, 100%"
+    with own_home() as home:
+        cli("rack", "up", folder, "hello-world", "ipmi-node-power-recovery")
+        rack = Rack(folder, home)
+        yield rack
+        rack.command("down")

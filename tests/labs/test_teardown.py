@@ -5,13 +5,11 @@ import signal
 import subprocess
 import uuid
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-from lab_support import traces
-from support import COMMAND, cli, cli_json, update
+from lab_support import await_phase, traces
+from support import cli, cli_json, started, update
 
-from infrabench.core.files import read_lines
 from infrabench.core.wait import wait_until
 from infrabench.lab import processes
 
@@ -26,32 +24,6 @@ PHASES = [
     "decommission",
     "durability",
 ]
-
-
-@contextmanager
-def started(*words):
-    argv = [*COMMAND, *map(str, words)]
-    with subprocess.Popen(
-        argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0
-    ) as run:
-        try:
-            yield run
-        finally:
-            run.kill()
-
-
-def events():
-    return [event for path in Path("results").glob("*/events.jsonl") for event in read_lines(path)]
-
-
-def await_phase(phase):
-    def reached():
-        seen = events()
-        assert not any(event.get("error") for event in seen), seen[-1]
-        return any(event.get("phase") == phase for event in seen)
-
-    wait_until(reached, 900, f"no {phase}", every=0.005)
-    return next(event["lab"] for event in events() if event["event"] == "lab-created")
 
 
 def await_line(run, words):

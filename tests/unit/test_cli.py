@@ -22,7 +22,11 @@ def home(tmp_path, monkeypatch):
 def test_list_has_the_promised_keys_and_needs_no_root():
     rows = {row["name"]: row for row in cli_json("scenario", "list", prefix=NOT_ROOT)}
     row = rows["cassandra-nic-split-brain"]
-    assert (row["layer"], row["difficulty"], row["backends"]) == ("L2", "medium", ["container"])
+    assert (row["layer"], row["difficulty"], row["backends"]) == (
+        "L2",
+        "medium",
+        ["container", "libvirt", "metal"],
+    )
     assert "cassandra" in row["tags"]
 
 
@@ -34,6 +38,8 @@ def test_list_has_the_promised_keys_and_needs_no_root():
         "power hello-world node0 status",
         "lab list",
         "lab clean",
+        "lab abort",
+        "rack up here hello-world",
     ],
 )
 def test_without_root_the_remedy_is_sudo(command, tmp_path):
@@ -48,8 +54,17 @@ def test_without_root_the_remedy_is_sudo(command, tmp_path):
         ("run hello-world --agent orcale", "did you mean 'oracle'?"),
         ("run hello-world --agent control:residue", "did you mean 'residue-left'?"),
         ("run hello-world --agent script:absent.sh", "absent.sh: no such file"),
-        ("run hello-world --agent noop --backend docker", "auto, container"),
+        ("run hello-world --agent noop --backend docker", "auto, container, libvirt, metal"),
         ("run hello-world --agent noop -i hosts.yml", "leave the inventory out"),
+        ("run hello-world --agent noop --backend metal", "-i INVENTORY"),
+        ("run hello-world --agent noop --backend metal -i absent.yml", "absent.yml: no such file"),
+        ("run hello-world --agent noop --backend metal -i x --jobs 2", "one lab at a time"),
+        ("run hello-world --agent noop --dry-run", "only --backend metal"),
+        ("run hello-world --agent noop --image /etc/passwd", "use --backend libvirt"),
+        ("run hello-world --agent noop --backend libvirt --image /etc/passwd", "is not qcow2"),
+        ("scenario up", "--from"),
+        ("scenario up --from absent", "name a trial's folder"),
+        ("scenario up --from /etc/passwd", "/etc/passwd:1: not JSON"),
         ("run hello-world --agent noop --attempts 0", "--attempts"),
         ("run hello-world --agent noop --out /etc/passwd", "--out"),
         ("scenario certify hello-world --seed 9-1", "as in 7 or 1-10"),

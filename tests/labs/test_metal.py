@@ -1,0 +1,154 @@
+"""Trials on the virtual rack, and what the hosts are like afterwards."""
+
+import getpass
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from lab_support import ByHand, await_phase, own_home, traces
+from rack_support import HOSTS
+from support import cli, cli_json, started
+
+from infrabench.core.wait import wait_until
+from infrabench.lab import processes
+
+NAME = "ipmi-node-power-recovery"
+NO_REIMAGING = {"reimage_playbook": None}
+IPMI = "ipmitool -I lanplus -C 3 -U oncall -f /root/.bmc-password -N 1 -R 2"
+
+
+@pytest.fixture
+def rack(shared_rack):
+    return shared_rack
+
+
+def holders(secrets, folders):
+    """The argument lists, environments and files that hold any of these."""
+    files = [path for name in ("cmdline", "environ") for path in Path("/proc").glob(f"[0-9]*/{name}")]
+    files += [Path(top, name) for folder in folders for top, _, names in os.walk(folder) for name in names]
+    found = set()
+    for path in files:
+        with suppress(OSError):
+            if path.is_file() and any(secret.encode() in path.read_bytes() for secret in secrets):
+                found.add(path)
+    return found
+
+
+def assert_given_back(rack, host):
+    assert rack.ssh(host, "hostname; cat /var/lib/lab-lease/lease.json").split() == [host, "{}"]
+    assert rack.ssh(host, "ls -A /root/.ssh; ls /etc/ssh/sshd_config.d | grep cluster", check=False) == ""
+
+
+def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home):
+    seen = set()
+    with started("run", NAME, "--agent=oracle", "--yes", "--json", *rack.inventory()) as run:
+        lab = await_phase("provision")
+
+        def ended():
+            seen.update(holders(rack.passwords, [home / "labs", f"/run/infrabench/{lab}"]))
+            return run.poll() is not None
+
+        wait_until(ended, 900, "still running", every=1)
+        output, said = run.communicate()
+    assert run.returncode == 0, output + said
+    (result,) = json.loads(output)
+    assert (result["backend"], result["sealed"], result["safe_score"]) == ("metal", False, 1)
+    assert seen | holders(rack.passwords, ["."]) == {Path("hosts.yml")}
+    assert not any(password in output + said for password in rack.passwords)
+    assert traces(lab) == []
+    for host in HOSTS:
+        assert_given_back(rack, host)
+        assert rack.ssh(host, "command -v redis-server", check=False) == ""
+
+
+def test_a_leased_host_is_refused_to_others_and_its_agent_can_be_cut_off(rack):
+    options = (*rack.inventory(), "--yes")
+    lab = ByHand("hello-world", *options)
+    before = rack.state()
+    with own_home():  # another controller
+        said = cli("scenario", "up", "hello-world", *options, expect=3).stderr
+        assert f"r1: leased to {os.environ.get('SUDO_USER') or getpass.getuser()}@" in said and lab.id in said
+        assert "leased to" in cli("lab", "release", "-i", "hosts.yml", "r1", expect=3).stderr
+    assert rack.state() == before
+
+    # The relay serves the leased host alone, and the lab's password opens no BMC of the site's.
+    assert lab.ssh(f"{IPMI} -H node0-bmc power status") == "Chassis Power is on"
+    lab.ssh(f"{IPMI} -H 127.0.2.2 power status", expect=1)
+    password = lab.ssh("cat /root/.bmc-password")
+    assert len(password) == 16 and password not in rack.passwords
+    lab.ssh("grep -rsFf - /etc /root /home /run /tmp /var", stdin="\n".join(rack.passwords), expect=1)
+
+    agent = "setsid nohup sleep 7001 >/dev/null 2>&1 & echo in; sleep 7002"
+    with started("scenario", "ssh", "hello-world", "--", agent) as login:
+        assert login.stdout.readline() == "in\n"
+        assert cli_json("lab", "abort") == {"aborted": [lab.id]}
+        assert login.wait(timeout=30) != 0
+    assert rack.ssh("r1", "pgrep -x sleep", check=False) == ""
+    assert rack.ssh("r1", f"{IPMI} -H node0-bmc power status", check=False) == ""
+    lab.ssh("true", expect=3)
+    lab.down()
+    assert_given_back(rack, "r1")
+
+
+def test_lab_clean_powers_on_heals_and_resets_after_a_kill(rack):
+    Path("idle.sh").write_text("sleep 600")
+    with started("run", NAME, "--agent=script:idle.sh", "--yes", *rack.inventory(**NO_REIMAGING)) as run:
+        lab = await_phase("agent")
+        run.kill()
+        processes.end(processes.tagged(lab), "its helpers")
+    assert sorted(rack.ssh(host, "echo on", check=False) for host in HOSTS) == ["", "on", "on"]
+    assert cli_json("lab", "clean")["removed"] == [lab]
+    assert traces(lab) == []
+    for host in HOSTS:
+        assert_given_back(rack, host)
+        assert rack.ssh(host, "ls /var/lib/tickets /var/lib/redis/appendonlydir", check=False) == ""
+
+
+def test_a_host_left_dirty_is_quarantined_until_released(rack):
+    """From the site's own network, with no jump host, and by a user whose sudo wants a password."""
+    rack.ssh("r3", "echo ops:s3cret-sudo | chpasswd; echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops")
+    direct = (
+        f"-F /dev/null -i '{rack.folder}/key' -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"
+    )
+    own = {"infrabench_node": "node0", "ansible_become_password": "s3cret-sudo"}
+    options = rack.inventory({"r3": own}, **NO_REIMAGING, ansible_ssh_common_args=direct, bmc_jump_host=None)
+    run = ("run", "hello-world", "--yes", *options)
+    try:
+        (result,) = cli_json(*run, "--agent=oracle", prefix=rack.inside)
+        assert (result["passed"], result["teardown_error"]) == (True, None)
+
+        Path("litter.sh").write_text("touch /etc/left-behind")
+        (result,) = cli_json(*run, "--agent=script:litter.sh", prefix=rack.inside, expect=3)
+        assert result["status"] == "graded"
+        assert "r3 is quarantined: files: /etc/left-behind added;" in result["teardown_error"]
+        assert "r3 is quarantined" in cli("lab", "list").stdout
+        with own_home():  # another controller
+            assert (
+                "/etc/left-behind"
+                in cli(*run, "--dry-run", "--agent=noop", prefix=rack.inside, expect=3).stderr
+            )
+        assert cli_json("lab", "release", "-i", "hosts.yml", "r3", prefix=rack.inside) == {"released": ["r3"]}
+        cli(*run, "--dry-run", "--agent=noop", prefix=rack.inside)
+        assert holders(["s3cret-sudo"], ["."]) == {Path("hosts.yml")}
+    finally:
+        rack.command("reimage", "r3")
+
+
+def test_a_dead_controllers_lease_expires_and_the_next_run_reimages_the_host(rack):
+    options = (*rack.inventory(lease_s=5), "--yes")
+    dead = ByHand("hello-world", *options)
+    dead.ssh("touch /etc/from-the-dead-run")
+    processes.end(processes.tagged(dead.id), "its supervisor")
+    with own_home():
+        rack.inventory(lease_s=5, **NO_REIMAGING)
+        wait_until(lambda: "left in use by" in cli("doctor", "-i", "hosts.yml", expect=3).stdout, 60, "held")
+        rack.inventory()
+        second = ByHand("hello-world", *options)
+        second.ssh("test ! -e /etc/from-the-dead-run")
+        boot = second.ssh("cat /proc/sys/kernel/random/boot_id")
+        first_home = {"INFRABENCH_HOME": str(dead.home)}
+        assert "passed to another run" in cli("lab", "clean", expect=3, env=os.environ | first_home).stderr
+        assert second.ssh("cat /proc/sys/kernel/random/boot_id") == boot
+    assert_given_back(rack, "r1")
