@@ -17,8 +17,8 @@ def hello():
 
 
 @pytest.fixture(scope="module")
-def shared_rack(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("racks") / "a rack, 100%"
+def shared_rack(tmp_path_factory, request):
+    folder = tmp_path_factory.mktemp("racks") / getattr(request.module, "RACK_FOLDER", "rack")
     with own_home() as home:
         cli("rack", "up", folder, "hello-world", "ipmi-node-power-recovery")
         rack = Rack(folder, home)

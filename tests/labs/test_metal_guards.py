@@ -10,6 +10,7 @@ import pytest
 from support import COMMAND, cli, cli_json, update
 
 NAME = "ipmi-node-power-recovery"
+RACK_FOLDER = "a rack, 100%"
 
 
 @pytest.fixture

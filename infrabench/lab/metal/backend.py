@@ -68,6 +68,7 @@ class MetalBackend:
         """Refuses hosts that the scenario must not or cannot have."""
         self._source = source
         self._servers = inventory.assign(source, inventory.read(source), scenario)
+        examination.require_consent(source, self._servers)
         jumps = {server.name: bool(server.login.proxy(Path())) for server in self._servers.values()}
         self._behind_jump_host = any(jumps.values())
         if self._behind_jump_host and (direct := [name for name in jumps if not jumps[name]]):

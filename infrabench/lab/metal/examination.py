@@ -36,12 +36,16 @@ def report(source: Source) -> list[Diagnosis]:
     return lines + [Diagnosis("hosts", False, problem) for problem in guards.distinct(known)]
 
 
+def require_consent(source: Source, servers: Mapping[str, Server]) -> None:
+    """Call this before any of them is contacted."""
+    if refusals := [f"{s.name}: {problem}" for s in servers.values() for problem in guards.consent(s)]:
+        raise InputError(f"{source.inventory}: {refusals[0]}")
+
+
 def require(
     source: Source, servers: Mapping[str, Server], scenario: Scenario, token: str
 ) -> dict[str, Facts]:
-    """Each node's facts, if nothing speaks against any host. Without consent for all, none is contacted."""
-    if refusals := [f"{s.name}: {problem}" for s in servers.values() for problem in guards.consent(s)]:
-        raise InputError(f"{source.inventory}: {refusals[0]}")
+    """Each node's facts, if nothing speaks against any host."""
     examined = side_by_side(lambda node: _examine(servers[node.name], node.disks, token), scenario.nodes)
     failures = [
         (f"{server.name}: {finding.detail.removeprefix(f'{server.name}: ')}", finding.refusal)

@@ -8,7 +8,7 @@ from infrabench.core.wait import side_by_side, wait_until
 from infrabench.lab import host
 from infrabench.lab.lab import Lab
 from infrabench.lab.metal.inventory import Server
-from infrabench.lab.metal.variables import QUIET, Source
+from infrabench.lab.metal.variables import Source
 
 _LONGEST_S = 4 * 3600
 
@@ -18,7 +18,8 @@ def run(lab: Lab, source: Source, servers: Collection[Server]) -> None:
     for playbook in {server.reimage_playbook for server in servers}:
         names = ",".join(server.name for server in servers if server.reimage_playbook == playbook)
         argv = [*source.command("playbook"), f"--limit={names}", playbook]
-        done = host.attempt(argv, env=lab.environment() | QUIET, cwd=source.cwd, seconds=_LONGEST_S)
+        environment = lab.environment() | source.environment()
+        done = host.attempt(argv, env=environment, cwd=source.cwd, seconds=_LONGEST_S)
         output = (done.stderr + done.stdout).decode(errors="replace")
         for server in servers:
             output = server.hide_secrets(output)

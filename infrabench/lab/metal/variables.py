@@ -1,6 +1,7 @@
 """An inventory's variables, as Ansible itself resolves them: any format, host_vars, Vault, lookups."""
 
 import base64
+import codecs
 import json
 import os
 import re
@@ -24,7 +25,7 @@ CONNECTION = (
 _MAX_BYTES = 8 << 20
 _MARK = "VARIABLES:"
 # Whatever the site's ansible.cfg says, the answer goes to our pipe alone, and a bad file is an error.
-QUIET = {
+_QUIET = {
     "ANSIBLE_LOG_PATH": os.devnull,
     "ANSIBLE_LOAD_CALLBACK_PLUGINS": "0",
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1",
@@ -32,7 +33,6 @@ QUIET = {
     "ANSIBLE_NOCOLOR": "1",
     "LC_ALL": "C.UTF-8",
 }
-_PLUGINS = {".yml": "auto,yaml", ".yaml": "auto,yaml", ".ini": "ini"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,25 @@ class Source:
         vault = [f"--vault-password-file={self.vault_password_file}"] if self.vault_password_file else []
         return [sys.executable, "-Pm", "ansible", program, "-i", self.inventory, *vault]
 
+    def environment(self) -> dict[str, str]:
+        """For `command`. Left to itself, Ansible tries every format on the file, and complains of each."""
+        path = Path(self.inventory)
+        settings = dict(_QUIET)
+        if not path.is_file():
+            return settings
+        with path.open("rb") as file:
+            marked = file.read(3) == codecs.BOM_UTF8
+        if path.suffix.lower() in (".yml", ".yaml"):
+            settings["ANSIBLE_INVENTORY_ENABLED"] = "auto,yaml"
+            if not path.suffix.islower():
+                settings["ANSIBLE_YAML_FILENAME_EXT"] = f".yml,.yaml,.json,{path.suffix}"
+        elif marked:
+            settings["ANSIBLE_INVENTORY_ENABLED"] = "yaml,ini_with_bom"
+            settings["ANSIBLE_INVENTORY_PLUGINS"] = str(Path(__file__).with_name("inventory_plugins"))
+        elif path.suffix.lower() == ".ini":
+            settings["ANSIBLE_INVENTORY_ENABLED"] = "ini"
+        return settings
+
     @property
     def cwd(self) -> Path:
         return Path(self.folder if Path(self.folder).is_dir() else Path(self.inventory).parent)
@@ -75,9 +94,7 @@ def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
         "'default_key': lookup('config', 'DEFAULT_PRIVATE_KEY_FILE')",
     ]
     message = f"{_MARK}{{{{ {{ {', '.join(fields)} }} | to_json(vault_to_text=true) | b64encode }}}}"
-    environment = host.environment() | QUIET | {"ANSIBLE_VERBOSITY": "0"}
-    if plugins := _PLUGINS.get(Path(source.inventory).suffix.lower()):
-        environment["ANSIBLE_INVENTORY_ENABLED"] = plugins
+    environment = host.environment() | source.environment() | {"ANSIBLE_VERBOSITY": "0"}
     argv = [*source.command("adhoc"), GROUP, "-m", "debug", "-a", json.dumps({"msg": message})]
     done = host.attempt(argv, env=environment, cwd=source.cwd, seconds=300)
     output = (done.stdout + done.stderr).decode(errors="replace")

@@ -73,11 +73,14 @@ def _ssh_config(folder: Path, site: Site) -> str:
         return json.dumps(str(path), ensure_ascii=False).replace("%", "%%")
 
     connect = shlex.join([*site.prefix, sys.executable, "-ISc", _CONNECT]).replace("%", "%%")
+    jump = f"ProxyJump {JUMP_HOST}"
+    if (own := shlex.quote(str(folder / "ssh_config"))).startswith("'"):  # ProxyJump hands it on unquoted
+        jump = f"ProxyCommand ssh -F {own.replace('%', '%%')} -W %h:%p {JUMP_HOST}"
     return (
         f"Host {JUMP_HOST}\n    HostName {site.hosts[JUMP_HOST].address}\n"
         f"    ProxyCommand {connect} %h\n    ProxyUseFdpass yes\n"
         # Every other name goes by the jump host, so nothing here can reach the controller's own networks.
-        f"Host * !{JUMP_HOST}\n    ProxyJump {JUMP_HOST}\n"
+        f"Host * !{JUMP_HOST}\n    {jump}\n"
         f"Host *\n    User ops\n    IdentityFile {quoted(folder / 'key')}\n    IdentitiesOnly yes\n"
         f"    UserKnownHostsFile {quoted(folder / 'known_hosts')}\n    KexAlgorithms ^curve25519-sha256\n"
     )

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 CHASSIS_CONTROL = {"off": 0, "on": 1, "shutdown": 5}
-LOGIN = re.compile(r"password|unauthori[sz]ed|authenticat|credential|\b401\b", re.IGNORECASE)
+LOGIN = re.compile(r"password|unauthori[sz]ed|authenticat|credential|access denied|\b401\b", re.IGNORECASE)
 
 
 def answer(**fields: object) -> NoReturn:
