@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from infrabench.core import paths
 from infrabench.core.wait import wait_until
 
 TAG = "INFRABENCH_LAB_TAG"
@@ -15,7 +16,14 @@ Match = Callable[[Path], bool]
 
 def tagged(lab_id: str) -> Match:
     mark = f"{TAG}={lab_id}".encode()
-    return lambda process: mark in (process / "environ").read_bytes().split(b"\0")
+    # An SSH control master writes its socket's path over its arguments and its environment.
+    title = f"ssh: {paths.RUNTIME / lab_id}/".encode()
+
+    def match(process: Path) -> bool:
+        variables = (process / "environ").read_bytes().split(b"\0")
+        return mark in variables or (process / "cmdline").read_bytes().startswith(title)
+
+    return match
 
 
 def in_namespace(namespace: Path) -> Match:
