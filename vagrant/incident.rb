@@ -1,3 +1,4 @@
+require "date"
 require "etc"
 require "fileutils"
 require "json"
@@ -97,7 +98,7 @@ module Infrabench
     end
 
     def refuse(message)
-      warn "infrabench: #{message}"
+      $stderr.puts "infrabench: #{message}" # Vagrant may have silenced `warn`
       exit 2
     end
   end

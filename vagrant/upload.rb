@@ -6,7 +6,9 @@ module Infrabench
   # One archive with all that the VM needs: infrabench itself, and the incident.
   module Upload
     SOURCES = %w[LICENSE README.md pyproject.toml requirements.lock scripts/setup playbooks scenarios verifiers vagrant].freeze
-    LEFT_OUT = %w[.git .venv .vagrant __pycache__ bundled results].freeze
+    LEFT_OUT = %w[.git .venv .vagrant __pycache__].freeze
+    # An installed package's data, which is sent from ROOT, and trials kept in a scenario's folder.
+    LEFT_OUT_PATHS = %r{\A(infrabench/bundled|(scenarios|incident)/[^/]+/results)\z}
     # Where guest.sh puts the incident.
     HOME = "/opt/infrabench/incident".freeze
 
@@ -28,8 +30,8 @@ module Infrabench
     def self.add(tar, source, name)
       source = File.realpath(source)
       Find.find(source) do |path|
-        Find.prune if path != source && LEFT_OUT.include?(File.basename(path))
         inside = name + path.delete_prefix(source)
+        Find.prune if LEFT_OUT.include?(File.basename(inside)) || LEFT_OUT_PATHS.match?(inside)
         if File.symlink?(path) # never followed: it could lead to any file of this machine
           tar.add_symlink(inside, File.readlink(path), 0o777)
         elsif File.file?(path)
