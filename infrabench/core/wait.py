@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-from infrabench.core import interrupt
+from infrabench.core import interrupt, pace
 from infrabench.core.errors import DeadlineError, NodeError
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ def wait_until(
 ) -> T:
     """Return the first true value of `condition`, or raise "FAILURE after N s; last error: ..."."""
     deadline = time.monotonic() + seconds
+    every = max(every, min(every * pace.slowness(), 1))  # on a slow machine, polling would starve the work
     evidence = ""
     while True:
         interrupt.check()
