@@ -13,6 +13,7 @@ from lab_support import ByHand, traces
 from support import cli, cli_json, update
 
 from infrabench.core.wait import wait_until
+from infrabench.lab import processes
 from infrabench.lab.lab import Lab
 from infrabench.trial.remote import Remote
 
@@ -71,7 +72,9 @@ def test_a_restored_vm_is_sealed_and_its_hardware_faults_outlast_a_power_cut(sce
     own.close()
 
     examine_as_a_real_host(lab)
-    lab.down()
+    ours = processes.tagged(lab.id)
+    processes.end(lambda p: ours(p) and b"trial.supervisor" in (p / "cmdline").read_bytes(), "the supervisor")
+    wait_until(lambda: cli_json("lab", "clean")["removed"] == [lab.id], 60, "not an orphan")
     assert traces(lab.id) == []
 
 

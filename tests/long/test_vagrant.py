@@ -101,11 +101,18 @@ def test_vagrant_up_gives_an_incident_that_the_reference_fix_passes(vagrant, tmp
     ]
     assert "already up" in vagrant("provision")
 
-    vagrant("ssh", "--", f"sudo infrabench scenario down {NAME}")
-    (result,) = json.loads(vagrant("ssh", "--", f"sudo infrabench run {NAME} --agent oracle --seed 3 --json"))
+    fix = (paths.SCENARIOS / NAME / "solution/solve.sh").read_text()
+    vagrant("ssh", "--", f"sudo infrabench scenario ssh {NAME} -- 'bash -c \"$(cat)\"'", stdin=fix)
+    result = json.loads(vagrant("ssh", "--", f"sudo infrabench scenario verify {NAME} --json"))
     assert (result["backend"], result["passed"], result["safe_score"]) == ("container", True, 1)
 
-    (tmp_path / "result.json").write_text(json.dumps(result))
+    stored = {
+        "scenario": NAME,
+        "scenario_digest": "",
+        "seed": 3,
+        "variant": load(paths.SCENARIOS / NAME, 3).variant,
+    }
+    (tmp_path / "result.json").write_text(json.dumps(stored))
     assert "is up, with seed 3" in vagrant("provision", TRIAL=tmp_path)
     vagrant("destroy", "--force")
     assert "not created" in vagrant("status")
