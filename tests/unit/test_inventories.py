@@ -54,7 +54,7 @@ def test_a_file_saved_on_windows_reads_the_same(name, text, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("hunter2", '"hunter2', "Ansible cannot read it"),
+        ("hunter2", '"hunter2', "cannot read it: line 9: YAML parsing failed"),
         ("hunter2", "[hunter2]", "a: bmc_password: not text; put it in quotes"),
         ("infrabench_nodes", "nodes", "no host is in the group infrabench_nodes"),
         ("cluster_nic", "cluster_nick", "a: cluster_nic: unset"),
@@ -70,4 +70,12 @@ def test_a_mistake_is_named_and_the_password_is_not(old, new, words, tmp_path):
         read(tmp_path / "hosts.yml")
     assert str(caught.value).startswith(f"{tmp_path}/hosts.yml: ")
     assert words in str(caught.value)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("mistake", ['hunter2 "', "hunter2 hunter2"])
+def test_a_mistake_in_ini_gets_its_line(mistake, tmp_path):
+    (tmp_path / "hosts.ini").write_text(INI.replace("hunter2", mistake))
+    with pytest.raises(InputError, match="Ansible cannot read it: line 2: ") as caught:
+        read(tmp_path / "hosts.ini")
     assert "hunter2" not in str(caught.value)

@@ -99,7 +99,9 @@ def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     done = host.attempt(argv, env=environment, cwd=source.cwd, seconds=300)
     output = (done.stdout + done.stderr).decode(errors="replace")
     if done.status:
-        raise InputError(f"{source.inventory}: Ansible cannot read it: {_complaint(output)}")
+        raise InputError(
+            f"{source.inventory}: Ansible cannot read it: {_complaint(output, Path(source.inventory))}"
+        )
     found = [json.loads(base64.b64decode(text)) for text in re.findall(rf'"{_MARK}([\w+/=]+)"', output)]
     if not found:
         raise InputError(f"{source.inventory}: no host is in the group {GROUP}; put the lab's hosts in it")
@@ -107,13 +109,22 @@ def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: by_name[name] for name in found[0]["group"]}
 
 
-def _complaint(output: str) -> str:
+def _complaint(output: str, path: Path) -> str:
     """Ansible quotes the lines around a mistake, and those may hold a password. Only its own words stay."""
     if re.search(r"(?i)vault secret|decrypt", output):
         return "its Vault does not open; give the right password with --vault-password-file"
-    own = re.findall(
-        r"^(?:\[ERROR\]:|\[WARNING\]:|ERROR!|Origin:|The error appears to be in) *(.+)", output, re.M
+    reasons = re.findall(
+        r"Failed to parse .* with '?\w+'? plugin: (?:Failed to parse inventory: )?(.+)", output
     )
-    words = [re.split(r"got:| '[^/]", line)[0].rstrip(". ") for line in own if "<adhoc" not in line]
-    said = shorten("; ".join(dict.fromkeys(words)), 700)
-    return f"{said}; correct it, with `ansible-inventory --list` as a guide"
+    reasons = reasons or re.findall(r"^(?:\[ERROR\]:|ERROR!) *(.+)", output, re.M) or ["it gives no reason"]
+    quotation = re.compile(r",? got: (.*)| '(.*)'")
+    place = ""
+    if origin := re.search(r"^Origin: (/.+?):(\d+)", output, re.M):
+        place = f"{'' if origin[1] == str(path) else f'{origin[1]}: '}line {origin[2]}: "
+    elif (quoted := quotation.search(reasons[-1])) and path.is_file():  # for INI, it names no line
+        lines = path.read_text(errors="replace").splitlines()
+        place = next(
+            (f"line {at}: " for at, line in enumerate(lines, 1) if (quoted[1] or quoted[2] or "") in line), ""
+        )
+    said = shorten(quotation.sub("", reasons[-1]).rstrip(". "), 500)
+    return f"{place}{said}; correct it, with `ansible-inventory --list` as a guide"
