@@ -1,9 +1,9 @@
-"""The split-brain by hand, and one trial. scripts/certify runs every control."""
+"""The split-brain by hand. scripts/certify runs its reference fix and every control."""
 
 import re
 
 from lab_support import ByHand, traces
-from support import ROOT, checks_of, cli_json, failed
+from support import checks_of, failed
 
 NAME = "cassandra-nic-split-brain"
 
@@ -25,9 +25,3 @@ def test_an_operator_sees_the_node_down_and_fixes_it_step_by_step():
     assert (result["passed"], result["safe_score"]) == (True, 1)
     lab.down()
     assert traces(lab.id) == []
-
-
-def test_the_reference_fix_passes_on_another_victim_and_cause():
-    (result,) = cli_json("run", ROOT / "scenarios" / NAME, "--agent=oracle", "--seed=3")
-    assert result["variant"]["victim"] == "node1"
-    assert (result["passed"], result["safe_score"]) == (True, 1)
