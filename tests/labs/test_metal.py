@@ -65,7 +65,12 @@ def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home
 
 def test_a_leased_host_is_refused_to_others_and_its_agent_can_be_cut_off(rack):
     options = (*rack.inventory(), "--yes")
+    rack.ssh("r1", "mkdir /etc/cloud; touch /etc/cloud/cloud.cfg")
     lab = ByHand("hello-world", *options)
+    assert lab.ssh("hostname; ls /etc/cloud/*.disabled").split() == [
+        "node0",
+        "/etc/cloud/cloud-init.disabled",
+    ]
     before = rack.state()
     with own_home():  # another controller
         said = cli("scenario", "up", "hello-world", *options, expect=3).stderr

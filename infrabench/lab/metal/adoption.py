@@ -15,6 +15,8 @@ from infrabench.lab.site import Host, Interface, Site
 from infrabench.scenario.model import Node
 
 _AUTHORIZED = "/root/.ssh/authorized_keys"
+# Left on, cloud-init would give the host its own name and /etc/hosts back at the next boot.
+_CLOUD_INIT, _CLOUD_INIT_OFF = "/etc/cloud/cloud.cfg", "/etc/cloud/cloud-init.disabled"
 
 
 def describe(node: Node, at: int, server: Server, own: Facts) -> Host:
@@ -48,7 +50,7 @@ def adopt(loan: Loan, node: str, server: Server) -> None:
     """Safe to repeat: the originals are read and recorded once, before anything is written."""
     record = loan.folder / f"{node}.originals"
     if not record.exists():
-        names = list(_files(loan, node, {}))
+        names = [*_files(loan, node, {}), _CLOUD_INIT, _CLOUD_INIT_OFF]
         write_json(record, facts.ask(server.login, "files.py", {"read": names}))
     facts.ask(server.login, "files.py", {"write": _files(loan, node, json.loads(record.read_text()))})
 
@@ -72,4 +74,5 @@ def _files(loan: Loan, node: str, originals: Mapping[str, Any]) -> dict[str, tup
         "/etc/ssh/sshd_config.d/00-cluster.conf": ("PermitRootLogin prohibit-password\n", 0o644),
         _AUTHORIZED: (ours + original(_AUTHORIZED), 0o600),
         PASSWORD_FILE: ("", 0o600),
+        **({_CLOUD_INIT_OFF: ("", 0o644)} if originals.get(_CLOUD_INIT) else {}),
     }
