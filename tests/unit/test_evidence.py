@@ -1,8 +1,8 @@
 """The ledger, outages, and the comparison of states."""
 
 import pytest
-from infrabench.grading.survey import Survey, changes
 
+from infrabench.lab.survey import Survey, changes
 from infrabench.results.probes import Ledger, Probe, Write, longest_outage
 
 
