@@ -22,7 +22,7 @@ from infrabench.results.events import Note
 from infrabench.scenario.model import Stack
 
 # The playbook and what it includes: part of the key of everything that it builds.
-PLAYBOOK = (paths.PLAYBOOKS / "stack.yml", paths.PLAYBOOKS / "tasks")
+PLAYBOOK = (paths.PLAYBOOKS / "run/stack.yml", paths.PLAYBOOKS / "run/tasks")
 
 
 def site_inventory(site: Site, proxies: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 ---
+# Not beside roles/: Ansible looks there first, and a scenario's own role must hide a bundled one.
 # One step (install, configure, load or reset) of each role in a stack.
 - name: Run a step of the stack
   hosts: all
