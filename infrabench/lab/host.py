@@ -21,6 +21,7 @@ from infrabench.lab.runner import Completed
 _MB = 1024 * 1024
 _NEARLY_FULL_MB = 16
 _TIGHT_MB = 2000
+_STARTS = 3
 _FULL = "the disk is full"
 
 
@@ -64,6 +65,17 @@ def attempt(
     seconds: float = 120,
 ) -> Completed:
     """Run a program in a session of its own, so that the terminal's Ctrl-C reaches only us."""
+    for _ in range(_STARTS):
+        done = _run_once(argv, env, stdin, cwd, seconds)
+        # Between its fork and its new session, a child still gets our Ctrl-C. It has then run nothing.
+        if done != Completed(-signal.SIGINT, b"", b""):
+            break
+    return done
+
+
+def _run_once(
+    argv: Sequence[str | Path], env: Mapping[str, str] | None, stdin: bytes, cwd: Path | None, seconds: float
+) -> Completed:
     interrupt.check()
     words = [str(word) for word in argv]
     try:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from infrabench.agents.agent import Agent, Assignment
+from infrabench.core import interrupt
 from infrabench.core.errors import HostError
 from infrabench.core.files import write_json
 from infrabench.grading import scoring
@@ -104,6 +105,7 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -
                 phases.stage_incident(lab, plan.scenario, plan.backend, origin, events)
                 _act_and_grade(plan, remote, folder, events, progress)
             except (HostError, OSError) as error:
+                interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
                 progress.failure = ABORTED if lab.aborted else host.describe(error)
             with suppress(HostError):
                 if (lab.folder / "site.json").exists():
