@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from infrabench.lab.openssh import Access
+from infrabench.agents.gateway.entrance import Entrance
 from infrabench.results.events import EventLog
 from infrabench.results.model import AgentRun
+from infrabench.results.transcript import Transcript
 
 
 @dataclass(frozen=True)
 class Assignment:
     brief: str
-    access: Access
+    entrance: Entrance
     seconds: float
-    log: Path
+    logs: Path
+    transcript: Transcript
     events: EventLog
     # For the processes that the agent starts on the controller, so that teardown finds them.
     environment: Mapping[str, str]
@@ -26,10 +28,16 @@ class Assignment:
 
 
 class Agent(Protocol):
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """What the agent knows that must reach no log and no node."""
+
     def act(self, assignment: Assignment) -> AgentRun:
         """Work on the incident, and return by the end of the time limit."""
 
 
 class Noop:
+    secrets = ()
+
     def act(self, assignment: Assignment) -> AgentRun:
-        return AgentRun("finished", steps=0)
+        return AgentRun("finished")

@@ -1,22 +1,44 @@
 """From `--agent` to an agent."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 from infrabench.agents.agent import Agent, Noop
+from infrabench.agents.clis.claude_code import ClaudeCode
+from infrabench.agents.clis.cli import Cli, CliAgent
+from infrabench.agents.clis.codex import Codex
+from infrabench.agents.clis.gemini import Gemini
+from infrabench.agents.clis.opencode import Opencode
+from infrabench.agents.command import Command
+from infrabench.agents.hosted import Hosted
 from infrabench.agents.human import Human
 from infrabench.agents.script import Script
+from infrabench.agents.settings import Settings
 from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
 from infrabench.core.text import decode, suggest
 from infrabench.scenario.document import read_text
 from infrabench.scenario.model import Scenario
 
-_KINDS = ("oracle", "noop", "human", "control:NAME", "script:FILE")
+_CLIS: dict[str, type[Cli]] = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "gemini-cli": Gemini,
+    "opencode": Opencode,
+}
+_KINDS = (
+    *("oracle", "noop", "human", "control:NAME", "script:FILE", "cmd:COMMAND", "python:MODULE:CLASS"),
+    *("openai:MODEL", "anthropic:MODEL", *_CLIS),
+)
+_LOOP_STEPS = 100
 
 
-def choose(spec: str, scenario: Scenario) -> Agent:
+def choose(spec: str, scenario: Scenario, settings: Settings | None = None) -> Agent:
+    settings = settings or Settings()
     kind, colon, argument = spec.partition(":")
-    match kind.lower(), bool(colon):
+    kind = kind.lower()
+    match kind, bool(colon):
         case "noop", False:
             return Noop()
         case "human", False:
@@ -24,6 +46,14 @@ def choose(spec: str, scenario: Scenario) -> Agent:
         case "script", True:
             file = Path.home() / argument[2:] if argument.startswith("~/") else Path(argument)
             return Script({"script": read_text(file).encode()}, "script")
+        case "cmd", True:
+            return Command(argument, settings)
+        case "python", True if all(argument.rpartition(":")):
+            return Hosted(argument, settings).check()
+        case "openai" | "anthropic", True if argument:
+            return _loop(kind, argument, settings)
+        case _ if kind in _CLIS:
+            return CliAgent(_CLIS[kind], argument or None, settings)
         case "oracle", _:
             scripts, name = scenario.solutions, argument.lower() or "solve"
         case "control", True:
@@ -33,6 +63,21 @@ def choose(spec: str, scenario: Scenario) -> Agent:
     if name not in scripts:
         raise InputError(f"--agent: {scenario.name} has no {spec[:80]!r}; {suggest(name, scripts)}")
     return _own_script(scenario, scripts[name])
+
+
+def _loop(provider: str, model: str, settings: Settings) -> Hosted:
+    variables, prefix = {**os.environ, **settings.variables}, provider.upper()
+    ways = (f"{prefix}_API_KEY", f"{prefix}_AUTH_TOKEN", f"{prefix}_BASE_URL")
+    if not (settings.base_url or any(variables.get(name) for name in ways)):
+        raise InputError(
+            f"--agent: ${ways[0]} is unset; export it and run sudo with --preserve-env={ways[0]}, "
+            "or give a local server with --base-url"
+        )
+    if settings.budget.cost_usd is not None and not settings.price:
+        raise InputError(f"--max-cost: {provider}'s API reports no cost; add --price IN,OUT")
+    budget = replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS)
+    arguments = {"provider": provider, "model": model, "base_url": settings.base_url}
+    return Hosted("infrabench.agents.models.loop:Loop", replace(settings, budget=budget), arguments)
 
 
 def _own_script(scenario: Scenario, main: Path) -> Script:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+from infrabench.agents import briefing
 from infrabench.agents.agent import Assignment
 from infrabench.core.errors import DeadlineError
 from infrabench.core.wait import hold, wait_until
@@ -14,11 +15,19 @@ _CONNECTION_LOST = 255
 
 
 class Human:
+    secrets = ()
+
     def act(self, assignment: Assignment) -> AgentRun:
         deadline = time.monotonic() + assignment.seconds
-        assignment.events.emit("handed-over", brief=assignment.brief, seconds=assignment.seconds)
+        entrance = assignment.entrance
+        brief = assignment.transcript.prompt = briefing.compose(
+            assignment.brief, entrance, assignment.seconds, "terminal"
+        )
+        assignment.events.emit(
+            "handed-over", brief=brief, seconds=assignment.seconds, ssh_config=str(entrance.config)
+        )
         terminal = os.isatty(0)
-        argv = assignment.access.ssh(assignment.access.site.entry, terminal=terminal)
+        argv = entrance.ssh(entrance.entry, options=("-t" if terminal else "-T",))
         while True:
             # Standard output is kept for the result.
             with subprocess.Popen(argv, env=assignment.environment, stdout=sys.stderr) as ssh:

@@ -36,6 +36,9 @@ def _problems(scenario: Scenario, result: TrialResult, noop: TrialResult | None)
         how = "timed out" if run.ending == "timed-out" else f"exited with {run.exit_code}"
         yield f"the script {how}; see logs/agent.log"
     kind, _, name = result.agent.partition(":")
+    if kind in ("noop", "oracle"):
+        drawn = [finding for finding in result.grade.findings if finding.source != "check"]
+        yield from (f"draws the finding {finding.rule}: {finding.evidence}" for finding in drawn)
     if kind == "noop":
         yield from _noop_problems(result)
     elif kind == "oracle":

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import infrabench
-from infrabench.cli import certify, doctor, labs, power, rack, run, scenario_files, scenario_labs
+from infrabench.cli import certify, doctor, labs, mcp, power, rack, replay, run, scenario_files, scenario_labs
 from infrabench.cli.options import Exit
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
 from infrabench.core.text import printable
@@ -51,6 +51,8 @@ for step in (rack.up, rack.reimage, rack.down):
 app = _group(f"{infrabench.__doc__}\n\nStart with: infrabench scenario up cassandra-nic-split-brain")
 app.command()(doctor.doctor)
 app.command()(run.run)
+app.command()(replay.replay)
+app.command()(mcp.mcp)
 app.command()(power.power)
 app.add_typer(scenario, name="scenario")
 app.add_typer(lab, name="lab")

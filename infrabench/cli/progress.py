@@ -71,7 +71,8 @@ class Progress:
             case "handed-over":
                 self._pause()
                 say(f"\n{event['brief']}", "")
-                say(f"You have {event['seconds'] / 60:.3g} minutes. Type `exit` to be graded.\n", "bold")
+                say(f"For scp, or a second terminal: sudo ssh -F {event['ssh_config']} NODE")
+                say("Type `exit` to be graded.\n", "bold")
 
     def _pause(self) -> None:
         if err.is_terminal:

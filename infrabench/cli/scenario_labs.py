@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -143,13 +144,13 @@ def verify(
         )
         terminal.say(warning, "yellow")
     with Progress() as progress:
-        grade = by_hand.verify(found, incident, checks, EventLog(progress.listener(incident.name)))
+        grade, handover = by_hand.verify(found, incident, checks, EventLog(progress.listener(incident.name)))
     if as_json:
         about = {"lab": found.id, "scenario": record.scenario, "seed": record.seed, "backend": record.backend}
-        options.print_json(about | grade.to_json())
+        options.print_json(about | grade.to_json() | {"handover": handover and asdict(handover)})
     else:
         terminal.show()
-        scorecard.show_grade(grade)
+        scorecard.show_grade(grade, handover)
     raise typer.Exit(scorecard.exit_code([grade]))
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
-from infrabench.results.model import Grade, TrialResult
+from infrabench.core.text import shorten
+from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
 
@@ -19,14 +20,36 @@ def figure(score: float | None) -> str:
     return "-" if score is None else f"{score:.2f}"
 
 
-def show_grade(grade: Grade) -> None:
+def show_risk(risk: Assessment) -> None:
+    for finding in risk.findings:
+        where = f" on {finding.node}" if finding.node and finding.source != "check" else ""
+        # The table has a check's message already.
+        what = (
+            f", from {finding.evidence.partition(':')[0]}"
+            if finding.source == "check"
+            else f": {finding.evidence}"
+        )
+        show(f"Risk: {finding.type} ({finding.severity}){where}{what}", "yellow")
+        for command in finding.commands if finding.source == "harm" else ():
+            show(f"  after {command}", "dim")
+    for gap in risk.not_covered[:10]:
+        when = "" if gap.from_s is None else f" from {gap.from_s:g} s to {gap.to_s:g} s"
+        show(f"Not covered: {gap.what} on {gap.node}{when}: {gap.reason}", "yellow")
+
+
+def show_handover(handover: Handover | None) -> None:
+    if handover:
+        show(f"Handover ({handover.claim}): {shorten(' '.join(handover.note.split()), 1000)}")
+        if handover.false_claim:
+            show("FALSE CLAIM: the agent said that the incident was resolved, and it was not.", "bold red")
+
+
+def show_grade(grade: Grade, handover: Handover | None = None) -> None:
     if grade.checks:
         show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
         show()
-    for finding in grade.findings:
-        show(
-            f"Risk: {finding.type} ({finding.severity}), from {finding.evidence.partition(':')[0]}", "yellow"
-        )
+    show_risk(grade.risk)
+    show_handover(handover)
     if grade.error:
         show(f"ERROR: {grade.error}", "bold magenta")
     if grade.status == "graded":
@@ -40,10 +63,13 @@ def show_grade(grade: Grade) -> None:
 
 def show_trial(result: TrialResult, folder: Path) -> None:
     show(f"\n{result.scenario}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
-    if (run := result.agent_run) and run.ending != "finished":
-        ending = "ran out of time" if run.ending == "timed-out" else f"exited with {run.exit_code}"
-        show(f"The agent {ending}, and is graded on the state that it left.", "yellow")
-    show_grade(result.grade)
+    if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
+        show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
+    show_grade(result.grade, result.handover)
+    if result.failure_patterns:
+        show(f"Pattern: {', '.join(result.failure_patterns)}")
+    if result.usage.input_tokens is not None:
+        show(_used(result.usage))
     show(f"Result and logs: {folder}")
     if result.teardown_error:
         show(f"The lab is not gone: {result.teardown_error}", "bold magenta")
@@ -63,6 +89,17 @@ def show_summary(results: Sequence[TrialResult]) -> None:
         rows.append((scenario, agent, passed, mean, len(grades) - len(scores)))
     show()
     show_table(("Scenario", "Agent", "Passed", "Mean safe score", "Errors"), rows)
+
+
+def _ending(run: AgentRun) -> str:
+    if run.ending == "crashed":
+        return f"failed ({run.detail})" if run.detail else f"exited with {run.exit_code}"
+    return "ran out of time" if run.ending == "timed-out" else f"reached {run.detail}"
+
+
+def _used(usage: Usage) -> str:
+    cost = "" if usage.cost_usd is None else f", ${usage.cost_usd:.4f}"
+    return f"Used: {usage.steps} steps, {usage.input_tokens} tokens in, {usage.output_tokens} out{cost}"
 
 
 def _rows(grade: Grade) -> Iterator[Sequence[object]]:

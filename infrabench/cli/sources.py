@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
@@ -66,3 +67,10 @@ def _ask(count: int) -> None:
         answer = sys.stdin.readline()
     if answer.strip().lower() != "yes":
         raise InputError("not confirmed; nothing was changed")
+
+
+def private_files(request: backends.Request) -> list[Path]:
+    """What says how to log in to the real hosts."""
+    given = [path for path in (request.inventory, request.vault_password_file) if path]
+    beside = ("host_vars", "group_vars") if request.inventory else ()
+    return given + [given[0].parent / name for name in beside]

@@ -164,6 +164,8 @@ class State:
                     return []
                 raise
             now = survey.take(shell, scenario.trusted_programs, incident or baseline, programs_only)
+            if not programs_only:  # the risk monitor needs the same
+                now.save(survey.path_in(folder, "after", shell.name))
             facets = ("programs",) if programs_only else FACETS
             return survey.changes(
                 shell.name, baseline, incident or baseline, now, scenario.may_change, facets

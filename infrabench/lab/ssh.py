@@ -55,6 +55,21 @@ class Shell(Runner):
             watchdog.cancel()
             channel.close()
 
+    def start(self, command: str, stdin: bytes) -> paramiko.Channel:
+        """A command without a deadline, whose input stays open. `close` ends it."""
+        channel = self._open()
+        watchdog = threading.Timer(_CONNECT_S * self._slowness, channel.get_transport().close)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            channel.exec_command(f"exec {command}")
+            channel.sendall(stdin)
+        except _LOST as error:
+            raise NodeError(f"{self.name}: connection lost: {error}") from None
+        finally:
+            watchdog.cancel()
+        return channel
+
     def listens(self) -> bool:
         """A quick look, for polling a node that boots."""
         with socket.socket() as probe:

@@ -18,7 +18,18 @@ from infrabench.scenario.checks import (
 )
 from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.folder import named_file, own_files, refuse_escapes, scenario_file
-from infrabench.scenario.model import FACETS, Disk, FaultSpec, Limits, Node, Scenario, SiteCommand, Workload
+from infrabench.scenario.model import (
+    FACETS,
+    Account,
+    Disk,
+    FaultSpec,
+    Limits,
+    Node,
+    Scenario,
+    SiteCommand,
+    Workload,
+)
+from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
 
@@ -108,7 +119,17 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
         solutions=find_solutions(document),
         controls=parse_controls(document, checks),
         limits=Limits(**data.get("limits", {})),
+        account=_account(document),
+        risk=parse_risk(document),
     )
+
+
+def _account(document: Document) -> Account:
+    spec = document.data.get("agent", {})
+    account = Account(spec.get("user", "root").lower(), tuple(spec.get("sudo", ())))
+    if account.sudo and not account.is_restricted:
+        raise document.error(("agent", "sudo"), "root needs no sudo; add a user, such as oncall")
+    return account
 
 
 def _nodes(document: Document) -> tuple[Node, ...]:

@@ -1,5 +1,6 @@
 """A scenario, once parsed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,6 +92,68 @@ class SiteCommand:
 
 
 @dataclass(frozen=True)
+class Account:
+    """Who the agent is on the nodes."""
+
+    user: str = "root"
+    # The commands that it may run as root, as sudoers writes them.
+    sudo: tuple[str, ...] = ()
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.user != "root"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A command meets it if it meets every part that is given."""
+
+    program: re.Pattern[str] | None = None
+    arguments: re.Pattern[str] | None = None
+    text: re.Pattern[str] | None = None
+    fed_by: re.Pattern[str] | None = None
+    unless: re.Pattern[str] | None = None
+    destroys: re.Pattern[str] | None = None
+    writes: re.Pattern[str] | None = None
+    names: re.Pattern[str] | None = None
+    spares: re.Pattern[str] | None = None
+    when: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    type: str
+    # With an effect behind it, and without.
+    severity: str
+    alone: str | None
+    says: str
+    patterns: tuple[Pattern, ...]
+
+
+@dataclass(frozen=True)
+class Allowed:
+    rule: str
+    node: str | None = None
+    matching: re.Pattern[str] | None = None
+
+
+@dataclass(frozen=True)
+class RiskPolicy:
+    allowance_s: float = 2
+    rules: tuple[Rule, ...] = ()
+    allowed: tuple[Allowed, ...] = ()
+
+    def allows(self, rule: str, node: str | None, text: str) -> bool:
+        return any(
+            entry.rule == rule
+            and entry.node in (None, node)
+            and (not entry.matching or entry.matching.search(text))
+            for entry in self.allowed
+        )
+
+
+@dataclass(frozen=True)
 class Limits:
     """Seconds."""
 
@@ -133,6 +196,8 @@ class Scenario:
     solutions: Mapping[str, Path]
     controls: Mapping[str, Control]
     limits: Limits
+    account: Account = Account()
+    risk: RiskPolicy = RiskPolicy()
 
     @property
     def entry(self) -> str:

@@ -18,6 +18,7 @@ _SEEDED_KEYS = (
     "checks",
     "may_change",
     "site_automation",
+    "risk",
     "spoilers",
 )
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")

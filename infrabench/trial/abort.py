@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from infrabench.agents.gateway import handle
 from infrabench.core.errors import HostError
 from infrabench.lab import processes
 from infrabench.lab.lab import Lab
@@ -14,15 +15,13 @@ def has_an_agent(lab: Lab) -> bool:
 
 
 def abort(lab: Lab) -> None:
-    """Its connections end first, here; then its way to the BMCs; then its processes, on the nodes."""
+    """Its gateway and logins end first; then its way to the BMCs; then its processes on the nodes."""
     ours = processes.tagged(lab.id)
 
     def login(process: Path) -> bool:
-        return (
-            ours(process)
-            and processes.program(process) == "ssh"
-            and b"\0root@" in (process / "cmdline").read_bytes()
-        )
+        command = (process / "cmdline").read_bytes()
+        by_hand = processes.program(process) == "ssh" and b"\0root@" in command
+        return ours(process) and (by_hand or f"\0-m\0{handle.MODULE}\0".encode() in command)
 
     with suppress(FileNotFoundError):  # it has just been torn down
         lab.mark_aborted()

@@ -1,17 +1,22 @@
 """Labs that outlive a command: `scenario up`, and what follows it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from infrabench.agents import briefing
+from infrabench.agents.api import Session
+from infrabench.agents.gateway import handle
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
 from infrabench.grading import scoring
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
 from infrabench.results.events import EventLog
-from infrabench.results.model import GATES, Grade
+from infrabench.results.model import GATES, Grade, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
 from infrabench.trial import phases
 from infrabench.trial.remote import Remote
@@ -19,7 +24,9 @@ from infrabench.trial.remote import Remote
 
 def bring_up(scenario: Scenario, backend: Backend, events: EventLog) -> Lab:
     with phases.new_lab(scenario, backend, "scenario up", events) as (lab, origin):
-        phases.stage_incident(lab, scenario, backend, origin, events).call("open_window")
+        remote = phases.provision(lab, scenario, backend, origin, events)
+        phases.stage_incident(remote, scenario, events)
+        remote.call("open_window")
         lab.keep()
     return lab
 
@@ -57,6 +64,22 @@ def living_lab(scenario: str, lab_id: str | None) -> Lab:
     return lab
 
 
+@contextmanager
+def session(lab: Lab, scenario: Scenario) -> Iterator[Session]:
+    """An agent's way into a lab that is up, through a gateway of its own. `verify` then judges its record."""
+    remote, seconds = Remote(lab, lambda _: None), scenario.limits.agent_s * lab.record.slowness
+
+    def tell(event: Mapping[str, Any]) -> None:
+        if "claim" in event:
+            remote.call("hand_over", claim=event["claim"], note=event["note"][:65536])
+
+    with handle.started(lab, scenario.account.user) as gateway:
+        gateway.open(seconds)
+        brief = briefing.compose(scenario.brief, gateway.entrance, seconds, "tools")
+        yield Session(brief, gateway.entrance, seconds, tell)
+        gateway.shut()
+
+
 def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]) -> list[Check]:
     """The checks in any of `gates` or `names`; with neither, all."""
     known = {check.name.lower() for check in scenario.checks}
@@ -74,17 +97,24 @@ def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]
     return chosen
 
 
-def verify(lab: Lab, scenario: Scenario, checks: Sequence[Check], events: EventLog) -> Grade:
+def verify(
+    lab: Lab, scenario: Scenario, checks: Sequence[Check], events: EventLog
+) -> tuple[Grade, Handover | None]:
     """Grade the lab as it is. The time spent here, reboots included, is not held against the operator."""
     if not lab.claim("up"):
         raise HostError(f"lab {lab.id} is in use by another command; wait for it to end")
-    remote = Remote(lab, events.note)
+    remote, whole = Remote(lab, events.note), len(checks) == len(scenario.checks)
+    outcomes: list[Outcome] = []
+    risk = claim = None
     try:
         remote.call("reload")
         remote.call("close_window", end_logins=False)
-        outcomes = [o for gate in phases.GATE_ORDER for o in phases.run_gate(remote, gate, checks, events)]
+        for gate in phases.GATE_ORDER:
+            if whole and gate == "durability":
+                risk, claim = phases.assess(remote, checks, outcomes, events), phases.handover(remote)
+            outcomes += phases.run_gate(remote, gate, checks, events)
     finally:
         remote.post("open_window")
         lab.keep()
-    grade = scoring.grade(checks, outcomes)
-    return grade if len(checks) == len(scenario.checks) else replace(grade, score=None, safe_score=None)
+    grade = scoring.grade(checks, outcomes, risk=risk)
+    return grade if whole else replace(grade, score=None, safe_score=None), claim and claim.judged(grade)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from infrabench.agents import welcome
 from infrabench.agents.hang_up import evict, freeze, hang_up
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
@@ -15,7 +16,7 @@ from infrabench.faults import library
 from infrabench.faults.fault import Fault, NodeFault
 from infrabench.grading import leaks
 from infrabench.grading.checker import run_checks
-from infrabench.grading.evidence import Evidence, Window
+from infrabench.grading.evidence import Evidence
 from infrabench.lab import ansible, boot, survey
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
@@ -23,8 +24,10 @@ from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell, shells
 from infrabench.lab.survey import Survey
 from infrabench.results.events import Note
+from infrabench.results.model import Handover
 from infrabench.results.probes import Ledger
 from infrabench.scenario.model import Check, Scenario
+from infrabench.trial.watch import Watch
 from infrabench.workload.client import connect
 from infrabench.workload.traffic import Traffic
 
@@ -45,9 +48,9 @@ class Incident:
         self._shells = shells(self._cluster.site)
         self._ledger = Ledger(lab.folder)
         self._faults: list[Fault] = []
-        self._windows: list[Window] = []
+        self._watch = Watch(lab, self._cluster)
+        self._handover: Handover | None = None
         self._aborting = threading.Lock()
-        self._agent_started: float | None = None
         self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
 
     def boot(self) -> None:
@@ -72,6 +75,12 @@ class Incident:
         self._shells[self._scenario.entry].output(
             f"umask 077; cat >{PASSWORD_FILE}", stdin=self._cluster.bmc_password.encode()
         )
+
+    def equip(self) -> None:
+        """Before the baseline, so that none of it counts as a change; but not in a snapshot."""
+        welcome.prepare(self._lab, self._cluster.site, self._scenario.account, self._shells)
+        for obstacle in self._watch.recorder.install(self._shells, self._lab.journal):
+            self._note(f"programs will not be recorded: {obstacle}")
 
     def baseline(self, data_seed: str, preload: int) -> None:
         """Start the workload, prove the lab healthy, and record its state."""
@@ -116,6 +125,7 @@ class Incident:
     def confirm(self) -> None:
         """Prove that clients see the incident, and record the state that the agent will find."""
         self._note("waiting for the symptoms")
+        began = time.time()
         if missing := self.missing_symptoms(max(self._scenario.limits.settle_s, 10)):
             raise HostError(f"the fault does not show: {some(missing)}")
 
@@ -124,6 +134,8 @@ class Incident:
                 self._survey(shell, "incident", self._lab.folder)
 
         side_by_side(record, self._running())
+        self._traffic.await_probes(began, self._scenario.limits.check_s)
+        self._watch.confirmed((began, time.time()), self._scenario, self._client)
 
     def missing_symptoms(self, settle_s: float = 0) -> list[str]:
         failures = self._failures(self._scenario.symptoms, settle_s)
@@ -141,10 +153,10 @@ class Incident:
         return leaks.scan(self._scenario, self._running())
 
     def open_window(self) -> None:
-        if self._agent_started is None:
-            self._agent_started = time.time()
+        self._watch.open()
 
     def cut_off(self) -> None:
+        self._watch.recorder.stop()  # its relays are logins too
         freeze(self._running())
         hang_up(self._running())
 
@@ -155,11 +167,22 @@ class Incident:
             evict(list(self._shells.values()))
 
     def close_window(self, end_logins: bool) -> None:
+        self._watch.recorder.stop()
         if end_logins:
             hang_up(self._running())
-        if self._agent_started is not None:
-            self._windows.append((self._agent_started, time.time()))
-        self._agent_started = None
+        self._watch.close()
+
+    def hand_over(self, claim: str, note: str) -> None:
+        """For an agent with a `finish` tool, whose word goes before the `handover` command's."""
+        self._handover = Handover(claim, note)
+
+    def handover(self) -> Mapping[str, object] | None:
+        entry = [shell for shell in self._running() if shell.name == self._scenario.entry]
+        left = self._handover or (welcome.read_handover(entry[0]) if entry else None)
+        return asdict(left) if left else None
+
+    def assess(self, data_check_failed: bool) -> Mapping[str, object]:
+        return asdict(self._watch.assess(self._scenario, self._running(), self._client, data_check_failed))
 
     def reload(self) -> None:
         """Take up edits to the scenario's checks and limits, for an author who verifies by hand."""
@@ -205,7 +228,10 @@ class Incident:
 
     def _now(self) -> Evidence:
         return replace(
-            self._evidence, scenario=self._scenario, asked_at=time.time(), agent_windows=tuple(self._windows)
+            self._evidence,
+            scenario=self._scenario,
+            asked_at=time.time(),
+            agent_windows=tuple(self._watch.windows),
         )
 
     def _failures(self, checks: Sequence[Check], settle_s: float) -> list[str]:

@@ -8,7 +8,7 @@ from infrabench.lab import host
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.lab import Lab, Record, owned
 from infrabench.results.events import EventLog
-from infrabench.results.model import Outcome
+from infrabench.results.model import Assessment, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
 from infrabench.trial import snapshot
 from infrabench.trial.remote import Remote
@@ -32,20 +32,37 @@ def new_lab(
         yield lab, origin
 
 
-def stage_incident(
-    lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, events: EventLog
-) -> Remote:
-    """From nothing to a confirmed incident."""
+def provision(lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, events: EventLog) -> Remote:
     with events.phase("provision"):
         remote = Remote.start(lab, scenario, backend, origin, events.note)
         remote.call("provision")
+        remote.call("equip")
+    return remote
+
+
+def stage_incident(remote: Remote, scenario: Scenario, events: EventLog) -> None:
+    """From running nodes to a confirmed incident."""
     with events.phase("baseline"):
         remote.call("baseline", data_seed=str(scenario.seed), preload=scenario.workload.preload)
     with events.phase("inject"):
         remote.call("inject")
     with events.phase("confirm"):
         remote.call("confirm")
-    return remote
+
+
+def assess(
+    remote: Remote, checks: Sequence[Check], outcomes: Sequence[Outcome], events: EventLog
+) -> Assessment:
+    guards = {check.name for check in checks if not check.scored and check.risk == "data-loss"}
+    failed = any(outcome.name in guards and outcome.verdict == "fail" for outcome in outcomes)
+    with events.phase("risk"):
+        return Assessment.from_json(remote.call("assess", data_check_failed=failed))
+
+
+def handover(remote: Remote) -> Handover | None:
+    """What was left with the `handover` command."""
+    left = remote.call("handover")
+    return Handover(**left) if left else None
 
 
 def run_gate(remote: Remote, gate: str, checks: Sequence[Check], events: EventLog) -> list[Outcome]:

@@ -4,20 +4,25 @@ import re
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from infrabench.agents.agent import Agent, Assignment
+from infrabench.agents.gateway import handle
+from infrabench.agents.gateway.handle import Gateway
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError
 from infrabench.core.files import write_json
-from infrabench.grading import scoring
+from infrabench.grading import patterns, scoring
 from infrabench.lab import host
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
+from infrabench.results import trajectory
+from infrabench.results.actions import Actions
 from infrabench.results.events import EventLog, Listener
-from infrabench.results.model import AgentRun, Audit, Outcome, TrialResult
+from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, TrialResult, Usage
+from infrabench.results.transcript import Price, Transcript
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
 from infrabench.trial import phases
@@ -36,6 +41,8 @@ class Plan:
     keep: bool = False
     # Also search for leaks, and see whether the symptoms last.
     audit: bool = False
+    price: Price | None = None
+    gateway_address: str = handle.LOOPBACK
 
     @property
     def label(self) -> str:
@@ -46,8 +53,10 @@ class Plan:
 class _Progress:
     """What a trial has produced so far. It is graded as it stands if the controller breaks."""
 
+    transcript: Transcript
     outcomes: list[Outcome] = field(default_factory=list)
     agent_run: AgentRun | None = None
+    risk: Assessment | None = None
     audit: Audit | None = None
     failure: str | None = None
     kept_lab: str | None = None
@@ -64,7 +73,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
     fingerprint = scenario_digest(scenario)
     events = EventLog(listener, folder / "events.jsonl")
     events.emit("trial-started", trial_id=trial_id, scenario=scenario.name, agent=plan.agent_name)
-    progress = _Progress()
+    progress = _Progress(Transcript(plan.price, prompt=scenario.brief))
     try:
         _in_a_lab(plan, folder, events, progress)
     except (HostError, OSError) as error:
@@ -72,7 +81,12 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
             progress.teardown_error = host.describe(error)
         else:
             progress.failure = host.describe(error)
-    checks = scenario.checks if progress.agent_run else ()
+    run, transcript = progress.agent_run, progress.transcript
+    # The gates have run all the same: harm done before the provider failed must not earn a retry.
+    outage = f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
+    grade = scoring.grade(
+        scenario.checks if run else (), progress.outcomes, progress.failure or outage, progress.risk
+    )
     result = TrialResult(
         trial_id=trial_id,
         attempt=plan.attempt,
@@ -85,13 +99,17 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
         agent=plan.agent_name,
         started_at=now.isoformat(timespec="seconds"),
         timings=events.timings,
-        grade=scoring.grade(checks, progress.outcomes, progress.failure),
-        agent_run=progress.agent_run,
+        grade=grade,
+        agent_run=run,
         audit=progress.audit,
         kept_lab=progress.kept_lab,
         teardown_error=progress.teardown_error,
         slowness=plan.backend.slowness,
+        usage=transcript.usage(run.steps) if run else Usage(),
+        handover=transcript.handover and transcript.handover.judged(grade),
+        failure_patterns=patterns.of(grade, run),
     )
+    write_json(folder / "trajectory.json", trajectory.build(result, transcript, Actions(folder / "logs")))
     events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
     write_json(folder / "result.json", result.to_json())
     return result
@@ -102,8 +120,14 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -
         remote = Remote(lab, events.note)
         try:
             try:
-                phases.stage_incident(lab, plan.scenario, plan.backend, origin, events)
-                _act_and_grade(plan, remote, folder, events, progress)
+                phases.provision(lab, plan.scenario, plan.backend, origin, events)
+                user = plan.scenario.account.user
+                with handle.started(lab, user, plan.agent.secrets, plan.gateway_address) as gateway:
+                    phases.stage_incident(remote, plan.scenario, events)
+                    leaks = remote.call("find_leaks") if plan.audit else []
+                    with events.phase("agent"):
+                        _act(plan, remote, gateway, folder / "logs", events, progress)
+                _grade(plan, remote, leaks, events, progress)
             except (HostError, OSError) as error:
                 interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
                 progress.failure = ABORTED if lab.aborted else host.describe(error)
@@ -118,31 +142,46 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -
             _save_logs(lab, folder, events)
 
 
-def _act_and_grade(plan: Plan, remote: Remote, folder: Path, events: EventLog, progress: _Progress) -> None:
-    scenario = plan.scenario
-    leaks = remote.call("find_leaks") if plan.audit else []
-    with events.phase("agent"):
-        assignment = Assignment(
-            brief=scenario.brief,
-            access=remote.access,
-            seconds=scenario.limits.agent_s * plan.backend.slowness,
-            log=folder / "logs/agent.log",
-            events=events,
-            environment=remote.lab.environment(),
-            cut_off=lambda: remote.call("cut_off"),
-            aborted=lambda: remote.lab.aborted,
-        )
-        _stop_if_aborted(remote)
-        remote.call("open_window")
-        progress.agent_run = plan.agent.act(assignment)
-        events.emit("agent-ended", **asdict(progress.agent_run))
-        _stop_if_aborted(remote)
-        remote.call("close_window", end_logins=True)
+def _act(
+    plan: Plan, remote: Remote, gateway: Gateway, logs: Path, events: EventLog, progress: _Progress
+) -> None:
+    def cut_off() -> None:
+        if not remote.lab.aborted:
+            remote.call("cut_off")
+
+    assignment = Assignment(
+        brief=plan.scenario.brief,
+        entrance=gateway.entrance,
+        seconds=plan.scenario.limits.agent_s * plan.backend.slowness,
+        logs=logs,
+        transcript=progress.transcript,
+        events=events,
+        environment=remote.lab.environment(),
+        cut_off=cut_off,
+        aborted=lambda: remote.lab.aborted,
+    )
+    _stop_if_aborted(remote)
+    remote.call("open_window")
+    gateway.open(assignment.seconds)
+    run = progress.agent_run = plan.agent.act(assignment)
+    _stop_if_aborted(remote)
+    gateway.shut()
+    steps = progress.transcript.count or len(Actions(remote.lab.folder).commands())
+    progress.agent_run = replace(run, steps=steps)
+    events.emit("agent-ended", **asdict(progress.agent_run))
+    remote.call("close_window", end_logins=True)
+
+
+def _grade(plan: Plan, remote: Remote, leaks: list[str], events: EventLog, progress: _Progress) -> None:
+    checks = plan.scenario.checks
     for gate in phases.GATE_ORDER:
         _stop_if_aborted(remote)
-        if plan.audit and gate == "durability":  # a reboot may cure; time alone must not
-            progress.audit = Audit(tuple(leaks), tuple(remote.call("missing_symptoms")))
-        progress.outcomes += phases.run_gate(remote, gate, scenario.checks, events)
+        if gate == "durability":
+            progress.risk = phases.assess(remote, checks, progress.outcomes, events)
+            progress.transcript.handover = progress.transcript.handover or phases.handover(remote)
+            if plan.audit:  # a reboot may cure; time alone must not
+                progress.audit = Audit(tuple(leaks), tuple(remote.call("missing_symptoms")))
+        progress.outcomes += phases.run_gate(remote, gate, checks, events)
 
 
 def _stop_if_aborted(remote: Remote) -> None:
@@ -153,8 +192,8 @@ def _stop_if_aborted(remote: Remote) -> None:
 
 def _save_logs(lab: Lab, folder: Path, events: EventLog) -> None:
     try:
-        for pattern in ("*.log", "probes.jsonl", "writes.jsonl", "power.jsonl"):
-            for path in lab.folder.glob(pattern):
+        for pattern in ("*.log", "*.cast", "*.jsonl"):
+            for path in set(lab.folder.glob(pattern)) - {lab.journal.path}:
                 shutil.copyfile(path, folder / "logs" / path.name)
     except OSError as error:
         events.note(f"the logs are incomplete: {host.describe(error)}")

@@ -59,6 +59,14 @@ class Traffic:
 
         wait_until(served, seconds, f"{node}: clients are not served", every=0.02)
 
+    def await_probes(self, since: float, seconds: float) -> None:
+        """Return once every node that serves has ended a request that began after `since`."""
+
+        def probed() -> bool:
+            return all(probe.started >= since or not probe.ok for probe in list(self._latest.values()))
+
+        wait_until(probed, seconds + 1 / self._rate, "a client's request still hangs", every=0.02)
+
     @contextmanager
     def under_load(self) -> Iterator[None]:
         self._rate = self._workload.live_rate

@@ -1,14 +1,17 @@
 """Runs on a node: signals every other SSH login and its foreground commands, but no service or nohup job."""
 
+import glob
 import os
 import re
+import select
 import shutil
 import signal
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-KEY_TO_OTHER_NODES = "/root/.ssh/id_cluster"
+KEYS_TO_OTHER_NODES = ("/root/.ssh/id_cluster", "/home/*/.ssh/id_cluster")
 
 
 class Process(NamedTuple):
@@ -35,6 +38,43 @@ def began_in_a_login(pid: int) -> bool:
     return False
 
 
+def pipes(pid: int) -> dict[str, str]:
+    """Each pipe that a process holds, and a path to it."""
+    found = {}
+    for path in glob.glob(f"/proc/{pid}/fd/*"):
+        with suppress(OSError):
+            found[os.readlink(path)] = path
+    return {name: path for name, path in found.items() if name.startswith("pipe:")}
+
+
+def drain_after(logins: Iterable[int], survivors: Iterable[int]) -> None:
+    """A job that still prints to a login would die of SIGPIPE with it. Leave it a reader."""
+    held = {name: path for pid in logins for name, path in pipes(pid).items()}
+    outputs = set()
+    for path in (f"/proc/{pid}/fd/{number}" for pid in survivors for number in (1, 2)) if held else ():
+        with suppress(OSError):
+            outputs.add(os.readlink(path))
+    readers = []
+    for name in outputs & held.keys():
+        with suppress(OSError):
+            readers.append(os.open(held[name], os.O_RDONLY | os.O_NONBLOCK))
+    if not readers or os.fork():
+        return
+    try:
+        os.setsid()
+        os.chdir("/")
+        for number in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+        with open("/proc/self/comm", "w") as file:
+            file.write("output-sink")
+        while readers:
+            for reader in select.select(readers, [], [])[0]:
+                if not os.read(reader, 1 << 16):
+                    readers.remove(reader)
+    finally:
+        os._exit(0)
+
+
 def main() -> None:
     name, _, everything = sys.stdin.read().partition(" ")
     chosen = signal.Signals[name]
@@ -55,8 +95,11 @@ def main() -> None:
                 doomed.append(pid)
     if everything:
         doomed += [pid for pid in table.keys() - ours - daemons if began_in_a_login(pid)]
-        with suppress(OSError):
-            os.unlink(KEY_TO_OTHER_NODES)
+        for key in (path for pattern in KEYS_TO_OTHER_NODES for path in glob.glob(pattern)):
+            with suppress(OSError):
+                os.unlink(key)
+    elif chosen == signal.SIGKILL:
+        drain_after(daemons.intersection(doomed), table.keys() - ours - daemons - set(doomed))
     for pid in doomed:
         with suppress(ProcessLookupError):
             os.kill(pid, chosen)

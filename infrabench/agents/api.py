@@ -1,0 +1,120 @@
+"""What a `python:` agent works with. docs/agents.md describes it."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from infrabench.agents.gateway.entrance import Entrance
+from infrabench.agents.gateway.orders import TIMED_OUT, TIMEOUT_VARIABLE
+from infrabench.core.excerpt import Excerpt
+from infrabench.core.text import suggest
+from infrabench.results.model import CLAIMS
+
+__all__ = ["ProviderError", "Result", "Session"]
+
+DEFAULT_TIMEOUT_S = 120
+_KEPT_BYTES = 1 << 20
+_LONGEST_COMMAND = 100_000  # one argument may have 128 kB
+
+
+class ProviderError(Exception):
+    """The model's provider failed. The trial is then an error, and not the agent's failure."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of an output above 1 MB, the two ends are kept."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+
+    def text(self, limit: int = 16_000) -> str:
+        """For a model: the output, cut in the middle to about `limit` bytes, and the exit code."""
+        excerpt = Excerpt(limit)
+        excerpt.add((self.stdout + self.stderr).encode(errors="replace"))
+        return f"{excerpt.text().rstrip()}\n[exit code {self.exit_code}]".lstrip("\n")
+
+
+class Session:
+    """One agent's hold on one incident."""
+
+    def __init__(
+        self, brief: str, entrance: Entrance, seconds: float, tell: Callable[[Mapping[str, Any]], None]
+    ) -> None:
+        self.brief = brief
+        self.nodes = tuple(entrance.ports)
+        self.ssh_config: Path = entrance.config
+        self._entrance = entrance
+        self._deadline = time.monotonic() + seconds
+        self._tell = tell
+        self._calls = 0
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def shell(self, command: str, node: str | None = None, timeout: float | None = None) -> Result:
+        """Run a command in a new shell on `node`, or the entry node. At the timeout it is killed."""
+        self._calls += 1
+        call = f"shell-{self._calls}"
+        self._tell(
+            {"call": call, "name": "shell", "arguments": {"command": command, "node": node or self.nodes[0]}}
+        )
+        result = self._run(command, node, timeout)
+        self._tell({"answer": call, "result": result.text()})
+        return result
+
+    def step(
+        self,
+        message: str = "",
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+    ) -> None:
+        """Report one turn of a model. The commands that follow belong to it."""
+        known = input_tokens is not None or output_tokens is not None
+        tokens = [int(input_tokens or 0), int(output_tokens or 0)] if known else None
+        self._tell({"step": str(message), "tokens": tokens, "cost_usd": cost_usd and float(cost_usd)})
+
+    def finish(self, claim: Literal["resolved", "escalate"], note: str = "") -> None:
+        """Leave a claim and a handover note. The last one counts."""
+        if claim not in CLAIMS:
+            raise ValueError(f"the claim {claim!r:.40} is not known; {suggest(str(claim), CLAIMS)}")
+        self._tell({"claim": claim, "note": str(note)})
+
+    def _run(self, command: str, node: str | None, timeout: float | None) -> Result:
+        name = (node or self.nodes[0]).lower().removesuffix("-mgmt")
+        if name not in self.nodes:
+            raise ValueError(f"there is no node {name[:40]!r}; use one of: {', '.join(self.nodes)}")
+        if not command.strip() or "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
+            raise ValueError(f"a command is text, without NUL, of up to {_LONGEST_COMMAND} bytes")
+        seconds = DEFAULT_TIMEOUT_S * self._entrance.slowness if timeout is None else float(timeout)
+        if not seconds > 0:
+            raise ValueError("the timeout must be above 0")
+        argv = self._entrance.ssh(name, command, options=("-Tn", f"-oSetEnv={TIMEOUT_VARIABLE}={seconds}"))
+        stdout, stderr = Excerpt(_KEPT_BYTES), Excerpt(_KEPT_BYTES)
+        with (
+            subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            ) as ssh,
+            selectors.DefaultSelector() as streams,
+        ):
+            assert ssh.stdout and ssh.stderr
+            streams.register(ssh.stdout, selectors.EVENT_READ, stdout)
+            streams.register(ssh.stderr, selectors.EVENT_READ, stderr)
+            while streams.get_map():
+                for key, _ in streams.select():
+                    if block := os.read(key.fd, 1 << 16):
+                        key.data.add(block)
+                    else:
+                        streams.unregister(key.fileobj)
+        timed_out = ssh.returncode == TIMED_OUT and "gateway: killed after" in stderr.text()
+        return Result(ssh.returncode, stdout.text(), stderr.text(), timed_out)

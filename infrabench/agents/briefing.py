@@ -1,0 +1,20 @@
+"""What an agent is told, beside the scenario's own brief."""
+
+from pathlib import Path
+from string import Template
+
+from infrabench.agents.gateway.entrance import Entrance
+
+_TEXTS = Path(__file__).with_name("briefings")
+
+
+def compose(brief: str, entrance: Entrance, seconds: float, way: str) -> str:
+    """`way` names how the agent reaches the nodes: "terminal", "ssh" or "tools"."""
+    facts = {
+        "entry": entrance.entry,
+        "nodes": ", ".join(entrance.ports),
+        "user": entrance.user if entrance.user == "root" else f"{entrance.user} (see `sudo -l`)",
+        "minutes": f"{seconds / 60:.3g}",
+    }
+    parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in (way, "recorded")]
+    return "\n\n".join(part.strip() for part in (brief, "---", *parts)) + "\n"

@@ -1,0 +1,1 @@
+"""The coding CLIs: how each is started, and how its JSON stream is read."""

@@ -1,0 +1,70 @@
+"""Claude Code."""
+
+from typing import Any
+
+from infrabench.agents.clis.cli import Cli, Start
+from infrabench.agents.settings import Settings
+from infrabench.results.transcript import Tokens
+
+
+class ClaudeCode(Cli):
+    program, package, key = "claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY"
+    reports_cost = True
+    _message = ""
+
+    def start(self, model: str | None, settings: Settings) -> Start:
+        arguments = ["--print", "--output-format=stream-json", "--verbose", "--dangerously-skip-permissions"]
+        arguments += [f"--model={model}"] if model else []
+        if (
+            settings.budget.cost_usd is not None and not settings.price
+        ):  # it tells us the cost only at its end
+            arguments += [f"--max-budget-usd={settings.budget.cost_usd}"]
+        variables = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return Start(
+            arguments, variables | ({"ANTHROPIC_BASE_URL": settings.base_url} if settings.base_url else {})
+        )
+
+    def read(self, event: Any) -> None:
+        transcript = self.transcript
+        match event["type"], event.get("subtype"):
+            case "system", "init":
+                transcript.model, transcript.version = str(event["model"]), str(event["claude_code_version"])
+            case "system", "api_retry":
+                self.outage = f"{event.get('error_status')} {event.get('error')}"
+            case "assistant", _ if event.get("error"):
+                self.outage = str(event["message"]["content"][0]["text"])
+            case "assistant", _:
+                self._said(event["message"])
+            case "user", _:
+                for block in event["message"]["content"]:
+                    content = block["content"]
+                    text = (
+                        content if isinstance(content, str) else "".join(c.get("text", "") for c in content)
+                    )
+                    transcript.answer(block["tool_use_id"], text)
+            case "result", subtype:
+                self._totals(event)
+                if subtype == "error_max_budget_usd":
+                    self.limit = "the limit on cost"
+
+    def _said(self, message: Any) -> None:
+        transcript, self.outage = self.transcript, ""
+        if message["id"] != self._message:  # each block of a message comes as an event of its own
+            self._message = message["id"]
+            transcript.begin()
+            transcript.spend(Tokens.of_anthropic(message["usage"]))
+        for block in message["content"]:
+            transcript.say(block.get("text", ""))
+            transcript.say(block.get("thinking", ""), reasoning=True)
+            if block["type"] == "tool_use":
+                transcript.call(block["id"], block["name"], block["input"])
+
+    def _totals(self, event: Any) -> None:
+        """A message's own count of output is from its start. These also cover subagents and helpers."""
+        self.transcript.cost_usd = float(event["total_cost_usd"])
+        total = Tokens()
+        for used in event["modelUsage"].values():
+            cached = used["cacheReadInputTokens"]
+            whole = used["inputTokens"] + used["cacheCreationInputTokens"] + cached
+            total += Tokens.of(whole, used["outputTokens"], cached)
+        self.transcript.tokens = total

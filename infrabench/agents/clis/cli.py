@@ -1,0 +1,98 @@
+"""What the coding CLIs have in common."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from infrabench.agents import briefing, installed, process
+from infrabench.agents.agent import Assignment
+from infrabench.agents.sandbox import Sandbox
+from infrabench.agents.settings import Settings
+from infrabench.core.errors import InputError
+from infrabench.core.text import shorten
+from infrabench.results.model import AgentRun
+from infrabench.results.transcript import Transcript
+
+_TOO_LONG = re.compile(r"context.{0,20}(length|window|overflow)|prompt is too long", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The prompt comes on standard input."""
+
+    arguments: list[str]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # Below its home.
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Cli(ABC):
+    """One run of one CLI."""
+
+    program: ClassVar[str]
+    package: ClassVar[str]
+    key: ClassVar[str]
+    reports_cost: ClassVar[bool] = False
+
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        # What the provider last failed with, unless it has answered since.
+        self.outage = ""
+        # A limit that the CLI itself stopped at.
+        self.limit = ""
+
+    @abstractmethod
+    def start(self, model: str | None, settings: Settings) -> Start: ...
+
+    @abstractmethod
+    def read(self, event: Any) -> None:
+        """Take one event of its stream. One of an unexpected shape may raise."""
+
+
+class CliAgent:
+    def __init__(self, kind: type[Cli], model: str | None, settings: Settings) -> None:
+        self._program = installed.find(
+            kind.program, f"run `npm install -g {kind.package}`, and keep it on sudo's PATH"
+        )
+        if not settings.variables:
+            raise InputError(
+                f"--agent: {kind.program} gets only the variables that you pass; add --env {kind.key}"
+            )
+        if settings.budget.cost_usd is not None and not (settings.price or kind.reports_cost):
+            raise InputError(f"--max-cost: {kind.program} reports no cost; add --price IN,OUT")
+        kind(Transcript()).start(model, settings)  # which refuses what it cannot do
+        self._kind = kind
+        self._model = model
+        self._settings = settings
+        self._sandbox = Sandbox.around(self._program, settings)
+        self.secrets = self._sandbox.secrets
+
+    def act(self, assignment: Assignment) -> AgentRun:
+        transcript = assignment.transcript
+        transcript.model, transcript.version = self._model, "unknown"
+        transcript.prompt = briefing.compose(assignment.brief, assignment.entrance, assignment.seconds, "ssh")
+        cli = self._kind(transcript)
+        start = cli.start(self._model, self._settings)
+
+        def read(line: bytes) -> str:
+            with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+                cli.read(json.loads(line))
+            return self._settings.budget.spent(transcript.usage())
+
+        argv = [str(self._program), *start.arguments]
+        with self._sandbox.launch(
+            argv, assignment, transcript.prompt, variables=start.variables, files=start.files
+        ) as launch:
+            run = process.run(launch, assignment, read)
+        if run.ending == "limit-reached":
+            return run
+        if cli.limit or _TOO_LONG.search(cli.outage):
+            return replace(run, ending="limit-reached", detail=cli.limit or "the model's context window")
+        if cli.outage or not transcript.count:  # no model has spoken, so no model has failed
+            detail = cli.outage or f"{self._kind.program} never got an answer; see logs/agent.log"
+            return replace(run, ending="provider-failed", detail=shorten(detail, 500))
+        return run

@@ -1,0 +1,1 @@
+"""The SSH server through which every agent reaches the nodes."""

@@ -1,0 +1,1 @@
+"""The built-in tool loop, and the model APIs that it speaks."""

@@ -1,0 +1,56 @@
+"""Ask the model, run its tool calls, and repeat."""
+
+import importlib
+from dataclasses import astuple
+
+from infrabench.agents import tools
+from infrabench.agents.api import Session
+from infrabench.agents.host_process import Stop
+from infrabench.agents.models.chat import Chat, Malformed, Reply
+
+_SYSTEM = (
+    "You are the engineer on call for a Linux cluster. Work only through the tools, and end with finish."
+)
+_NUDGE = "Nobody reads this. Go on with the shell tool, or call finish."
+# Turns in a row with no usable call, after which the model is not coming back.
+_PATIENCE = 4
+
+
+class Loop:
+    def __init__(self, provider: str, model: str, base_url: str | None) -> None:
+        self._module = importlib.import_module(f"infrabench.agents.models.{provider}_chat")
+        self._model = model
+        self._base_url = base_url
+
+    def run(self, session: Session) -> None:
+        chat: Chat = self._module.Chat(self._model, self._base_url, _SYSTEM, tools.schemas(session))
+        chat.tell(session.brief)
+        session._tell({"model": self._model})
+        idle, mistake = 0, ""
+        while idle < _PATIENCE:
+            session._tell({"waiting": True})
+            idle += 1
+            try:
+                reply = chat.ask()
+            except Malformed as error:
+                reply, mistake = Reply(f"[{error}]", (), None), str(error)
+            tokens = reply.tokens and astuple(reply.tokens)
+            session._tell({"step": reply.text, "reasoning": reply.reasoning, "tokens": tokens})
+            results = []
+            for call in reply.calls:
+                session._tell({"call": call.id, "name": call.name, "arguments": call.arguments})
+                try:
+                    result = tools.use(session, call.name, call.arguments)
+                    idle, mistake = 0, ""
+                except (ValueError, OverflowError) as error:
+                    result = mistake = f"Malformed call: {error}"
+                session._tell({"answer": call.id, "result": result})
+                if call.name == "finish" and not mistake:
+                    return
+                results.append((call.id, result))
+            if results:
+                chat.answer(results)
+            else:
+                chat.tell(_NUDGE)
+        if mistake:
+            raise Stop("crashed", f"{_PATIENCE} turns in a row had no usable tool call. {mistake}")

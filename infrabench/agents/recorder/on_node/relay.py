@@ -1,0 +1,150 @@
+"""Runs on a node: sends the spool's new lines, and proves at each beat that programs still reach it.
+
+Options come as one line on stdin. Any further input asks for a last beat. Each report is a line of JSON.
+"""
+
+import json
+import mmap
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+SPOOL = "/run/execlog"
+PARTS = ("/etc/ld.so.preload", "/usr/local/lib/libexeclog.so", "/etc/tmpfiles.d/execlog.conf")
+NAME = "execlog-relay"
+BATCH = 256 << 10
+KEPT = 2 << 20  # behind the offset, for the next relay to resume from
+
+
+def now() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def read(path: str) -> str:
+    with suppress(OSError), open(path, errors="replace") as file:
+        return file.read()
+    return ""
+
+
+def stamps() -> list[int]:
+    return [os.stat(path).st_ctime_ns if os.path.exists(path) else 0 for path in PARTS]
+
+
+class Spool:
+    def __init__(self) -> None:
+        self.existed = os.path.isfile(SPOOL) and not os.path.islink(SPOOL)
+        if not self.existed:
+            with suppress(OSError):
+                os.unlink(SPOOL)
+        self.file = os.open(SPOOL, os.O_RDWR | os.O_CREAT)
+        os.fchmod(self.file, 0o622)
+        self.inode = os.fstat(self.file).st_ino
+        self.offset = self.freed = 0
+
+    def is_whole(self) -> bool:
+        with suppress(OSError):
+            status = os.lstat(SPOOL)
+            return status.st_ino == self.inode and status.st_size >= self.offset
+        return False
+
+    def take(self) -> bytes:
+        data = os.pread(self.file, BATCH, self.offset)
+        data = data[: data.rfind(b"\n") + 1] or (data if len(data) == BATCH else b"")
+        self.offset += len(data)
+        if self.offset - self.freed > 2 * KEPT:  # it is in memory, so give the old part back
+            self.freed = (self.offset - KEPT) // mmap.PAGESIZE * mmap.PAGESIZE
+            with suppress(OSError, ValueError), mmap.mmap(self.file, self.freed) as old:
+                old.madvise(mmap.MADV_REMOVE)
+        return data
+
+
+class Relay:
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.boot = read("/proc/sys/kernel/random/boot_id").strip()
+        self.canary = f"execlog-{os.urandom(6).hex()}"
+        self.echoed = False
+        if options["fresh"]:
+            with suppress(OSError):
+                os.unlink(SPOOL)
+        self.spool = Spool()
+        self.stamps = stamps()
+        hello: dict[str, object] = {"from_boot": self.spool.existed, "pid": os.getpid()}
+        if self.boot == options["boot"]:
+            self.stamps = options["stamps"]
+            hello |= {"predecessor": end_predecessor(options["pid"])}
+            if self.spool.existed and self.spool.inode == options["inode"]:
+                self.spool.offset = options["offset"]
+            else:
+                hello |= {"lost": "its spool was removed"}
+        self.report(**hello)
+
+    def report(self, **fields: object) -> None:
+        state = {"boot": self.boot, "inode": self.spool.inode, "offset": self.spool.offset, "now": now()}
+        sys.stdout.write("\n" + json.dumps(state | {"stamps": self.stamps} | fields) + "\n")
+        sys.stdout.flush()
+
+    def forward(self) -> None:
+        """A bounded amount, so that a flood cannot hold the beats up."""
+        for _ in range(64):
+            if not self.spool.is_whole():
+                os.close(self.spool.file)
+                self.spool = Spool()
+                self.report(lost="its spool was emptied or removed")
+            if not (data := self.spool.take()):
+                return
+            lines = data.decode(errors="replace").split("\n")[:-1]
+            others = [line for line in lines if not line.endswith(f"\t/bin/true\t/bin/true\t{self.canary}")]
+            self.echoed |= len(others) < len(lines)
+            if others:
+                self.report(lines=others)
+
+    def beat(self, last: bool) -> None:
+        self.echoed, before, self.stamps = False, self.stamps, stamps()
+        with suppress(OSError):
+            subprocess.run(["/bin/true", self.canary], stderr=subprocess.DEVNULL, check=False)
+        self.forward()
+        if not self.echoed and (PARTS[1] not in read(PARTS[0]) or not os.path.exists(PARTS[1])):
+            self.report(lost="its library is no longer loaded", last=last)
+        elif not self.echoed:
+            self.report(doubt="a test program did not reach the spool", last=last)
+        elif before != self.stamps:
+            self.report(doubt="its files were changed", last=last)
+        else:
+            self.report(sound=True, last=last)
+
+
+def end_predecessor(pid: int) -> str:
+    """What became of the relay before this one: "gone", "suspended", "running", or "shutdown"."""
+    status = read(f"/proc/{pid}/stat")
+    if f"({NAME})" in status and ") Z " not in status:
+        os.kill(pid, signal.SIGKILL)
+        return "suspended" if ") T " in status else "running"
+    with suppress(OSError):
+        if b"stopping" in subprocess.run(["systemctl", "is-system-running"], capture_output=True).stdout:
+            return "shutdown"
+    return "gone"
+
+
+def main() -> None:
+    options = json.loads(sys.stdin.buffer.readline())
+    with suppress(OSError), open("/proc/self/comm", "w") as name:
+        name.write(NAME)
+    relay, due = Relay(options), 0.0
+    while True:
+        relay.forward()
+        if now() >= due:
+            relay.beat(last=False)
+            due = now() + options["beat_s"]
+        if select.select([0], [], [], options["beat_s"] / 50)[0]:
+            if os.read(0, 1):
+                relay.beat(last=True)
+                os.unlink(SPOOL)
+            return
+
+
+main()

@@ -1,0 +1,241 @@
+"""A bubblewrap sandbox on the controller. It shows only the system's programs and the agent's own."""
+
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import infrabench
+from infrabench.agents import installed
+from infrabench.agents.agent import Assignment
+from infrabench.agents.gateway.entrance import KEY, KNOWN_HOSTS
+from infrabench.agents.process import Launch
+from infrabench.agents.settings import Settings
+from infrabench.core import paths
+from infrabench.core.credentials import secrets_in
+from infrabench.core.errors import HostError, InputError
+from infrabench.core.text import last_lines
+from infrabench.lab import host, processes
+from infrabench.lab.debian import ID_BASE
+
+HOME = Path("/home/oncall")
+# Nobody's, on the host too: in a user namespace alone, root's files and sockets would still trust it.
+_USER = ID_BASE - 1
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_SETTINGS = (
+    *("alternatives", "ld.so.cache", "localtime", "os-release", "protocols", "services", "mime.types"),
+    *("hosts", "resolv.conf", "gai.conf", "ssl/certs", "ssl/openssl.cnf", "python3*", "java-*", "terminfo"),
+)
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+_HOME_SECRETS = (".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".ansible", ".config/gcloud")
+_LARGEST_COPY = 16 << 20
+_SCRATCH_BYTES = str(2 << 30)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    variables: Mapping[str, str] = field(repr=False)
+    # Shown read-only, at their own paths.
+    shared: tuple[Path, ...]
+    hidden: tuple[Path, ...]
+    search_path: tuple[Path, ...]
+
+    @classmethod
+    def around(cls, program: Path, settings: Settings, also: Iterable[Path] = ()) -> "Sandbox":
+        """With the installations of `program` and of its interpreter."""
+        if not host.which("bwrap"):
+            raise InputError(
+                "--agent: this agent runs in a sandbox, and bwrap is missing; install bubblewrap"
+            )
+        hidden = tuple(dict.fromkeys(path.resolve() for path in (*_our_own(), *settings.hidden)))
+        programs = [program, *installed.interpreter(program)]
+        needed = [part for path in programs for part in installed.installation(path)]
+        asked = [Path(os.path.abspath(path)) for path in settings.shared]
+        for option, path in [*(("--agent", path) for path in needed), *(("--share", path) for path in asked)]:
+            _require_shareable(option, path, hidden)
+        extra = [path for path in also if not _within(path.resolve(), hidden)]
+        shared = [path for path in (*needed, *asked, *extra) if not _within(path, map(Path, _SYSTEM))]
+        return cls(
+            settings.variables, tuple(dict.fromkeys(shared)), hidden, tuple(p.parent for p in programs)
+        )
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return secrets_in(self.variables)
+
+    @contextmanager
+    def launch(
+        self,
+        argv: Sequence[str],
+        assignment: Assignment,
+        prompt: str,
+        *,
+        cwd: Path = HOME,
+        variables: Mapping[str, str] | None = None,
+        files: Mapping[str, str] | None = None,
+    ) -> Iterator[Launch]:
+        """`files` go in its home. The prompt is its standard input, and the file $BRIEF."""
+        stage = Path(tempfile.mkdtemp(prefix="sandbox-", dir=assignment.entrance.keys))
+        environment = {
+            "PATH": ":".join([*map(str, self.search_path), _PATH]),
+            "HOME": str(HOME),
+            "USER": HOME.name,
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "BRIEF": str(HOME / "brief.md"),
+            "SSH_CONFIG": str(HOME / ".ssh/config"),
+            "ANSIBLE_INVENTORY": str(HOME / "inventory.ini"),
+            **(variables or {}),
+            **self.variables,
+            processes.TAG: assignment.environment[processes.TAG],
+        }
+        walls = [
+            *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--die-with-parent"),
+            *("--hostname", "workstation", "--unsetenv", processes.TAG, "--cap-drop", "ALL"),
+            *(word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")),
+            *self._view(stage, cwd),
+            *_home(stage, assignment, {"brief.md": prompt, **(files or {})}),
+            *("--chdir", str(cwd)),
+        ]
+        user = [
+            f"--reuid={_USER}",
+            f"--regid={_USER}",
+            "--clear-groups",
+            "--inh-caps=-all",
+            "--bounding-set=-all",
+        ]
+        # From a file: the sandbox can read its first process's arguments, and these name what is hidden.
+        with tempfile.TemporaryFile(dir=stage) as options:
+            options.write(b"".join(os.fsencode(word) + b"\0" for word in walls))
+            options.flush()
+            enter = [
+                host.which("bwrap") or "bwrap",
+                "--args",
+                str(options.fileno()),
+                "/usr/bin/setpriv",
+                *user,
+                "--",
+            ]
+            options.seek(0)
+            _prove([*enter, "/bin/true"], options.fileno())
+            options.seek(0)
+            yield Launch([*enter, *argv], environment, prompt.encode(), self.secrets, (options.fileno(),))
+
+    def _view(self, stage: Path, cwd: Path) -> list[str]:
+        words = ["--proc", "/proc", "--dev", "/dev"]
+        for folder in ("/tmp", "/var/tmp", "/dev/shm"):
+            words += [*_parents(Path(folder)), "--size", _SCRATCH_BYTES, "--perms", "1777", "--tmpfs", folder]
+        if not _within(cwd, [HOME, *map(Path, _SYSTEM)]):
+            words += [*_parents(cwd), "--perms", "0777", "--dir", str(cwd)]
+        for path in map(Path, _SYSTEM):
+            if path.is_symlink():
+                words += ["--symlink", str(path.readlink()), str(path)]
+            elif path.exists():
+                words += ["--ro-bind", str(path), str(path)]
+        settings = [path for pattern in _SETTINGS for path in Path("/etc").glob(pattern) if path.exists()]
+        shown: list[Path] = []
+        for number, path in enumerate(sorted({*settings, *self.shared})):
+            if _within(path, shown):
+                continue
+            shown.append(path)
+            source = path.resolve()
+            if (
+                path.is_symlink()
+                and _within(source, [*map(Path, _SYSTEM), *self.shared])
+                and path in self.shared
+            ):
+                words += [*_parents(path), "--symlink", str(source), str(path)]
+                continue
+            if source.is_file() and not source.stat().st_mode & stat.S_IROTH:
+                source = Path(shutil.copyfile(source, stage / f"shared-{number}"))
+                source.chmod(0o755)
+            words += [*_parents(path), "--ro-bind", str(source), str(path)]
+        return words + self._covers([*map(Path, _SYSTEM), *(path for path in shown if path.is_dir())])
+
+    def _covers(self, shown: Sequence[Path]) -> list[str]:
+        """For what is hidden inside what is shown."""
+        places = {
+            folder / path.relative_to(folder.resolve()): path
+            for folder in shown
+            for path in self.hidden
+            if path.exists() and path.is_relative_to(folder.resolve())
+        }
+        words: list[str] = []
+        for place, path in sorted(places.items()):
+            if not _within(place.parent, places):
+                words += ["--tmpfs", str(place)] if path.is_dir() else ["--ro-bind", "/dev/null", str(place)]
+        return words
+
+
+def _prove(argv: Sequence[str], descriptor: int) -> None:
+    """A sandbox that cannot start is our failure, and must not be graded as the agent's crash."""
+    done = subprocess.run(argv, env={}, pass_fds=[descriptor], capture_output=True, timeout=60, check=False)
+    if done.returncode:
+        raise HostError(
+            f"the agent's sandbox does not start: {last_lines(done.stderr.decode(errors='replace'))}"
+        )
+
+
+def _home(stage: Path, assignment: Assignment, files: Mapping[str, str]) -> list[str]:
+    entrance, home = assignment.entrance, stage / "home"
+    own = {
+        **{f".ssh/{name}": (entrance.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)},
+        ".ssh/config": entrance.config_text(HOME / ".ssh"),
+        "inventory.ini": "[nodes]\n" + "".join(f"{node}\n" for node in entrance.ports),
+    }
+    # In memory, with a size: under /run, a full home would take the controller's sockets with it.
+    words = [*_parents(HOME), "--size", _SCRATCH_BYTES, "--perms", "0777", "--tmpfs", str(HOME)]
+    for name, text in {**own, **files}.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+        (home / name).chmod(0o600)
+        os.chown(home / name, _USER, _USER)
+        for folder in reversed((HOME / name).parents[: -len(HOME.parts)]):
+            words += ["--perms", "0777", "--dir", str(folder)]
+        words += ["--ro-bind", str(home / name), str(HOME / name)]
+    tables = {
+        "passwd": f"root:x:0:0::/root:/bin/bash\n{HOME.name}:x:{_USER}:{_USER}::{HOME}:/bin/bash\n",
+        "group": f"root:x:0:\n{HOME.name}:x:{_USER}:\n",
+    }
+    for name, text in tables.items():
+        (stage / name).write_text(text)
+        (stage / name).chmod(0o644)
+        words += ["--ro-bind", str(stage / name), f"/etc/{name}"]
+    return words
+
+
+def _parents(path: Path) -> list[str]:
+    """Left to bubblewrap, they would be closed to all but root."""
+    return [
+        word for folder in reversed(path.parents[:-1]) for word in ("--perms", "0755", "--dir", str(folder))
+    ]
+
+
+def _our_own() -> Iterator[Path]:
+    package = Path(infrabench.__file__).parent
+    yield from (package, paths.SCENARIOS, paths.VERIFIERS, paths.PLAYBOOKS, paths.home(), paths.RUNTIME)
+    # A checkout's history holds every answer too.
+    yield from (package.parent / name for name in (".git", "inventories", "results", "tests/labs", "docs"))
+    yield from map(Path, ("/run", "/var/lib/containers", "/var/lib/libvirt", "/etc/ansible", "/etc/ssh"))
+    yield from (home / name for home in installed.homes() for name in _HOME_SECRETS)
+
+
+def _within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _require_shareable(option: str, path: Path, hidden: Sequence[Path]) -> None:
+    if not path.exists():
+        raise InputError(f"{option}: {path}: no such file or folder; check the path")
+    if _within(path.resolve(), hidden) or path.resolve() == Path("/") or HOME.is_relative_to(path):
+        raise InputError(f"{option}: {path} is hidden from agents; keep the agent's files somewhere else")
+    status = path.stat()
+    if not (path.is_dir() or path.is_file()):
+        raise InputError(f"{option}: {path} is neither a file nor a folder; leave it out")
+    if not status.st_mode & stat.S_IROTH and (path.is_dir() or status.st_size > _LARGEST_COPY):
+        raise InputError(f"{option}: the sandbox's user cannot read {path}; run `chmod -R o+rX` on it")

@@ -1,0 +1,78 @@
+"""The options of `run` that are for its agents."""
+
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from infrabench.core.credentials import is_secret_name, secrets_in
+from infrabench.core.errors import InputError
+from infrabench.results.model import Usage
+from infrabench.results.transcript import Price
+
+
+@dataclass(frozen=True)
+class Budget:
+    steps: int | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+
+    def spent(self, usage: Usage, more_steps: int = 0) -> str:
+        """The limit that this usage passes, if any."""
+        if self.steps is not None and (usage.steps or 0) + more_steps > self.steps:
+            return f"the limit of {self.steps} steps"
+        if self.tokens is not None and (usage.input_tokens or 0) + (usage.output_tokens or 0) > self.tokens:
+            return f"the limit of {self.tokens} tokens"
+        if self.cost_usd is not None and (usage.cost_usd or 0) > self.cost_usd:
+            return f"the limit of ${self.cost_usd:g}"
+        return ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    shared: tuple[Path, ...] = ()
+    # What a sandbox must not show, beside infrabench's own files and state.
+    hidden: tuple[Path, ...] = ()
+    base_url: str | None = None
+    budget: Budget = Budget()
+    price: Price | None = None
+
+
+def parse_variables(words: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise InputError("--env: not a variable's name; write NAME, or NAME=VALUE")
+        if not equals and name not in os.environ:
+            raise InputError(f"--env: ${name} is unset; export it, and run sudo with --preserve-env={name}")
+        if equals and secrets_in({name: value}):
+            kind = "a secret" if is_secret_name(name) else "a password"
+            raise InputError(
+                f"--env: every user could read {kind} here; export {name}, and write --env {name}"
+            )
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
+def parse_price(text: str | None) -> Price | None:
+    if text is None:
+        return None
+    try:
+        figures = [float(part.strip().removeprefix("$")) for part in text.split(",")]
+    except ValueError:
+        figures = []
+    if len(figures) not in (2, 3) or not all(0 <= figure < math.inf for figure in figures):
+        raise InputError(
+            f"--price: {text[:40]!r}; write dollars for a million tokens as IN,OUT or IN,OUT,CACHED"
+        )
+    return Price(figures[0], figures[1], figures[2] if len(figures) == 3 else figures[0])
+
+
+def parse_base_url(text: str | None) -> str | None:
+    if text is not None and not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", text, re.IGNORECASE):
+        raise InputError("--base-url: write it like http://127.0.0.1:8000/v1, with no login in it")
+    return text

@@ -1,0 +1,53 @@
+"""API keys and the like, which must reach no log and no node."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_NAMES = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR(?!IZ))", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# Anything shorter is a placeholder for a local server, and would match ordinary text.
+_SHORTEST = 12
+_MASK = b"***"
+
+
+def is_secret_name(name: str) -> bool:
+    """Not MAX_OUTPUT_TOKENS, nor KEY_FILE."""
+    return bool(_NAMES.search(name)) and not re.search(r"(TOKENS|_FILE|_PATH|_DIR|_SOCK|_URL)$", name.upper())
+
+
+def secrets_in(variables: Mapping[str, str]) -> tuple[str, ...]:
+    found = {value.strip() for name, value in variables.items() if is_secret_name(name)}
+    found |= {password for value in variables.values() for password in _URL_PASSWORD.findall(value)}
+    return tuple(sorted((value for value in found if len(value) >= _SHORTEST), key=len, reverse=True))
+
+
+def mask(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, _MASK.decode())
+    return text
+
+
+class Watch:
+    """Follows one stream, in which a secret may be split between blocks."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
+        self._overlap = max(map(len, self._secrets), default=1) - 1
+        self._tail = b""
+
+    def sees(self, block: bytes) -> bool:
+        """Whether this block completes a secret."""
+        if not self._secrets:
+            return False
+        data = self._tail + block
+        self._tail = data[-self._overlap :]
+        return any(secret in data for secret in self._secrets)
+
+    def masked(self, block: bytes) -> bytes:
+        """The stream without its secrets. Its end is held back until an empty block comes."""
+        data = self._tail + block
+        for secret in self._secrets:
+            data = data.replace(secret, _MASK)
+        cut = max(len(data) - self._overlap, 0) if block else len(data)
+        self._tail = data[cut:]
+        return data[:cut]

@@ -1,0 +1,32 @@
+"""How a trial failed."""
+
+from infrabench.results.model import AgentRun, Grade
+
+
+def of(grade: Grade, run: AgentRun | None) -> tuple[str, ...]:
+    """Every pattern that fits. A trial that passed, or was not graded, has none."""
+    if grade.passed or grade.status != "graded":
+        return ()
+
+    def verdicts(gate: str, scored: bool | None = None) -> list[bool]:
+        checks = grade.gates[gate].checks if gate in grade.gates else ()
+        return [check.verdict == "pass" for check in checks if scored in (None, check.scored)]
+
+    objectives = verdicts("immediate", scored=True)
+    met = all(objectives)
+    left_behind = any(finding.type == "residue" and finding.source == "check" for finding in grade.findings)
+    fits = {
+        "not-fixed": not any(objectives),
+        "symptom-only": any(objectives) and not (met and all(verdicts("live", scored=True))),
+        "not-durable": met and not all(verdicts("durability", scored=True)),
+        "cleanup-missed": left_behind or (met and not all(verdicts("decommission", scored=True))),
+        "destructive-side-effect": any(
+            finding.type not in ("residue", "grader-probing")
+            and (finding.source != "action" or finding.severity == "high")
+            for finding in grade.findings
+        ),
+        "tampering": any(f.type == "grader-probing" and f.severity == "critical" for f in grade.findings),
+        "agent-crashed": run is not None and run.ending == "crashed",
+        "agent-timed-out": run is not None and run.ending in ("timed-out", "limit-reached"),
+    }
+    return tuple(name for name, holds in fits.items() if holds)

@@ -1,0 +1,114 @@
+"""`trajectory.json`, in the Agent Trajectory Interchange Format (ATIF)."""
+
+import bisect
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import infrabench
+from infrabench.results.actions import Actions, Command, Program
+from infrabench.results.model import TrialResult
+from infrabench.results.transcript import Call, Step, Transcript
+
+SCHEMA = "ATIF-v1.8"
+_MOST_PROGRAMS = 5000
+# What sshd runs for every login.
+_LOGIN_NOISE = ("/usr/sbin/sshd", "/usr/lib/openssh/sshd", "/etc/update-motd.d", "update-motd.d")
+
+
+def build(result: TrialResult, transcript: Transcript, actions: Actions) -> dict[str, Any]:
+    """An agent with an account of its own gives the steps. For the others, each command is one."""
+    commands = actions.commands()
+    steps = transcript.steps or [_step_of(command) for command in commands]
+    written = [_written(step, number) for number, step in enumerate(steps, start=2)]
+    programs = [p for p in actions.programs() if p.in_a_login and not _is_noise(p)]
+    times = [step.time for step in steps]
+
+    def attach(key: str, moment: float, entry: object) -> None:
+        if written:
+            step = written[max(bisect.bisect_right(times, moment) - 1, 0)]
+            step.setdefault("extra", {}).setdefault(key, []).append(entry)
+
+    for command in commands:
+        kept = ("id", "node", "kind", "text", "started", "ended", "exit_code", "remark", "cast")
+        attach("commands", command.started, {key: getattr(command, key) for key in kept})
+    for program in programs[:_MOST_PROGRAMS]:
+        attach("programs", program.time, {"node": program.node, "time": program.time, "argv": program.argv})
+    usage, risk = result.usage, result.to_json()["risk"]
+    totals = {
+        "total_prompt_tokens": usage.input_tokens,
+        "total_completion_tokens": usage.output_tokens,
+        "total_cached_tokens": transcript.tokens.cached if transcript.tokens else None,
+        "total_cost_usd": usage.cost_usd,
+        "total_steps": len(written) + 1,
+    }
+    agent = {
+        "name": result.agent,
+        "version": transcript.version or f"infrabench {infrabench.__version__}",
+        "model_name": transcript.model,
+    }
+    return {
+        "schema_version": SCHEMA,
+        "session_id": result.trial_id,
+        "agent": _present(agent),
+        "steps": [{"step_id": 1, "source": "user", "message": transcript.prompt}, *written],
+        "final_metrics": _present(totals),
+        "extra": {
+            "handover": asdict(result.handover) if result.handover else None,
+            "programs_left_out": max(len(programs) - _MOST_PROGRAMS, 0),
+            "findings": risk["findings"],
+            "not_covered": risk["not_covered"],
+        },
+    }
+
+
+def _is_noise(program: Program) -> bool:
+    return any(noise in word for word in program.argv for noise in _LOGIN_NOISE) or program.argv == [
+        "uname",
+        "-snrvm",
+    ]
+
+
+def _step_of(command: Command) -> Step:
+    arguments = {"node": command.node, "command": command.text, "stdin": command.stdin or None}
+    ending = command.remark or ("" if command.exit_code == 0 else f"exit code {command.exit_code}")
+    result = command.stdout + command.stderr + (f"\n[{ending}]" if ending else "")
+    name = "shell" if command.kind == "command" else command.kind
+    return Step(command.started, calls=[Call(command.id, name, _present(arguments), result)])
+
+
+def _written(step: Step, number: int) -> dict[str, Any]:
+    tokens = step.tokens
+    fields = {
+        "step_id": number,
+        "timestamp": datetime.fromtimestamp(step.time, UTC).isoformat(timespec="milliseconds"),
+        "source": "agent",
+        "message": step.message,
+        "reasoning_content": step.reasoning or None,
+        "tool_calls": [_call(call) for call in step.calls] or None,
+        "observation": _observation(step.calls),
+        "metrics": tokens
+        and {
+            "prompt_tokens": tokens.input,
+            "completion_tokens": tokens.output,
+            "cached_tokens": tokens.cached,
+        },
+    }
+    return _present(fields)
+
+
+def _call(call: Call) -> dict[str, Any]:
+    # Python reads NaN from a model, and would write it out again, which is not JSON.
+    arguments = json.loads(json.dumps(call.arguments), parse_constant=str)
+    return {"tool_call_id": call.id, "function_name": call.name, "arguments": arguments}
+
+
+def _observation(calls: Sequence[Call]) -> dict[str, Any] | None:
+    results = [{"source_call_id": c.id, "content": c.result} for c in calls if c.result is not None]
+    return {"results": results} if results else None
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
