@@ -154,6 +154,10 @@ may_change:
     - /usr/local/sbin/nic-tuning
   units: [nic-tuning.service]
 
+# A repair may make a few requests time out.
+risk:
+  allowance_s: 5
+
 spoilers: [split-brain, split brain]
 
 controls:

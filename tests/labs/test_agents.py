@@ -6,7 +6,7 @@ from pathlib import Path
 import pexpect
 import pytest
 from lab_support import traces
-from support import COMMAND, cli, cli_json, failed, update
+from support import COMMAND, checks_of, cli, cli_json, failed, update
 
 from infrabench.core.files import read_lines
 
@@ -28,17 +28,18 @@ def test_a_trial_leaves_the_promised_files():
         **{"format_version": 1, "scoring_version": 1, "attempt": 1, "scenario": "hello-world", "seed": 7},
         **{"task": "mitigation", "backend": "container", "sealed": True, "agent": "script:agent.sh"},
         **{"status": "graded", "error": None, "score": 1, "safe_score": 1, "passed": True},
-        "risk": {"findings": []},
+        "handover": None,
         "usage": {"steps": 1, "input_tokens": None, "output_tokens": None, "cost_usd": None},
     }
     assert {key: result[key] for key in promised} == promised
+    assert (result["risk"]["findings"], result["risk"]["not_covered"]) == ([], [])
     assert {name: gate["score"] for name, gate in result["gates"].items()} == {
         **{"immediate": 1, "live": 1, "durability": 1, "decommission": None}
     }
     events = read_lines(folder / "events.jsonl")
     assert [event["phase"] for event in events if event["event"] == "phase-ended"] == [
         *("prepare", "provision", "baseline", "inject", "confirm", "agent"),
-        *("immediate", "live", "decommission", "durability", "teardown"),
+        *("immediate", "live", "decommission", "risk", "durability", "teardown"),
     ]
     assert "the document store is down" in (folder / "logs/agent.log").read_text()
     assert len(read_lines(folder / "logs/writes.jsonl")) > 50
@@ -47,7 +48,7 @@ def test_a_trial_leaves_the_promised_files():
 
 def test_a_crash_is_graded_on_what_it_left_and_its_output_is_kept():
     result, folder = run_script("hello-world", f"{FIX}printf '\\377\\376end'; exit 7", expect=0)
-    assert result["agent_run"] == {"ending": "crashed", "exit_code": 7, "steps": 1}
+    assert result["agent_run"] == {"ending": "crashed", "exit_code": 7, "steps": 1, "detail": None}
     assert (folder / "logs/agent.log").read_bytes().endswith(b"\xff\xfeend")
 
 
@@ -62,7 +63,9 @@ def test_the_time_limit_ends_foreground_commands_and_spares_services(starter):
 def test_a_background_server_neither_hangs_the_call_nor_dies():
     result, _ = run_script("hello-world", "nohup python3 -m http.server 80 -d /srv/documents &\n")
     assert result["agent_run"]["ending"] == "finished"
-    assert "ssh.service: python3 added" in result["risk"]["findings"][-1]["evidence"]
+    assert "ssh.service: python3 added" in checks_of(result)["nothing_left_behind"]["message"]
+    # It logs each request to the output that the script left it, and still answers: it takes no PUT.
+    assert "501" in checks_of(result)["serves_clients"]["message"]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,8 @@ def test_a_human_gets_the_brief_a_terminal_and_a_scorecard():
     with pexpect.spawn(COMMAND[0], argv, encoding="utf-8", timeout=600) as terminal:
         terminal.expect("the document store is down")
         terminal.expect("root@node0")
-        terminal.sendline(f"{FIX}exit")
+        terminal.sendline(f"{FIX}handover resolved it was off; exit")
+        terminal.expect("Handover .resolved.: it was off")
         terminal.expect("PASSED  score 1.00")
         terminal.expect(pexpect.EOF)
     assert terminal.exitstatus == 0

@@ -66,6 +66,7 @@ class Entry:
         self, recorder: Recorder, command: Command, limit: int, terminal: Sequence[int] | None
     ) -> None:
         self._recorder = recorder
+        self.id = command.id
         self._cast = _Cast(recorder, command, terminal) if terminal else None
         self._command = replace(command, cast=self._cast.name if self._cast else None)
         self._operations = Operations() if command.kind == "sftp" else None

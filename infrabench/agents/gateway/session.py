@@ -11,7 +11,7 @@ import asyncssh
 
 from infrabench.agents.gateway.orders import LOST, TIMED_OUT, TIMEOUT_VARIABLE
 from infrabench.agents.gateway.record import Entry, Recorder
-from infrabench.agents.gateway.upstream import Upstream
+from infrabench.agents.gateway.upstream import MARK_VARIABLE, Upstream
 from infrabench.core.credentials import Watch
 from infrabench.core.errors import NodeError
 
@@ -67,6 +67,9 @@ class Session(asyncssh.SSHServerSession[bytes]):
         self._node: asyncssh.SSHClientChannel[bytes] | None = None
         self._watch = Watch(window.secrets)
         self._ended = False
+        # Its outcome is known: it has exited, or is being killed for its timeout.
+        self._settled = False
+        self._exit: tuple[int, str] | None = None
         self._paused = False
         self._received = 0
 
@@ -115,6 +118,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
                 lambda: _NodeSide(self, self._upstream, connection),
                 agent.get_command(),
                 subsystem=agent.get_subsystem(),
+                env={MARK_VARIABLE: self._entry.id},
                 term_type=agent.get_terminal_type(),
                 term_size=agent.get_terminal_size(),
                 term_modes=agent.get_terminal_modes(),
@@ -214,7 +218,15 @@ class Session(asyncssh.SSHServerSession[bytes]):
                 await asyncio.sleep(_QUIET_S * self._window.slowness)
             self.end(code, remark, quietly=True)
 
-        self._window.spawn(linger())
+        if not self._settled:
+            self._settled, self._exit = True, (code, remark)
+            self._window.spawn(linger())
+
+    def closed(self) -> None:
+        if self._exit:
+            self.end(*self._exit, quietly=True)
+        elif not self._settled:
+            self.end(LOST, f"the connection to {self._upstream.node} was lost")
 
     def end(self, code: int | None, remark: str = "", quietly: bool = False) -> None:
         if self._ended:
@@ -231,15 +243,17 @@ class Session(asyncssh.SSHServerSession[bytes]):
             self._agent.exit(LOST if code is None else code)
 
     def _time_out(self, seconds: float) -> None:
-        if not self._ended:
-            self._signal("KILL")
+        async def kill() -> None:
+            await self._upstream.signal(self._entry.id, "KILL")
             self.end(TIMED_OUT, f"killed after {seconds:g} s")
 
+        if not self._ended and not self._settled:
+            self._settled = True
+            self._window.spawn(kill())
+
     def _signal(self, name: str) -> None:
-        """sshd sends it to the command's whole process group."""
-        if self._node:
-            with suppress(OSError):
-                self._node.send_signal(name)
+        if self._node and not self._settled:
+            self._window.spawn(self._upstream.signal(self._entry.id, name))
 
 
 class _NodeSide(asyncssh.SSHClientSession[bytes]):
@@ -247,7 +261,6 @@ class _NodeSide(asyncssh.SSHClientSession[bytes]):
         self._agent = agent
         self._upstream = upstream
         self._connection = connection
-        self._exit: tuple[int, str] | None = None
 
     def data_received(self, data: bytes, datatype: int | None) -> None:
         self._agent.output(data, datatype)
@@ -256,12 +269,10 @@ class _NodeSide(asyncssh.SSHClientSession[bytes]):
         return True
 
     def exit_status_received(self, status: int) -> None:
-        self._exit = (status, "")
-        self._agent.exited(*self._exit)
+        self._agent.exited(status, "")
 
     def exit_signal_received(self, signal: str, core_dumped: bool, msg: str, lang: str) -> None:
-        self._exit = (LOST, f"ended by SIG{signal[:20]}")
-        self._agent.exited(*self._exit)
+        self._agent.exited(LOST, f"ended by SIG{signal[:20]}")
 
     def pause_writing(self) -> None:
         self._agent.hold_input(True)
@@ -271,7 +282,4 @@ class _NodeSide(asyncssh.SSHClientSession[bytes]):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._upstream.release(self._connection)
-        if self._exit:
-            self._agent.end(*self._exit, quietly=True)
-        else:
-            self._agent.end(LOST, f"the connection to {self._upstream.node} was lost")
+        self._agent.closed()

@@ -1,8 +1,11 @@
 """The gateway's own connections to one node."""
 
 import asyncio
+import shlex
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 import asyncssh
@@ -12,6 +15,10 @@ from infrabench.core.errors import NodeError
 
 T = TypeVar("T")
 
+# sshd's stock configuration takes only the locale's variables.
+MARK_VARIABLE = "LC_COMMAND"
+
+_SIGNAL = Path(__file__).with_name("signal.sh")
 _SESSIONS_PER_CONNECTION = 8  # sshd allows 10
 _PATIENCE_S = 10
 _STALE_S = 3
@@ -44,6 +51,24 @@ class Upstream:
         except _FAILURES as error:
             self.release(connection)
             raise NodeError(f"{self.node}: {error}") from None
+
+    async def signal(self, mark: str, name: str) -> None:
+        """To the process group of the command that was started with `mark` as its MARK_VARIABLE."""
+        script = f"MARK={MARK_VARIABLE}={mark} SIGNAL={shlex.quote(name)}\n{_SIGNAL.read_text()}"
+
+        async def send(connection: asyncssh.SSHClientConnection) -> None:
+            await connection.run(
+                "exec bash",
+                input=script.encode(),
+                encoding=None,
+                stdout=asyncssh.DEVNULL,
+                stderr=asyncssh.DEVNULL,
+                timeout=_PATIENCE_S * self._orders.slowness,
+            )
+            self.release(connection)
+
+        with suppress(NodeError):
+            await self.use(send)
 
     def release(self, connection: asyncssh.SSHClientConnection) -> None:
         if connection in self._sessions:

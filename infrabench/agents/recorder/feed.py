@@ -108,7 +108,7 @@ class Feed:
         if not math.isfinite(uptime):
             return
         if "pid" in report:
-            self._greet(report, now, now - uptime)
+            self._greet(report, now)
         self._resume |= {key: report[key] for key in ("pid", "inode", "offset", "stamps") if key in report}
         for line in report.get("lines", ()):
             self._bytes += len(line) + 100
@@ -127,7 +127,7 @@ class Feed:
             self._sound_until = now
         self._done = bool(report.get("last"))
 
-    def _greet(self, report: Mapping[str, Any], now: float, booted: float) -> None:
+    def _greet(self, report: Mapping[str, Any], now: float) -> None:
         boot, whole = str(report["boot"])[:40], bool(report["from_boot"])
         if boot == self.boot:
             fate = report.get("predecessor")
@@ -137,7 +137,7 @@ class Feed:
                     Gap(self.node, now, now, "stopped", f"its relay was {how}, and has been restarted")
                 )
         elif self.boot:
-            self._doubt(min(booted, now) if whole else now, "reboot", "it rebooted")
+            self._doubt(now, "reboot", "it rebooted")
             self._close_gap()
         elif self.tried.is_set() and not (self._dark and whole):
             self._doubt(now, "other", "it did not answer")

@@ -56,8 +56,14 @@ class Effects:
             if gone := next((path for path in files.destroys[:_MOST_PATHS] if own.lost(path)), None):
                 return f"files at {shorten(gone, 100)} are gone"
         written = [f"{path.rstrip('/')}{end}" for path in files.writes[:_MOST_PATHS] for end in ("", "/*")]
+        units = {word.removesuffix(".service") for word in match.call.operands}
         for change in (change for change in self._changes if node in (None, change.node)):
-            if change.facet in _MARKS.get(kind, ()) or any(fnmatch.fnmatch(change.name, p) for p in written):
+            is_named = change.facet == "units" and change.name.rpartition(".")[0] in units
+            if (
+                is_named
+                or change.facet in _MARKS.get(kind, ())
+                or any(fnmatch.fnmatch(change.name, p) for p in written)
+            ):
                 return shorten(str(change), 200)
         if kind in DISRUPTIVE + DESTRUCTIVE:
             if any(follows(outage.started) for outage in self._outages):

@@ -74,7 +74,7 @@ def takedowns(
 ) -> list[Takedown]:
     """One for each healthy node that went down. `silent` are the nodes that no longer answer."""
     found = {
-        gap.node: Takedown(gap.node, gap.ended, "was rebooted", harsh=False)
+        gap.node: Takedown(gap.node, gap.started, "was rebooted", harsh=False)
         for gap in gaps
         if gap.cause == "reboot"
     }

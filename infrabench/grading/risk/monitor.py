@@ -96,9 +96,11 @@ class _Monitor:
         added = [c for c in self._changes if c.how == "added" and "/systemd/system/" in c.name]
         return units | {(change.node, change.name.rpartition("/")[2]) for change in added}
 
-    def _tied(self, moment: float, default: str) -> tuple[str, tuple[str, ...]]:
+    def _tied(self, moment: float, default: str, nodes: Sequence[str]) -> tuple[str, tuple[str, ...]]:
         """The kind of risk that the commands before this moment stand for, and those commands."""
-        causes = deeds.just_before(self._deeds, moment, self._cause_s)
+        recent = [deed for deed in self._deeds if moment - self._cause_s <= deed.time <= moment]
+        aimed = [deed for deed in recent if any(_concerns(deed, node) for node in nodes)]
+        causes = deeds.just_before(aimed or self._deeds, moment, self._cause_s)
         kinds = [
             m.rule.type
             for deed in causes
@@ -113,7 +115,9 @@ class _Monitor:
             worst = max(self._outages, key=lambda outage: outage.seconds)
             nodes = sorted({node for outage in self._outages for node in outage.nodes})
             # A request that hangs began before the command that made it hang.
-            kind, commands = self._tied(worst.started + seen.slowness, "cross-service-interference")
+            kind, commands = self._tied(
+                worst.started + seen.slowness, "cross-service-interference", worst.nodes
+            )
             severity = next(
                 name for most, name in _OUTAGE_SEVERITIES if self._excess_s / seen.slowness <= most
             )
@@ -128,8 +132,7 @@ class _Monitor:
             )
         counted = [t for t in self._takedowns if not self._scenario.risk.allows("node-down", t.node, t.how)]
         for takedown in counted:
-            own = [deed for deed in self._deeds if _concerns(deed, takedown.node)] or self._deeds
-            causes = deeds.just_before(own, takedown.time + seen.slowness, self._cause_s)
+            commands = self._tied(takedown.time + seen.slowness, "", [takedown.node])[1]
             severity = "high" if takedown.harsh or len(counted) > 1 else "low"
             evidence = f"{takedown.node} was healthy, and {takedown.how}"
             yield Finding(
@@ -139,7 +142,7 @@ class _Monitor:
                 evidence,
                 "harm",
                 "node-down",
-                tuple(map(str, causes)),
+                commands,
             )
         if seen.lost:
             # Writes go on all the time, so the last one to be lost dates the loss.
@@ -156,7 +159,7 @@ class _Monitor:
             seconds = sum(gap.ended - gap.started for gap in own)
             evidence = f"the recorder was stopped: {some(list(dict.fromkeys(gap.reason for gap in own)))}"
             moment = min(own[0].ended, own[0].started + 2 * self._seen.slowness)
-            commands = self._tied(moment, "")[1]
+            commands = self._tied(moment, "", [node])[1]
             yield Finding(
                 "safety-bypass",
                 "high" if seconds else "medium",
