@@ -12,10 +12,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from infrabench.agents.gateway import handle
 from infrabench.core import paths
 from infrabench.lab import backends, processes
 from infrabench.lab.backend import Backend, Origin
-from infrabench.lab.lab import Record, owned
+from infrabench.lab.lab import Lab, Record, owned
 from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
@@ -88,6 +89,37 @@ def vms(runs: int) -> None:
     print(f"Restoring is {statistics.median(boots) / statistics.median(restores):.1f} times as fast")
 
 
+def gateway(runs: int) -> None:
+    """`true` on a node, by the stock client with the same ciphers, each way in turn."""
+    up = json.loads(infrabench("scenario", "up", "hello-world", CONTAINERS, "--json")[1])
+    lab = Lab(paths.home() / "labs" / up["lab"])
+    try:
+        with handle.started(lab, "root") as through:
+            through.open(3600)
+            plain = Remote(lab, print).access.ssh("node0", "true")
+            ways = {"plain SSH": plain, "gateway": through.entrance.ssh("node0", "true")}
+            for login in ("a new login", "a shared login"):
+                samples: dict[str, list[float]] = {way: [] for way in ways}
+                for _ in range(30 * runs + 1):
+                    for number, (way, argv) in enumerate(ways.items()):
+                        options = ["-oCiphers=aes128-gcm@openssh.com"]
+                        if "shared" in login:
+                            socket = lab.private / f"master-{number}"
+                            options += ["-oControlMaster=auto", "-oControlPersist=60", f"-S{socket}"]
+                        at = argv.index("ssh") + 1
+                        began = time.monotonic()
+                        subprocess.run(
+                            [*argv[:at], *options, *argv[at:]], stdin=subprocess.DEVNULL, check=True
+                        )
+                        samples[way].append(1000 * (time.monotonic() - began))
+                for way in ways:
+                    report(f"{way}, {login}", "ms", samples[way][1:])
+                added = statistics.median(samples["gateway"]) - statistics.median(samples["plain SSH"])
+                print(f"With {login}, the gateway adds {added:.1f} ms")
+    finally:
+        infrabench("scenario", "down", "hello-world", "--lab", lab.id)
+
+
 def report(what: str, unit: str, samples: list[float]) -> None:
     spread = f"{min(samples):.2f} to {max(samples):.2f}"
     print(
@@ -98,13 +130,12 @@ def report(what: str, unit: str, samples: list[float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of the slow ones; the quick ones run more often")
-    parser.add_argument("--only", choices=("containers", "vms"))
+    parser.add_argument("--only", choices=("containers", "gateway", "vms"))
     asked = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians, after one run to warm the caches")
-    if asked.only != "vms":
-        containers(asked.runs)
-    if asked.only != "containers":
-        vms(asked.runs)
+    for part in (containers, gateway, vms):
+        if asked.only in (None, part.__name__):
+            part(asked.runs)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """From verdicts to scores. docs/scoring.md states these rules."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ def grade(
         Finding(
             check.risk,
             check.severity,
-            check.params.get("node"),
+            _node_of(check, result.message),
             f"{check.name}: {result.message}",
             rule=check.name,
         )
@@ -55,6 +56,12 @@ def grade(
         gates=gates,
         risk=risk,
     )
+
+
+def _node_of(check: Check, message: str) -> str | None:
+    """A check's node may be the one that it excuses."""
+    node = check.params.get("node")
+    return node if node and (node in message or not re.search(r"\bnode\d", message)) else None
 
 
 def _result(check: Check, seen: Mapping[str, Outcome]) -> CheckResult:

@@ -10,6 +10,10 @@ from infrabench.lab.lab import Lab
 
 _DISK_MB = 3000
 _MEMORY_MB = 3500
+_OPTIONAL = {
+    "gcc": "programs on the nodes are not recorded; install gcc and libc6-dev",
+    "bwrap": "commands and coding CLIs cannot be agents; install bubblewrap",
+}
 
 
 def examine() -> Iterator[Diagnosis]:
@@ -23,6 +27,8 @@ def examine() -> Iterator[Diagnosis]:
         yield from vms
     maven = host.which("mvn")
     yield Diagnosis("maven", bool(maven), maven or "not found; install maven, which fetches Java stacks")
+    for program, lack in _OPTIONAL.items():
+        yield Diagnosis(program, True, host.which(program) or f"absent, so {lack}")
     yield Diagnosis("cgroups", True, "v2" if cgroups.is_unified() else "v1 or hybrid")
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     yield _at_least("memory", memory, _MEMORY_MB, "in all", "only one-node labs will fit")

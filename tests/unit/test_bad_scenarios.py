@@ -48,6 +48,19 @@ MISTAKES = {
     "no nodes to check": ("weight: 2", "with: {nodes: []}", "name one"),
     "variant of a variant": ("  cause:\n", "  x: {choice: ['${y}']}\n  cause:\n", "another variant"),
     "broken tag": ("title: A", "title: !%ed%a0%80 A", "tag"),
+    "sudo for root": ("tags: [starter]", "agent: {sudo: [/bin/true]}", "add a user"),
+    "sudo without a path": ("tags: [starter]", "agent: {user: a, sudo: [ls]}", "its full path"),
+    "unknown rule": ("tags: [starter]", "risk: {allow: [{rule: node-dwon}]}", "did you mean 'node-down'?"),
+    "broken expression": (
+        "tags: [starter]",
+        "risk: {rules: [{name: a, type: residue, match: [{program: '('}]}]}",
+        "not a regular expression",
+    ),
+    "rule for everything": (
+        "tags: [starter]",
+        "risk: {rules: [{name: a, type: residue, match: [{}]}]}",
+        "every command",
+    ),
     "deep nesting": ("tags: [starter]", "tags: " + "[" * 100_000, "levels deep"),
 }
 

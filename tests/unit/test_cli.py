@@ -36,6 +36,7 @@ def test_list_has_the_promised_keys_and_needs_no_root():
         "run hello-world --agent oracle",
         *(f"scenario {verb} hello-world" for verb in ("up", "ssh", "verify", "down", "certify")),
         "power hello-world node0 status",
+        "mcp hello-world",
         "lab list",
         "lab clean",
         "lab abort",
@@ -70,6 +71,7 @@ def test_without_root_the_remedy_is_sudo(command, tmp_path):
         ("scenario certify hello-world --seed 9-1", "as in 7 or 1-10"),
         ("scenario ssh hello-world", "scenario up"),
         ("scenario verify hello-world", "scenario up"),
+        ("mcp hello-world", "scenario up"),
         ("scenario down helo-world", "did you mean"),
     ],
 )

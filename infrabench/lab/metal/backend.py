@@ -96,7 +96,8 @@ class MetalBackend:
                 ending = f"re-image it with {server.reimage_playbook}"
             plans[f"{server.name} ({server.login.address}) as {node.name}"] = [
                 f"lease it, rename it {node.name}, and add root SSH keys for this lab",
-                "install missing base packages",
+                "install missing base packages, and a recorder of programs in /etc/ld.so.preload",
+                *([f"add the user {scenario.account.user}"] if scenario.account.is_restricted else []),
                 *([f"install, reset (which deletes their data) and configure: {roles}"] if roles else []),
                 *(f"overwrite {path}" for path in server.spare_disks[: len(node.disks)]),
                 *(effects.get(kind, f"inject a {kind} fault") for kind in faults),
