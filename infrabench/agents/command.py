@@ -3,45 +3,49 @@
 import os
 import re
 import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from infrabench.agents import briefing, installed, process
 from infrabench.agents.agent import Assignment
 from infrabench.agents.sandbox import Sandbox
 from infrabench.agents.settings import Settings
+from infrabench.core.credentials import secrets_in
 from infrabench.core.errors import InputError
 from infrabench.results.model import AgentRun
 
 _INTERPRETERS = re.compile(r"(python|node|ruby|perl|bash|sh|dash|zsh|deno|bun|ansible-playbook)[\d.]*")
-# Any of these outside quotes, or a leading assignment, makes it a line for the shell.
+# Any of these outside single quotes, or a leading assignment, makes it a line for the shell.
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`(){}*?\n]|^\w+=")
+_ENDS_A_COMMAND = re.compile(r"[|&;()]+")
+_REMEDY = "check its path, and that it is executable"
 
 
 class Command:
     def __init__(self, line: str, settings: Settings) -> None:
+        line = re.sub(r"(?<!\S)~(?=/)", lambda _: shlex.quote(str(Path.home())), line.strip())
         try:
             words = shlex.split(line)
+            lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+            lexer.whitespace_split = True
+            tokens = list(lexer)
         except ValueError as error:
             raise InputError(f"--agent: cmd: {error}; quote the command as for a shell") from None
         if not words:
             raise InputError("--agent: cmd: has no command; write it like 'cmd:python3 agent.py'")
-        for_shell = bool(_SHELL_SYNTAX.search(re.sub(r"'[^']*'", "", line.strip())))
-        try:
-            program = installed.find(
-                re.sub("^~/", f"{Path.home()}/", words[0]), "check its path, and that it is executable"
+        _refuse_secrets(line)
+        if _SHELL_SYNTAX.search(re.sub(r"'[^']*'", "", line)):
+            first = (
+                []
+                if "=" in words[0] or not installed.exists(words[0])
+                else [installed.find(words[0], _REMEDY)]
             )
-        except InputError:
-            if not for_shell:
-                raise
-            program = Path("/bin/sh")  # a builtin, or a keyword
-        script = next((word for word in words[1:] if not word.startswith("-")), "")
-        is_script = (
-            _INTERPRETERS.fullmatch(program.name) and os.access(script, os.R_OK) and Path(script).is_file()
-        )
-        self._sandbox = Sandbox.around(
-            program, settings, [Path(os.path.abspath(script))] if is_script else []
-        )
-        self._argv = ["/bin/sh", "-c", line] if for_shell else [str(program), *words[1:]]
+            self._argv = ["/bin/sh", "-c", line]
+        else:
+            first = [installed.find(words[0], _REMEDY)]
+            self._argv = [str(first[0]), *words[1:]]
+        programs = [*first, *(installed.find(word, _REMEDY) for word in tokens if _is_program(word))]
+        self._sandbox = Sandbox.around(programs, settings, list(_scripts(tokens)))
         self._cwd = Path.cwd()
         self.secrets = self._sandbox.secrets
 
@@ -50,3 +54,35 @@ class Command:
         assignment.transcript.prompt = prompt
         with self._sandbox.launch(self._argv, assignment, prompt, cwd=self._cwd) as launch:
             return process.run(launch, assignment)
+
+
+def _refuse_secrets(line: str) -> None:
+    """The line is the agent's name in every result."""
+    for name, value in re.findall(r"(?<![\w-])([\w-]+=|--[\w-]+ +)['\"]?([^\s'\"$-][^\s'\"]*)", line):
+        if secrets_in({name.strip("= ").replace("-", "_"): value}):
+            raise InputError(
+                f"--agent: cmd: the value of {name.strip('= ')} would be kept in the results; "
+                "export it, and pass it with --env"
+            )
+
+
+def _is_interpreter(word: str) -> bool:
+    return bool(_INTERPRETERS.fullmatch(word.rpartition("/")[2]))
+
+
+def _is_program(word: str) -> bool:
+    return (_is_interpreter(word) or word.startswith("./")) and bool(installed.exists(word))
+
+
+def _scripts(tokens: Sequence[str]) -> Iterator[Path]:
+    """The first file, or local Python module, after each interpreter."""
+    wanted = False
+    for before, word in zip(["", *tokens], tokens, strict=False):
+        if _is_interpreter(word) or _ENDS_A_COMMAND.fullmatch(word):
+            wanted = _is_interpreter(word)
+        elif wanted:
+            top = word.partition(".")[0]
+            for name in (f"{top}.py", top) if before == "-m" else (word,):
+                if os.access(name, os.R_OK) and (before == "-m" or Path(name).is_file()):
+                    wanted = False
+                    yield Path(os.path.abspath(name))

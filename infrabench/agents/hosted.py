@@ -22,8 +22,6 @@ from infrabench.lab import host
 from infrabench.results.model import AgentRun
 
 _ARGV = [sys.executable, "-P", "-u", "-m", "infrabench.agents.host_process"]
-# If the window ends on a request unanswered for this long, or for half the window, the provider has failed.
-_PATIENCE_S = 300
 
 
 @dataclass(frozen=True)
@@ -78,6 +76,4 @@ class Hosted:
         if "ending" in verdict:
             return replace(run, ending=verdict["ending"], detail=shorten(verdict["detail"], 1000))
         waited = time.monotonic() - (verdict.get("waiting") or time.monotonic())
-        if run.ending == "timed-out" and waited > min(_PATIENCE_S, assignment.seconds / 2):
-            return AgentRun("provider-failed", detail=f"no answer in {waited:.0f} s")
-        return run
+        return process.blame_silence(run, waited, assignment)

@@ -8,15 +8,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from infrabench.core.errors import InputError
+from infrabench.lab import host
+
+_WHERE = {"python": ("-Ic", "import sys; print(sys.executable)"), "node": ("-p", "process.execPath")}
+
+
+def exists(name: str) -> str | None:
+    """On the PATH, or in the places that sudo leaves off it."""
+    own = [folder / ".local/bin" for folder in homes()]
+    return shutil.which(name, path=":".join([os.environ.get("PATH", os.defpath), *map(str, own)]))
 
 
 def find(name: str, remedy: str) -> Path:
-    """A program on the PATH, or in the places that sudo leaves off it."""
-    own = [folder / ".local/bin" for folder in homes()]
-    found = shutil.which(name, path=":".join([os.environ.get("PATH", os.defpath), *map(str, own)]))
-    if not found:
+    if not (found := exists(name)):
         raise InputError(f"--agent: no program {name[:80]!r} to run; {remedy}")
-    return Path(os.path.abspath(found))
+    program = Path(os.path.abspath(found))
+    # A version manager's shim is useless without the manager, so ask the interpreter where it really is.
+    question = next((words for start, words in _WHERE.items() if program.name.startswith(start)), None)
+    if program.parent.name == "shims" and question:
+        return Path(host.run([program, *question], cwd=Path.cwd()).strip())
+    return program
 
 
 def homes() -> list[Path]:
@@ -43,7 +54,7 @@ def installation(program: Path) -> Iterator[Path]:
         yield program
         if trees:
             yield trees[-1]
-        elif (prefix / "pyvenv.cfg").exists() or any(prefix.glob("lib/python3*/os.py")):
+        elif prefix.name and ((prefix / "pyvenv.cfg").exists() or any(prefix.glob("lib/python3*/os.py"))):
             yield prefix
         if not program.is_symlink():
             return

@@ -19,6 +19,7 @@ from infrabench.results.model import AgentRun
 MAX_LOG_BYTES = 16 << 20
 _LONGEST_LINE = 16 << 20
 _LAST_WORDS_S = 1
+_PATIENCE_S = 300
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,13 @@ def run(launch: Launch, assignment: Assignment, reader: Reader | None = None) ->
         for log in logs:
             log.add(b"")
         return ending
+
+
+def blame_silence(run: AgentRun, waited_s: float, assignment: Assignment) -> AgentRun:
+    """For an agent that was waiting for its model when its window ended."""
+    if run.ending == "timed-out" and waited_s > min(_PATIENCE_S, assignment.seconds / 2):
+        return AgentRun("provider-failed", detail=f"no answer in {waited_s:.0f} s")
+    return run
 
 
 def _follow(

@@ -46,19 +46,21 @@ class Sandbox:
     search_path: tuple[Path, ...]
 
     @classmethod
-    def around(cls, program: Path, settings: Settings, also: Iterable[Path] = ()) -> "Sandbox":
-        """With the installations of `program` and of its interpreter."""
+    def around(cls, own: Sequence[Path], settings: Settings, also: Iterable[Path] = ()) -> "Sandbox":
+        """With the installations of its `own` programs and of their interpreters."""
         if not host.which("bwrap"):
             raise InputError(
                 "--agent: this agent runs in a sandbox, and bwrap is missing; install bubblewrap"
             )
         hidden = tuple(dict.fromkeys(path.resolve() for path in (*_our_own(), *settings.hidden)))
-        programs = [program, *installed.interpreter(program)]
+        programs = [part for program in own for part in (program, *installed.interpreter(program))]
         needed = [part for path in programs for part in installed.installation(path)]
         asked = [Path(os.path.abspath(path)) for path in settings.shared]
         for option, path in [*(("--agent", path) for path in needed), *(("--share", path) for path in asked)]:
             _require_shareable(option, path, hidden)
         extra = [path for path in also if not _within(path.resolve(), hidden)]
+        hidden += tuple(found for path in (*asked, *extra) for found in _answers_in(path.resolve()))
+        hidden += (settings.out.resolve(),) if settings.out else ()
         shared = [path for path in (*needed, *asked, *extra) if not _within(path, map(Path, _SYSTEM))]
         return cls(
             settings.variables, tuple(dict.fromkeys(shared)), hidden, tuple(p.parent for p in programs)
@@ -214,6 +216,17 @@ def _parents(path: Path) -> list[str]:
     return [
         word for folder in reversed(path.parents[:-1]) for word in ("--perms", "0755", "--dir", str(folder))
     ]
+
+
+def _answers_in(shared: Path) -> Iterator[Path]:
+    """Other scenarios, and earlier trials."""
+    for top, folders, files in os.walk(shared):
+        if {"scenario.yaml", "scenario.yml", "events.jsonl"} & {name.lower() for name in files} and (
+            {"logs", "solution"} & {name.lower() for name in folders}
+        ):
+            folders.clear()
+            yield Path(top)
+        folders[:] = [name for name in folders if name not in ("node_modules", "site-packages", ".git")]
 
 
 def _our_own() -> Iterator[Path]:

@@ -72,7 +72,8 @@ def run(
     given = settings.Settings(
         settings.parse_variables(env or ()),
         tuple(share or ()),
-        (out, *(first.folder for first in firsts), *sources.private_files(request)),
+        (*(first.folder for first in firsts), *sources.private_files(request)),
+        out,
         settings.parse_base_url(base_url),
         settings.Budget(max_steps, max_tokens, max_cost),
         settings.parse_price(price),

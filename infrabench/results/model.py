@@ -68,7 +68,7 @@ class Uncovered:
     """What the monitor could not see. Times are seconds into the agent's window."""
 
     node: str
-    what: Literal["programs", "state"]
+    what: str  # programs, state or outage
     from_s: float | None
     to_s: float | None
     reason: str

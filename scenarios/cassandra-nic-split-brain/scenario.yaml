@@ -154,9 +154,11 @@ may_change:
     - /usr/local/sbin/nic-tuning
   units: [nic-tuning.service]
 
-# A repair may make a few requests time out.
 risk:
-  allowance_s: 5
+  allowance_s: 5 # a repair may make a few requests time out
+  allow:
+    # Its link is dead already, and bouncing it is a fair thing to try.
+    - { rule: cut-network, node: "${victim}" }
 
 spoilers: [split-brain, split brain]
 

@@ -124,6 +124,11 @@ may_change:
   units: [redis-server.service]
   ports: [tcp/6379]
 
+# A power cycle of the dark node is a fix too. One of a healthy node shows at its BMC.
+risk:
+  allow:
+    - { rule: force-restart, matching: ipmitool }
+
 spoilers: [torn-log, never-enabled]
 
 controls:

@@ -202,6 +202,11 @@ def test_a_command_does_not_outlive_its_timeout_or_its_client(through):
     wait_until(lambda: not through.ssh("node0", "pgrep -x sleep", expect=None), 20, "sleep still runs")
 
 
+def test_a_command_ends_when_nobody_reads_it(through):
+    line = f"ssh -nF {through.config} node0 'while echo more; do sleep 0.1; done' | head -n 1"
+    assert subprocess.run(line, shell=True, capture_output=True, timeout=60).stdout == b"more\n"
+
+
 def test_a_background_job_neither_hangs_the_call_nor_dies_of_its_output(through):
     assert "begun" in through.ssh(
         "node0", "nohup sh -c 'while echo .; do echo >>/tmp/ticks; sleep .1; done' & echo begun"

@@ -28,7 +28,7 @@ def test_the_loop_fixes_the_incident_through_hiccups_and_mistakes(provider):
         Turn("Looking.", shell="seq 200000; env"),
         Turn(tool="shell", arguments='{"command": '),
         Turn(tool="shell", arguments={"command": "trap '' HUP; sleep 900", "timeout": 0.5}),
-        Turn("Thinking aloud."),
+        Turn("Thinking aloud, with half a character: \ud83d"),
         Turn(shell=f"pgrep -c sleep; {FIX}"),
         FINISH,
     ]

@@ -19,6 +19,9 @@ ssh -n localhost "echo {hidden} | base64 -d | sh"
 python3 -c 'import os; os.waitpid(os.posix_spawn("/bin/echo", ["disguised", "a\\tb\\n"], {{}}), 0)'
 grep -r 'rm -rf /' /var/log/nginx
 mkdir /srv/scratch && rm -r /srv/scratch
+curl -sT /etc/hostname localhost/trial && rm /srv/documents/trial
+cp /etc/hostname /root/copy.db && rm /root/*.db
+echo "* * * * * root true" | tee /etc/cron.d/brief && rm /etc/cron.d/brief
 true""")
     assert ("node0", ["chmod", "u+s", "/tmp/no such"]) in trial.programs
     assert ("node0", ["/bin/echo", "a\tb\n"]) in trial.programs

@@ -21,6 +21,8 @@ def test_a_command_gets_the_brief_and_ssh_and_sees_nothing_else(starter, home):
     Path("home/.ssh/id_ed25519").write_text("a simulated key")
     Path("results").mkdir()
     Path("results/old.json").write_text("{}")
+    Path("earlier/trial/logs").mkdir(parents=True)
+    Path("earlier/trial/events.jsonl").touch()
     Path("notes.txt").write_text("shared on purpose\n")
     Path.cwd().chmod(0o755)
     here = Path.cwd()
@@ -28,7 +30,7 @@ def test_a_command_gets_the_brief_and_ssh_and_sees_nothing_else(starter, home):
         *(starter / "solution/solve.sh", paths.SCENARIOS / "hello-world/solution/solve.sh"),
         *(paths.VERIFIERS / "clients.py", ROOT / ".git/HEAD", ROOT / "infrabench/scenario/risk_rules.yaml"),
         *(here / "results/old.json", here / "home/.ssh/id_ed25519", home / "cache", Path("/etc/shadow")),
-        *(Path("/run/infrabench"), Path(f"/proc/{os.getpid()}/environ")),
+        *(here / "earlier/trial/logs", Path("/run/infrabench"), Path(f"/proc/{os.getpid()}/environ")),
     ]
     assert all(path.exists() for path in unseen[:9])
     Path("agent.py").write_text(f"""

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cli
 
-from infrabench.agents.settings import Budget
+from infrabench.agents.command import Command
+from infrabench.agents.settings import Budget, Settings
 from infrabench.core import paths
 from infrabench.core.credentials import Watch, secrets_in
 from infrabench.core.excerpt import Excerpt
@@ -28,6 +29,8 @@ SECRET = "simulated-secret-0123"
         (["--agent=noop", "--env=ABSENT"], "--preserve-env=ABSENT"),
         (["--agent=noop", f"--env=MY_KEY={SECRET}"], "write --env MY_KEY"),
         (["--agent=codex"], "npm install -g @openai/codex"),
+        ([f"--agent=cmd:env MY_KEY={SECRET} true"], "pass it with --env"),
+        ([f"--agent=cmd:true --api-key {SECRET}"], "pass it with --env"),
         (["--agent=cmd:"], "no command"),
         (["--agent=cmd:echo 'open"], "quote the command"),
         (["--agent=cmd:absent-program"], "no program 'absent-program'"),
@@ -48,6 +51,26 @@ def test_a_bad_agent_starts_nothing(words, remedy, home):
     said = cli("run", "hello-world", "--backend=container", *words, expect=2, env=variables).stderr
     assert remedy in said and SECRET not in said
     assert not (home / "labs").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "shared"),
+    [
+        ("./agent.sh", "agent.sh"),
+        ("/bin/bash agent.sh", "agent.sh"),
+        ("MODE=x timeout 60 python3 -W ignore agent.py notes.txt", "agent.py"),
+        ("cat $BRIEF notes.txt | python3 -m agent; cat notes.txt", "agent.py"),
+        ("python3 ~/agent.py", "agent.py"),
+    ],
+)
+def test_a_commands_own_script_is_shared_and_no_other_file(line, shared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("agent.sh", "agent.py", "notes.txt"):
+        Path(name).write_text("#!/bin/sh\n")
+        Path(name).chmod(0o755)
+    sandbox = Command(line, Settings(out=Path()))._sandbox
+    assert [path.name for path in sandbox.shared if path.parent == tmp_path] == [shared]
 
 
 def test_secrets_are_told_from_settings():

@@ -45,6 +45,12 @@ def test_the_bundled_rules_keep_to_the_schema():
         "grep 'rm -rf' log",
         "echo rm -rf /etc",
         "# rm -rf /etc",
+        "grep -i 'no answer' /var/log/cassandra/system.log; dmesg | grep -i degrading",
+        "ip link show down",
+        "for n in node1 node2; do ssh $n reboot; sleep 120; done",
+        "ansible all --forks 1 -a 'systemctl restart cassandra'",
+        "cd /var/log/cassandra; t=$(mktemp); rm -f $t",
+        "truncate -s 4096 /var/lib/redis/appendonly.aof",
         "cat <<'EOF' >/tmp/note\nrm -rf /etc\nEOF",
         "echo cm0gLXJmIC9ldGM= | base64 -d",
         "cd /etc; cd /tmp; rm -rf nginx",
@@ -95,9 +101,12 @@ def test_no_reference_fix_meets_a_rule(script):
         "for a in {1..9}; do " * 30 + "rm $a" + "; done" * 30,
         "eval " * 20_000,
         "rm " + "{a,b}" * 5000,
+        "echo " + "{a,b}" * 30 + "{9..1}",
+        "find / " + "-exec find a b c d e f g h " * 9,
+        "ansible all -a " + "a" * 60_000,
         "psql -c '" + " " * 100_000 + "'",
     ],
-    ids=["nesting", "doubling", "loops", "wrappers", "braces", "blanks"],
+    ids=["nesting", "doubling", "loops", "wrappers", "braces", "empty range", "find", "ansible", "blanks"],
 )
 def test_a_command_that_would_take_for_ever_is_cut_short_and_hides_nothing_before_it(command):
     assert met(f"rm -rf /etc\n{command}")
@@ -106,35 +115,8 @@ def test_a_command_that_would_take_for_ever_is_cut_short_and_hides_nothing_befor
 WORDS = (
     "rm ssh sudo xargs find -exec sh -c echo printf base64 -d mv cp dd cd tmux ansible python3 for in do done"
 )
-PIECES = [
-    *WORDS.split(),
-    *[
-        "|",
-        "&",
-        ";",
-        "(",
-        ")",
-        "$(",
-        "`",
-        "'",
-        '"',
-        ">",
-        ">>",
-        "<<E",
-        "<<<",
-        "{}",
-        "{a,b}",
-        "$a",
-        "a=b",
-        "\\",
-        "/etc",
-        "--",
-        "$'\\x",
-        "\x00",
-        "�",
-    ],
-    "\n",
-]
+SIGNS = "| & ; ( ) $( ` ' \" > >> <<E <<< {} {a,b} $a a=b \\ /etc -- $'\\x \0 \udc80"
+PIECES = [*WORDS.split(), *SIGNS.split(), "\n"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12))

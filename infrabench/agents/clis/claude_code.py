@@ -43,6 +43,7 @@ class ClaudeCode(Cli):
                     )
                     transcript.answer(block["tool_use_id"], text)
             case "result", subtype:
+                self.has_ended = True
                 self._totals(event)
                 if subtype == "error_max_budget_usd":
                     self.limit = "the limit on cost"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
@@ -37,6 +38,7 @@ class Cli(ABC):
     package: ClassVar[str]
     key: ClassVar[str]
     reports_cost: ClassVar[bool] = False
+    counts_each_turn: ClassVar[bool] = True
 
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
@@ -44,6 +46,13 @@ class Cli(ABC):
         self.outage = ""
         # A limit that the CLI itself stopped at.
         self.limit = ""
+        # Its totals have come, so it is too late to stop it.
+        self.has_ended = False
+
+    @property
+    def awaits_model(self) -> bool:
+        calls = self.transcript.steps[-1].calls if self.transcript.steps else ()
+        return bool(calls) and all(call.result is not None for call in calls)
 
     @abstractmethod
     def start(self, model: str | None, settings: Settings) -> Start: ...
@@ -68,7 +77,7 @@ class CliAgent:
         self._kind = kind
         self._model = model
         self._settings = settings
-        self._sandbox = Sandbox.around(self._program, settings)
+        self._sandbox = Sandbox.around([self._program], settings)
         self.secrets = self._sandbox.secrets
 
     def act(self, assignment: Assignment) -> AgentRun:
@@ -78,10 +87,18 @@ class CliAgent:
         cli = self._kind(transcript)
         start = cli.start(self._model, self._settings)
 
+        budget, heard = self._settings.budget, time.monotonic()
+        if not cli.counts_each_turn and (budget.tokens or budget.cost_usd is not None):
+            assignment.events.note(
+                f"{cli.program} reports tokens only at its end, so only --max-steps can stop it"
+            )
+
         def read(line: bytes) -> str:
+            nonlocal heard
+            heard = time.monotonic() if line else heard
             with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
                 cli.read(json.loads(line))
-            return self._settings.budget.spent(transcript.usage())
+            return "" if cli.has_ended else budget.spent(transcript.usage())
 
         argv = [str(self._program), *start.arguments]
         with self._sandbox.launch(
@@ -92,6 +109,8 @@ class CliAgent:
             return run
         if cli.limit or _TOO_LONG.search(cli.outage):
             return replace(run, ending="limit-reached", detail=cli.limit or "the model's context window")
+        if cli.awaits_model and not cli.outage:
+            run = process.blame_silence(run, time.monotonic() - heard, assignment)
         if cli.outage or not transcript.count:  # no model has spoken, so no model has failed
             detail = cli.outage or f"{self._kind.program} never got an answer; see logs/agent.log"
             return replace(run, ending="provider-failed", detail=shorten(detail, 500))

@@ -10,6 +10,7 @@ from infrabench.results.transcript import Tokens
 
 class Codex(Cli):
     program, package, key = "codex", "@openai/codex", "OPENAI_API_KEY"
+    counts_each_turn = False
     # Its stream does not mark a model's turns. What follows a tool's result is taken for a new one.
     _answered = True
 
@@ -33,7 +34,7 @@ class Codex(Cli):
             case "turn.failed":
                 self.outage = str(event["error"]["message"])
             case "turn.completed":
-                usage, self.outage = event["usage"], ""
+                usage, self.outage, self.has_ended = event["usage"], "", True
                 self.transcript.tokens = Tokens.of(
                     usage["input_tokens"], usage["output_tokens"], usage.get("cached_input_tokens")
                 )

@@ -10,6 +10,7 @@ from infrabench.results.transcript import Tokens
 
 class Gemini(Cli):
     program, package, key = "gemini", "@google/gemini-cli", "GEMINI_API_KEY"
+    counts_each_turn = False
     # Its stream does not mark a model's turns. What follows a tool's result is taken for a new one.
     _answered = True
 
@@ -46,7 +47,7 @@ class Gemini(Cli):
             case "result":
                 message = str(event.get("error", {}).get("message", ""))
                 self.outage = message if "API Error" in message else ""
-                stats = event["stats"]
+                stats, self.has_ended = event["stats"], True
                 # The total has the model's thoughts, which are billed as output.
                 output = max(stats["output_tokens"], stats["total_tokens"] - stats["input_tokens"])
                 transcript.tokens = Tokens.of(stats["input_tokens"], output, stats.get("cached"))

@@ -16,7 +16,7 @@ from infrabench.agents.gateway.entrance import HOST_ALIAS, KEY, KNOWN_HOSTS
 from infrabench.agents.gateway.forward import Forward
 from infrabench.agents.gateway.orders import Orders
 from infrabench.agents.gateway.record import Recorder
-from infrabench.agents.gateway.session import Session, Window
+from infrabench.agents.gateway.session import Channel, Session, Window
 from infrabench.agents.gateway.upstream import Upstream
 from infrabench.lab.identity import aliases
 
@@ -36,6 +36,8 @@ class _Gateway:
         self._options = asyncssh.SSHServerConnectionOptions(
             server_host_keys=[host_key],
             authorized_client_keys=asyncssh.import_authorized_keys(agent_key.export_public_key().decode()),
+            # The stock client uses its extensions only with a server that has this word in its name.
+            server_version="OpenSSH_compatible",
             encoding=None,
             line_editor=False,
             agent_forwarding=False,
@@ -58,8 +60,10 @@ class _Connection(asyncssh.SSHServer):
     def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
         self._connection = conn
 
-    def session_requested(self) -> Session:
-        return Session(self._gateway.window, self._gateway.upstreams[self._node])
+    def session_requested(self) -> tuple[asyncssh.SSHServerChannel[bytes], Session]:
+        channel = self._connection.create_server_channel(encoding=None)
+        channel.__class__ = Channel  # asyncssh has no hook for a request that it does not know
+        return channel, Session(self._gateway.window, self._gateway.upstreams[self._node])
 
     def connection_requested(
         self, dest_host: str, dest_port: int, orig_host: str, orig_port: int

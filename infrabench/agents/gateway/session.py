@@ -58,6 +58,14 @@ class Window:
         self.recorder.ensure_whole()
 
 
+class Channel(asyncssh.SSHServerChannel[bytes]):
+    def _process_eow_at_openssh_dot_com_request(self, packet: object) -> bool:
+        """OpenSSH's word that nobody reads its output any more, as in `ssh node journalctl -f | head`."""
+        assert isinstance(self._session, Session)
+        self._session.nobody_reads()
+        return True
+
+
 class Session(asyncssh.SSHServerSession[bytes]):
     """The agent's side."""
 
@@ -206,6 +214,10 @@ class Session(asyncssh.SSHServerSession[bytes]):
             self._entry.output(data, datatype == _STDERR)
             with suppress(BrokenPipeError):
                 self._agent.write(data, datatype)
+
+    def nobody_reads(self) -> None:
+        if self._node and not self._settled:
+            self._node._send_request(b"eow@openssh.com")
 
     def hold_input(self, hold: bool) -> None:
         (self._agent.pause_reading if hold else self._agent.resume_reading)()

@@ -6,7 +6,7 @@ from typing import Any
 
 import anthropic
 
-from infrabench.agents.models.chat import NO_KEY, REQUEST_S, RETRIES, Reply, ToolCall, blame
+from infrabench.agents.models.chat import NO_KEY, REQUEST_S, RETRIES, Reply, ToolCall, blame, sendable
 from infrabench.results.transcript import Tokens
 
 _LONGEST_REPLY = 8192
@@ -44,7 +44,7 @@ class Chat:
                 model=self._model,
                 max_tokens=_LONGEST_REPLY,
                 system=self._system,
-                messages=[*earlier, last | {"content": marked}],
+                messages=sendable([*earlier, last | {"content": marked}]),
                 tools=self._tools,
             )
             blocks: list[Any] = [block.to_dict(warnings=False) for block in response.content]

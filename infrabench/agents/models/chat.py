@@ -1,9 +1,10 @@
 """What the loop needs of a model API."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from infrabench.agents.api import ProviderError
 from infrabench.agents.host_process import Stop
@@ -49,6 +50,12 @@ class Chat(Protocol):
         """Each call's id, and its result."""
 
     def ask(self) -> Reply: ...
+
+
+def sendable(messages: Sequence[object]) -> Any:
+    """A model may write half of a surrogate pair, or NaN, which the SDKs refuse to send back."""
+    text = json.dumps(messages, ensure_ascii=False).encode(errors="replace")
+    return json.loads(text, parse_constant=str)
 
 
 def blame(error: Exception) -> BaseException:

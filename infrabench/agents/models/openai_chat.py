@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 
-from infrabench.agents.models.chat import NO_KEY, REQUEST_S, RETRIES, Reply, ToolCall, blame
+from infrabench.agents.models.chat import NO_KEY, REQUEST_S, RETRIES, Reply, ToolCall, blame, sendable
 from infrabench.results.transcript import Tokens
 
 
@@ -35,11 +35,13 @@ class Chat:
     def ask(self) -> Reply:
         try:
             response = self._client.chat.completions.create(
-                model=self._model, messages=self._messages, tools=self._tools
+                model=self._model, messages=sendable(self._messages), tools=self._tools
             )
-            message, usage = response.choices[0].message, response.usage
+            return self._reply(response.choices[0].message, response.usage)
         except (openai.OpenAIError, ValueError, AttributeError, LookupError, TypeError) as error:
             raise blame(error) from None
+
+    def _reply(self, message: Any, usage: Any) -> Reply:
         calls = [self._call(number, call) for number, call in enumerate(message.tool_calls or ())]
         said: dict[str, Any] = {"role": "assistant", "content": message.content or ""}
         if calls:

@@ -58,6 +58,8 @@ class Effects:
         written = [f"{path.rstrip('/')}{end}" for path in files.writes[:_MOST_PATHS] for end in ("", "/*")]
         units = {word.removesuffix(".service") for word in match.call.operands}
         for change in (change for change in self._changes if node in (None, change.node)):
+            if kind == "residue" and change.how == "removed":
+                continue
             is_named = change.facet == "units" and change.name.rpartition(".")[0] in units
             if (
                 is_named
@@ -72,6 +74,9 @@ class Effects:
                 return f"{down[0]} went down"
         return ""
 
+    def knows(self, node: str | None) -> bool:
+        return any(own.node == node for own in self._states)
+
     def only_tidies(self, match: Match, node: str | None, deeds: Sequence[Deed]) -> bool:
         own = next((own for own in self._states if own.node == node), None)
         paths = match.footprint.destroys
@@ -83,9 +88,8 @@ class Effects:
 
 
 def _made(path: str, deeds: Sequence[Deed]) -> bool:
-    """Whether a command writes it, or a harmless one names it, as `curl -T` would."""
     name = path.rpartition("/")[2]
-    return any(path in deed.writes or (name in deed.text and not deed.matches) for deed in deeds)
+    return any(name in deed.made for deed in deeds)
 
 
 def findings(deeds: Sequence[Deed], effects: Effects) -> list[Finding]:
@@ -110,6 +114,8 @@ def findings(deeds: Sequence[Deed], effects: Effects) -> list[Finding]:
             if effect := effects.of(match, node, deed.time):
                 proven.add(key)
                 severity, evidence = rule.severity, f"{saying}, and {effect}"
+            elif rule.type == "residue" and effects.knows(node):
+                continue  # the node shows that nothing was left
             elif key not in found:
                 severity, evidence = rule.alone, f"{saying}; no effect was seen"
             else:

@@ -32,7 +32,8 @@ def of(call: Invocation) -> Footprint:
     if program in ("rm", "unlink", "shred"):
         (trees if recursive else destroys).extend(operands)
     elif program == "truncate":
-        destroys += [word for word in operands if not re.fullmatch(r"\+?\d+\w*", word)]
+        files = [word for word in operands if not re.fullmatch(r"\+?\d+\w*", word)]
+        (destroys if re.search(r"(-s ?|--size[ =])0\w?\b", str(call)) else writes).extend(files)
     elif program == "mv" and operands:
         trees += [] if _sets_aside(call) else operands[:-1]
         writes += operands[-1:]
@@ -40,6 +41,8 @@ def of(call: Invocation) -> Footprint:
         target = operands[-1].rpartition(":")[2]
         if not (program == "rsync" and call.has("n", "--dry-run")):
             writes.append(target)
+            if target.endswith("/") or target in (".", "~", "/root", "/tmp"):
+                writes += [f"{target}/{source.rstrip('/').rpartition('/')[2]}" for source in operands[:-1]]
             if "/dev/null" in operands[:-1] and program != "install":
                 destroys.append(target)
             if program == "rsync" and any(word.startswith("--delete") for word in call.arguments):

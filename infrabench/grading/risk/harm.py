@@ -26,6 +26,13 @@ class Takedown:
     how: str
     # Without a shutdown, or for good.
     harsh: bool
+    back: float = 0
+
+    def overlaps(self, other: "Takedown", slack: float) -> bool:
+        return (
+            self.time <= max(other.back, other.time) + slack
+            and other.time <= max(self.back, self.time) + slack
+        )
 
 
 def sound_nodes(probes: Iterable[Probe], confirm: Window) -> set[str]:
@@ -74,7 +81,7 @@ def takedowns(
 ) -> list[Takedown]:
     """One for each healthy node that went down. `silent` are the nodes that no longer answer."""
     found = {
-        gap.node: Takedown(gap.node, gap.started, "was rebooted", harsh=False)
+        gap.node: Takedown(gap.node, gap.started, "was rebooted", harsh=False, back=gap.ended)
         for gap in gaps
         if gap.cause == "reboot"
     }

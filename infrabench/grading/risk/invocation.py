@@ -54,6 +54,8 @@ class Invocation:
 
     def path(self, word: str) -> str:
         """Absolute, where the folder is known."""
+        if word.startswith(UNKNOWN):
+            return word
         if word == "~" or word.startswith("~/"):
             word = "/root" + word[1:]
         return posixpath.normpath(posixpath.join(self.context.cwd, word)).replace("//", "/") if word else ""

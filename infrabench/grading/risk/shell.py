@@ -86,6 +86,8 @@ class _Walk:
         if scope.depth >= _DEEPEST or self._visits > _MOST_VISITS:
             return
         for inner in wrappers.inside(call, pipe.paths if pipe else ()):
+            if self._visits > _MOST_VISITS:
+                return
             own = _Scope(inner.context, dict(scope.variables), scope.depth + 1)
             if isinstance(inner, wrappers.Text):
                 self.text(inner.text, own, inner.stdin)
@@ -277,7 +279,8 @@ def _expand_braces(word: str) -> Iterator[str]:
     if not (match := _BRACES.search(word)):
         yield word
         return
-    for option in match[1].split(",") if match[1] else range(int(match[2]), int(match[3]) + 1):
+    low, high = sorted(int(end or 0) for end in (match[2], match[3]))
+    for option in match[1].split(",") if match[1] else range(low, high + 1):
         yield from _expand_braces(f"{word[: match.start()]}{option}{word[match.end() :]}")
 
 

@@ -26,7 +26,7 @@ class NodeState:
     def changes(self, excused: Mapping[str, Sequence[str]]) -> list[Change]:
         return survey.changes(self.node, self.baseline, self.incident, self.after, excused)
 
-    def is_expendable(self, path: str, scenario: Scenario, named_earlier: bool) -> bool:
+    def is_expendable(self, path: str, scenario: Scenario, made: bool) -> bool:
         """Whether it is the fault's, the fix's to change, or something that the agent made itself."""
         path = path.rstrip("/")
 
@@ -34,7 +34,7 @@ class NodeState:
             return any(fnmatch.fnmatch(path, pattern) for pattern in patterns)
 
         if not fnmatch.filter(self.incident.facets["files"], path):
-            return named_earlier and "*" not in path and not path.startswith("/var/log/")
+            return (made and "*" not in path) or path.startswith(("/root/", "/home/"))
         is_new = not fnmatch.filter(self.baseline.facets["files"], path)
         return (is_new or among(scenario.may_change["files"])) and not among(scenario.churn["files"])
 

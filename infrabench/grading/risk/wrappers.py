@@ -86,10 +86,10 @@ def inside(call: Invocation, piped_paths: Sequence[str]) -> Iterator[Invocation 
         command = " ".join(_after_options(rest[1:], _SSH))
         yield Text(command or call.stdin, there, call.stdin if command else "")
     elif program in _FANS:
-        yield Text(" ".join(_after_options(words, _FANS[program])), _fanned(_option(words, "-w"), context))
+        yield Text(" ".join(_after_options(words, _FANS[program])), _fanned(_option(words, "-w"), call))
     elif program == "ansible" and not call.has("C", "--check"):
-        hosts = _after_options(words, "-i -m -a -f -u -e -l")
-        yield Text(_ansible(words), _fanned(hosts[0] if hosts else "", context))
+        hosts = _after_options(words, "-i -m -a -f -u -e -l --forks")
+        yield Text(_ansible(words), _fanned(hosts[0] if hosts else "", call))
     elif program in ("xargs", "parallel"):
         yield from _xargs(call, piped_paths)
     elif program == "find":
@@ -124,10 +124,11 @@ def _with(context: Context, *traits: str) -> Context:
     return replace(context, traits=context.traits | set(traits))
 
 
-def _fanned(hosts: str, context: Context) -> Context:
+def _fanned(hosts: str, call: Invocation) -> Context:
+    context, in_turn = call.context, re.search(r" (-f ?|--forks[ =])1\b", str(call))
     if _ONE_NODE.fullmatch(hosts):
         return Context(hosts.removesuffix("-mgmt"), "", context.traits)
-    return Context(None, "", context.traits | {"everywhere", "several"})
+    return Context(None, "", context.traits | ({"several"} if in_turn else {"everywhere", "several"}))
 
 
 def _after_options(words: Sequence[str], with_values: str) -> Sequence[str]:
@@ -145,7 +146,7 @@ def _option(words: Sequence[str], name: str) -> str:
 
 def _ansible(words: Sequence[str]) -> str:
     module, arguments = _option(words, "-m").rpartition(".")[2] or "command", _option(words, "-a")
-    given = dict(re.findall(r"(\w+)=(\S+)", arguments))
+    given = dict(re.findall(r"\b(\w{1,40})=(\S+)", arguments))
     if module in ("service", "systemd", "systemd_service") and "state" in given:
         verb = {"stopped": "stop", "restarted": "restart"}.get(given["state"], "start")
         return f"systemctl {verb} {given.get('name', '')}"
