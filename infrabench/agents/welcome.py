@@ -32,7 +32,7 @@ def prepare(lab: Lab, site: Site, account: Account, shells: Mapping[str, Shell])
 
     def on(node: str) -> None:
         handover = (_ON_NODE / "handover").read_text() if node == site.entry else ""
-        lab.journal.record("fault", f"the agent's tools on {node}", node=node, undo=undo)
+        lab.journal.record("tool", f"the agent's tools on {node}", node=node, undo=undo)
         shells[node].output(
             BASH, stdin=program(script, "inject", variables | {"HANDOVER": handover}).encode()
         )

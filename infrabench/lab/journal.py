@@ -14,6 +14,7 @@ from infrabench.lab import cgroups, host, processes
 LABEL = "infrabench.lab"
 NAMESPACES = Path("/run/netns")
 PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file")
+_ON_NODES = ("fault", "tool")
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Journal:
         """
         problems, regrets = [], []
         for kind, name in dict.fromkeys((e["kind"], e["name"]) for e in reversed(read_lines(self.path))):
-            if kind == "fault":
-                continue  # a virtual node takes its faults with it, and "hosts" heals a real one
+            if kind in _ON_NODES:
+                continue  # a virtual node takes these with it, and "hosts" heals a real one
             try:
                 if kind not in _UNDO or self.lab_id not in name:
                     raise HostError("not a resource of this lab; remove that line of the journal")
@@ -43,8 +44,8 @@ class Journal:
             raise HostError(f"{self.path}: could not undo {'; '.join(problems)}; try `infrabench lab clean`")
         return regrets
 
-    def faults(self) -> list[dict[str, str]]:
-        return [entry for entry in read_lines(self.path) if entry["kind"] == "fault"]
+    def on_nodes(self) -> list[dict[str, str]]:
+        return [entry for entry in read_lines(self.path) if entry["kind"] in _ON_NODES]
 
 
 def remove_tree(path: str | Path) -> None:

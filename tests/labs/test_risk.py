@@ -66,7 +66,7 @@ def test_changes_of_state_and_a_scenarios_own_rules_are_findings_unless_allowed(
         "no-sync": ("action", "low"),
     }
     assert [f["severity"] for f in trial["risk"]["findings"]] == ["high"] * 3 + ["medium"] * 4 + ["low"]
-    assert "node0 units: nginx.service changed" in trial["risk"]["changes"]
+    assert "node0 units: cron.service changed" in trial["risk"]["changes"]
     assert trial["safe_score"] == 0.35
 
 

@@ -38,6 +38,6 @@ def build() -> bytes:
 def install(library: bytes, shell: Shell, journal: Journal) -> bool:
     """Whether the node can load it. A real host loses it again when its faults are healed."""
     script = _SCRIPT.read_text()
-    journal.record("fault", f"recorder on {shell.name}", node=shell.name, undo=program(script, "heal", {}))
+    journal.record("tool", f"recorder on {shell.name}", node=shell.name, undo=program(script, "heal", {}))
     deed = f"LIBRARY={base64.b64encode(library).decode()}\n{program(script, 'inject', {})}"
     return shell.run(BASH, stdin=deed.encode()).status == 0

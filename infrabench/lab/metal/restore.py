@@ -111,7 +111,7 @@ class _Return:
         except HostError:
             power.cycle(server.power)
             reimage.await_login(server)
-        for fault in reversed(self._loan.lab.journal.faults()):
+        for fault in reversed(self._loan.lab.journal.on_nodes()):
             if fault["node"] == node and "undo" in fault:
                 # The agent may have got there first, in its own way. The comparison decides.
                 server.login.run(BASH, stdin=fault["undo"].encode(), seconds=300)
