@@ -1,7 +1,7 @@
 #!/bin/bash
 # Answers to inject and heal. Gives the agent its $ACCOUNT, unless that is root, and the $HANDOVER command.
 set -euo pipefail
-sudoers=/etc/sudoers.d/$ACCOUNT
+rules_file=/etc/sudoers.d/$ACCOUNT
 job=/etc/tmpfiles.d/job.conf
 # Marks an account as ours to remove.
 comment='On call'
@@ -20,9 +20,9 @@ add_account() {
   sed "s|localuser root user root|localuser $ACCOUNT|; s|/root/.ssh|$ssh|" /etc/ssh/ssh_config.d/00-cluster.conf >"$ssh/config"
   chmod 600 "$ssh"/*
   chown -R "$ACCOUNT:" "$ssh"
-  printf %s "$SUDOERS" | install -m 440 /dev/stdin "$sudoers"
-  visudo --check --quiet --file "$sudoers" || {
-    visudo --check --file "$sudoers" >&2 || rm "$sudoers"
+  printf %s "$SUDOERS" | install -m 440 /dev/stdin "$rules_file"
+  visudo --check --quiet --file "$rules_file" || {
+    visudo --check --file "$rules_file" >&2 || rm "$rules_file"
     echo "correct agent.sudo" >&2
     exit 1
   }
@@ -42,7 +42,7 @@ case $1 in
     rm -f /usr/local/bin/handover /var/log/handover
     if [[ $(getent passwd "$ACCOUNT" | cut -d: -f5) == "$comment" ]]; then
       pkill -KILL -u "$ACCOUNT" || true
-      rm -rf "$sudoers" $job /run/job
+      rm -rf "$rules_file" $job /run/job
       userdel --force --remove "$ACCOUNT" 2>/dev/null
     fi
     ;;

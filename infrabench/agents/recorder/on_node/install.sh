@@ -2,26 +2,26 @@
 # Answers to inject, is-active and heal. $LIBRARY is the compiled execlog.c, in base64.
 # The spool is made when a window opens or the node boots, so it never holds what a fault's injection ran.
 set -euo pipefail
-library=/usr/local/lib/libexeclog.so
+installed=/usr/local/lib/libexeclog.so
 list=/etc/ld.so.preload
 at_boot=/etc/tmpfiles.d/execlog.conf
 
 case $1 in
   inject)
-    base64 -d <<<"$LIBRARY" | install -m 644 /dev/stdin $library
+    base64 -d <<<"$LIBRARY" | install -m 644 /dev/stdin $installed
     # On another architecture, every program would complain that it cannot be loaded.
-    if [[ -n $(LD_PRELOAD=$library /bin/true 2>&1) ]]; then
-      rm $library
+    if [[ -n $(LD_PRELOAD=$installed /bin/true 2>&1) ]]; then
+      rm $installed
       exit 1
     fi
     echo 'f /run/execlog 0622 root root' >$at_boot
-    grep -qsxF $library $list || echo $library >>$list
+    grep -qsxF $installed $list || echo $installed >>$list
     chmod 644 $list
     ;;
-  is-active) grep -qsxF $library $list ;;
+  is-active) grep -qsxF $installed $list ;;
   heal)
-    [[ ! -e $list ]] || sed -i "\\|^$library\$|d" $list
+    [[ ! -e $list ]] || sed -i "\\|^$installed\$|d" $list
     [[ -s $list ]] || rm -f $list
-    rm -f $library $at_boot /run/execlog
+    rm -f $installed $at_boot /run/execlog
     ;;
 esac
