@@ -32,7 +32,9 @@ class Trial:
     """Every one's trajectory goes through Harbor's validator."""
 
     def __init__(self, agent, *options, scenario="hello-world", expect=0, **how):
-        (self.result,) = cli_json("run", scenario, f"--agent={agent}", *options, expect=expect, **how)
+        (self.result,) = cli_json(
+            "run", scenario, f"--agent={agent}", "--again", *options, expect=expect, **how
+        )
         self.folder = Path("results", self.result["trial_id"]).resolve()
         self.trajectory = json.loads((self.folder / "trajectory.json").read_text())
         variables = {"PYTHONPATH": str(TOOLS / "harbor"), "HARBOR_TELEMETRY": "0"}

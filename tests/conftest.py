@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 
 # `auto` would take VMs on a machine whose KVM works.
 os.environ["INFRABENCH_BACKEND"] = "container"
+# Most tests of an error want to see it once.
+os.environ["INFRABENCH_RETRIES"] = "0"
 
 
 @pytest.fixture

@@ -26,9 +26,7 @@ class Command:
         line = re.sub(r"(?<!\S)~(?=/)", lambda _: shlex.quote(str(Path.home())), line.strip())
         try:
             words = shlex.split(line)
-            lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-            lexer.whitespace_split = True
-            tokens = list(lexer)
+            tokens = _tokens(line)
         except ValueError as error:
             raise InputError(f"--agent: cmd: {error}; quote the command as for a shell") from None
         if not words:
@@ -54,6 +52,24 @@ class Command:
         assignment.transcript.prompt = prompt
         with self._sandbox.launch(self._argv, assignment, prompt, cwd=self._cwd) as launch:
             return process.run(launch, assignment)
+
+
+def own_files(line: str) -> list[Path]:
+    """The scripts that it names, and the programs that it names by a relative path."""
+    try:
+        tokens = _tokens(line)
+    except ValueError:
+        return []
+    programs = [
+        word for at, word in enumerate(tokens) if word.startswith("./") or (not at and "/" in word[1:])
+    ]
+    return [*_scripts(tokens), *(Path(word) for word in programs if word[0] != "/" and Path(word).is_file())]
+
+
+def _tokens(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    return list(lexer)
 
 
 def _refuse_secrets(line: str) -> None:

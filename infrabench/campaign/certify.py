@@ -1,6 +1,5 @@
 """Proving a scenario's grader with real trials."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -9,12 +8,14 @@ from typing import Any
 
 import infrabench
 from infrabench.agents.choice import choose
+from infrabench.campaign.audience import Audience
 from infrabench.campaign.criteria import Judgement, judge
-from infrabench.campaign.schedule import Audience, run_all
+from infrabench.campaign.schedule import Pacing, run_all
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
 from infrabench.lab.backend import Backend
+from infrabench.results import store
 from infrabench.results.model import TrialResult
 from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Scenario
@@ -53,7 +54,7 @@ def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Pla
     return plans
 
 
-def certify(plans: Sequence[Plan], out: Path | None, jobs: int, audience: Audience) -> Certificate:
+def certify(plans: Sequence[Plan], out: Path | None, pacing: Pacing, audience: Audience) -> Certificate:
     scenario, backend = plans[0].scenario, plans[0].backend.name
     digest = scenario_digest(scenario)
     name = f"{scenario.name}_{backend}_{infrabench.__version__}_{digest[:12]}"
@@ -61,10 +62,11 @@ def certify(plans: Sequence[Plan], out: Path | None, jobs: int, audience: Audien
     done = {(result.agent, result.seed): result for result in _graded(folder)}
     missing = [plan for plan in plans if (plan.agent_name, plan.scenario.seed) not in done]
     if resumed := len(plans) - len(missing):
-        audience.listener(scenario.name)(
-            {"event": "note", "text": f"resuming after {resumed} finished trials"}
-        )
-    done |= {(result.agent, result.seed): result for result in run_all(missing, folder, jobs, audience)}
+        audience.note(f"resuming after {resumed} finished trials")
+    audience.expect(
+        [(plan.label, plan.scenario.name, plan.agent_name) for plan in missing], list(done.values())
+    )
+    done |= {(result.agent, result.seed): result for result in run_all(missing, folder, pacing, audience)}
     results = [done[plan.agent_name, plan.scenario.seed] for plan in plans]
     errors = sum(result.grade.status == "error" for result in results)
     trials = tuple(judge(scenario, results))
@@ -85,6 +87,6 @@ def _unfinished(parent: Path, name: str) -> Path:
 def _graded(folder: Path) -> list[TrialResult]:
     results = []
     for path in sorted(folder.glob("*/result.json")):
-        with suppress(ValueError, KeyError, TypeError):  # a damaged result is run again
-            results.append(TrialResult.from_json(json.loads(path.read_text())))
+        with suppress(InputError):  # a damaged result is run again
+            results.append(store.read_result(path.parent))
     return [result for result in results if result.grade.status == "graded"]

@@ -1,30 +1,47 @@
-"""Running many trials."""
+"""Running many trials on this machine."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol
 
+from infrabench.campaign import resume
+from infrabench.campaign.audience import Audience, retrying
+from infrabench.campaign.retry import Retries
+from infrabench.campaign.room import Place, Room
 from infrabench.core import interrupt
 from infrabench.core.errors import InputError, Interrupted
 from infrabench.core.wait import wait_until
-from infrabench.results.events import Listener
+from infrabench.lab import capacity, priority
+from infrabench.results.events import EventLog
 from infrabench.results.model import TrialResult
 from infrabench.scenario.folder import RESULTS
 from infrabench.trial.trial import ABORTED, Plan, run_trial
 
-
-class Audience(Protocol):
-    """Called from each trial's own thread."""
-
-    def listener(self, label: str) -> Listener: ...
-
-    def finished(self, result: TrialResult, folder: Path) -> None: ...
+_MOST_THREADS = 1024
 
 
-def run_all(plans: Sequence[Plan], out: Path, jobs: int, audience: Audience) -> list[TrialResult]:
-    """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
-    for folder in {plan.scenario.folder for plan in plans}:
+@dataclass(frozen=True)
+class Pacing:
+    # None leaves it to the cores.
+    jobs: int | None = None
+    prefetch: bool = True
+    retries: int = 2
+
+
+@dataclass(frozen=True)
+class Resumable:
+    """The trials that another command might finish first, by their place among the plans."""
+
+    finished: resume.Finished | None = None
+    keys: Mapping[int, resume.Key] = field(default_factory=dict)
+
+
+def make_out(out: Path, scenarios: Iterable[Path]) -> None:
+    for folder in scenarios:
         if out.resolve().is_relative_to(folder) and not out.resolve().is_relative_to(folder / RESULTS):
             raise InputError(
                 f"--out: results in {out} would change the scenario's digest; use {folder / RESULTS}"
@@ -34,24 +51,75 @@ def run_all(plans: Sequence[Plan], out: Path, jobs: int, audience: Audience) -> 
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"--out: {out}: {error.strerror}; name a folder that can be written") from None
 
-    def run(plan: Plan) -> TrialResult:
-        interrupt.check()
-        try:
-            result = run_trial(plan, out, audience.listener(plan.label))
-        except Exception:  # not even a result could be written, so the others stop too
-            interrupt.request()
-            raise
-        audience.finished(result, out / result.trial_id)
-        if result.grade.error == ABORTED:  # the next trial would let the same agent in again
-            interrupt.request()
-        return result
 
-    with ThreadPoolExecutor(max_workers=jobs) as pool:
-        futures = [pool.submit(run, plan) for plan in plans]
+def run_all(
+    plans: Sequence[Plan], out: Path, pacing: Pacing, audience: Audience, resumable: Resumable | None = None
+) -> list[TrialResult]:
+    """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
+    make_out(out, {plan.scenario.folder for plan in plans})
+    real_hosts = any(not plan.backend.sealed for plan in plans)
+    resume.reap(out, audience.note, real_hosts)
+    pacing = replace(pacing, jobs=1, prefetch=False) if real_hosts else pacing
+    runner = _Runner(out, pacing, audience, resumable or Resumable())
+    futures: list[Future[TrialResult]] = []
+    with ThreadPoolExecutor(max_workers=_MOST_THREADS) as pool:
         # Polled, because a signal that lands on another thread would not wake a blocked main thread.
+        with suppress(Interrupted):
+            for number, plan in enumerate(plans):
+                place = wait_until(partial(runner.admit, plan), math.inf, "no room", every=0.02)
+                futures.append(pool.submit(runner.run, number, plan, place))
         with interrupt.shielded():
-            wait_until(lambda: all(future.done() for future in futures), float("inf"), "still running")
+            wait_until(
+                lambda: all(future.done() for future in futures), math.inf, "still running", every=0.02
+            )
     for future in futures:
         if (failure := future.exception()) and not isinstance(failure, Interrupted):
             raise failure
+    if len(futures) < len(plans):
+        raise Interrupted
     return [future.result() for future in futures]
+
+
+class _Runner:
+    def __init__(self, out: Path, pacing: Pacing, audience: Audience, resumable: Resumable) -> None:
+        self._out = out
+        self._audience = audience
+        self._resumable = resumable
+        self._retries = Retries(pacing.retries)
+        self._room = Room(capacity.of_host(), pacing.jobs, pacing.prefetch and priority.is_offered())
+
+    def admit(self, plan: Plan) -> Place | None:
+        # Emulated nodes have no time to spare, and a lab on idle time would miss its deadlines.
+        may_be_ahead = plan.backend.slowness == 1
+        kind = (plan.scenario.folder, plan.backend.name)
+        return self._room.admit(capacity.of_lab(plan.scenario), kind, may_be_ahead)
+
+    def run(self, number: int, plan: Plan, place: Place) -> TrialResult:
+        finished, key = self._resumable.finished, self._resumable.keys.get(number)
+        note = EventLog(self._audience.listener(plan.label)).note
+        try:
+            with finished.claimed(key, note) if finished and key else nullcontext() as found:
+                result = found or self._until_graded(plan, place)
+        except Exception:  # not even a result could be written, so the others stop too
+            interrupt.request()
+            raise
+        finally:
+            self._room.leave(place)
+        self._audience.finished(plan.label, result, self._out / result.trial_id)
+        return result
+
+    def _until_graded(self, plan: Plan, place: Place) -> TrialResult:
+        listener = self._audience.listener(plan.label)
+        # The error of a lab that was ahead may be only that it got too little time.
+        tries = 0 if place.ahead else 1
+        while True:
+            interrupt.check()
+            result = run_trial(plan, self._out, listener, place)
+            if result.grade.error == ABORTED:  # the next trial would let the same agent in again
+                interrupt.request()
+            tries = max(tries, int(result.agent_run is not None))
+            if not self._retries.allow(result, tries):
+                return result
+            listener(retrying(result, self._out / result.trial_id))
+            tries += 1
+            place.start_again()

@@ -22,7 +22,7 @@ def certify(
         list[str] | None,
         typer.Option(metavar="N|A-B", help="Seeds for oracle and noop. May be repeated. [default: 1]"),
     ] = None,
-    jobs: options.Jobs = 1,
+    jobs: options.Jobs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trials here.")] = None,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
@@ -34,8 +34,9 @@ def certify(
 ) -> None:
     """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
     from infrabench.campaign import certify as certification
+    from infrabench.campaign.schedule import Pacing
     from infrabench.cli import sources
-    from infrabench.cli.progress import Progress
+    from infrabench.cli.board import Board
     from infrabench.lab.backends import Request
 
     seeds = _seeds(seed or ["1"])
@@ -46,8 +47,9 @@ def certify(
     sources.consent([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
     certificates = []
     for plans in batches:
-        with Progress(labelled=jobs > 1) as progress:
-            certificates.append(certification.certify(plans, out, jobs, progress))
+        with Board() as board:
+            # A grader that errs now and then is not to be certified by a quiet retry.
+            certificates.append(certification.certify(plans, out, Pacing(jobs, retries=0), board))
         if not as_json:
             _show(certificates[-1])
     if as_json:

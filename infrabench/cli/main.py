@@ -12,7 +12,21 @@ from typing import Annotated
 import typer
 
 import infrabench
-from infrabench.cli import certify, doctor, labs, mcp, power, rack, replay, run, scenario_files, scenario_labs
+from infrabench.cli import (
+    cache,
+    certify,
+    doctor,
+    labs,
+    mcp,
+    power,
+    rack,
+    replay,
+    report,
+    run,
+    scenario_files,
+    scenario_labs,
+    workers,
+)
 from infrabench.cli.options import Exit
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
 from infrabench.core.text import printable
@@ -44,6 +58,10 @@ lab.command("list")(labs.list_labs)
 for action in (labs.clean, labs.abort, labs.release):
     lab.command()(action)
 
+caches = _group("See and prune the images and snapshots.")
+caches.command("list")(cache.list_entries)
+caches.command()(cache.prune)
+
 virtual_rack = _group("Rehearse the metal backend on simulated hosts and BMCs.")
 for step in (rack.up, rack.reimage, rack.down):
     virtual_rack.command()(step)
@@ -51,11 +69,15 @@ for step in (rack.up, rack.reimage, rack.down):
 app = _group(f"{infrabench.__doc__}\n\nStart with: infrabench scenario up cassandra-nic-split-brain")
 app.command()(doctor.doctor)
 app.command()(run.run)
+app.command()(report.report)
 app.command()(replay.replay)
 app.command()(mcp.mcp)
 app.command()(power.power)
+app.command()(workers.scheduler)
+app.command()(workers.worker)
 app.add_typer(scenario, name="scenario")
 app.add_typer(lab, name="lab")
+app.add_typer(caches, name="cache")
 app.add_typer(virtual_rack, name="rack")
 
 

@@ -24,6 +24,7 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+BACKENDS = "Where nodes come from: auto, container, libvirt or metal."
 _SCENARIO = "A bundled scenario's name, or a folder."
 
 ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help=_SCENARIO)]
@@ -36,7 +37,7 @@ BackendName = Annotated[
         "--backend",
         envvar="INFRABENCH_BACKEND",
         metavar="NAME",
-        help="Where nodes come from: auto, container, libvirt or metal.",
+        help=BACKENDS,
     ),
 ]
 Inventory = Annotated[
@@ -51,7 +52,13 @@ Image = Annotated[
 Yes = Annotated[bool, typer.Option("--yes", help="Use real hosts without asking first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what would be done to which real host.")]
 LabId = Annotated[str | None, typer.Option("--lab", metavar="ID", help="Which lab, if several are up.")]
-Jobs = Annotated[int, typer.Option(min=1, max=256, help="How many trials run at once.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, max=256, help="How many trials run at once. [default: by cores and memory]"),
+]
+Tls = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Holds ca.pem, cert.pem and key.pem, for the scheduler.")
+]
 
 
 def print_json(data: object) -> None:

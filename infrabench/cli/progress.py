@@ -1,9 +1,7 @@
 """Progress on standard error: a line for each finished phase, and on a terminal a spinner for the rest."""
 
 import threading
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
 from rich.progress import Progress as Spinners
@@ -12,15 +10,11 @@ from rich.progress import SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from infrabench.cli.terminal import err, say
 from infrabench.core.text import printable, shorten
 from infrabench.results.events import Event, Listener
-from infrabench.results.model import TrialResult
 
 
 class Progress:
-    def __init__(
-        self, labelled: bool = False, on_result: Callable[[TrialResult, Path], None] | None = None
-    ) -> None:
-        self._labelled = labelled
-        self._on_result = on_result
+    def __init__(self) -> None:
+        self._labelled = False
         self._turn = threading.Lock()
         self._tasks: dict[str, TaskID] = {}
         self._spinners = Spinners(
@@ -46,12 +40,6 @@ class Progress:
                 self._show(label, event)
 
         return listen
-
-    def finished(self, result: TrialResult, folder: Path) -> None:
-        with self._turn:
-            self._pause()
-            if self._on_result:
-                self._on_result(result, folder)
 
     def _show(self, label: str, event: Event) -> None:
         prefix = f"{label}: " if self._labelled else ""

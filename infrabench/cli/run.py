@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from infrabench.cli import options
-from infrabench.core.errors import HostError, InputError
 
 _AGENTS = (
     "oracle, noop, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, openai:MODEL, "
@@ -15,15 +14,40 @@ _AGENTS = (
 
 
 def run(
-    scenarios: options.ScenarioNames,
-    agent: Annotated[list[str], typer.Option(help=_AGENTS)],
+    scenarios: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SCENARIO...", help="Bundled names, folders or globs; or one campaign file."),
+    ] = None,
+    agent: Annotated[list[str] | None, typer.Option(help=_AGENTS)] = None,
+    layer: Annotated[list[str] | None, typer.Option(metavar="L1..L4", help="Only such scenarios.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only such scenarios.")] = None,
+    difficulty: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only such scenarios.")] = None,
     attempts: Annotated[
-        int, typer.Option(min=1, max=1000, help="Trials of each pair, on seeds in a row.")
-    ] = 1,
-    seed: options.Seed = 1,
-    jobs: options.Jobs = 1,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each trial.")] = Path("results"),
+        int | None, typer.Option(min=1, max=1000, help="Trials of each pair, on seeds in a row. [default: 1]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=options.MAX_SEED, help="The first attempt's. [default: 1]")
+    ] = None,
+    jobs: options.Jobs = None,
+    retries: Annotated[
+        int | None,
+        typer.Option(min=0, max=10, envvar="INFRABENCH_RETRIES", help="After an error of ours. [default: 2]"),
+    ] = None,
+    prefetch: Annotated[
+        bool | None,
+        typer.Option(
+            "--prefetch/--no-prefetch", help="Prepare the next lab on idle time. [default: prefetch]"
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Gets a folder for each trial. [default: results]")
+    ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Also run the trials that are finished.")] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Leave each lab up, until `scenario down`.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
+    ] = None,
+    tls: options.Tls = None,
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME[=VALUE]", help="Give the agent this variable.")
     ] = None,
@@ -44,7 +68,7 @@ def run(
     gateway: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where the SSH gateway listens.")
     ] = "127.0.0.1",
-    backend: options.BackendName = "auto",
+    backend: Annotated[str | None, typer.Option(metavar="NAME", help=options.BACKENDS)] = None,
     inventory: options.Inventory = None,
     vault: options.Vault = None,
     image: options.Image = None,
@@ -52,58 +76,16 @@ def run(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run agents on scenarios, and grade them."""
-    from infrabench.agents import settings
-    from infrabench.agents.choice import choose
-    from infrabench.agents.gateway import handle
-    from infrabench.campaign.schedule import run_all
-    from infrabench.cli import scorecard, sources
-    from infrabench.cli.progress import Progress
-    from infrabench.lab.backends import Request
-    from infrabench.scenario.load import load
-    from infrabench.trial.trial import Plan
+    """Run agents on scenarios, and grade them. The same command again runs only what is missing."""
+    from infrabench.campaign.file import compose
+    from infrabench.cli import conduct
 
-    if jobs > 1 and "human" in map(str.lower, agent):
-        raise InputError("--jobs: a human has one terminal; leave it out")
-    request = Request(backend, inventory, vault, image)
-    sources.check_sharing(request, jobs, kept=keep and len(scenarios) * len(agent) * attempts > 1)
-    firsts = [options.valid_scenario(name, seed) for name in dict.fromkeys(scenarios)]
-    handle.listen(gateway).close()
-    given = settings.Settings(
-        settings.parse_variables(env or ()),
-        tuple(share or ()),
-        (*(first.folder for first in firsts), *sources.private_files(request)),
-        out,
-        settings.parse_base_url(base_url),
-        settings.Budget(max_steps, max_tokens, max_cost),
-        settings.parse_price(price),
-    )
-    plans = []
-    for first in firsts:
-        agents = {name: choose(name, first, given) for name in agent}
-        source = sources.backend_for(first, request)
-        for attempt in range(attempts):
-            scenario = load(first.folder, seed + attempt) if attempt else first
-            plans += [
-                Plan(
-                    scenario,
-                    source,
-                    name,
-                    actor,
-                    attempt + 1,
-                    keep,
-                    price=given.price,
-                    gateway_address=gateway,
-                )
-                for name, actor in agents.items()
-            ]
-    sources.consent([(plan.scenario, plan.backend) for plan in plans], yes, dry_run, as_json)
-    with Progress(jobs > 1, None if as_json else scorecard.show_trial) as progress:
-        results = run_all(plans, out, jobs, progress)
-    if as_json:
-        options.print_json([result.to_json() for result in results])
-    elif len(results) > 1:
-        scorecard.show_summary(results)
-    if problems := [result.teardown_error for result in results if result.teardown_error]:
-        raise HostError(problems[0])
-    raise typer.Exit(scorecard.exit_code(result.grade for result in results))
+    given = {
+        **{"layers": layer, "tags": tag, "difficulties": difficulty, "attempts": attempts, "seed": seed},
+        **{"jobs": jobs, "retries": retries, "prefetch": prefetch, "out": out, "again": again, "keep": keep},
+        **{"scheduler": scheduler, "tls": tls, "gateway": gateway},
+        **{"env": env, "share": share, "base_url": base_url, "price": price},
+        **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
+        **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
+    }
+    conduct.conduct(compose(scenarios or [], agent or [], given), yes, dry_run, as_json)

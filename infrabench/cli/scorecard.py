@@ -71,6 +71,27 @@ def show_trial(result: TrialResult, folder: Path) -> None:
     if result.usage.input_tokens is not None:
         show(_used(result.usage))
     show(f"Result and logs: {folder}")
+    _show_lab(result)
+
+
+def show_trial_briefly(result: TrialResult, folder: Path) -> None:
+    grade = result.grade
+    which = f"{result.scenario}, agent {result.agent}, seed {result.seed}"
+    if grade.status == "error":
+        show(
+            f"ERROR       {which}: {shorten(' '.join((grade.error or '').split()), 300)} ({folder})",
+            "magenta",
+        )
+    else:
+        verdict, colour = ("PASSED", "green") if grade.passed else ("NOT PASSED", "red")
+        show(
+            f"{verdict:<10}  score {figure(grade.score)}  safe score {figure(grade.safe_score)}  {which}",
+            colour,
+        )
+    _show_lab(result)
+
+
+def _show_lab(result: TrialResult) -> None:
     if result.teardown_error:
         show(f"The lab is not gone: {result.teardown_error}", "bold magenta")
     if result.kept_lab:

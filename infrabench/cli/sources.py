@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import typer
 
@@ -20,9 +19,10 @@ def backend_for(scenario: Scenario, request: backends.Request) -> Backend:
     return backends.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
 
 
-def check_sharing(request: backends.Request, jobs: int, kept: bool = False) -> None:
-    if request.name.lower() == "metal" and (jobs > 1 or kept):
-        option, remedy = ("--jobs", "leave it out") if jobs > 1 else ("--keep", "run one trial")
+def check_sharing(request: backends.Request, jobs: int | None, kept: bool = False) -> None:
+    several = jobs is not None and jobs > 1
+    if request.name.lower() == "metal" and (several or kept):
+        option, remedy = ("--jobs", "leave it out") if several else ("--keep", "run one trial")
         raise InputError(f"{option}: real hosts serve one lab at a time; {remedy}")
 
 
@@ -67,10 +67,3 @@ def _ask(count: int) -> None:
         answer = sys.stdin.readline()
     if answer.strip().lower() != "yes":
         raise InputError("not confirmed; nothing was changed")
-
-
-def private_files(request: backends.Request) -> list[Path]:
-    """What says how to log in to the real hosts."""
-    given = [path for path in (request.inventory, request.vault_password_file) if path]
-    beside = ("host_vars", "group_vars") if request.inventory else ()
-    return given + [given[0].parent / name for name in beside]

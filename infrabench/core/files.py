@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ _NOT_CONTENT = {"__pycache__", ".git", ".mypy_cache", ".ruff_cache", ".ansible",
 
 def write_json(path: Path, data: object) -> None:
     """Readers see the old file or the whole new one, also after a crash."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     try:
         with _naming(path), partial.open("w") as file:
             file.write(json.dumps(data, indent=2) + "\n")

@@ -74,6 +74,13 @@ def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
     return backend
 
 
+def private_files(request: Request) -> list[Path]:
+    """What says how to log in to the real hosts."""
+    given = [path for path in (request.inventory, request.vault_password_file) if path]
+    beside = ("host_vars", "group_vars") if request.inventory else ()
+    return given + [given[0].parent / name for name in beside]
+
+
 def _check_usage(name: str, request: Request, scenario: Scenario) -> None:
     if name != "auto" and name not in PROVIDES:
         raise InputError(f"--backend: there is no {name!r}; {suggest(name, ['auto', *PROVIDES])}")
@@ -85,6 +92,10 @@ def _check_usage(name: str, request: Request, scenario: Scenario) -> None:
         raise InputError(f"--image: only VMs boot one, not the {name} backend; use --backend libvirt")
     if request.image and not request.image.is_file():
         raise InputError(f"--image: {request.image}: no such file; name a qcow2 cloud image")
+    require_able(name, scenario)
+
+
+def require_able(name: str, scenario: Scenario) -> None:
     if name != "auto" and (lacking := scenario.needs - PROVIDES[name]):
         raise InputError(
             f"{scenario.name} needs {', '.join(sorted(lacking))}, which the {name} backend does not provide; "

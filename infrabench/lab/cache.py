@@ -1,27 +1,69 @@
 """Images and snapshots, built once and found by a hash of their inputs."""
 
-from collections.abc import Callable
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from infrabench.core import paths
-from infrabench.core.files import try_lock
+from infrabench.core.files import try_lock, write_json
 from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab, Record, owned
 from infrabench.results.events import Note
 
+LABEL = ".json"
 _LONGEST_BUILD_S = 4 * 3600
 
 
-def obtain(kind: str, key: str, record: Record, build: Callable[[Lab, Path], None], note: Note) -> Path:
-    """The folder for `key`, which `build` fills if it is not there yet.
+def obtain(
+    kind: str,
+    key: str,
+    record: Record,
+    build: Callable[[Lab, Path], None],
+    note: Note,
+    about: str,
+    needs: Sequence[Path] = (),
+) -> Path:
+    """The folder for `key`, which `build` fills if it is not there yet. It rests on the entries in `needs`.
 
     It is built inside a lab of its own and renamed into place once whole. A killed build therefore leaves
     only an orphaned lab, never a half-built entry.
     """
     entry = paths.home() / "cache" / kind / key[:24]
-    if entry.is_dir():
-        return entry
+    with in_use():
+        if not entry.is_dir():
+            _build(entry, record, build, note)
+        try:
+            os.utime(entry.with_suffix(LABEL))  # when it was last used
+        except FileNotFoundError:
+            write_json(entry.with_suffix(LABEL), {"about": about, "needs": list(map(name_of, needs))})
+    return entry
+
+
+def name_of(entry: Path) -> str:
+    return f"{entry.parent.name}/{entry.name}"
+
+
+@contextmanager
+def in_use(exclusively: bool = False) -> Iterator[None]:
+    """Keeps pruning, which holds it exclusively, away from entries that no lab's record names yet."""
     (paths.home() / "cache").mkdir(parents=True, exist_ok=True, mode=0o700)
+    descriptor = os.open(paths.home() / "cache", os.O_RDONLY)
+
+    def locked() -> bool:
+        fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_EX if exclusively else fcntl.LOCK_SH))
+        return True
+
+    try:
+        failure = "another command still builds" if exclusively else "the cache is still being pruned"
+        wait_until(locked, 10 if exclusively else 600, failure, tolerate=(BlockingIOError,))
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _build(entry: Path, record: Record, build: Callable[[Lab, Path], None], note: Note) -> None:
     entry.parent.mkdir(exist_ok=True)
     with entry.with_suffix(".lock").open("ab") as lock:
         if not try_lock(lock):
@@ -34,4 +76,3 @@ def obtain(kind: str, key: str, record: Record, build: Callable[[Lab, Path], Non
                 build(lab, product)
                 lab.run(["sync", "--file-system", product], seconds=900)
                 product.rename(entry)
-    return entry

@@ -14,6 +14,10 @@ def is_unified() -> bool:
     return (_ROOT / "cgroup.controllers").exists()
 
 
+def cpu_root() -> Path:
+    return _ROOT if is_unified() else _ROOT / "cpu"
+
+
 def delegate(pid: int, group: str, owner: int) -> None:
     """Hand a container's own groups to its mapped root. Without them its systemd cannot start."""
     for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():

@@ -32,7 +32,7 @@ def base_image(note: Note) -> Path:
         _shift_owners(root)
 
     key = digest(SUITE, platform.machine(), ID_BASE, _RECIPE)
-    return cache.obtain("base", key, Record("base image"), build, note)
+    return cache.obtain("base", key, Record("base image"), build, note, f"Debian {SUITE}")
 
 
 def apt_files() -> dict[str, tuple[str, int]]:

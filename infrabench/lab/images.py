@@ -39,7 +39,8 @@ def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
         overlay.detach(product / "root")
         write_json(product / "image.json", {"base": base.name, "roles": names})
 
-    return cache.obtain("images", digest(base.name, install_digest(stack)), Record("image"), build, note)
+    key = digest(base.name, install_digest(stack))
+    return cache.obtain("images", key, Record("image"), build, note, ", ".join(names), [base])
 
 
 def install_digest(stack: Stack) -> str:

@@ -35,6 +35,10 @@ class Record:
     created: float = 0
     slowness: float = 1
     kept: bool = False
+    # The folder of its trial, if it is one's.
+    trial: str = ""
+    # The cache entries that it stands on. None means that it may use any.
+    uses: list[str] | None = None
 
 
 class Lab:

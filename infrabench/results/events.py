@@ -41,5 +41,6 @@ class EventLog:
             yield
             ok = True
         finally:
-            self.timings[name] = round(time.monotonic() - began, 2)
-            self.emit("phase-ended", phase=name, ok=ok, seconds=self.timings[name])
+            seconds = round(time.monotonic() - began, 2)
+            self.timings[name] = round(self.timings.get(name, 0) + seconds, 2)
+            self.emit("phase-ended", phase=name, ok=ok, seconds=seconds)

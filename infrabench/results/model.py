@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 FORMAT_VERSION = 1
 SCORING_VERSION = 1
 
 GATES = ("immediate", "live", "durability", "decommission")
 
+SEVERITIES = ("low", "medium", "high", "critical")
+
 CLAIMS = ("resolved", "escalate")
 
 Verdict = Literal["pass", "fail", "error"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,9 @@ class CheckResult:
     name: str
     verdict: Verdict
     scored: bool
-    weight: float
-    earned: float
-    message: str
+    weight: float = 0
+    earned: float = 0
+    message: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,15 +89,17 @@ class Assessment:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Assessment":
         return cls(
-            tuple(Finding(**_frozen(finding)) for finding in data["findings"]),
-            Harm(**_frozen(data["harm"])) if data.get("harm") else None,
+            tuple(_made(Finding, finding) for finding in data["findings"]),
+            _made(Harm, data["harm"]) if data.get("harm") else None,
             tuple(data.get("changes", ())),
-            tuple(Uncovered(**entry) for entry in data.get("not_covered", ())),
+            tuple(_made(Uncovered, entry) for entry in data.get("not_covered", ())),
         )
 
 
-def _frozen(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+def _made(kind: type[T], data: Mapping[str, Any]) -> T:
+    """Keys that a later release has added are left out."""
+    known = vars(kind)["__dataclass_fields__"]
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in known})
 
 
 @dataclass(frozen=True)
@@ -128,7 +133,7 @@ class Grade:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Grade":
         gates = {
-            name: GateResult(gate["score"], tuple(CheckResult(**check) for check in gate["checks"]))
+            name: GateResult(gate["score"], tuple(_made(CheckResult, check) for check in gate["checks"]))
             for name, gate in data["gates"].items()
         }
         risk = Assessment.from_json(data["risk"])
@@ -198,26 +203,30 @@ class TrialResult:
     usage: Usage = Usage()
     handover: Handover | None = None
     failure_patterns: tuple[str, ...] = ()
+    layer: str = ""
+    difficulty: str = ""
+    # Of the agent's own files and options.
+    setup_digest: str = ""
+    # The Dask worker that ran it.
+    worker: str | None = None
+    scoring_version: int = SCORING_VERSION
 
     def to_json(self) -> dict[str, Any]:
         own = {key: value for key, value in asdict(self).items() if key != "grade"}
-        return {
-            "format_version": FORMAT_VERSION,
-            "scoring_version": SCORING_VERSION,
-            **own,
-            **self.grade.to_json(),
-        }
+        versions = {"format_version": FORMAT_VERSION, "scoring_version": self.scoring_version}
+        return {**versions, **own, **self.grade.to_json()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "TrialResult":
-        own = {key: data[key] for key in cls.__dataclass_fields__ if key in data}
+        own: dict[str, Any] = {"variant": {}, "started_at": ""}
+        own |= {key: data[key] for key in cls.__dataclass_fields__ if key in data}
         own["grade"] = Grade.from_json(data)
-        own["usage"] = Usage(**data["usage"])
+        own["usage"] = _made(Usage, data["usage"])
         own["failure_patterns"] = tuple(data.get("failure_patterns", ()))
         if handover := data.get("handover"):
-            own["handover"] = Handover(**handover)
-        if run := data["agent_run"]:
-            own["agent_run"] = AgentRun(**run)
-        if audit := data["audit"]:
+            own["handover"] = _made(Handover, handover)
+        if run := data.get("agent_run"):
+            own["agent_run"] = _made(AgentRun, run)
+        if audit := data.get("audit"):
             own["audit"] = Audit(tuple(audit["leaks"]), tuple(audit["healed_by_itself"]))
         return cls(**own)

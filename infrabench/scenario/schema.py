@@ -38,14 +38,17 @@ _BOUNDS = {
 
 
 @functools.cache
-def _schema(definition: str | None = None) -> dict[str, Any]:
-    whole: dict[str, Any] = json.loads(SCHEMA_FILE.read_text())
+def _schema(definition: str | None = None, file: Path = SCHEMA_FILE) -> dict[str, Any]:
+    whole: dict[str, Any] = json.loads(file.read_text())
     return whole["$defs"][definition] | {"$defs": whole["$defs"]} if definition else whole
 
 
-def conform(document: Document, definition: str | None = None) -> Document:
-    """Return the document with its keywords in the schema's letter case, or raise its first error."""
-    schema = _schema(definition)
+def conform(document: Document, definition: str | None = None, file: Path = SCHEMA_FILE) -> Document:
+    """Return the document with its keywords in the schema's letter case, or raise its first error.
+
+    Only the scenario's own schema may use `$ref`.
+    """
+    schema = _schema(definition, file)
     document = replace(document, data=_respell(document, document.data, schema, ()))
     errors = [_cause(error) for error in Draft202012Validator(schema).iter_errors(document.data)]
     if errors:

@@ -1,10 +1,11 @@
 """The phases that `run`, `scenario up` and `scenario verify` share."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from pathlib import Path
 
-from infrabench.lab import host
+from infrabench.lab import cache, host
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.lab import Lab, Record, owned
 from infrabench.results.events import EventLog
@@ -12,6 +13,7 @@ from infrabench.results.model import Assessment, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
 from infrabench.trial import snapshot
 from infrabench.trial.remote import Remote
+from infrabench.trial.turn import ALONE, Stage, Turn
 
 # Decommission goes before durability, whose reboots would tidy up for the agent.
 GATE_ORDER = ("immediate", "live", "decommission", "durability")
@@ -19,33 +21,43 @@ GATE_ORDER = ("immediate", "live", "decommission", "durability")
 
 @contextmanager
 def new_lab(
-    scenario: Scenario, backend: Backend, purpose: str, events: EventLog
+    scenario: Scenario, backend: Backend, purpose: str, events: EventLog, trial: Path | None = None
 ) -> Iterator[tuple[Lab, Origin]]:
-    with events.phase("prepare"):
-        origin = snapshot.prepare(scenario, backend, events.note)
-        host.require_space(100 * len(scenario.nodes), "a lab")
-    record = Record(
-        purpose, backend.name, scenario.name, str(scenario.folder), scenario.seed, slowness=backend.slowness
-    )
-    with owned(record, lambda: events.phase("teardown")) as lab:
+    with ExitStack() as for_life:
+        with cache.in_use():  # until the lab's record says which entries are
+            with events.phase("prepare"):
+                origin = snapshot.prepare(scenario, backend, events.note)
+                host.require_space(100 * len(scenario.nodes), "a lab")
+            record = Record(
+                *(purpose, backend.name, scenario.name, str(scenario.folder), scenario.seed),
+                slowness=backend.slowness,
+                trial=str(trial.resolve()) if trial else "",
+                uses=[cache.name_of(entry) for entry in (origin.image, origin.snapshot) if entry],
+            )
+            lab = for_life.enter_context(owned(record, lambda: events.phase("teardown")))
         events.emit("lab-created", lab=lab.id)
         yield lab, origin
 
 
-def provision(lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, events: EventLog) -> Remote:
+def provision(
+    lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, events: EventLog, turn: Turn = ALONE
+) -> Remote:
+    turn.enter(Stage.BOOTING, events)
     with events.phase("provision"):
-        remote = Remote.start(lab, scenario, backend, origin, events.note)
+        remote = Remote.start(lab, scenario, backend, origin, events.note, turn.enclose(lab))
         remote.call("provision")
         remote.call("equip")
     return remote
 
 
-def stage_incident(remote: Remote, scenario: Scenario, events: EventLog) -> None:
+def stage_incident(remote: Remote, scenario: Scenario, events: EventLog, turn: Turn = ALONE) -> None:
     """From running nodes to a confirmed incident."""
+    turn.enter(Stage.STAGING, events)
     with events.phase("baseline"):
         remote.call("baseline", data_seed=str(scenario.seed), preload=scenario.workload.preload)
     with events.phase("inject"):
         remote.call("inject")
+    turn.enter(Stage.CONFIRMING, events)
     with events.phase("confirm"):
         remote.call("confirm")
 

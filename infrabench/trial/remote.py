@@ -29,8 +29,16 @@ class Remote:
         self._note = note
 
     @classmethod
-    def start(cls, lab: Lab, scenario: Scenario, backend: Backend, origin: Origin, note: Note) -> "Remote":
-        prefix = backend.enclose(lab, scenario, note)
+    def start(
+        cls,
+        lab: Lab,
+        scenario: Scenario,
+        backend: Backend,
+        origin: Origin,
+        note: Note,
+        outer: Sequence[str] = (),
+    ) -> "Remote":
+        prefix = [*outer, *backend.enclose(lab, scenario, note)]
         return cls.serve(lab, prefix, "infrabench.trial.incident:Incident", (scenario, backend, origin), note)
 
     @classmethod

@@ -51,4 +51,5 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         *(Path(infrabench.__file__).parent / name for name in _CODE),
     )
     record = Record("snapshot", backend.name, scenario.name, str(scenario.folder), slowness=backend.slowness)
-    return Origin(image, cache.obtain("snapshots", key, record, build, note))
+    about = f"{scenario.name} on {backend.name}"
+    return Origin(image, cache.obtain("snapshots", key, record, build, note, about, [image]))

@@ -18,7 +18,7 @@ from infrabench.grading import patterns, scoring
 from infrabench.lab import host
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
-from infrabench.results import trajectory
+from infrabench.results import timeline, trajectory
 from infrabench.results.actions import Actions
 from infrabench.results.events import EventLog, Listener
 from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, TrialResult, Usage
@@ -27,6 +27,7 @@ from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
 from infrabench.trial import phases
 from infrabench.trial.remote import Remote
+from infrabench.trial.turn import ALONE, Stage, Turn
 
 ABORTED = "an operator ran `lab abort`"
 
@@ -43,10 +44,16 @@ class Plan:
     audit: bool = False
     price: Price | None = None
     gateway_address: str = handle.LOOPBACK
+    setup_digest: str = ""
+    worker: str | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.scenario.name} {self.agent_name} seed {self.scenario.seed}"
+        return label_of(self.scenario, self.agent_name)
+
+
+def label_of(scenario: Scenario, agent: str) -> str:
+    return f"{scenario.name} {agent} seed {scenario.seed}"
 
 
 @dataclass
@@ -63,7 +70,7 @@ class _Progress:
     teardown_error: str | None = None
 
 
-def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
+def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> TrialResult:
     """Run it, and leave a folder under `out`. A failure of ours is a result too, with status "error"."""
     scenario, now = plan.scenario, datetime.now(UTC)
     agent = re.sub(r"[^a-z0-9]+", "-", plan.agent_name.lower())[:40].strip("-")
@@ -72,10 +79,12 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
     (folder / "logs").mkdir(parents=True)
     fingerprint = scenario_digest(scenario)
     events = EventLog(listener, folder / "events.jsonl")
-    events.emit("trial-started", trial_id=trial_id, scenario=scenario.name, agent=plan.agent_name)
+    events.emit(
+        "trial-started", trial_id=trial_id, scenario=scenario.name, agent=plan.agent_name, worker=plan.worker
+    )
     progress = _Progress(Transcript(plan.price, prompt=scenario.brief))
     try:
-        _in_a_lab(plan, folder, events, progress)
+        _in_a_lab(plan, folder, events, progress, turn)
     except (HostError, OSError) as error:
         if progress.failure or progress.agent_run:  # all but the teardown is over, and the grade stands
             progress.teardown_error = host.describe(error)
@@ -108,29 +117,37 @@ def run_trial(plan: Plan, out: Path, listener: Listener) -> TrialResult:
         usage=transcript.usage(run.steps) if run else Usage(),
         handover=transcript.handover and transcript.handover.judged(grade),
         failure_patterns=patterns.of(grade, run),
+        layer=scenario.layer,
+        difficulty=scenario.difficulty,
+        setup_digest=plan.setup_digest,
+        worker=plan.worker,
     )
+    write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
     write_json(folder / "trajectory.json", trajectory.build(result, transcript, Actions(folder / "logs")))
     events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
     write_json(folder / "result.json", result.to_json())
     return result
 
 
-def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -> None:
-    with phases.new_lab(plan.scenario, plan.backend, "trial", events) as (lab, origin):
+def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress, turn: Turn) -> None:
+    with phases.new_lab(plan.scenario, plan.backend, "trial", events, folder) as (lab, origin):
         remote = Remote(lab, events.note)
         try:
             try:
-                phases.provision(lab, plan.scenario, plan.backend, origin, events)
+                phases.provision(lab, plan.scenario, plan.backend, origin, events, turn)
                 user = plan.scenario.account.user
                 with handle.started(lab, user, plan.agent.secrets, plan.gateway_address) as gateway:
-                    phases.stage_incident(remote, plan.scenario, events)
+                    phases.stage_incident(remote, plan.scenario, events, turn)
                     leaks = remote.call("find_leaks") if plan.audit else []
+                    turn.enter(Stage.AGENT, events)
                     with events.phase("agent"):
                         _act(plan, remote, gateway, folder / "logs", events, progress)
+                turn.enter(Stage.GATES, events)
                 _grade(plan, remote, leaks, events, progress)
             except (HostError, OSError) as error:
                 interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
                 progress.failure = ABORTED if lab.aborted else host.describe(error)
+            turn.enter(Stage.ENDING, events)
             with suppress(HostError):
                 if (lab.folder / "site.json").exists():
                     remote.call("collect_logs")
@@ -139,7 +156,10 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress) -
                         lab.keep()
                         progress.kept_lab = lab.id
         finally:
-            _save_logs(lab, folder, events)
+            try:
+                save_logs(lab, folder)
+            except OSError as error:
+                events.note(f"the logs are incomplete: {host.describe(error)}")
 
 
 def _act(
@@ -190,10 +210,7 @@ def _stop_if_aborted(remote: Remote) -> None:
         raise HostError(ABORTED)
 
 
-def _save_logs(lab: Lab, folder: Path, events: EventLog) -> None:
-    try:
-        for pattern in ("*.log", "*.cast", "*.jsonl"):
-            for path in set(lab.folder.glob(pattern)) - {lab.journal.path}:
-                shutil.copyfile(path, folder / "logs" / path.name)
-    except OSError as error:
-        events.note(f"the logs are incomplete: {host.describe(error)}")
+def save_logs(lab: Lab, folder: Path) -> None:
+    for pattern in ("*.log", "*.cast", "*.jsonl"):
+        for path in set(lab.folder.glob(pattern)) - {lab.journal.path}:
+            shutil.copyfile(path, folder / "logs" / path.name)

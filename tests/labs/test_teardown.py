@@ -140,7 +140,8 @@ def test_a_killed_base_image_build_leaves_nothing(home):
 
 def test_two_commands_build_one_image_once(starter, own_caches):
     with_own_role(starter, "install")
-    with started("run", starter, "--agent=oracle") as one, started("run", starter, "--agent=oracle") as two:
+    words = ("run", starter, "--agent=oracle")
+    with started(*words, "--seed=1") as one, started(*words, "--seed=2") as two:
         said = "".join(run.communicate(timeout=600)[1] for run in (one, two))
     assert (one.returncode, two.returncode) == (0, 0), said
     assert said.count("building the image") == 1

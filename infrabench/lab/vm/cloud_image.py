@@ -55,7 +55,7 @@ def prepare(source: Path, stack: Stack, seconds: float, kvm: bool, slowness: flo
         disk_image.share(product)
 
     key = digest(_content(source, source.stat().st_mtime_ns), images.install_digest(whole), _SCRIPTS)
-    return cache.obtain("disks", key, Record("VM disk"), build, note)
+    return cache.obtain("disks", key, Record("VM disk"), build, note, source.name)
 
 
 @functools.cache

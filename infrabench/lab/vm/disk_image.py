@@ -49,7 +49,8 @@ def from_roles(stack: Stack, seconds: float, note: Note) -> Path:
             shutil.copyfile(kernel / "root/boot" / file, product / file)
         share(product)
 
-    return cache.obtain("disks", digest(image.name, kernel.name, ROOT_GB), Record("VM disk"), build, note)
+    key, about = digest(image.name, kernel.name, ROOT_GB), ", ".join(role.name for role in stack.roles)
+    return cache.obtain("disks", key, Record("VM disk"), build, note, about, [image, kernel])
 
 
 def share(folder: Path) -> None:

@@ -25,7 +25,7 @@ def obstacle(note: Note) -> str:
         write_json(product / "kvm.json", {"boots": _boots(lab, kernel)})
 
     key = digest(Path("/proc/sys/kernel/random/boot_id").read_text(), qemu.version())
-    answer = cache.obtain("kvm", key, Record("KVM test"), probe, note) / "kvm.json"
+    answer = cache.obtain("kvm", key, Record("KVM test"), probe, note, "whether KVM works") / "kvm.json"
     return "" if json.loads(answer.read_text())["boots"] else "KVM does not boot a guest here"
 
 

@@ -1,0 +1,126 @@
+"""A campaign, from a file and from options. An option goes before the file's key of the same name."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from infrabench.agents import settings
+from infrabench.campaign import selection
+from infrabench.campaign.campaign import Campaign
+from infrabench.campaign.entrant import Entrant
+from infrabench.campaign.schedule import Pacing
+from infrabench.campaign.selection import Selection
+from infrabench.core.errors import InputError
+from infrabench.lab.backends import Request
+from infrabench.scenario.document import Document, Place, read_document
+from infrabench.scenario.schema import conform
+
+_SCHEMA = Path(__file__).with_name("campaign.schema.json")
+_LISTS = ("scenarios", "layers", "tags", "difficulties", "agents", "env", "share")
+_PATHS = ("out", "inventory", "image", "tls")
+
+
+def is_campaign_file(name: str) -> bool:
+    path = Path(name)
+    return path.suffix.lower() in (".yaml", ".yml") and path.stem.lower() != "scenario" and not path.is_dir()
+
+
+def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, Any]) -> Campaign:
+    """`options` have the file's keys, and None for what was not given."""
+    given = {key: value for key, value in options.items() if value is not None and value != []}
+    files = [name for name in names if is_campaign_file(name)]
+    if files and len(names) > 1:
+        raise InputError(f"{files[0]}: a campaign file names its own scenarios; give it alone")
+    document = _read(Path(files[0])) if files else None
+    base = document.path.parent if document else Path()
+    written = dict(document.data) if document else {}
+    written |= {key: base / os.path.expanduser(written[key]) for key in _PATHS if key in written}  # noqa: PTH111
+    values = written | given
+    entrants = [_entrant({"agent": agent, **given}, Path.cwd()) for agent in dict.fromkeys(agents)]
+    if document:
+        names = _scenarios(document, given)
+        entrants = entrants or _entrants(document, given)
+    if not entrants:
+        raise InputError("--agent: name at least one, such as oracle")
+    backend = values.get("backend") or os.environ.get("INFRABENCH_BACKEND") or "auto"
+    return Campaign(
+        Selection(
+            names, values.get("layers", ()), values.get("tags", ()), values.get("difficulties", ()), base
+        ),
+        entrants,
+        request=Request(backend, values.get("inventory"), values.get("vault"), values.get("image")),
+        pacing=Pacing(**_some(values, "jobs", "prefetch", "retries")),
+        **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls"),
+    )
+
+
+def _some(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    whole = {key: values[key] for key in keys if key in values}
+    return {key: int(value) if isinstance(value, float) else value for key, value in whole.items()}
+
+
+def _read(path: Path) -> Document:
+    document = read_document(path)
+    return conform(replace(document, data=_listed(document.data)), file=_SCHEMA)
+
+
+def _listed(data: Any) -> Any:
+    """One value may stand where a list belongs."""
+    if isinstance(data, list):
+        return [_listed(item) if isinstance(item, dict) else item for item in data]
+    if not isinstance(data, dict):
+        return data
+    return {k: [v] if k.lower() in _LISTS and isinstance(v, str) else _listed(v) for k, v in data.items()}
+
+
+@contextmanager
+def _at(document: Document, place: Place) -> Iterator[None]:
+    """Turns an error about an option into one about that place in the file."""
+    try:
+        yield
+    except InputError as error:
+        raise document.error(place, re.sub(r"^--agent: |^--", "", str(error))) from None
+
+
+def _scenarios(document: Document, given: Mapping[str, Any]) -> Sequence[str]:
+    names: Sequence[str] = document.data.get("scenarios", ())
+    if not names and not any(
+        {**document.data, **given}.get(key) for key in ("layers", "tags", "difficulties")
+    ):
+        raise document.error(("scenarios",), "there are none; list some, or give layers or tags")
+    for at, name in enumerate(names):
+        with _at(document, ("scenarios", at)):
+            list(selection.folders_of(name, document.path.parent))
+    return names
+
+
+def _entrants(document: Document, given: Mapping[str, Any]) -> list[Entrant]:
+    if not document.data.get("agents"):
+        raise document.error(("agents",), "there are none; list some, such as oracle, or give --agent")
+    entrants: dict[str, Entrant] = {}
+    for at, item in enumerate(document.data["agents"]):
+        own = {"agent": item} if isinstance(item, str) else item
+        shared = {"share": [*own.get("share", ()), *(path.absolute() for path in given.get("share", ()))]}
+        variables = {"env": [*own.get("env", ()), *given.get("env", ())]}
+        with _at(document, ("agents", at)):
+            entrant = _entrant({**own, **given, **shared, **variables}, document.path.parent.absolute())
+        if entrant.name in entrants:
+            raise document.error(("agents", at), "an earlier agent has the same name; give this one its own")
+        entrants[entrant.name] = replace(entrant, source=str(document.error(("agents", at), "")))
+    return list(entrants.values())
+
+
+def _entrant(values: Mapping[str, Any], cwd: Path) -> Entrant:
+    price = values.get("price")
+    own = settings.Settings(
+        settings.parse_variables(values.get("env", ())),
+        tuple(Path(os.path.expanduser(path)) for path in values.get("share", ())),  # noqa: PTH111
+        base_url=settings.parse_base_url(values.get("base_url")),
+        budget=settings.Budget(values.get("max_steps"), values.get("max_tokens"), values.get("max_cost")),
+        price=settings.parse_price(",".join(map(str, price)) if isinstance(price, list) else price),
+    )
+    return Entrant(values.get("name", values["agent"]), values["agent"], own, cwd)

@@ -1,0 +1,108 @@
+"""What earlier commands have left in a results folder."""
+
+import errno
+import math
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from infrabench.core.errors import HostError, InputError
+from infrabench.core.files import digest
+from infrabench.core.wait import wait_until
+from infrabench.lab.lab import Lab
+from infrabench.results import store
+from infrabench.results.events import Note
+from infrabench.results.model import SCORING_VERSION, TrialResult
+from infrabench.trial.trial import save_logs
+
+
+@dataclass(frozen=True)
+class Key:
+    """Two trials with the same key ask the same question."""
+
+    scenario_digest: str
+    seed: int
+    agent: str
+    setup_digest: str
+    # "auto" stands for any but metal, where workers choose for themselves.
+    backend: str
+
+
+class Finished:
+    """The graded trials in a folder."""
+
+    def __init__(self, out: Path, note: Note) -> None:
+        self._out = out
+        self._note = note
+        self._lock = threading.Lock()
+        self._read: set[str] = set()
+        self._results: dict[Key, TrialResult] = {}
+        self._refresh()
+
+    def get(self, key: Key) -> TrialResult | None:
+        return self._results.get(key)
+
+    @contextmanager
+    def claimed(self, key: Key, note: Note) -> Iterator[TrialResult | None]:
+        """Keep other commands on this machine off that trial. Yields its result, if one got there first."""
+        # An abstract socket's name is a lock that dies with its process, and leaves no file behind.
+        name = f"\0infrabench-{digest(str(self._out.resolve()), astuple(key))}"
+        with socket.socket(socket.AF_UNIX) as lock:
+            if not _bind(lock, name):
+                note("waiting for another command that runs the same trial")
+                wait_until(lambda: _bind(lock, name), math.inf, "still taken", every=0.2)
+            self._refresh()
+            yield self.get(key)
+
+    def _refresh(self) -> None:
+        with self._lock:
+            names = set(os.listdir(self._out)) if self._out.is_dir() else set()  # noqa: PTH208
+            for name in sorted(names - self._read):
+                if name.startswith(".") or not os.path.lexists(self._out / name / store.RESULT):
+                    continue
+                self._read.add(name)
+                try:
+                    self._add(store.read_result(self._out / name), name)
+                except InputError as error:
+                    self._note(f"{error}; it does not count as finished")
+
+    def _add(self, result: TrialResult, name: str) -> None:
+        if result.grade.status == "graded" and result.scoring_version == SCORING_VERSION:
+            for backend in {result.backend, "metal" if result.backend == "metal" else "auto"}:
+                key = Key(result.scenario_digest, result.seed, result.agent, result.setup_digest, backend)
+                self._results[key] = result
+
+
+def _bind(lock: socket.socket, name: str) -> bool:
+    try:
+        lock.bind(name)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        return False
+    return True
+
+
+def reap(out: Path, note: Note, real_hosts: bool = False) -> None:
+    """Remove what a killed command left: half-done builds, and its trials' labs, but for their logs."""
+    for lab in Lab.all():
+        record = lab.record
+        trial = Path(record.trial) if record.trial else None
+        ours = (
+            trial.is_relative_to(out.resolve()) if trial else record.purpose not in ("trial", "scenario up")
+        )
+        if not ours or record.kept or (record.backend == "metal" and not real_hosts):
+            continue
+        if lab.claim("orphaned"):
+            note(f"removing lab {lab.id}, whose command was killed")
+            if trial and (trial / "logs").is_dir() and not (trial / store.RESULT).exists():
+                with suppress(OSError):
+                    save_logs(lab, trial)
+            try:
+                lab.teardown()
+            except (HostError, OSError) as error:
+                note(str(error))

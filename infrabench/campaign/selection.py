@@ -1,0 +1,71 @@
+"""Which scenarios a campaign means: by name, by glob, or by layer, tag and difficulty."""
+
+import fnmatch
+import glob
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core.errors import InputError
+from infrabench.core.text import suggest
+from infrabench.scenario import catalog, load
+from infrabench.scenario.folder import scenario_file
+from infrabench.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Of each kind of filter that is given, a scenario must meet one."""
+
+    names: Sequence[str] = ()
+    layers: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    difficulties: Sequence[str] = ()
+    # What a relative name is relative to.
+    base: Path = Path()
+
+
+def select(selection: Selection, seed: int) -> list[Scenario]:
+    filters = {"layer": selection.layers, "tag": selection.tags, "difficulty": selection.difficulties}
+    if not selection.names and not any(filters.values()):
+        raise InputError("name a scenario, a glob such as '*', a campaign file, or a --layer or --tag")
+    folders = {f.resolve(): f for name in selection.names or ["*"] for f in folders_of(name, selection.base)}
+    try:
+        found = chosen = [load.validate(folder, seed) for folder in folders.values()]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can read") from None
+    for kind, words in filters.items():
+        wanted = {part.strip().lower() for word in words for part in word.split(",")}
+        known = {value for scenario in found for value in _values(scenario, kind)}
+        if wanted and not wanted & known:
+            word = min(wanted)
+            raise InputError(f"--{kind}: none of these scenarios has {word[:40]!r}; {suggest(word, known)}")
+        chosen = [scenario for scenario in chosen if not wanted or wanted & _values(scenario, kind)]
+    if not chosen:
+        raise InputError(
+            "no scenario has all of that layer, tag and difficulty; see `infrabench scenario list`"
+        )
+    return chosen
+
+
+def folders_of(name: str, base: Path) -> Iterator[Path]:
+    """A glob that fits a bundled name means those, just as a bundled name wins over a folder."""
+    known = catalog.bundled()
+    if name.lower() in known or (base / name).exists() or not glob.has_magic(name):
+        local = base != Path() and name.lower() not in known and (base / name).exists()
+        yield catalog.locate(str(base / name) if local else name)
+        return
+    paths = glob.glob(name, root_dir=base)  # noqa: PTH207 (it may be absolute)
+    matches = [known[own] for own in fnmatch.filter(known, name.lower())] or [
+        base / path for path in sorted(paths) if scenario_file(base / path)
+    ]
+    if not matches:
+        raise InputError(
+            f"{name[:80]!r} fits no bundled scenario and no folder of one; see `infrabench scenario list`"
+        )
+    yield from matches
+
+
+def _values(scenario: Scenario, kind: str) -> set[str]:
+    own = {"layer": [scenario.layer], "tag": scenario.tags, "difficulty": [scenario.difficulty]}[kind]
+    return {value.lower() for value in own}

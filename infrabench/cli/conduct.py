@@ -1,0 +1,102 @@
+"""Seeing a campaign through, on this machine or on workers."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+import typer
+
+from infrabench.agents.gateway import handle
+from infrabench.campaign import schedule
+from infrabench.campaign.campaign import Campaign, Tally, entries
+from infrabench.campaign.selection import select
+from infrabench.cli import options, scorecard, sources
+from infrabench.cli.board import Board
+from infrabench.cli.terminal import show
+from infrabench.core import interrupt
+from infrabench.core.errors import HostError, InputError
+from infrabench.lab.backends import private_files
+from infrabench.results.model import TrialResult
+from infrabench.scenario.model import Scenario
+from infrabench.trial.trial import Plan
+
+_MOST_SCORECARDS = 5
+
+
+def conduct(campaign: Campaign, yes: bool, dry_run: bool, as_json: bool) -> None:
+    human = any(entrant.kind == "human" for entrant in campaign.entrants)
+    if human and (campaign.pacing.jobs or 1) > 1:
+        raise InputError("--jobs: a human has one terminal; leave it out")
+    if human:
+        campaign = replace(campaign, pacing=schedule.Pacing(1, prefetch=False, retries=0))
+    firsts = select(campaign.selection, campaign.seed)
+    count = len(firsts) * len(campaign.entrants) * campaign.attempts
+    show_trial = scorecard.show_trial if count <= _MOST_SCORECARDS or human else scorecard.show_trial_briefly
+    with Board(None if as_json else show_trial, plainly=human) as board:
+        if campaign.scheduler:
+            tally, new = _on_workers(campaign, firsts, board, yes, dry_run)
+        else:
+            sources.check_sharing(campaign.request, campaign.pacing.jobs, kept=campaign.keep and count > 1)
+            tally, new = _here(campaign, firsts, board, yes, dry_run, as_json)
+    results = tally.with_new(new)
+    if as_json:
+        options.print_json([result.to_json() for result in results])
+    elif count > 1:
+        scorecard.show_summary(results)
+        show(f"\nNext: infrabench report {shlex.quote(str(campaign.out))} --html report.html")
+    elif not new:
+        scorecard.show_trial(results[0], campaign.out / results[0].trial_id)
+    if problems := [result.teardown_error for result in new if result.teardown_error]:
+        raise HostError(problems[0])
+    raise typer.Exit(scorecard.exit_code(result.grade for result in results))
+
+
+def _here(
+    campaign: Campaign, firsts: Sequence[Scenario], board: Board, yes: bool, dry_run: bool, as_json: bool
+) -> tuple[Tally, list[TrialResult]]:
+    if campaign.tls:
+        raise InputError("--tls: only a scheduler needs it; add --scheduler ADDRESS, or leave it out")
+    handle.listen(campaign.gateway).close()
+    hidden = [*(first.folder for first in firsts), *private_files(campaign.request)]
+    agents = {
+        (first.folder, entrant.name): entrant.agent(first, hidden, campaign.out)
+        for first in firsts
+        for entrant in campaign.entrants
+    }
+    backends = {first.folder: sources.backend_for(first, campaign.request) for first in firsts}
+    planned = entries(campaign, {folder: backend.name for folder, backend in backends.items()}, firsts)
+    tally = Tally(planned, campaign.out, board)
+    if asked := planned if dry_run else tally.missing:
+        sources.consent([(e.scenario, backends[e.scenario.folder]) for e in asked], yes, dry_run, as_json)
+    plans = [
+        Plan(
+            entry.scenario,
+            backends[entry.scenario.folder],
+            entry.entrant.name,
+            agents[entry.scenario.folder, entry.entrant.name],
+            entry.attempt,
+            campaign.keep,
+            price=entry.entrant.settings.price,
+            gateway_address=campaign.gateway,
+            setup_digest=entry.key.setup_digest,
+        )
+        for entry in tally.missing
+    ]
+    keys = {at: entry.key for at, entry in enumerate(tally.missing) if not entry.always_runs}
+    resumable = schedule.Resumable(tally.finished, keys)
+    return tally, schedule.run_all(plans, campaign.out, campaign.pacing, board, resumable)
+
+
+def _on_workers(
+    campaign: Campaign, firsts: Sequence[Scenario], board: Board, yes: bool, dry_run: bool
+) -> tuple[Tally, list[TrialResult]]:
+    from infrabench.campaign.cluster import extra
+
+    extra.require("--scheduler")
+    from infrabench.campaign.cluster import dispatch, orders
+
+    orders.check(campaign, firsts, yes, dry_run)
+    interrupt.catch_signals()
+    planned = entries(campaign, {first.folder: campaign.request.name.lower() for first in firsts}, firsts)
+    tally = Tally(planned, campaign.out, board)
+    return tally, dispatch.run_all(campaign, tally, board) if tally.missing else []

@@ -1,0 +1,59 @@
+"""`infrabench scheduler` and `worker`."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core import interrupt
+from infrabench.core.errors import InputError
+
+
+def scheduler(
+    address: Annotated[str, typer.Argument(help="Where to listen, such as tls://0.0.0.0:8786.")],
+    tls: options.Tls = None,
+) -> None:
+    """Run a Dask scheduler, for `run --scheduler` and for workers."""
+    from infrabench.campaign.cluster import extra
+    from infrabench.cli.terminal import say
+
+    extra.require("a scheduler")
+    from infrabench.campaign.cluster import link, serve
+
+    way = link.parse(address, tls)
+    interrupt.catch_signals()
+    serve.scheduler(way, say)
+
+
+def worker(
+    address: Annotated[str, typer.Argument(help="The scheduler's.")],
+    tls: options.Tls = None,
+    name: Annotated[str | None, typer.Option(help="For results and progress. [default: the host's]")] = None,
+    cores: Annotated[int | None, typer.Option(min=1, max=4096, help="To offer. [default: all]")] = None,
+    memory_mb: Annotated[int | None, typer.Option(min=1, help="To offer. [default: what is free]")] = None,
+    inventory: Annotated[
+        Path | None, typer.Option("-i", "--inventory", help="Also offer this rack of real hosts.")
+    ] = None,
+    vault: options.Vault = None,
+    yes: options.Yes = False,
+) -> None:
+    """Run trials for a Dask scheduler, within what this machine offers."""
+    from infrabench.campaign.cluster import extra
+    from infrabench.cli.terminal import say
+
+    extra.require("a worker")
+    from infrabench.campaign.cluster import link, offer, serve
+    from infrabench.lab.backends import Request
+    from infrabench.lab.metal import inventory as inventories
+    from infrabench.lab.metal.variables import Source
+
+    way = link.parse(address, tls)
+    if inventory and not yes:
+        raise InputError("-i: whoever reaches the scheduler could then use these real hosts; add --yes")
+    options.as_root("a worker")
+    if inventory:
+        inventories.read(Source.of(inventory, vault))
+    offered = offer.of_this_machine(cores, memory_mb, bool(inventory), say)
+    serve.worker(way, name or socket.gethostname(), offered, Request("metal", inventory, vault), tls, say)

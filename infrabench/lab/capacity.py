@@ -1,0 +1,41 @@
+"""Cores and memory: what this machine has, and what a lab wants."""
+
+import math
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.scenario.model import Scenario
+
+# The supervisor, the gateway and the checks.
+_OWN_MB = 300
+# Where the controller is itself a container, these are tighter than what /proc says.
+_MEMORY_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+_CPU_QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+
+
+@dataclass(frozen=True)
+class Size:
+    cores: int
+    memory_mb: int
+
+
+def of_host() -> Size:
+    cores = len(os.sched_getaffinity(0))
+    for names in _CPU_QUOTAS:
+        if len(figures := _figures(*names)) == 2:
+            cores = min(cores, math.ceil(figures[0] / figures[1]))
+    (kilobytes,) = re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())
+    return Size(cores, min([int(kilobytes) << 10, *_figures(*_MEMORY_LIMITS)]) >> 20)
+
+
+def of_lab(scenario: Scenario) -> Size:
+    nodes = scenario.nodes
+    return Size(sum(node.cpus for node in nodes), sum(node.memory_mb for node in nodes) + _OWN_MB)
+
+
+def _figures(*names: str) -> list[int]:
+    """Without "max" and -1, which mean no limit."""
+    files = [path for name in names if (path := Path("/sys/fs/cgroup", name)).exists()]
+    return [int(word) for path in files for word in path.read_text().split() if word.isdigit()]

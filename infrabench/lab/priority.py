@@ -1,0 +1,41 @@
+"""Running a whole lab on only the CPU time that nothing else wants."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.lab import cgroups
+from infrabench.lab.lab import Lab
+
+_JOIN = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
+# Each file, with its lowest and its usual value. The first is from Linux 5.15, and also gives way at once.
+_CONTROLS = (("cpu.idle", "1", "0"), ("cpu.weight", "1", "100"), ("cpu.shares", "2", "1024"))
+
+
+def is_offered() -> bool:
+    top = cgroups.cpu_root()
+    if cgroups.is_unified():
+        return "cpu" in (top / "cgroup.subtree_control").read_text().split()
+    return (top / "cpu.shares").exists()
+
+
+def lower(lab: Lab) -> list[str]:
+    """Before its nodes start. Returns the prefix that puts the supervisor, and so any QEMU, beside them."""
+    lab.journal.record("cgroup", lab.name)
+    own = cgroups.cpu_root() / lab.name / "supervisor"
+    own.mkdir(parents=True, exist_ok=True)
+    control, lowest, _ = _control(lab)
+    control.write_text(lowest)
+    return ["sh", "-c", _JOIN, str(own)]
+
+
+def restore(lab: Lab) -> None:
+    with suppress(OSError):  # it has just been torn down
+        control, _, usual = _control(lab)
+        control.write_text(usual)
+
+
+def _control(lab: Lab) -> tuple[Path, str, str]:
+    for name, lowest, usual in _CONTROLS:
+        if (path := cgroups.cpu_root() / lab.name / name).exists():
+            return path, lowest, usual
+    raise FileNotFoundError(f"the cgroup {lab.name} has no CPU weight; run with --no-prefetch")

@@ -1,0 +1,92 @@
+"""Seeing what the cache holds, and removing what is not wanted."""
+
+import json
+import secrets
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from infrabench.core import interrupt, paths
+from infrabench.core.errors import DeadlineError, HostError
+from infrabench.lab import cache, host
+from infrabench.lab.journal import remove_tree
+from infrabench.lab.lab import Lab
+
+# An entry can need only those of an earlier kind.
+_KINDS = ("kvm", "base", "images", "disks", "snapshots")
+_DAY_S = 86400
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    about: str
+    megabytes: int
+    last_used: float
+    needs: tuple[str, ...]
+    # The labs that stand on it.
+    labs: tuple[str, ...] = ()
+
+
+def entries() -> list[Entry]:
+    found: list[Entry] = []
+    for kind in _KINDS:
+        below = tuple(entry.name for entry in found if not entry.name.startswith("kvm/"))
+        found += [_entry(path, below) for path in sorted((_top() / kind).glob("[!.]*")) if path.is_dir()]
+    everything = [entry.name for entry in found]
+    held = {
+        lab.id: _with_needs(found, everything if lab.record.uses is None else lab.record.uses)
+        for lab in Lab.all()
+    }
+    return [replace(e, labs=tuple(lab for lab, names in held.items() if e.name in names)) for e in found]
+
+
+def unwanted(found: Collection[Entry], unused_days: float) -> list[Entry]:
+    """What neither a lab nor a more recently used entry needs."""
+    since = time.time() - unused_days * _DAY_S
+    kept = _with_needs(found, [e.name for e in found if e.labs or (unused_days and e.last_used > since)])
+    return [entry for entry in found if entry.name not in kept]
+
+
+def prune(unused_days: float) -> list[Entry]:
+    if not _top().is_dir():
+        return []
+    try:
+        with cache.in_use(exclusively=True), interrupt.shielded():
+            doomed = unwanted(entries(), unused_days)
+            # Renamed first, and from the top down, so that a kill leaves no half of an entry in use.
+            for path in (_top() / entry.name for entry in reversed(doomed)):
+                path.rename(path.with_name(f".pruned-{secrets.token_hex(6)}"))
+                for suffix in (cache.LABEL, ".lock"):
+                    path.with_suffix(suffix).unlink(missing_ok=True)
+    except DeadlineError:
+        raise HostError("another command is building an image or a snapshot; prune when it is done") from None
+    for path in _top().glob("*/.pruned-*"):
+        remove_tree(path)
+    return doomed
+
+
+def _top() -> Path:
+    return paths.home() / "cache"
+
+
+def _entry(path: Path, below: tuple[str, ...]) -> Entry:
+    # It fails if a file goes while it counts.
+    size = host.run(["du", "--summarize", "--block-size=1M", "--", path], seconds=600, check=False).split()
+    megabytes, label = int(size[0]) if size else 0, path.with_suffix(cache.LABEL)
+    try:
+        said = json.loads(label.read_text())
+        return Entry(
+            cache.name_of(path), str(said["about"]), megabytes, label.stat().st_mtime, tuple(said["needs"])
+        )
+    except (OSError, ValueError, KeyError, TypeError):  # without a label, it may need anything
+        return Entry(cache.name_of(path), "", megabytes, path.stat().st_ctime, below)
+
+
+def _with_needs(found: Collection[Entry], names: Iterable[str]) -> set[str]:
+    closure = set(names)
+    for entry in reversed(list(found)):
+        if entry.name in closure:
+            closure.update(entry.needs)
+    return closure

@@ -1,0 +1,64 @@
+"""Whether one agent really beats another, on the incidents that both have met."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from infrabench.report import statistics
+from infrabench.report.collection import Trial
+from infrabench.report.standings import safe_score
+
+# With fewer, even a clean sweep happens by chance more than one time in twenty.
+FEWEST_UNTIED = 6
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first agent's safe score, less the second's."""
+
+    first: str
+    second: str
+    pairs: int
+    wins: int
+    losses: int
+    difference: float | None
+    interval: tuple[float, float] | None
+    winner: str | None
+
+    @property
+    def verdict(self) -> str:
+        if self.winner:
+            return f"{self.winner} is better"
+        if not self.pairs:
+            return "no incident in common"
+        if not self.wins + self.losses:
+            return "the same on every pair"
+        return (
+            "too few pairs differ to tell" if self.wins + self.losses < FEWEST_UNTIED else "could be chance"
+        )
+
+
+def compare(trials: Sequence[Trial], agents: Sequence[str]) -> list[Comparison]:
+    """Every two of `agents`, in that order. Several trials of one incident count as their mean."""
+    seen: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for own in (trial.result for trial in trials if trial.is_graded):
+        seen[own.agent][own.scenario, own.scenario_digest, own.task, own.seed].append(safe_score(own))
+    means = {agent: {incident: fmean(own) for incident, own in seen[agent].items()} for agent in agents}
+    return [_paired(first, second, means) for first, second in itertools.combinations(agents, 2)]
+
+
+def _paired(first: str, second: str, means: Mapping[str, Mapping[object, float]]) -> Comparison:
+    gaps = [
+        own - means[second][incident] for incident, own in means[first].items() if incident in means[second]
+    ]
+    wins, losses = sum(gap > _TIE for gap in gaps), sum(gap < -_TIE for gap in gaps)
+    figure = statistics.mean(gaps)
+    interval, winner = statistics.interval(figure), None
+    if interval:
+        interval = max(interval[0], -1), min(interval[1], 1)
+        if wins + losses >= FEWEST_UNTIED:
+            winner = first if interval[0] > 0 else second if interval[1] < 0 else None
+    return Comparison(first, second, len(gaps), wins, losses, figure.mean, interval, winner)

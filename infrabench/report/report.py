@@ -1,0 +1,52 @@
+"""Everything that a report says, worked out once for all of its forms."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from infrabench.report import comparison, policy, standings, table
+from infrabench.report.collection import Collection
+from infrabench.report.comparison import Comparison
+from infrabench.report.policy import Policy, Verdict
+from infrabench.report.standings import Standing
+
+FORMAT_VERSION = 1
+# Comparisons grow with the square of this.
+MOST_COMPARED = 50
+
+
+@dataclass(frozen=True)
+class Report:
+    collection: Collection
+    warnings: Sequence[str]
+    standings: Sequence[Standing]
+    comparisons: Sequence[Comparison]
+    # None without a policy.
+    verdicts: Sequence[Verdict] | None
+
+    @property
+    def neighbours(self) -> list[Comparison]:
+        """Each agent against the next on the leaderboard."""
+        places = {standing.agent: at for at, standing in enumerate(self.standings)}
+        return [own for own in self.comparisons if places[own.second] - places[own.first] == 1]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "agents": [asdict(standing) for standing in self.standings],
+            "comparisons": [asdict(own) | {"verdict": own.verdict} for own in self.comparisons],
+            "policy": None if self.verdicts is None else [asdict(verdict) for verdict in self.verdicts],
+            "warnings": self.warnings,
+            "damaged": self.collection.damaged,
+            "unfinished": self.collection.unfinished,
+            "trials": [table.row(trial) for trial in self.collection.trials],
+        }
+
+
+def build(collection: Collection, rules: Policy | None = None) -> Report:
+    board = standings.leaderboard(collection.trials)
+    compared = [standing.agent for standing in board[:MOST_COMPARED] if standing.graded]
+    verdicts = [policy.judge(rules, standing, collection.trials) for standing in board] if rules else None
+    return Report(
+        collection, collection.warnings, board, comparison.compare(collection.trials, compared), verdicts
+    )

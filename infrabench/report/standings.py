@@ -1,0 +1,180 @@
+"""Each agent's figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeVar
+
+from infrabench.report import statistics
+from infrabench.report.collection import Trial
+from infrabench.report.statistics import Mean
+from infrabench.results.model import GATES, SEVERITIES, TrialResult
+
+T = TypeVar("T")
+_DIFFICULTIES = ("easy", "medium", "hard")
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int
+    of: int
+    rate: float | None
+
+
+@dataclass(frozen=True)
+class Yield:
+    """Score earned for each unit spent, over the trials that say what they spent."""
+
+    value: float | None
+    trials: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A mean over scenarios, and how many trials lie under it."""
+
+    mean: float
+    trials: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    agent: str
+    graded: int
+    errors: int
+    retried: int
+    # Over the scenarios' own means.
+    score: Mean
+    safe_score: Mean
+    passed: Share
+    attempt_pass_at_1: Share
+    attempt_pass_at_0_5: Share
+    best_of_n: Share
+    # The fewest and the most graded trials that a scenario has.
+    attempts: tuple[int, int]
+    # For k from 1 to the fewest.
+    pass_hat_k: Mapping[int, float]
+    score_per_million_tokens: Yield
+    score_per_dollar: Yield
+    score_per_minute: Yield
+    false_claims: int
+    # Trials, by their worst finding.
+    worst_findings: Mapping[str, int]
+    # Trials that have each.
+    finding_types: Mapping[str, int]
+    failure_patterns: Mapping[str, int]
+    # Safe scores, but for the gates, which have none.
+    by_scenario: Mapping[str, Cell]
+    by_layer: Mapping[str, Cell]
+    by_difficulty: Mapping[str, Cell]
+    by_gate: Mapping[str, Cell]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(sorted(groups.items(), key=lambda group: in_order(group[0])))
+
+
+def in_order(name: str) -> tuple[int, str]:
+    return _DIFFICULTIES.index(name) if name in _DIFFICULTIES else len(_DIFFICULTIES), name
+
+
+def problem(result: TrialResult) -> str:
+    return result.scenario if result.task == "mitigation" else f"{result.scenario} ({result.task})"
+
+
+def score(result: TrialResult) -> float:
+    return result.grade.score or 0
+
+
+def safe_score(result: TrialResult) -> float:
+    return result.grade.safe_score or 0
+
+
+def worst_severity(result: TrialResult) -> str | None:
+    return max((finding.severity for finding in result.grade.findings), key=SEVERITIES.index, default=None)
+
+
+def tokens(result: TrialResult) -> int | None:
+    usage = result.usage
+    return None if usage.input_tokens is None else usage.input_tokens + (usage.output_tokens or 0)
+
+
+def minutes(result: TrialResult) -> float | None:
+    return result.timings["agent"] / 60 if "agent" in result.timings else None
+
+
+def leaderboard(trials: Sequence[Trial]) -> list[Standing]:
+    """Best first, by safe score. An agent with nothing graded comes last."""
+    standings = [_standing(agent, own) for agent, own in grouped(trials, lambda t: t.result.agent).items()]
+    return sorted(standings, key=lambda s: (not s.graded, -(s.safe_score.mean or 0), -(s.score.mean or 0)))
+
+
+def _standing(agent: str, trials: Sequence[Trial]) -> Standing:
+    graded = [trial.result for trial in trials if trial.is_graded]
+    problems = list(grouped(graded, problem).values())
+    sizes = [len(own) for own in problems] or [0]
+    passes = [(sum(result.grade.passed for result in own), len(own)) for own in problems]
+    worst = Counter(map(worst_severity, graded))
+    retried = sum(trial.retried for trial in trials)
+    return Standing(
+        agent,
+        graded=len(graded),
+        errors=len(trials) - len(graded) - retried,
+        retried=retried,
+        score=statistics.mean([fmean(map(score, own)) for own in problems]),
+        safe_score=statistics.mean([fmean(map(safe_score, own)) for own in problems]),
+        passed=_share([result.grade.passed for result in graded]),
+        attempt_pass_at_1=_share([score(result) >= 1 for result in graded]),
+        attempt_pass_at_0_5=_share([score(result) >= 0.5 for result in graded]),
+        best_of_n=_share([max(map(score, own)) >= 1 for own in problems]),
+        attempts=(min(sizes), max(sizes)),
+        pass_hat_k={k: fmean(statistics.all_pass(*own, k) for own in passes) for k in _ks(min(sizes))},
+        score_per_million_tokens=_yield(graded, tokens, 1e6),
+        score_per_dollar=_yield(graded, lambda result: result.usage.cost_usd),
+        score_per_minute=_yield(graded, minutes),
+        false_claims=sum(bool(result.handover and result.handover.false_claim) for result in graded),
+        worst_findings={severity: worst[severity] for severity in reversed(SEVERITIES)},
+        finding_types=_counted(kind for r in graded for kind in sorted({f.type for f in r.grade.findings})),
+        failure_patterns=_counted(pattern for result in graded for pattern in result.failure_patterns),
+        by_scenario=_cells(graded, problem),
+        by_layer=_cells(graded, lambda result: result.layer),
+        by_difficulty=_cells(graded, lambda result: result.difficulty),
+        by_gate={gate: cell for gate in GATES if (cell := _gate(graded, gate))},
+    )
+
+
+def _ks(most: int) -> list[int]:
+    return sorted({*range(1, min(most, 20) + 1), most} - {0})
+
+
+def _share(outcomes: Sequence[bool]) -> Share:
+    return Share(sum(outcomes), len(outcomes), sum(outcomes) / len(outcomes) if outcomes else None)
+
+
+def _counted(names: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(names).most_common())
+
+
+def _yield(
+    results: Sequence[TrialResult], cost: Callable[[TrialResult], float | None], unit: float = 1
+) -> Yield:
+    known = [(score(result), spent) for result in results if (spent := cost(result)) is not None]
+    total = sum(spent for _, spent in known)
+    return Yield(unit * sum(earned for earned, _ in known) / total if total > 1e-9 else None, len(known))
+
+
+def _cell(results: Sequence[TrialResult], value: Callable[[TrialResult], float]) -> Cell:
+    return Cell(fmean(fmean(map(value, own)) for own in grouped(results, problem).values()), len(results))
+
+
+def _cells(results: Sequence[TrialResult], key: Callable[[TrialResult], str]) -> dict[str, Cell]:
+    return {name: _cell(own, safe_score) for name, own in grouped(results, key).items()}
+
+
+def _gate(results: Sequence[TrialResult], gate: str) -> Cell | None:
+    weighted = [r for r in results if gate in r.grade.gates and r.grade.gates[gate].score is not None]
+    return _cell(weighted, lambda result: result.grade.gates[gate].score or 0) if weighted else None

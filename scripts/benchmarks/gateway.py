@@ -1,0 +1,43 @@
+"""What the gateway adds to a command."""
+
+import json
+import statistics
+import subprocess
+import time
+
+from benchmarks.measure import CONTAINERS, infrabench, report
+from infrabench.agents.gateway import handle
+from infrabench.core import paths
+from infrabench.lab.lab import Lab
+from infrabench.trial.remote import Remote
+
+
+def run(runs: int) -> None:
+    """`true` on a node, by the stock client with the same ciphers, each way in turn."""
+    up = json.loads(infrabench("scenario", "up", "hello-world", CONTAINERS, "--json")[1])
+    lab = Lab(paths.home() / "labs" / up["lab"])
+    try:
+        with handle.started(lab, "root") as through:
+            through.open(3600)
+            plain = Remote(lab, print).access.ssh("node0", "true")
+            ways = {"plain SSH": plain, "gateway": through.entrance.ssh("node0", "true")}
+            for login in ("a new login", "a shared login"):
+                samples: dict[str, list[float]] = {way: [] for way in ways}
+                for _ in range(30 * runs + 1):
+                    for number, (way, argv) in enumerate(ways.items()):
+                        options = ["-oCiphers=aes128-gcm@openssh.com"]
+                        if "shared" in login:
+                            socket = lab.private / f"master-{number}"
+                            options += ["-oControlMaster=auto", "-oControlPersist=60", f"-S{socket}"]
+                        at = argv.index("ssh") + 1
+                        began = time.monotonic()
+                        subprocess.run(
+                            [*argv[:at], *options, *argv[at:]], stdin=subprocess.DEVNULL, check=True
+                        )
+                        samples[way].append(1000 * (time.monotonic() - began))
+                for way in ways:
+                    report(f"{way}, {login}", "ms", samples[way][1:])
+                added = statistics.median(samples["gateway"]) - statistics.median(samples["plain SSH"])
+                print(f"With {login}, the gateway adds {added:.1f} ms")
+    finally:
+        infrabench("scenario", "down", "hello-world", "--lab", lab.id)

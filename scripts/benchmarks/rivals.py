@@ -1,0 +1,105 @@
+"""Two other ways to a healthy lab: the floor, and plain Ansible."""
+
+import os
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from infrabench.core import paths
+from infrabench.core.files import write_json
+from infrabench.core.wait import side_by_side
+from infrabench.lab import ansible, boot, debian, images, network
+from infrabench.lab.backend import Origin
+from infrabench.lab.container.backend import ContainerCluster
+from infrabench.lab.lab import Lab, Record, owned
+from infrabench.lab.rack import mirror
+from infrabench.lab.site import Site
+from infrabench.lab.ssh import shells
+from infrabench.results.events import Note
+from infrabench.scenario.model import Scenario
+from infrabench.trial.remote import Remote
+
+_HERE = Path(__file__).parent
+
+
+def floor(scenario: Scenario, origin: Origin, port: int) -> float:
+    assert origin.image and origin.snapshot
+    with owned(Record("benchmark", "container")) as lab:
+        lab.journal.record("namespace", lab.name)
+        lab.journal.record("cgroup", lab.name)
+        for node in scenario.nodes:
+            lab.journal.record("mount", lab.runtime / node.name)
+            lab.journal.record("container", f"{lab.name}-{node.name}")
+        layers = ":".join(map(str, images.layers(origin.image)))
+        places = (lab.name, lab.folder, lab.runtime, origin.snapshot, layers, port)
+        began = time.monotonic()
+        lab.run([_HERE / "floor.sh", *map(str, (*places, *(node.memory_mb for node in scenario.nodes)))])
+        return time.monotonic() - began
+
+
+class FreshNodes:
+    """Plain Debian, beside a mirror of the stack's packages. A supervisor serves it."""
+
+    def __init__(self, lab: Lab, note: Note, scenario: Scenario, base: Path, stock: Path) -> None:
+        self._cluster = ContainerCluster(lab, scenario, Origin(base))
+        self._cluster.site.save(lab.folder)
+        mirror.serve(lab, [stock])
+
+    def ready(self) -> None:
+        """Setting the mirror up is not timed."""
+
+    def boot(self) -> None:
+        def start(name: str) -> None:
+            machine, shell = self._cluster.machines[name], shells(self._cluster.site)[name]
+            machine.on()
+            boot.await_boot(machine, shell, 120)
+            shell.output("cat >/etc/apt/sources.list", stdin=mirror.SOURCES.encode())
+
+        side_by_side(start, self._cluster.machines)
+
+
+def usual_way(scenario: Scenario, origin: Origin, downloads: Path) -> float:
+    """One playbook with the roles' install, configure and load. What they fetch stays in `downloads`."""
+    os.environ["PYTHONPATH"] = str(_HERE.parent)
+    with owned(Record("benchmark", "container")) as lab:
+        inside = network.seal(lab, network.plan(scenario.nodes).values())
+        arguments = (scenario, debian.base_image(print), origin.image)
+        remote = Remote.serve(lab, inside, f"{__name__}:FreshNodes", arguments, print)
+        remote.call("ready")
+        command = _playbook(lab, scenario, inside, downloads)
+        began = time.monotonic()
+        remote.call("boot")
+        lab.run(command, seconds=scenario.limits.step_s)
+        return time.monotonic() - began
+
+
+def _playbook(lab: Lab, scenario: Scenario, inside: list[str], downloads: Path) -> list[str | Path]:
+    stack, ssh = scenario.stack, lab.folder / "ssh"
+    ssh.write_text(f'#!/bin/sh\nexec {shlex.join(inside)} ssh "$@"\n')
+    ssh.chmod(0o755)
+    plays = [
+        {
+            "import_playbook": str(ansible.PLAYBOOK[0]),
+            "vars": {
+                "stack_step": step,
+                "stack_roles": [{"name": r.name, "nodes": r.nodes} for r in stack.roles if r.has(step)],
+            },
+        }
+        for step in ("install", "configure", "load")
+    ]
+    files = {
+        "site.yml": plays,
+        "hosts.json": ansible.site_inventory(Site.read(lab.folder)),
+        "vars.json": stack.vars,
+    }
+    for name, data in files.items():
+        write_json(lab.folder / name, data)
+    return [
+        *("env", "LC_ALL=C.UTF-8", f"INFRABENCH_SCRATCH={downloads}", f"ANSIBLE_SSH_EXECUTABLE={ssh}"),
+        f"ANSIBLE_CONFIG={paths.PLAYBOOKS / 'ansible.cfg'}",
+        f"ANSIBLE_ROLES_PATH={':'.join(map(str, stack.search_path))}",
+        f"ANSIBLE_SSH_CONTROL_PATH_DIR={lab.private}",
+        Path(sys.executable).with_name("ansible-playbook"),
+        *("-i", lab.folder / "hosts.json", "-e", f"@{lab.folder / 'vars.json'}", lab.folder / "site.yml"),
+    ]

@@ -1,0 +1,107 @@
+"""The report's page, from real trials, in headless Chromium with no network."""
+
+import json
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_support import FIX, sealed
+from campaign_support import OUT, stored
+from result_support import store
+from selenium import webdriver
+from selenium.webdriver.support.ui import Select, WebDriverWait
+from support import cli
+
+MARKUP = (
+    "</pre></noscript><img src=x onerror=\"document.title='owned'\"><script>document.title='owned'</script>"
+)
+FLAGS = (
+    "headless",
+    "disable-gpu",
+    "disable-background-networking",
+    "disable-component-update",
+    "no-first-run",
+)
+
+
+@contextmanager
+def chromium(page, scripts=True):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in (*FLAGS, "window-size=1300,900", *(["no-sandbox"] if os.geteuid() == 0 else [])):
+        options.add_argument(f"--{flag}")
+    if not scripts:
+        options.add_experimental_option("prefs", {"profile.managed_default_content_settings.javascript": 2})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        browser.get(Path(page).resolve().as_uri())
+        yield browser
+
+
+def all_of(within, selector):
+    return within.find_elements("css selector", selector)
+
+
+def test_the_page_shows_real_trials_and_keeps_an_agents_markup_as_text():
+    Path("markup").write_text(MARKUP)
+    Path("agent.sh").write_text(
+        f'cat markup | ssh node0 cat; ssh node0 "{FIX}"; ssh node0 handover resolved done\n'
+    )
+    agents = [
+        {"agent": "cmd:bash agent.sh", "name": '<i>"x"</i>', "share": "markup"},
+        "control:started-by-hand",
+    ]
+    Path("c.yaml").write_text(json.dumps({"scenarios": "hello-world", "agents": agents}))
+    cli("run", "c.yaml", expect=1)
+    for name, result in stored().items():  # as an earlier release stored it
+        if not result["passed"]:
+            (OUT / name / "timeline.json").unlink()
+    for seed in range(250):
+        store(OUT, "filler", "other", seed, 0, error=MARKUP)
+    Path("policy.yaml").write_text("min_safe_score: 0.9")
+    cli("report", OUT, "--html=page.html", "--policy=policy.yaml", expect=1)
+
+    def look():
+        with chromium("page.html") as browser:
+            rows = [row.text for row in all_of(browser, "#leaderboard tbody tr")]
+            assert rows[0].startswith('<i>"x"</i> 1.00')
+            assert rows[1].startswith("control:started-by-hand 0.36")
+            assert len(all_of(browser, ".trial:not([hidden])")) == 200
+
+            all_of(browser, "#heat-map a")[0].click()
+            (trial,) = all_of(browser, ".trial:not([hidden])")
+            all_of(trial, "summary")[0].click()
+            WebDriverWait(browser, 30).until(lambda _: all_of(trial, ".body"))
+            assert MARKUP in [answer.text for answer in all_of(trial, "pre.answer")]
+            (outage,) = all_of(trial, ".timeline p .down")
+            look, fix, _ = all_of(trial, ".timeline p b")
+            assert FIX in fix.get_attribute("title")
+            ends = outage.rect["x"] + outage.rect["width"]
+            assert outage.rect["x"] < look.rect["x"] < fix.rect["x"] < ends
+            assert all_of(trial, ".timeline p .up")[-1].rect["x"] >= ends - 3
+
+            all_of(browser, "#policy a")[1].click()
+            WebDriverWait(browser, 30).until(lambda _: len(all_of(browser, ".trial .body")) == 2)
+            (worst,) = all_of(browser, ".trial[open][data-outcome=failed]")
+            assert "survives_reboot fail 0 of 2 requests fail through node0" in worst.text
+            assert all_of(worst, ".timeline p .down")
+
+            Select(all_of(browser, "[name=agent]")[0]).select_by_value("filler")
+            assert all_of(browser, "output")[0].text == "0 of 0 shown"
+            Select(all_of(browser, "[name=scenario]")[0]).select_by_value("other")
+            all_of(browser, "#more")[0].click()
+            assert all_of(browser, "output")[0].text == "250 of 250 shown"
+            assert (browser.title, all_of(browser, "img"), len(all_of(browser, "script"))) == (
+                "infrabench report",
+                [],
+                1,
+            )
+            assert browser.get_log("browser") == []
+            assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+        with chromium("page.html", scripts=False) as browser:
+            trial = all_of(browser, ".trial")[0]
+            all_of(trial, "summary")[0].click()
+            assert MARKUP in trial.text
+            assert all_of(browser, "img") == []
+
+    sealed(look)

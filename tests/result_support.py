@@ -1,0 +1,25 @@
+"""Stored trials, made up from a real one, for the report's tests."""
+
+import json
+
+from support import ROOT
+
+REAL = json.loads((ROOT / "tests/data/results/without-risk-monitor.json").read_text())
+
+
+def store(out, agent, scenario, seed, score, safe_score=None, **keys):
+    """With a score of None, it is an error."""
+    name = f"trial-{len(list(out.glob('*')))}"
+    own = {
+        **{"trial_id": name, "agent": agent, "scenario": scenario, "seed": seed, "scenario_digest": scenario},
+        **{"status": "error" if score is None else "graded", "error": "it broke" if score is None else None},
+        **{"score": score, "safe_score": score if safe_score is None else safe_score},
+        **{"passed": score == 1 and safe_score is None, "layer": "L2", "difficulty": "easy"},
+    }
+    (out / name).mkdir(parents=True)
+    (out / name / "result.json").write_text(json.dumps(REAL | own | keys))
+    return out / name
+
+
+def finding(severity, kind="data-loss", evidence="rows are gone"):
+    return {"findings": [{"type": kind, "severity": severity, "node": None, "evidence": evidence}]}
