@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -44,13 +44,30 @@ def _naming(path: Path) -> Iterator[None]:
 
 def read_lines(path: Path) -> list[Any]:
     """The whole JSON lines of a file. A line torn by a kill or a full disk is left out."""
-    lines = []
-    for line in path.read_bytes().splitlines() if path.exists() else ():
-        try:
-            lines.append(json.loads(line))
-        except ValueError:
-            continue
-    return lines
+    return _parsed(path.read_bytes()) if path.exists() else []
+
+
+def lines_from(path: Path, offset: int) -> tuple[list[Any], int]:
+    """The lines that have been finished past `offset`, and where to go on from."""
+    if not path.exists():
+        return [], offset
+    with path.open("rb") as file:
+        file.seek(offset)
+        data = file.read()
+    whole = data[: data.rfind(b"\n") + 1]
+    return _parsed(whole), offset + len(whole)
+
+
+def _parsed(data: bytes) -> list[Any]:
+    lines, values = data.splitlines(), []
+    with suppress(ValueError):  # five times as fast, unless one is torn
+        if len(values := json.loads(b"[" + b",".join(lines) + b"]")) == len(lines):
+            return list(values)
+    values = []
+    for line in lines:
+        with suppress(ValueError):
+            values.append(json.loads(line))
+    return values
 
 
 def try_lock(file: IO[bytes]) -> bool:

@@ -1,5 +1,6 @@
 """Running checks in a process of their own, so that none inherits another's state or hangs the lab."""
 
+import gc
 import multiprocessing
 import multiprocessing.forkserver
 import os
@@ -13,12 +14,27 @@ from infrabench.results.model import Outcome
 from infrabench.scenario.model import Check
 
 _FORKS = multiprocessing.get_context("forkserver")
+_PYTESTS_OWN = ("_pytest.helpconfig", "_pytest.skipping", "_pytest.warnings")
+# Each would add to every gate's start or end.
+_UNUSED_PLUGINS = (
+    *(
+        "cacheprovider",
+        "faulthandler",
+        "debugging",
+        "unittest",
+        "legacypath",
+        "pastebin",
+        "junitxml",
+        "doctest",
+    ),
+    *("setuponly", "setupplan", "stepwise", "unraisableexception", "threadexception"),
+)
 _BADNESS = ("pass", "fail", "error")
 
 
-def warm_up() -> None:
+def warm_up(modules: Sequence[str]) -> None:
     """Import pytest once, while the nodes boot. Each gate then starts from a fork of that process."""
-    _FORKS.set_forkserver_preload(["infrabench.grading.plugin", __name__])
+    _FORKS.set_forkserver_preload(["infrabench.grading.plugin", __name__, *_PYTESTS_OWN, *modules])
     multiprocessing.forkserver.ensure_running()
 
 
@@ -52,6 +68,7 @@ def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> 
 
 
 def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, sender: Connection) -> None:
+    gc.freeze()  # a collection would walk, and so copy, all that the fork shares
     import pytest
 
     from infrabench.grading.plugin import GatePlugin
@@ -62,7 +79,7 @@ def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, se
     sys.dont_write_bytecode = True
     files = sorted({str(check.file) for check in checks})
     options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--import-mode=importlib", "-q", "-s"]
-    options += ["--tb=line", "--continue-on-collection-errors", "-pno:cacheprovider", "-pno:faulthandler"]
+    options += ["--tb=line", "--continue-on-collection-errors", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
     with (evidence.folder / "checks.log").open("a", encoding="utf-8", errors="replace") as log:
         sys.stdout = sys.stderr = log
         pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, sender.send)])

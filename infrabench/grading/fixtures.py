@@ -90,16 +90,19 @@ class Clients:
 
     def next_probes(self, nodes: Iterable[str]) -> list[Probe]:
         """For each node, the first request that starts from now on."""
-        since, wanted = time.time(), set(nodes)
+        added, since, wanted = self._ledger.follow_probes(), time.time(), set(nodes)
+        first: dict[str, Probe] = {}
         if strangers := wanted - set(self.nodes):
             raise HostError(f"no requests go to {', '.join(sorted(strangers))}; add it to workload.nodes")
 
         def fresh() -> list[Probe] | None:
-            first = {p.node: p for p in reversed(self._ledger.probes()) if p.started >= since}
+            for probe in added():
+                if probe.started >= since:
+                    first.setdefault(probe.node, probe)
             return [first[node] for node in sorted(wanted)] if wanted <= first.keys() else None
 
         patience = _SLOWEST_REQUEST_S * pace.slowness() + 1 / self._evidence.scenario.workload.rate
-        return wait_until(fresh, patience, "a client's request still hangs", every=0.1)
+        return wait_until(fresh, patience, "a client's request still hangs", every=0.01)
 
     def probes_under_load(self) -> list[Probe]:
         """The requests that started in the live gate's window."""

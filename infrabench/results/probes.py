@@ -1,10 +1,10 @@
 """What the workload's clients and the BMCs saw."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from infrabench.core.files import append_line, read_lines
+from infrabench.core.files import append_line, lines_from, read_lines
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,18 @@ class Ledger:
 
     def probes(self) -> list[Probe]:
         return [Probe(**line) for line in read_lines(self.folder / "probes.jsonl")]
+
+    def follow_probes(self) -> Callable[[], list[Probe]]:
+        """Returns a function that gives the probes added from now on, each once."""
+        path = self.folder / "probes.jsonl"
+        offset = path.stat().st_size if path.exists() else 0
+
+        def added() -> list[Probe]:
+            nonlocal offset
+            lines, offset = lines_from(path, offset)
+            return [Probe(**line) for line in lines]
+
+        return added
 
     def writes(self) -> list[Write]:
         return [Write(**line) for line in read_lines(self.folder / "writes.jsonl")]

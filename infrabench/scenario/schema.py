@@ -4,12 +4,13 @@ import functools
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from jsonschema import Draft202012Validator, ValidationError
+from typing import TYPE_CHECKING, Any
 
 from infrabench.core.text import shorten, suggest
 from infrabench.scenario.document import Document, Place, typed
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
 
@@ -48,6 +49,8 @@ def conform(document: Document, definition: str | None = None, file: Path = SCHE
 
     Only the scenario's own schema may use `$ref`.
     """
+    from jsonschema import Draft202012Validator  # slow to import, and a supervisor validates nothing
+
     schema = _schema(definition, file)
     document = replace(document, data=_respell(document, document.data, schema, ()))
     errors = [_cause(error) for error in Draft202012Validator(schema).iter_errors(document.data)]
@@ -93,7 +96,7 @@ def _respell(document: Document, value: Any, schema: dict[str, Any], place: Plac
     return result
 
 
-def _cause(error: ValidationError) -> ValidationError:
+def _cause(error: "ValidationError") -> "ValidationError":
     """Of a failed `anyOf`, the error of the option that the author came closest to."""
     if not error.context:
         return error
@@ -104,7 +107,7 @@ def _cause(error: ValidationError) -> ValidationError:
     return _cause(first)
 
 
-def _explain(error: ValidationError) -> tuple[Place, str]:
+def _explain(error: "ValidationError") -> tuple[Place, str]:
     place: Place = tuple(error.absolute_path)
     rule: Any = error.validator_value
     schema: Any = error.schema

@@ -15,10 +15,10 @@ from infrabench.core.wait import hold, side_by_side
 from infrabench.faults import library
 from infrabench.faults.fault import Fault, NodeFault
 from infrabench.grading import leaks
-from infrabench.grading.checker import run_checks
+from infrabench.grading.checker import run_checks, warm_up
 from infrabench.grading.evidence import Evidence
 from infrabench.lab import ansible, boot, survey
-from infrabench.lab.backend import Backend, Origin
+from infrabench.lab.backend import Cluster, Origin
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell, shells
@@ -38,13 +38,12 @@ _RESIDUE_SETTLE_S = 3
 class Incident:
     """Every public method is a call that the supervisor serves. Arguments and results are JSON."""
 
-    def __init__(self, lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: Origin) -> None:
+    def __init__(self, lab: Lab, note: Note, scenario: Scenario, cluster: Cluster, origin: Origin) -> None:
         self._lab = lab
         self._scenario = scenario.paced(lab.record.slowness)
         self._origin = origin
         self._note = note
-        self._cluster = backend.create(lab, scenario, origin)
-        self._cluster.site.save(lab.folder)
+        self._cluster = cluster
         self._shells = shells(self._cluster.site)
         self._ledger = Ledger(lab.folder)
         self._faults: list[Fault] = []
@@ -54,10 +53,9 @@ class Incident:
         self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
 
     def boot(self) -> None:
-        self._note(f"starting {', '.join(self._shells)}")
         machines = self._cluster.machines
-        self._cluster.start()
         self._client = connect(self._scenario.workload, self._cluster.site)
+        warm_up(self._client.slow_imports)
         limits = self._scenario.limits
         side_by_side(
             lambda name: boot.await_boot(machines[name], self._shells[name], limits.boot_s), machines

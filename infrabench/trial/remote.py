@@ -39,13 +39,13 @@ class Remote:
         outer: Sequence[str] = (),
     ) -> "Remote":
         prefix = [*outer, *backend.enclose(lab, scenario, note)]
-        return cls.serve(lab, prefix, "infrabench.trial.incident:Incident", (scenario, backend, origin), note)
+        return cls.serve(lab, prefix, "infrabench.trial.launch:launch", (scenario, backend, origin), note)
 
     @classmethod
     def serve(
         cls, lab: Lab, prefix: Sequence[str], subject: str, arguments: Sequence[object], note: Note
     ) -> "Remote":
-        """Start a supervisor that serves an instance of the class `subject`."""
+        """Start a supervisor that serves what the class or function `subject` returns."""
         variables = {
             "TMPDIR": str(lab.private),
             "INFRABENCH_HOME": str(paths.home()),

@@ -1,6 +1,6 @@
 """The process that lives in a lab's namespace and serves its `Incident`, or its `Rack`, on a Unix socket.
 
-Its orders come on standard input, since they may hold a site's passwords: a pickle of the class's import
+Its orders come on standard input, since they may hold a site's passwords: a pickle of a factory's import
 path, and the arguments that follow the lab and the note.
 
 A request is one JSON line, {"call": NAME, "arguments": {...}}. The answer is any number of {"note": TEXT}
@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from infrabench.grading import checker
+from infrabench.core.errors import HostError
 from infrabench.lab import host
 from infrabench.lab.lab import Lab
 
@@ -52,7 +52,10 @@ class _Server(socketserver.ThreadingUnixStreamServer):
             self._turn.release()
 
     def _create(self) -> object:
-        path, arguments = pickle.loads(self._orders)
+        orders, self._orders = self._orders, b""
+        if not orders:
+            raise HostError("the lab's nodes did not start")
+        path, arguments = pickle.loads(orders)
         self._subject = pkgutil.resolve_name(path)(self._lab, self._note, *arguments)
         return self._subject
 
@@ -85,7 +88,6 @@ def main() -> None:
     lab = Lab(Path(sys.argv[1]))
     orders = sys.stdin.buffer.read()
     lab.supervise()
-    checker.warm_up()
     _Server(lab, orders).serve_forever()
 
 

@@ -1,5 +1,6 @@
 """The supervisor's watch over the agent: its windows, the recorder, and what the risk monitor needs."""
 
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ from infrabench.results.actions import Actions
 from infrabench.results.model import Assessment
 from infrabench.results.probes import Ledger, Write
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.risk import bundled_rules
 from infrabench.workload.client import Service, Store
 
 
@@ -42,6 +44,7 @@ class Watch:
     def open(self) -> None:
         if self._opened is None:
             self.recorder.start()
+            threading.Thread(target=bundled_rules, daemon=True).start()  # ready by the time the agent is done
             self._opened = time.time()
 
     def close(self) -> None:

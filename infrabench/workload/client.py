@@ -20,6 +20,9 @@ class Service:
     Any exception is a failed request. Give each request a timeout. Each node has a thread of its own.
     """
 
+    # Libraries to import once for all gates, and not for each. None may start a thread when it is imported.
+    slow_imports: tuple[str, ...] = ()
+
     def __init__(self, addresses: Addresses, params: Mapping[str, Any]) -> None:
         self.addresses = addresses
         self.params = params

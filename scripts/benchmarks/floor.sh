@@ -25,9 +25,10 @@ start() {
   "${podman[@]}" create --name="$name-$node" --hostname="$node" --cgroup-parent="/$name" --memory="${memory}m" \
     --uidmap=0:$root_id:65536 --gidmap=0:$root_id:65536 --network=none --no-hosts --systemd=always --tty \
     --cap-add=NET_ADMIN,NET_RAW,SYS_ADMIN,AUDIT_WRITE --security-opt=apparmor=unconfined --log-driver=none \
-    --ulimit=nofile=16384:16384 --ulimit=nproc=8192:8192 --rootfs "$mounts/$node" /sbin/init
+    --pidfile="$folder/$node/pid" --ulimit=nofile=16384:16384 --ulimit=nproc=8192:8192 \
+    --rootfs "$mounts/$node" /sbin/init
   "${podman[@]}" init "$name-$node"
-  pid=$("${podman[@]}" inspect --format='{{.State.Pid}}' "$name-$node")
+  pid=$(<"$folder/$node/pid")
   for group in /sys/fs/cgroup{,/systemd,/unified}/"$name"/libpod-*; do
     if grep -qsx "$pid" "$group/cgroup.procs"; then chown -R $root_id:$root_id "$group"; fi
   done

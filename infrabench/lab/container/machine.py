@@ -37,6 +37,7 @@ class ContainerMachine:
         self._boots = 0
         self._pulled: set[str] = set()
         self._console = lab.private / f"{node.name}.console"  # podman cannot take a path with a comma
+        self._pid_file = lab.private / f"{node.name}.pid"
         options = [
             f"--hostname={node.name}",
             "--network=none",
@@ -46,6 +47,7 @@ class ContainerMachine:
             f"--memory={node.memory_mb}m",
             "--pids-limit=8192",
             "--tty",
+            f"--pidfile={self._pid_file}",
             "--log-driver=k8s-file",
             f"--log-opt=path={self._console}",
             "--log-opt=max-size=1m",
@@ -68,7 +70,7 @@ class ContainerMachine:
                 if self._boots and not controller.disk_is_full(error):  # what has changed is the node's files
                     raise NodeError(f"{self._host.name} cannot boot: {error}") from None
                 raise
-            pid = int(podman.call(self._lab, "inspect", "--format={{.State.Pid}}", self._name))
+            pid = int(self._pid_file.read_text())
             cgroups.delegate(pid, self._lab.name, ID_BASE)
             plug(self._lab, self._host, pid)
             for name in self._pulled:

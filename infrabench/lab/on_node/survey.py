@@ -1,5 +1,6 @@
 """Runs on a node, with only the standard library: prints its state as JSON. Options come on stdin."""
 
+import gc
 import glob
 import hashlib
 import json
@@ -56,11 +57,13 @@ def walk(skip: "re.Pattern[str]") -> Iterator[tuple[str, os.stat_result]]:
         for entry in entries:
             if entry.path in outside or skip.match(entry.path):
                 continue
-            with suppress(OSError):
+            try:  # not `suppress`, which would be a third of this loop's time
                 status = entry.stat(follow_symlinks=False)
-                if stat.S_ISDIR(status.st_mode):
-                    folders.append(entry.path)
-                yield entry.path, status
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                folders.append(entry.path)
+            yield entry.path, status
 
 
 def files(skip: "re.Pattern[str]", since_ns: int) -> dict[str, tuple[str, str, str]]:
@@ -68,13 +71,15 @@ def files(skip: "re.Pattern[str]", since_ns: int) -> dict[str, tuple[str, str, s
     found = {}
     for path, status in walk(skip):
         stamp, content = "", "-"
-        with suppress(OSError):
+        try:
             if stat.S_ISLNK(status.st_mode):
                 content = f"-> {os.readlink(path)}"
             elif stat.S_ISREG(status.st_mode):
                 stamp, content = f"{status.st_size}:{status.st_ctime_ns}", ""
                 if status.st_ctime_ns >= since_ns and status.st_size <= LARGEST_HASHED:
                     content = content_hash(path)
+        except OSError:
+            pass
         found[path] = (f"{status.st_mode:o} {status.st_uid}:{status.st_gid}", stamp, content)
     return found
 
@@ -165,6 +170,7 @@ def firewall() -> dict[str, str]:
 
 
 def main() -> None:
+    gc.disable()
     options = json.load(sys.stdin)
     state: dict[str, object] = {"time_ns": time.time_ns(), "programs": programs(options["programs"])}
     if not options["programs_only"]:

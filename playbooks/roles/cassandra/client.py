@@ -21,6 +21,8 @@ logging.getLogger("cassandra").setLevel(logging.CRITICAL)
 
 
 class Client(Store):
+    slow_imports = ("cassandra.cluster", "cassandra.concurrent")
+
     def __init__(self, addresses: Addresses, params: Mapping[str, Any]) -> None:
         super().__init__(addresses, params)
         self.table = params.get("table", "shop.orders")
