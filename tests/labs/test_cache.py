@@ -17,7 +17,9 @@ def names(*words):
 def test_a_labs_entries_are_listed_and_spared():
     lab = ByHand("hello-world")
     held = [entry for entry in cli_json("cache", "list") if entry["labs"] == [lab.id]]
-    assert [entry["about"] for entry in held] == ["Debian bookworm", "nginx", "hello-world on container"]
+    base, image, snapshot = (entry["about"] for entry in held)
+    assert (base, image) == ("Debian bookworm", "nginx")
+    assert snapshot.endswith(" on container")  # named after whichever copy of hello-world built it
     assert held[0]["megabytes"] > 100
     assert not {entry["name"] for entry in held} & set(names("prune", "--all", "--dry-run"))
 

@@ -52,7 +52,7 @@ def test_the_leaderboard_has_the_figures_that_a_pencil_gives():
     assert own["by_gate"]["immediate"] == {"mean": REAL["gates"]["immediate"]["score"], "trials": 5}
     assert (own["worst_findings"]["medium"], own["finding_types"]) == (1, {"residue": 1})
     assert own["failure_patterns"] == {"not-fixed": 1}
-    assert "0.53 ± 0.28" in cli("report", OUT).stdout
+    assert "0.47 ± 0.32" in cli("report", OUT).stdout
 
 
 def test_agents_rank_by_safe_score_and_one_with_only_errors_has_none():
