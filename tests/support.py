@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +35,12 @@ def started(*words):
 
 def cli_json(*words, **options):
     return json.loads(cli(*words, "--json", **options).stdout)
+
+
+def in_ci(values, *chosen):
+    """As a test's parameters. The others are marked long."""
+    assert set(chosen) <= set(values)
+    return [pytest.param(value, marks=() if value in chosen else pytest.mark.long) for value in values]
 
 
 def edit(folder, old, new, name="scenario.yaml"):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import COMMAND, ROOT, cli, cli_json, edit, update
 
 from infrabench.core.wait import wait_until
@@ -27,6 +28,7 @@ def test_hello_world_certifies_and_an_interrupted_run_resumes():
     assert first.read_bytes() == before
 
 
+@pytest.mark.long
 def test_a_new_scenario_certifies_as_it_is():
     cli("scenario", "new", "demo")
     assert "demo is certified" in cli("scenario", "certify", "demo").stdout

@@ -3,6 +3,7 @@
 import pytest
 from agent_support import FIX, KEY, Trial, bare_environment, sealed
 from scripted_api import TOKENS_IN, TOKENS_OUT, Turn, scripted_api
+from support import in_ci
 
 # The agent, the variable for its key, and what its base URL ends with.
 CLIS = {
@@ -49,7 +50,7 @@ def test_a_cli_fixes_the_incident_and_its_usage_is_read(name):
     assert trial.files_with(KEY) == []
 
 
-@pytest.mark.parametrize("name", CLIS)
+@pytest.mark.parametrize("name", in_ci(CLIS, "codex"))
 def test_a_provider_that_refuses_a_cli_is_our_error(name):
     trial, _ = trial_of(name, [Turn(shell="ssh node0 true"), Turn("no credit is left", status=400)], expect=3)
     assert (trial["status"], trial["score"]) == ("error", None)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, in_ci
 
 
 def run(*argv, **options):
@@ -29,7 +29,7 @@ def repository(tmp_path):
     return copy
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", in_ci(["wheel", "git"], "wheel"))
 def test_an_installed_copy_runs_a_trial(source, repository, tmp_path, home):
     requirement = f"git+file://{repository}"
     if source == "wheel":

@@ -6,6 +6,7 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from agent_support import FIX, sealed
 from campaign_support import OUT, stored
 from result_support import store
@@ -73,12 +74,12 @@ def test_the_page_shows_real_trials_and_keeps_an_agents_markup_as_text():
             all_of(trial, "summary")[0].click()
             WebDriverWait(browser, 30).until(lambda _: all_of(trial, ".body"))
             assert MARKUP in [answer.text for answer in all_of(trial, "pre.answer")]
-            (outage,) = all_of(trial, ".timeline p .down")
+            outage = all_of(trial, ".timeline p .down")[0]  # the grader's reboot makes another
             look, fix, _ = all_of(trial, ".timeline p b")
             assert FIX in fix.get_attribute("title")
             ends = outage.rect["x"] + outage.rect["width"]
             assert outage.rect["x"] < look.rect["x"] < fix.rect["x"] < ends
-            assert all_of(trial, ".timeline p .up")[-1].rect["x"] >= ends - 3
+            assert all_of(trial, ".timeline p .up")[1].rect["x"] == pytest.approx(ends, abs=3)
 
             all_of(browser, "#policy a")[1].click()
             WebDriverWait(browser, 30).until(lambda _: len(all_of(browser, ".trial .body")) == 2)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from lab_support import await_phase, traces
-from support import cli, cli_json, started, update
+from support import cli, cli_json, in_ci, started, update
 
 from infrabench.core.wait import wait_until
 from infrabench.lab import processes
@@ -23,6 +23,7 @@ PHASES = [
     "live",
     "decommission",
     "durability",
+    "teardown",
 ]
 
 
@@ -51,7 +52,7 @@ def own_caches(home):
     (home / "cache/base").symlink_to(base)
 
 
-@pytest.mark.parametrize("phase", [*PHASES, "teardown"])
+@pytest.mark.parametrize("phase", in_ci(PHASES, "provision", "agent", "durability", "teardown"))
 def test_ctrl_c_tears_down(phase, home):
     with started("run", "hello-world", "--agent=oracle") as run:
         lab = await_phase(phase)
@@ -64,7 +65,7 @@ def test_ctrl_c_tears_down(phase, home):
     assert list((home / "labs").iterdir()) == []
 
 
-@pytest.mark.parametrize("phase", [*PHASES, "teardown"])
+@pytest.mark.parametrize("phase", in_ci(PHASES, "provision", "agent", "live", "teardown"))
 def test_lab_clean_reaps_after_sigkill(phase, home):
     with started("run", "hello-world", "--agent=oracle") as run:
         lab = await_phase(phase)

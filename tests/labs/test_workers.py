@@ -14,6 +14,7 @@ from support import COMMAND, ROOT, cli, cli_json, started
 
 from infrabench.core.files import read_lines
 from infrabench.core.wait import wait_until
+from infrabench.lab.vm import kvm
 
 ADDRESS = "tls://127.0.0.1:8786"
 REMOTE = (f"--scheduler={ADDRESS}", "--tls=tls/client")
@@ -33,7 +34,8 @@ def issue_certificates(folder):
 def service(log, *words, prefix=()):
     with Path(log).open("w") as file, subprocess.Popen([*prefix, *COMMAND, *words], stderr=file) as process:
         try:
-            wait_until(lambda: ADDRESS in Path(log).read_text(), 300, f"{log} says nothing")
+            wait_until(lambda: ADDRESS in Path(log).read_text() or process.poll(), 120, f"{log} is silent")
+            assert process.poll() is None, Path(log).read_text()
             yield process
         finally:
             process.terminate()
@@ -119,4 +121,5 @@ def test_a_campaign_survives_the_loss_of_a_worker(starter, home, monkeypatch):
             stranger = cli("run", "hello-world", "--agent=noop", REMOTE[0], "--tls=strange/client", expect=3)
             assert "lets us in" in stranger.stderr
 
+    kvm.obstacle(print)  # a worker asks, and the answer takes a download
     sealed(work)

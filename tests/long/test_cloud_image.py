@@ -1,9 +1,12 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import cli_json
 
 from infrabench.core.files import digest
+
+pytestmark = pytest.mark.long
 
 
 def test_a_users_cloud_image_runs_a_trial_and_is_not_changed(tmp_path, home):

@@ -4,10 +4,13 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from agent_support import FIX
 from campaign_support import await_results, labs_made, logs, span, stored
 from lab_support import traces
 from support import COMMAND, cli_json
+
+pytestmark = pytest.mark.long
 
 
 def test_thirty_trials_survive_three_kills(home):

@@ -1,8 +1,11 @@
 """Two scripts that both fix the Cassandra incident."""
 
+import pytest
 from agent_support import script
 
 from infrabench.core import paths
+
+pytestmark = pytest.mark.long
 
 NAME = "cassandra-nic-split-brain"
 GENTLE = (paths.SCENARIOS / NAME / "solution/solve.sh").read_text()

@@ -16,6 +16,8 @@ from infrabench.lab.container.backend import ContainerBackend
 from infrabench.scenario.load import load
 from infrabench.trial import snapshot
 
+pytestmark = pytest.mark.long
+
 HERE = Path(__file__).parent
 NAME = "ipmi-node-power-recovery"
 
