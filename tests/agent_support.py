@@ -76,7 +76,8 @@ def script(text, *options, **how):
 
 
 def bare_environment(**variables):
-    kept = {name: os.environ[name] for name in ("PATH", "INFRABENCH_HOME", "INFRABENCH_BACKEND")}
+    names = ("PATH", "INFRABENCH_HOME", "INFRABENCH_BACKEND", "INFRABENCH_RETRIES")
+    kept = {name: os.environ[name] for name in names}
     return kept | {"HOME": str(Path.cwd()), "PATH": f"{TOOLS / 'bin'}:{kept['PATH']}"} | variables
 
 
