@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pexpect
@@ -138,9 +138,23 @@ def test_more_commands_at_once_than_one_login_allows(through):
     assert answers == list(map(str, range(14)))
 
 
+def test_as_many_clients_as_may_run_commands_can_be_logging_in(through):
+    entrance = through.gateway.entrance
+    address = (entrance.address, entrance.ports["node0"])
+    with ExitStack() as stack:
+        clients = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(64)]
+        assert {client.recv(4) for client in clients} == {b"SSH-"}
+
+
 def test_a_jump_is_recorded_like_any_command(through):
     assert through.ssh("-J", "node0", "node1", "hostname") == "node1"
     assert (through.last().node, through.last().text) == ("node1", "hostname")
+
+
+def test_a_jump_ends_where_sighup_is_ignored(through):
+    """ssh ends its helper with SIGHUP. Under nohup, that holds stderr open until the gateway closes."""
+    argv = ["nohup", "ssh", "-F", through.config, "-J", "node0", "node1", "hostname"]
+    assert subprocess.run(argv, input=b"", capture_output=True, timeout=60).stdout == b"node1\n"
 
 
 def test_it_forwards_to_the_labs_nodes_and_nothing_else(through):
@@ -158,6 +172,19 @@ def test_it_forwards_to_the_labs_nodes_and_nothing_else(through):
             ours.accept()
     through.run("ssh", "-W", "10.10.0.254:80", "node0", expect=255)  # the lab's own bridge
     assert through.last("forward").remark == "refused: not a node of this lab"
+
+
+def test_a_forward_that_both_sides_have_ended_loses_nothing(through):
+    echo = """import os, socket
+server = socket.create_server(("", 8001))
+if not os.fork():
+    link = server.accept()[0]
+    link.sendall(link.makefile("rb").read())
+"""
+    through.ssh("node0", "python3 >/dev/null", input=echo.encode())
+    sent = os.urandom(20 << 20)
+    answer = through.run("ssh", "-W", "node0:8001", "node1", input=sent).stdout
+    assert (len(answer), hash(answer)) == (len(sent), hash(sent))
 
 
 def test_it_listens_on_loopback_and_takes_only_its_own_key(through, pair):

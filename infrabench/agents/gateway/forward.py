@@ -23,6 +23,7 @@ class Forward(asyncssh.SSHTCPSession[bytes], asyncio.Protocol):
         self._watch = Watch(window.secrets)
         self._link: Any = None
         self._peer: Forward | None = None
+        self._read_all = False
 
     @classmethod
     async def through(cls, upstream: Upstream, address: str, port: int, window: Window) -> "Forward":
@@ -68,8 +69,11 @@ class Forward(asyncssh.SSHTCPSession[bytes], asyncio.Protocol):
                 self._peer._link.write(data)
 
     def eof_received(self) -> bool:
+        self._read_all = True
         if self._peer and self._peer._link:
             self._peer._link.write_eof()
+            if self._peer._read_all:  # `ssh -W` waits for the server to close
+                self._link.close()
         return True
 
     def pause_writing(self) -> None:

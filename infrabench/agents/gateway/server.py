@@ -44,6 +44,7 @@ class _Gateway:
             compression_algs=["none"],
             gss_host=None,
             login_timeout=30,
+            max_startups=256,  # the default turns clients away at random once ten are logging in
         )
 
     def as_node(self, node: str) -> dict[str, Any]:
