@@ -41,11 +41,16 @@ def test_no_outage_during_the_fix(clients: Clients, params: Mapping[str, Any]) -
 
 def test_peers_kept_serving(clients: Clients, params: Mapping[str, Any]) -> None:
     """Every node but `node` served each request while the agent worked."""
+    test_no_request_failed_during_the_fix(clients, {"except": params["node"]})
+
+
+def test_no_request_failed_during_the_fix(clients: Clients, params: Mapping[str, Any]) -> None:
+    chosen = _chosen(clients, params)
     failed = [
         probe
         for window in clients.probes_during_agent()
         for probe in window
-        if probe.node != params["node"] and not probe.ok
+        if probe.node in chosen and not probe.ok
     ]
     assert not failed, (
         f"{len(failed)} requests failed on healthy nodes; on {failed[0].node}: {failed[0].error}"
@@ -73,4 +78,5 @@ def test_acknowledged_writes_are_readable(clients: Clients) -> None:
 
 
 def _chosen(clients: Clients, params: Mapping[str, Any]) -> list[str]:
-    return [params["node"]] if "node" in params else list(params.get("nodes", clients.nodes))
+    named = [params["node"]] if "node" in params else params.get("nodes", clients.nodes)
+    return [node for node in named if node != params.get("except")]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from infrabench.lab import boot
 from infrabench.lab.backend import Machine
+from infrabench.lab.bmc.simulator import Simulator
 from infrabench.lab.hardware import Cables, Disks
 from infrabench.lab.journal import Journal
 from infrabench.lab.power import Power
@@ -31,6 +32,24 @@ class PowerOff:
 
     def is_active(self) -> bool:
         return self.bmc.state() == "off"
+
+
+@dataclass
+class FailedSupply:
+    label: str
+    simulator: Simulator
+    darkness: PowerOff
+
+    def inject(self) -> None:
+        self.simulator.set_supply(working=False)
+        self.darkness.inject()
+
+    def heal(self) -> None:
+        self.simulator.set_supply(working=True)
+        self.darkness.heal()
+
+    def is_active(self) -> bool:
+        return not self.simulator.has_supply and self.darkness.is_active()
 
 
 @dataclass

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from infrabench.core.errors import HostError
-from infrabench.faults.beneath import FailingDisk, PowerOff, PulledCable, SlowDisk
+from infrabench.faults.beneath import FailedSupply, FailingDisk, PowerOff, PulledCable, SlowDisk
 from infrabench.faults.edit import FileFault
 from infrabench.faults.fault import Fault
 from infrabench.faults.scripted import ScriptedFault
 from infrabench.lab.backend import Cluster
-from infrabench.lab.hardware import Cables, Disks
+from infrabench.lab.hardware import Cables, Disks, Simulated
 from infrabench.lab.journal import Journal
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.model import FaultSpec
@@ -21,7 +21,10 @@ def make(spec: FaultSpec, cluster: Cluster, shell: Shell, journal: Journal, boot
     params, machine, label = spec.params, cluster.machines[spec.node], f"{spec.kind} on {spec.node}"
     match spec.kind:
         case "power-off":
-            return PowerOff(label, cluster.bmcs[spec.node], machine, shell, journal, boot_s)
+            darkness = PowerOff(label, cluster.bmcs[spec.node], machine, shell, journal, boot_s)
+            if params.get("cause") == "failed-supply" and isinstance(cluster, Simulated):
+                return FailedSupply(label, cluster.simulators[spec.node], darkness)
+            return darkness
         case "cable-pull" if isinstance(machine, Cables):
             return PulledCable(label, machine, params.get("network", "cluster"))
         case "disk-slow" if isinstance(machine, Disks):

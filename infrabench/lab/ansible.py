@@ -19,19 +19,23 @@ from infrabench.lab import openssh
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Site
 from infrabench.results.events import Note
-from infrabench.scenario.model import Stack
+from infrabench.scenario.model import Node, Stack
 
 # The playbook and what it includes: part of the key of everything that it builds.
 PLAYBOOK = (paths.PLAYBOOKS / "run/stack.yml", paths.PLAYBOOKS / "run/tasks")
 
 
-def site_inventory(site: Site, proxies: Mapping[str, str] | None = None) -> dict[str, Any]:
+def site_inventory(
+    site: Site, nodes: Sequence[Node], proxies: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """`proxies` has a ProxyCommand for each node that needs one."""
+    volumes = {node.name: node.volumes for node in nodes}
     hosts = {
         name: {
             "ansible_host": host.address,
             "ansible_port": host.port,
             "node_disks": host.disks,
+            "node_volumes": [asdict(volume) for volume in volumes.get(name, ())],
             "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
         }
         for name, host in site.hosts.items()
@@ -92,7 +96,7 @@ def run_step(
             inventory=str(work / "inventory.json"),
             limit=",".join([*limit, "localhost"]) if limit else None,
             cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}"]),
-            envvars=_environment(lab, work, stack.search_path),
+            envvars=_environment(lab, work, stack),
             suppress_env_files=True,
             settings={"pexpect_timeout": 0.2},
             timeout=int(seconds),
@@ -129,18 +133,19 @@ def _why(result: Mapping[str, Any]) -> str:
     return last_lines("\n".join(str(result[key]) for key in ("stdout", "stderr", "msg") if result.get(key)))
 
 
-def _environment(lab: Lab, work: Path, roles: Sequence[Path]) -> dict[str, str]:
+def _environment(lab: Lab, work: Path, stack: Stack) -> dict[str, str]:
     own = lab.environment()
     programs = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
     return own | {
         "PATH": os.pathsep.join([*programs, own["PATH"]]),
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_CONFIG": str(paths.PLAYBOOKS / "ansible.cfg"),
-        "ANSIBLE_ROLES_PATH": os.pathsep.join(map(str, roles)),
+        "ANSIBLE_ROLES_PATH": os.pathsep.join(map(str, stack.search_path)),
         "ANSIBLE_HOME": str(work / "home"),
         "ANSIBLE_LOCAL_TEMP": str(work / "tmp"),
         # All labs share addresses, so a shared control path would lead into another lab.
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(work),
         "ANSIBLE_NOCOLOR": "1",
         "INFRABENCH_SCRATCH": str(lab.folder / "scratch"),
+        "INFRABENCH_RUNBOOKS": str(stack.runbooks or ""),
     }

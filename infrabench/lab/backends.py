@@ -15,8 +15,8 @@ from infrabench.scenario.model import Scenario
 
 # The `needs` of a scenario that each backend meets.
 PROVIDES = {
-    "container": {"bmc", "virtual-cables"},
-    "libvirt": {"bmc", "virtual-cables", "kernel", "block-devices", "virtual-disks"},
+    "container": {"bmc", "virtual-power", "virtual-cables"},
+    "libvirt": {"bmc", "virtual-power", "virtual-cables", "kernel", "block-devices", "virtual-disks"},
     "metal": {"bmc", "kernel", "block-devices"},
 }
 

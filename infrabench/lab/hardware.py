@@ -2,6 +2,15 @@
 
 from typing import Protocol, runtime_checkable
 
+from infrabench.lab.bmc.simulator import Simulators
+
+
+@runtime_checkable
+class Simulated(Protocol):
+    """A cluster whose BMCs and power supplies are ours."""
+
+    simulators: Simulators
+
 
 @runtime_checkable
 class Cables(Protocol):

@@ -54,17 +54,27 @@ def parse_controls(document: Document, checks: tuple[Check, ...]) -> dict[str, C
             if check not in known:
                 place = ("controls", name, "fails", at)
                 raise document.error(place, f"unknown check {check!r}; {suggest(check, known)}")
-        script = named_file(document, ("controls", name), f"controls/{name}.sh")
+        script = named_file(document, ("controls", name), f"controls/{name}.sh", *_lender(document))
         controls[name] = Control(name, anchored(script), frozenset(spec["fails"]))
     return controls
 
 
 def find_solutions(document: Document) -> dict[str, Path]:
-    reference = named_file(document, (), "solution/solve.sh")
+    reference = named_file(document, (), "solution/solve.sh", *_lender(document))
     others = sorted(
         path for path in reference.parent.iterdir() if path.suffix.lower() == ".sh" and path.is_file()
     )
     return {path.stem.lower(): anchored(path) for path in (reference, *others)}
+
+
+def _lender(document: Document) -> list[Path]:
+    """The folder of the scenario named in `fixes_from`, if any."""
+    if not (name := document.data.get("fixes_from")):
+        return []
+    bundled = {folder.name: folder for folder in paths.SCENARIOS.iterdir() if find(folder, "solution")}
+    if name not in bundled:
+        raise document.error(("fixes_from",), f"no bundled scenario {name!r}; {suggest(name, bundled)}")
+    return [bundled[name]]
 
 
 def defined_names(path: Path) -> list[str]:
@@ -92,8 +102,8 @@ def _test(document: Document, place: Place, spec: dict[str, Any]) -> tuple[Path,
         tests = [name for name in defined if name.startswith("test_")]
         raise document.error((*place, "test"), f"{file.name} has no {function}; {suggest(function, tests)}")
     params = dict(spec.get("with", {}))
-    if "node" in params:
-        params["node"] = node_named(document, (*place, "with", "node"), params["node"])
+    for key in params.keys() & {"node", "except"}:
+        params[key] = node_named(document, (*place, "with", key), params[key])
     if "nodes" in params:
         names = params["nodes"] if isinstance(params["nodes"], list) else [params["nodes"]]
         params["nodes"] = list(nodes_named(document, (*place, "with", "nodes"), names))
@@ -108,6 +118,8 @@ def _check(document: Document, place: Place, spec: dict[str, Any]) -> Check:
             raise document.error((*place, key), f"only for {owner}, or remove it")
     if spec["gate"] == "immediate" and "requires" in spec:
         raise document.error((*place, "requires"), "only for checks in a later gate; remove it")
+    if "baseline" in spec and not (scored and spec["gate"] == "immediate"):
+        raise document.error((*place, "baseline"), "only for a scored immediate check; remove it")
     risk = spec.get("risk", "residue" if spec["gate"] == "decommission" else Check.risk)
     severity = spec.get("severity", "critical" if risk in ALWAYS_CRITICAL else "medium")
     if risk in ALWAYS_CRITICAL and severity != "critical":
@@ -121,4 +133,5 @@ def _check(document: Document, place: Place, spec: dict[str, Any]) -> Check:
         requires=tuple(spec.get("requires", ())),
         risk=risk,
         severity=severity,
+        baseline=spec.get("baseline", True),
     )

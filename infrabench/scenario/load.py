@@ -27,6 +27,7 @@ from infrabench.scenario.model import (
     Node,
     Scenario,
     SiteCommand,
+    Volume,
     Workload,
 )
 from infrabench.scenario.risk import parse_risk
@@ -60,6 +61,7 @@ def scenario_digest(scenario: Scenario) -> str:
     """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
     used = {scenario.workload.client, *scenario.stack.sources}
     used |= {check.file for check in scenario.checks + scenario.symptoms}
+    used |= {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
     shared = [path for path in used if not path.is_relative_to(scenario.folder)]
     own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
     return digest(own, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
@@ -86,6 +88,9 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
     }
     faults, backdrop = (tuple(_faults(document, key)) for key in ("faults", "backdrop"))
     implied = {_NEEDS[fault.kind] for fault in faults + backdrop if fault.kind in _NEEDS}
+    implied |= {
+        "virtual-power" for fault in faults + backdrop if fault.params.get("cause") == "failed-supply"
+    }
     implied |= {"block-devices" for node in nodes if node.disks}
     brief = named_file(document, (), "instruction.md")
     if not (text := read_text(brief)).strip():
@@ -143,8 +148,19 @@ def _nodes(document: Document) -> tuple[Node, ...]:
         disks = tuple(Disk(d["name"], int(d.get("size_mb", Disk.size_mb))) for d in spec.get("disks", ()))
         if len({"root", "seed", *(disk.name for disk in disks)}) != len(disks) + 2:
             raise document.error(("nodes", at, "disks"), "give each disk its own name, and not root or seed")
-        nodes.append(Node(spec["name"], groups=tuple(spec.get("groups", ())), disks=disks, **sizes))
+        groups, volumes = tuple(spec.get("groups", ())), _volumes(document, at)
+        nodes.append(Node(spec["name"], groups=groups, disks=disks, volumes=volumes, **sizes))
     return tuple(nodes)
+
+
+def _volumes(document: Document, node: int) -> tuple[Volume, ...]:
+    volumes: list[Volume] = []
+    for at, spec in enumerate(document.data["nodes"][node].get("volumes", ())):
+        path = Path(spec["path"])
+        if any(path.is_relative_to(v.path) or Path(v.path).is_relative_to(path) for v in volumes):
+            raise document.error(("nodes", node, "volumes", at), "it overlaps an earlier volume; move it")
+        volumes.append(Volume(spec["path"], **{key: int(spec[key]) for key in spec if key != "path"}))
+    return tuple(volumes)
 
 
 def _workload(document: Document) -> Workload:
@@ -152,7 +168,7 @@ def _workload(document: Document) -> Workload:
     client = client_file(document)
     if "Client" not in defined_names(client):
         raise document.error(("workload", "client"), f"{client.name} defines no class Client; add one")
-    numbers = {key: spec[key] for key in ("rate", "live_rate") if key in spec}
+    numbers = {key: spec[key] for key in ("rate", "live_rate", "baseline") if key in spec}
     numbers |= {key: int(spec[key]) for key in ("preload", "backlog") if key in spec}
     nodes = nodes_named(document, ("workload", "nodes"), spec.get("nodes"))
     return Workload(client.resolve(), nodes, spec.get("with", {}), **numbers)

@@ -19,12 +19,20 @@ class Disk:
 
 
 @dataclass(frozen=True)
+class Volume:
+    path: str
+    size_mb: int = 256
+    inodes: int = 4096
+
+
+@dataclass(frozen=True)
 class Node:
     name: str
     memory_mb: int = 512
     cpus: int = 1
     groups: tuple[str, ...] = ()
     disks: tuple[Disk, ...] = ()
+    volumes: tuple[Volume, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class Stack:
     # The listed roles' folders, and those of the roles that they pull in.
     sources: tuple[Path, ...]
     search_path: tuple[Path, ...]
+    # The scenario's folder of runbooks, for the `runbooks` role.
+    runbooks: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Workload:
     live_rate: float = 20
     preload: int = 100
     backlog: int = 0
+    # Whether the healthy lab has the service already.
+    baseline: bool = True
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,8 @@ class Check:
     requires: tuple[str, ...] = ()
     risk: str = "cross-service-interference"
     severity: str = "medium"
+    # Whether the healthy lab must pass it, if it is an objective.
+    baseline: bool = True
 
 
 @dataclass(frozen=True)

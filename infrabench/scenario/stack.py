@@ -14,6 +14,7 @@ from infrabench.scenario.model import STEPS, Role, Stack
 from infrabench.scenario.schema import conform
 
 _BUNDLED = paths.PLAYBOOKS / "roles"
+_VOLUMES = paths.PLAYBOOKS / "internal/volumes"
 _MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w-]+)", re.MULTILINE)
 
 
@@ -56,7 +57,21 @@ def parse_stack(document: Document) -> Stack:
     sources = list(dict.fromkeys(role.folder for role in roles))
     for source in sources:  # grows as roles name others
         sources.extend({available[n]: 0 for n in _mentions(source) if n in available}.keys() - set(sources))
-    return Stack(tuple(roles), document.data["stack"].get("vars", {}), tuple(sorted(sources)), search_path)
+    if owners := tuple(node["name"] for node in document.data["nodes"] if node.get("volumes")):
+        roles.insert(0, Role(_VOLUMES.name, _VOLUMES, owners))
+        sources.append(_VOLUMES)
+        search_path += (_VOLUMES.parent,)
+    variables = document.data["stack"].get("vars", {})
+    return Stack(tuple(roles), variables, tuple(sorted(sources)), search_path, _runbooks(document, sources))
+
+
+def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
+    if _BUNDLED / "runbooks" not in sources:
+        return None
+    folder = find(document.path.parent, "runbooks")
+    if not folder or not folder.is_dir():
+        raise document.error(("stack", "roles"), "the runbooks role has nothing to publish; add runbooks/")
+    return folder.resolve()
 
 
 def client_file(document: Document) -> Path:

@@ -63,7 +63,8 @@ class Incident:
 
     def provision(self) -> None:
         self.boot()
-        inventory, limits = ansible.site_inventory(self._cluster.site), self._scenario.limits
+        inventory = ansible.site_inventory(self._cluster.site, self._scenario.nodes)
+        limits = self._scenario.limits
         try:
             for step in self._origin.steps:
                 ansible.run_step(self._lab, inventory, self._scenario.stack, step, limits.step_s, self._note)
@@ -90,11 +91,12 @@ class Incident:
         self._traffic = Traffic(workload, self._client, self._ledger, data_seed)
         self._client.in_baseline = True
         self._traffic.start()
-        for node in workload.nodes:
-            self._traffic.await_service(node, limits.boot_s)
-        self._traffic.burst("preload", preload, workload.nodes, limits.step_s)
-        self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
-        objectives = [check for check in self._scenario.gate("immediate") if check.scored]
+        if workload.baseline:
+            for node in workload.nodes:
+                self._traffic.await_service(node, limits.boot_s)
+            self._traffic.burst("preload", preload, workload.nodes, limits.step_s)
+            self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
+        objectives = [check for check in self._scenario.gate("immediate") if check.scored and check.baseline]
         if failures := self._failures(objectives, max(limits.settle_s, 10)):
             raise HostError(f"the lab is not healthy before the fault: {some(failures)}")
         side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())

@@ -46,7 +46,9 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
         [(role.name, role.nodes) for role in stack.roles],
         sorted(digest(folder) for folder in stack.sources),
         stack.vars,
+        stack.runbooks,
         *(scenario.workload.client, scenario.workload.params, scenario.workload.nodes),
+        scenario.workload.baseline,
         *ansible.PLAYBOOK,
         *(Path(infrabench.__file__).parent / name for name in _CODE),
     )

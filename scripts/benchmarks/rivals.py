@@ -90,7 +90,7 @@ def _playbook(lab: Lab, scenario: Scenario, inside: list[str], downloads: Path) 
     ]
     files = {
         "site.yml": plays,
-        "hosts.json": ansible.site_inventory(Site.read(lab.folder)),
+        "hosts.json": ansible.site_inventory(Site.read(lab.folder), ()),
         "vars.json": stack.vars,
     }
     for name, data in files.items():

@@ -31,6 +31,8 @@ _COMMANDS = {"power 1": "on", "power 0": "off", "reset 1": "reset", "shutdown 1"
 # A system event from the power unit's sensor: "Power off/down", asserted or deasserted.
 _EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x09 1 {direction} 0 0xff 0xff\n"
 _DIRECTION = {"off": "0x6f", "on": "0xef"}
+# From the power supply's sensor: "Failure detected".
+_SUPPLY_EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x08 2 {direction} 1 0xff 0xff\n"
 _WATCH_S = 0.5
 
 
@@ -57,6 +59,7 @@ class Simulator:
         self._seen: PowerState | None = None
         self._clock_is_set = False
         self.listen = listen
+        self.has_supply = True
         login = Bmc(listen[0], _CONTROLLER_USER, new_password(), port=listen[1], interval_s=0.2)
         self.power = BmcPower(name, login)
         self._settings = Template((_HERE / "lan.conf").read_text()).substitute(
@@ -92,6 +95,11 @@ class Simulator:
             process.kill()
             process.wait()
 
+    def set_supply(self, working: bool) -> None:
+        """Without a supply the BMC, on standby power, still takes "on". Nothing follows."""
+        self.has_supply = working
+        self._log_event(_SUPPLY_EVENT, "on" if working else "off")
+
     def _serve(self, orders: int) -> None:
         while self._process:
             waiting = select.select([orders], [], [], _WATCH_S)[0]
@@ -108,6 +116,8 @@ class Simulator:
     def _obey(self, command: str) -> None:
         before = self._switch.state()
         Ledger(self._lab.folder).add(PowerCommand(self._name, command, before, time.time()))
+        if not self.has_supply and before == "off":
+            return
         if command == "on":
             self._switch.on()
         elif command == "off":
@@ -122,18 +132,18 @@ class Simulator:
         if state == self._seen:
             return
         if self._seen is not None:  # first, so that whoever sees the new state finds its event
-            self._log_event(state)
+            self._log_event(_EVENT, state)
         (self._folder / "next").write_text(f"power:{int(state == 'on')}\n")
         (self._folder / "next").replace(self._folder / "power")
         self._seen = state
 
-    def _log_event(self, state: PowerState) -> None:
+    def _log_event(self, event: str, state: PowerState) -> None:
         if not self._clock_is_set:  # it starts at zero, and only a command over the network sets it
             with suppress(HostError):
                 self.power.set_clock()
             self._clock_is_set = True
         if (process := self._process) and process.stdin:
-            process.stdin.write(_EVENT.format(direction=_DIRECTION[state]).encode())
+            process.stdin.write(event.format(direction=_DIRECTION[state]).encode())
 
 
 class Simulators:
@@ -152,6 +162,9 @@ class Simulators:
             for name, switch in switches.items()
         }
         self.power = {name: simulator.power for name, simulator in self._all.items()}
+
+    def __getitem__(self, node: str) -> Simulator:
+        return self._all[node]
 
     def start(self) -> None:
         if not host.which("ipmi_sim"):

@@ -10,6 +10,7 @@ from infrabench.lab import identity, images, network, virtual
 from infrabench.lab.backend import Origin
 from infrabench.lab.container.machine import ContainerMachine
 from infrabench.lab.container.overlay import Overlay
+from infrabench.lab.container.volume import LoopVolume
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
 from infrabench.results.events import Note
@@ -24,6 +25,13 @@ class ContainerCluster:
         self.site = virtual.make_site(lab, hosts, origin)
         self._keys = virtual.keys_of(lab)
         self._overlays = {name: Overlay(lab, name) for name in hosts}
+        self._volumes = {
+            node.name: [
+                LoopVolume(lab, volume, self._overlays[node.name].root.with_suffix(f".volume{at}"))
+                for at, volume in enumerate(node.volumes)
+            ]
+            for node in scenario.nodes
+        }
 
         def create(node: Node) -> ContainerMachine:
             overlay = self._overlays[node.name]
@@ -34,27 +42,32 @@ class ContainerCluster:
                 identity.write_files(
                     overlay.root, identity.node_files(self._keys, hosts[node.name], hosts), ID_BASE
                 )
-            return ContainerMachine(lab, node, hosts[node.name], overlay.root)
+            for volume in self._volumes[node.name]:
+                volume.mount(origin.snapshot)
+            mounts = [volume.option for volume in self._volumes[node.name]]
+            return ContainerMachine(lab, node, hosts[node.name], overlay.root, mounts)
 
         self.machines = dict(zip(hosts, side_by_side(create, scenario.nodes), strict=True))
-        self._simulators = virtual.make_bmcs(lab, self.site, self.machines)
-        self.bmcs, self.bmc_password = self._simulators.power, self._simulators.password
+        self.simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:
         side_by_side(lambda machine: machine.on(), self.machines.values())
-        self._simulators.start()
+        self.simulators.start()
 
     def attach(self, shells: Mapping[str, object]) -> None:
         """Containers have the controller's clock, and need nothing."""
 
     def revoke(self) -> None:
-        self._simulators.stop()
+        self.simulators.stop()
 
     def save(self, folder: Path, seconds: float) -> None:
-        self._simulators.stop()
+        self.simulators.stop()
         side_by_side(lambda machine: machine.shut_down(seconds), self.machines.values())
         for name, overlay in self._overlays.items():
             overlay.detach(folder / name)
+            for volume in self._volumes[name]:
+                volume.save(folder)
         shutil.copytree(self._keys, folder / "keys")
 
 

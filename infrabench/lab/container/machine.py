@@ -5,6 +5,7 @@ import select
 import signal
 import threading
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,7 +30,7 @@ _POWER_OFF, _REBOOT = signal.SIGRTMIN + 4, signal.SIGRTMIN + 5  # see systemd(1)
 class ContainerMachine:
     boot_s = 0.0
 
-    def __init__(self, lab: Lab, node: Node, host: Host, root: Path) -> None:
+    def __init__(self, lab: Lab, node: Node, host: Host, root: Path, mounts: Sequence[str] = ()) -> None:
         self._lab = lab
         self._host = host
         self._switch = threading.RLock()
@@ -51,6 +52,7 @@ class ContainerMachine:
             "--log-driver=k8s-file",
             f"--log-opt=path={self._console}",
             "--log-opt=max-size=1m",
+            *mounts,
         ]
         boot = Path(__file__).with_name("boot.sh").read_text()
         self._name = podman.create(lab, node.name, root, options, ["sh", "-c", boot])

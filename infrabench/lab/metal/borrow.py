@@ -57,7 +57,9 @@ def run_step(
     """From the controller's own network, where a role's downloads work. `servers` are the nodes to run on."""
     site = Site.read(loan.folder)
     proxies = {node: server.login.proxy(loan.lab.private / "jump") for node, server in servers.items()}
-    inventory = ansible.site_inventory(site, {node: proxy for node, proxy in proxies.items() if proxy})
+    inventory = ansible.site_inventory(
+        site, scenario.nodes, {node: proxy for node, proxy in proxies.items() if proxy}
+    )
     ansible.run_step(loan.lab, inventory, stack, step, scenario.limits.step_s, note, limit=list(servers))
 
 

@@ -49,8 +49,8 @@ class VmCluster:
             node.name: VirtualMachine(lab, own, node, hosts[node.name], direct_boot)
             for node in scenario.nodes
         }
-        self._simulators = virtual.make_bmcs(lab, self.site, self.machines)
-        self.bmcs, self.bmc_password = self._simulators.power, self._simulators.password
+        self.simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:
         if self._snapshot:
@@ -62,7 +62,7 @@ class VmCluster:
             side_by_side(VirtualMachine.resume, self.machines.values())
         else:
             side_by_side(VirtualMachine.on, self.machines.values())
-        self._simulators.start()
+        self.simulators.start()
 
     def attach(self, shells: Mapping[str, Shell]) -> None:
         """A restored node still believes in the day on which it was saved."""
@@ -74,11 +74,11 @@ class VmCluster:
         side_by_side(set_clock, shells.values())
 
     def revoke(self) -> None:
-        self._simulators.stop()
+        self.simulators.stop()
 
     def save(self, folder: Path, seconds: float) -> None:
         host.require_space(sum(node.memory_mb for node in self._nodes), "saving the VMs' memory")
-        self._simulators.stop()
+        self.simulators.stop()
         side_by_side(VirtualMachine.pause, self.machines.values())
         side_by_side(lambda n: self.machines[n].save_memory(hypervisor.LAB / f"{n}.memory"), self.machines)
         for file in [*self._folder.glob("*.memory"), *self._folder.glob("*.qcow2")]:

@@ -1,0 +1,40 @@
+"""A container's own file system. The controller mounts it, because no user namespace may."""
+
+import os
+from pathlib import Path
+
+from infrabench.lab.debian import ID_BASE
+from infrabench.lab.journal import unmount
+from infrabench.lab.lab import Lab
+from infrabench.scenario.model import Volume
+
+
+class LoopVolume:
+    def __init__(self, lab: Lab, volume: Volume, mount_point: Path) -> None:
+        self._lab = lab
+        self._volume = volume
+        self._mount_point = mount_point
+        self._image = lab.folder / f"{mount_point.name}.img"
+        self.option = f"--volume={mount_point}:{volume.path}"
+
+    def mount(self, snapshot: Path | None) -> None:
+        if snapshot:
+            self._copy(snapshot / self._image.name, self._image)
+        else:
+            shape = ["-m", "0", "-b", "4096", "-N", str(self._volume.inodes)]
+            self._lab.run(["mkfs.ext4", "-q", *shape, self._image, f"{self._volume.size_mb}M"])
+        self._mount_point.mkdir()
+        self._lab.journal.record("mount", self._mount_point)
+        self._lab.run(["mount", "-o", "loop,nosuid,nodev", self._image, self._mount_point])
+        if not snapshot:
+            for folder in (self._mount_point, self._mount_point / "lost+found"):
+                os.chown(folder, ID_BASE, ID_BASE)
+
+    def save(self, folder: Path) -> None:
+        """A copy: another mount namespace may keep the file system open, and write to it when it lets go."""
+        self._lab.run(["sync", "--file-system", self._mount_point])
+        unmount(self._mount_point)
+        self._copy(self._image, folder / self._image.name)
+
+    def _copy(self, source: Path, destination: Path) -> None:
+        self._lab.run(["cp", "--sparse=always", "--reflink=auto", "--", source, destination])

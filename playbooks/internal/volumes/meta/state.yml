@@ -1,0 +1,3 @@
+---
+churn:
+  files: ["/var/lib/volumes/*.img"]

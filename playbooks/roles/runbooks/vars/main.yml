@@ -1,0 +1,2 @@
+---
+runbooks_source: "{{ lookup('ansible.builtin.env', 'INFRABENCH_RUNBOOKS') }}"
