@@ -36,7 +36,7 @@ def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -
 
 def parse_stack(document: Document) -> Stack:
     own = find(document.path.parent, "roles")
-    search_path = (own.resolve(), _BUNDLED) if own and own.is_dir() else (_BUNDLED,)
+    search_path: tuple[Path, ...] = (own.resolve(), _BUNDLED) if own and own.is_dir() else (_BUNDLED,)
     available = {
         folder.name.lower(): folder
         for parent in reversed(search_path)
