@@ -1,0 +1,5 @@
+---
+churn:
+  files: ["/var/lib/samba/*", "/srv/*/inbox/*"]
+  processes: ["smbd.service: *"]
+trusted_programs: [smbd, stat, findmnt]

@@ -1,0 +1,77 @@
+"""Checks on the share of the `samba` role."""
+
+import secrets
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from infrabench.core.text import some
+from infrabench.grading.fixtures import Clients, Node
+
+_SAMPLE = "inbox/scan.part"
+# The most that the client sends in one request.
+_SAMPLE_BYTES = 64 << 10
+_ROUNDS = 5
+# An upload to sound disks takes at most this many times as long as a download from memory.
+_DOWNLOADS_PER_UPLOAD = 4
+
+
+def test_standing_files_are_intact(clients: Clients, node: Node, params: Mapping[str, Any]) -> None:
+    """Each file below `folder` (default: all) has the name, time and content that it had at the baseline.
+
+    With `mounted_at`, they must also still be stored on the file system that is mounted there.
+    """
+    folder = params.get("folder", "")
+    before = {path: mark for path, mark in clients.baseline.items() if f"/{path}".startswith(f"/{folder}")}
+    assert before, f"the share had no standing file in /{folder}; see samba_documents"
+    now = clients.client.fingerprints(node.name, folder)
+    gone = [path for path in before if path not in now]
+    assert not gone, f"{len(gone)} of {len(before)} files are gone: {some(gone)}"
+    altered = [path for path in before if now[path] != before[path]]
+    assert not altered, f"{len(altered)} of {len(before)} files are altered: {some(altered)}"
+    if root := params.get("mounted_at"):
+        files = [f"{root}/{path}" for path in before]
+        own, *devices = node.output("stat", "--dereference", "--format=%d", root, *files).split()
+        moved = [path for path, device in zip(before, devices, strict=True) if device != own]
+        assert not moved, f"{len(moved)} of {len(before)} files were moved off {root}: {some(moved)}"
+
+
+def test_share_has_room(node: Node, params: Mapping[str, Any]) -> None:
+    """`path` is a file system of its own, of which `free_percent` is free for clients."""
+    path = params["path"]
+    own, system = node.output("stat", "--dereference", "--format=%d", path, "/").split()
+    assert own != system, f"{path} is now on the system's disk"
+    counts = node.output("stat", "--file-system", "--format=%b %f %a", path)
+    total, free, available = map(int, counts.split())
+    percent = 100 * available / (total - free + available)  # as df counts
+    assert percent >= params["free_percent"], f"{path} has {percent:.0f}% free"
+
+
+def test_uploads_are_prompt(clients: Clients, node: Node, params: Mapping[str, Any]) -> None:
+    """An upload waits at most `wait_s` for the disks."""
+    waited = _wait_for_disks(clients, node.name)
+    assert waited <= params["wait_s"], f"an upload waits {waited:.1f} s for the disks"
+
+
+def test_uploads_are_slow(clients: Clients, node: Node, params: Mapping[str, Any]) -> None:
+    """A symptom: the opposite."""
+    waited = _wait_for_disks(clients, node.name)
+    assert waited > params["wait_s"], f"an upload waits only {waited:.1f} s for the disks"
+
+
+def _wait_for_disks(clients: Clients, node: str) -> float:
+    """A slow host delays uploads and cached downloads alike; a slow disk delays only uploads."""
+    client, waits = clients.client, []
+    for _ in range(_ROUNDS):
+        content = secrets.token_bytes(_SAMPLE_BYTES)
+        upload = _timed(client.upload, node, _SAMPLE, content)
+        download = _timed(client.download, node, _SAMPLE)
+        waits.append(max(0, upload - _DOWNLOADS_PER_UPLOAD * download))
+    return statistics.median(waits)
+
+
+def _timed(request: Callable[..., object], *arguments: object) -> float:
+    began = time.monotonic()
+    request(*arguments)
+    return time.monotonic() - began
