@@ -1,0 +1,7 @@
+node default {
+  include base
+  include munge
+  include slurm
+
+  Class['base', 'munge'] -> Class['slurm']
+}

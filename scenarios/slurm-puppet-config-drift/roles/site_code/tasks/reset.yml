@@ -1,0 +1,6 @@
+---
+- name: Remove what the site's code made
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/scratch, /etc/slurm/prolog, /etc/profile.d/idle-timeout.sh]

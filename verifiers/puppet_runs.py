@@ -1,0 +1,39 @@
+"""Checks that the `puppet` role's runs still happen, and still have their effect."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from infrabench.core.text import some
+from infrabench.grading.fixtures import Node
+
+
+def test_puppet_is_scheduled(nodes: Mapping[str, Node]) -> None:
+    """In the durability gate, this also shows that the timer is enabled."""
+    stopped = [name for name, node in nodes.items() if node.run("systemctl is-active puppet-run.timer").rc]
+    assert not stopped, f"puppet-run.timer is not active on {some(stopped)}"
+
+
+def test_puppet_repairs_drift(node: Node, params: Mapping[str, Any]) -> None:
+    """Disturbs each of `paths`, a file's content or a folder's mode, and expects one run to put it back."""
+    before = {path: _state(node, path) for path in params["paths"]}
+    folders = {path for path in before if node.file(path).is_directory}
+    modes = {path: node.file(path).mode for path in folders}
+    try:
+        # Both are harmless to whatever uses the path meanwhile: a last empty line, and the setgid bit.
+        for path in before:
+            if path in folders:
+                node.output("chmod", f"{modes[path] ^ 0o2000:05o}", path)
+            else:
+                node.run_expect([0], "echo >>%s", path)
+        run = node.run("systemctl start puppet-run.service")
+    finally:
+        left = [path for path in before if _state(node, path) != before[path]]
+        for path in left:
+            undo = ("chmod", f"{modes[path]:05o}") if path in folders else ("truncate", "--size=-1")
+            node.output(*undo, path)
+    assert run.rc == 0, f"Puppet's run fails on {node.name}"
+    assert not left, f"Puppet on {node.name} does not restore {some(left)}"
+
+
+def _state(node: Node, path: str) -> str:
+    return str(node.run("stat --format=%%a %s; sha256sum %s", path, path).stdout)
