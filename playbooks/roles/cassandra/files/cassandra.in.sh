@@ -13,7 +13,7 @@ jvm_options() {
 run_tool() {
   local options
   read -ra options <<<"$(jvm_options jvm-clients.options jvm17-clients.options)"
-  exec java -cp "$CLASSPATH" "-Xmx${MAX_HEAP_SIZE:-128M}" "${options[@]}" \
+  exec java -cp "$CLASSPATH:$CASSANDRA_CONF" "-Xmx${MAX_HEAP_SIZE:-128M}" "${options[@]}" \
     "-Dcassandra.config=file://$CASSANDRA_CONF/cassandra.yaml" \
     -Dcassandra.storagedir=/var/lib/cassandra "-Dcassandra.logdir=$CASSANDRA_LOG_DIR" \
     "-Dlogback.configurationFile=$CASSANDRA_CONF/logback-tools.xml" "$@"
