@@ -58,6 +58,14 @@ class Client(Store):
         """The rows that this node holds itself."""
         return dict(self._query(node, f"SELECT id, payload FROM {self.table}", level=NODE_LOCAL))
 
+    def read_everywhere(self, node: str, table: str) -> list[Any]:
+        """A whole table at consistency ALL, so that every replica has its say."""
+        return self._query(node, f"SELECT * FROM {table}", level=ConsistencyLevel.ALL)
+
+    def host_id(self, node: str) -> str:
+        (row,) = self._query(node, "SELECT host_id FROM system.local", level=ConsistencyLevel.ONE)
+        return str(row.host_id)
+
     def replicas_down(self, node: str) -> int:
         """How many of a row's replicas this coordinator believes to be down."""
         try:

@@ -9,6 +9,8 @@ cassandra_table: orders
 cassandra_replication_factor: 3
 # CQL after WITH.
 cassandra_table_options: comment = 'One row per accepted order'
+# Input for cqlsh, once that table exists. It may be run more than once.
+cassandra_more_cql: ""
 
 cassandra_jvm_options:
   - -XX:+UseSerialGC

@@ -14,3 +14,14 @@
   retries: 60
   delay: 1
   changed_when: false
+
+- name: Load the site's other keyspaces
+  ansible.builtin.command:
+    argv: [cqlsh, --request-timeout=120]
+    stdin: "{{ cassandra_more_cql }}"
+  register: cassandra_loaded
+  until: cassandra_loaded.rc == 0
+  retries: 30
+  delay: 1
+  changed_when: true
+  when: cassandra_more_cql | length > 0 and inventory_hostname == cassandra_ring[0]
