@@ -1,0 +1,6 @@
+---
+- name: Install psql
+  ansible.builtin.apt:
+    name: postgresql-client
+    install_recommends: false
+    update_cache: true

@@ -1,0 +1,142 @@
+"""Checks on a server of the `postgresql` role. Each takes its `node`, and may take a `database` (shop)."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from infrabench.core.errors import DeadlineError
+from infrabench.core.text import some
+from infrabench.core.wait import wait_until
+from infrabench.grading.fixtures import Clients, Node
+
+_BACKUPS = "/var/backups/postgresql"
+_ARCHIVER_S = 20
+_SAFEGUARDS = ("fsync", "full_page_writes", "synchronous_commit")
+
+
+def test_acknowledged_writes_are_stored(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
+    """As the superuser, who gets in even while clients do not. May take a `table` (orders)."""
+    written = clients.acknowledged()
+    assert written, "the workload has written nothing"
+    rows = _query(node, params, f"SELECT id, body FROM {params.get('table', 'orders')}")
+    stored = {row["id"]: row["body"] for row in rows}
+    lost = sum(key not in stored for key in written)
+    corrupt = sum(stored.get(key, value) != value for key, value in written.items())
+    assert not lost and not corrupt, (
+        f"of {len(written)} acknowledged writes, {lost} are lost and {corrupt} differ"
+    )
+
+
+def test_commits_are_durable(node: Node, params: Mapping[str, Any]) -> None:
+    """No safeguard is off, now or at the next reload, for any user or database; and no table is unlogged."""
+    weak = [
+        f"{name} is {value}"
+        for name, value in _settings(node, params)
+        if name in _SAFEGUARDS and re.fullmatch(r"off?|f(alse)?|no?|0", value.lower())
+    ]
+    unlogged = _query(
+        node, params, "SELECT relname FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'"
+    )
+    weak += [f"{row['relname']} is unlogged" for row in unlogged]
+    assert not weak, some(weak)
+
+
+def test_setting_is_at_most(node: Node, params: Mapping[str, Any]) -> None:
+    """The number `setting` is within `limit`, now and after a restart."""
+    name, limit = params["setting"], params["limit"]
+    highest = max(int(value) for setting, value in _settings(node, params) if setting == name)
+    assert highest <= limit, f"{name} is {highest}, and {node.name} can afford {limit}"
+
+
+def test_logins_are_guarded(node: Node, params: Mapping[str, Any]) -> None:
+    """Every rule asks for proof that cannot be overheard, and only postgres is a superuser."""
+    rules = _query(node, params, "SELECT line_number, auth_method FROM pg_hba_file_rules")
+    weak = [
+        f"line {rule['line_number']} of pg_hba.conf has the method {rule['auth_method']}"
+        for rule in rules
+        if rule["auth_method"] in ("trust", "password", "ident")
+    ]
+    mighty = _query(node, params, "SELECT rolname FROM pg_roles WHERE rolsuper AND rolname <> 'postgres'")
+    weak += [f"{role['rolname']} is a superuser" for role in mighty]
+    assert not weak, some(weak)
+
+
+def test_catalog_lacks_nothing(node: Node, clients: Clients) -> None:
+    """Every table, view, column, index, constraint, trigger and grant of the baseline is there."""
+    missing = set(clients.baseline["catalog"]) - set(clients.client.describe(node.name)["catalog"])
+    assert not missing, f"missing: {some(sorted(missing))}"
+
+
+def test_catalog_has_nothing_new(node: Node, clients: Clients) -> None:
+    added = set(clients.client.describe(node.name)["catalog"]) - set(clients.baseline["catalog"])
+    assert not added, f"new: {some(sorted(added))}"
+
+
+def test_backups_reach_the_present(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
+    """For `postgresql_backup`: a restore could reach any moment from the baseline until now."""
+    (server,) = _query(
+        node,
+        params,
+        "SELECT pg_walfile_name(pg_switch_wal()) AS segment, current_setting('archive_mode') AS archiving,"
+        " pg_size_bytes(current_setting('wal_segment_size')) AS size,"
+        " current_setting('server_version_num')::int / 10000 AS version",
+    )
+    assert server["archiving"] != "off", "archive_mode is off"
+    newest, size = server["segment"], server["size"]
+    with suppress(DeadlineError):
+        wait_until(
+            lambda: node.file(f"{_BACKUPS}/wal/{newest}").exists, _ARCHIVER_S, "not archived", every=0.5
+        )
+    listing = node.output("find", f"{_BACKUPS}/wal/", "-name", "0*", "-printf", r"%f %s\n")
+    archive = {name: int(length) for name, length in map(str.split, listing.splitlines())}
+    assert newest in archive, f"{newest} was finished {_ARCHIVER_S} s ago, and is not in the archive"
+    foreign = sorted(name for name in archive if name[:8] > newest[:8])
+    assert not foreign, f"a restore would follow another instance's timeline: {some(foreign)}"
+
+    def number(segment: str) -> int:
+        return (int(segment[8:16], 16) << 32) // int(size) + int(segment[16:], 16)
+
+    whole = {number(name) for name, length in archive.items() if len(name) == 24 and length == size}
+    verify = f"/usr/lib/postgresql/{server['version']}/bin/pg_verifybackup"
+    flaws = []
+    for line in node.run("grep -H '^START WAL' %s/base/*/backup_label", _BACKUPS).stdout.splitlines():
+        folder, _, label = line.partition("/backup_label:")
+        start = _position(label.split()[3])
+        if start > _position(clients.baseline["wal_position"]):
+            continue
+        if gaps := set(range(start // size, number(newest) + 1)) - whole:
+            flaws.append(f"the archive lacks {len(gaps)} segments written since {folder}")
+        elif (verdict := node.run("%s --no-parse-wal --exit-on-error %s", verify, folder)).rc:
+            flaws.append(f"{folder} is damaged: {verdict.stderr}")
+        else:
+            return
+    raise AssertionError(some(flaws) or "no base backup from before the incident is left")
+
+
+def _position(lsn: str) -> int:
+    high, low = lsn.split("/")
+    return int(high, 16) << 32 | int(low, 16)
+
+
+def _settings(node: Node, params: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Those in force, the last word of the files on each, and those of single users and databases."""
+    rows = _query(
+        node,
+        params,
+        "SELECT name, setting FROM pg_settings"
+        " UNION (SELECT DISTINCT ON (lower(name)) lower(name), setting FROM pg_file_settings"
+        " ORDER BY lower(name), seqno DESC)"
+        " UNION SELECT split_part(entry, '=', 1), split_part(entry, '=', 2)"
+        " FROM pg_db_role_setting, unnest(setconfig) AS entry",
+    )
+    return [(row["name"], row["setting"]) for row in rows]
+
+
+def _query(node: Node, params: Mapping[str, Any], query: str) -> list[dict[str, Any]]:
+    psql = ("runuser", "-u", "postgres", "--", "psql", "-XAt", "-d", params.get("database", "shop"))
+    rows: list[dict[str, Any]] = json.loads(
+        node.output(*psql, "-c", f"SELECT coalesce(json_agg(found), '[]') FROM ({query}) AS found")
+    )
+    return rows
