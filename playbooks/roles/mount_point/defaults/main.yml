@@ -1,0 +1,2 @@
+---
+mount_point_path: /srv/documents
