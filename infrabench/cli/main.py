@@ -16,6 +16,7 @@ from infrabench.cli import (
     cache,
     certify,
     doctor,
+    fault,
     labs,
     mcp,
     power,
@@ -58,6 +59,11 @@ lab.command("list")(labs.list_labs)
 for action in (labs.clean, labs.abort, labs.release):
     lab.command()(action)
 
+faults = _group("Break and heal a lab that is up.")
+faults.command("list")(fault.list_faults)
+faults.command()(fault.inject)
+faults.command()(fault.heal)
+
 caches = _group("See and prune the images and snapshots.")
 caches.command("list")(cache.list_entries)
 caches.command()(cache.prune)
@@ -77,6 +83,7 @@ app.command()(workers.scheduler)
 app.command()(workers.worker)
 app.add_typer(scenario, name="scenario")
 app.add_typer(lab, name="lab")
+app.add_typer(faults, name="fault")
 app.add_typer(caches, name="cache")
 app.add_typer(virtual_rack, name="rack")
 

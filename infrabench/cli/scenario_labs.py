@@ -31,6 +31,9 @@ def up(
         Path | None,
         typer.Option("--from", metavar="TRIAL", help="Replay the incident of this trial's folder."),
     ] = None,
+    healthy: Annotated[
+        bool, typer.Option("--healthy", help="Leave the incident out, to break the lab with `fault inject`.")
+    ] = False,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
     vault: options.Vault = None,
@@ -53,15 +56,18 @@ def up(
     sources.consent([(found, source)], yes, dry_run, as_json)
     with Progress() as progress:
         events = EventLog(progress.listener(found.name))
-        lab = by_hand.bring_up(found, source, events)
+        lab = by_hand.bring_up(found, source, events, healthy)
     if as_json:
         about = {"lab": lab.id, "scenario": found.name, "seed": seed, "backend": source.name}
         nodes = [node.name for node in found.nodes]
-        options.print_json(about | {"nodes": nodes, "brief": found.brief, "timings": events.timings})
+        options.print_json(
+            about | {"nodes": nodes, "brief": None if healthy else found.brief, "timings": events.timings}
+        )
         return
     target = shlex.quote(scenario) + (f" --lab {lab.id}" if len(by_hand.labs_of(scenario)) > 1 else "")
     command = ("sudo " if "SUDO_USER" in os.environ else "") + "infrabench scenario"
-    show(f"\n{found.brief.strip()}\n")
+    if not healthy:
+        show(f"\n{found.brief.strip()}\n")
     show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
     for verb, purpose in (
         ("ssh", f"log in to {found.entry}"),

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from infrabench.faults.fault import Fault
 from infrabench.lab import boot
 from infrabench.lab.backend import Machine
 from infrabench.lab.bmc.simulator import Simulator
-from infrabench.lab.hardware import Cables, Disks
+from infrabench.lab.hardware import Cables, Disks, Guest
 from infrabench.lab.journal import Journal
 from infrabench.lab.power import Power
 from infrabench.lab.ssh import Shell
@@ -100,3 +101,24 @@ class FailingDisk:
 
     def is_active(self) -> bool:
         return self.disks.is_failing(self.disk)
+
+
+@dataclass
+class Confined:
+    """Keeps a fault that burns CPU time to its node's share of the controller."""
+
+    label: str
+    fault: Fault
+    guest: Guest
+    cpus: int
+
+    def inject(self) -> None:
+        self.guest.cap_cpus(self.cpus)
+        self.fault.inject()
+
+    def heal(self) -> None:
+        self.fault.heal()
+        self.guest.cap_cpus(None)
+
+    def is_active(self) -> bool:
+        return self.fault.is_active()

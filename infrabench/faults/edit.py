@@ -2,48 +2,73 @@
 
 import base64
 import shlex
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
-from infrabench.core.errors import HostError
-from infrabench.faults.fault import NodeFault, program
+from infrabench.core.errors import NodeError
+from infrabench.faults.fault import NodeFault, bundled, program
 from infrabench.lab.journal import Journal
 from infrabench.lab.ssh import Shell
 
-_SCRIPT = Path(__file__).with_name("on_node") / "file.sh"
+# From the file's content, if it exists, to the broken one. A ValueError says what the file lacks.
+Edit = Callable[[bytes | None], bytes]
 
 
 class FileFault(NodeFault):
     """The original is kept in the controller's journal, where the agent cannot find it."""
 
-    def __init__(self, kind: str, shell: Shell, journal: Journal, params: Mapping[str, Any]) -> None:
+    def __init__(
+        self, kind: str, shell: Shell, journal: Journal, path: str, edit: Edit, restart: str
+    ) -> None:
         super().__init__(kind, shell, journal)
-        self._params = params
+        self._path = path
+        self._edit = edit
+        self._restart = restart
         self._broken: bytes | None = None
 
     def is_active(self) -> bool:
-        return self._broken is not None and self._read() == self._broken
+        return self._broken is not None and read(self._shell, self._path) == self._broken
 
     def _plan_deed(self) -> str:
-        if "content" in self._params:
-            self._broken = self._params["content"].encode()
-            return self._writer(self._broken)
-        old, new, text = self._params["old"].encode(), self._params["new"].encode(), self._read()
-        if text is None or old not in text:
-            raise HostError(f"{self.label}: {self._params['path']} does not hold {self._params['old']!r}")
-        self._broken = text.replace(old, new)
         return self._writer(self._broken)
 
     def _plan_undo(self) -> str:
-        return self._writer(self._read())
-
-    def _read(self) -> bytes | None:
-        done = self._shell.run(f"cat -- {shlex.quote(self._params['path'])}")
-        return None if done.status else done.stdout
+        original = read(self._shell, self._path)
+        try:
+            self._broken = self._edit(original)
+        except ValueError as error:
+            raise NodeError(f"{self.label}: {self._path} {error}") from None
+        return self._writer(original)
 
     def _writer(self, content: bytes | None) -> str:
-        variables = {"FILE": self._params["path"], "RESTART": self._params.get("restart", "")}
+        variables = {"FILE": self._path, "RESTART": self._restart}
         # Not exported: the kernel limits the size of a variable in the environment.
         data = f"content={base64.b64encode(content or b'').decode()}\n"
-        return data + program(_SCRIPT.read_text(), "remove" if content is None else "write", variables)
+        return data + program(bundled("file"), "remove" if content is None else "write", variables)
+
+
+def read(shell: Shell, path: str) -> bytes | None:
+    done = shell.run(f"cat -- {shlex.quote(path)}")
+    return None if done.status else done.stdout
+
+
+def replaced(old: str, new: str, text: bytes | None) -> bytes:
+    if text is None or old.encode() not in text:
+        raise ValueError(f"does not hold {old!r}")
+    return text.replace(old.encode(), new.encode())
+
+
+def with_record(name: str, address: str | None, hosts: bytes | None) -> bytes:
+    """A hosts file in which `name` has this address, or none."""
+    lines, wanted = [], name.lower().encode()
+    for line in (hosts or b"").splitlines():
+        words = line.partition(b"#")[0].split()
+        names = [word for word in words[1:] if word.lower() != wanted]
+        if len(names) == len(words[1:]):
+            lines.append(line)
+        elif names:
+            lines.append(b" ".join([words[0], *names]))
+    if address:
+        lines.append(f"{address} {name}".encode())
+    elif lines == (hosts or b"").splitlines():
+        raise ValueError(f"has no record of {name}; use the cause wrong-record or blocked")
+    return b"\n".join(lines) + b"\n"

@@ -3,13 +3,17 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Protocol
 
+from infrabench.core.errors import NodeError
+from infrabench.core.text import last_lines
 from infrabench.lab.journal import Journal
 from infrabench.lab.runner import BASH
 from infrabench.lab.ssh import Shell
 
 DEADLINE_S = 300
+ON_NODE = Path(__file__).with_name("on_node")
 
 
 class Fault(Protocol):
@@ -53,8 +57,17 @@ class NodeFault(ABC):
     def _plan_undo(self) -> str:
         """A bash program that needs nothing else to heal it. Planned before the deed."""
 
-    def _bash(self, program: str) -> None:
-        self._shell.output(BASH, stdin=program.encode(), seconds=DEADLINE_S)
+    def _bash(self, program: str) -> str:
+        done = self._shell.run(BASH, stdin=program.encode(), seconds=DEADLINE_S)
+        if done.status:
+            said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
+            raise NodeError(f"{self.label}: {said or f'its script exited with {done.status}'}")
+        return done.stdout.decode(errors="replace")
+
+
+def bundled(name: str) -> str:
+    """One of the library's own scripts."""
+    return "".join((ON_NODE / f"{part}.sh").read_text() for part in ("restart", name))
 
 
 def program(script: str, verb: str, variables: Mapping[str, object]) -> str:

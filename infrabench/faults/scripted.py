@@ -25,3 +25,12 @@ class ScriptedFault(NodeFault):
 
     def _plan_undo(self) -> str:
         return program(self._script, "heal", self._variables)
+
+
+class PlannedFault(ScriptedFault):
+    """Its script also answers to plan, which may refuse. What that prints, later verbs get as $BEFORE."""
+
+    def _plan_undo(self) -> str:
+        before = self._bash(program(self._script, "plan", self._variables)).rstrip("\n")
+        self._variables = {**self._variables, "BEFORE": before}
+        return super()._plan_undo()

@@ -1,4 +1,4 @@
-"""A stack's steps, run through ansible-runner."""
+"""A stack's steps and other playbooks, run through ansible-runner."""
 
 import os
 import shlex
@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,20 @@ from infrabench.lab import openssh
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Site
 from infrabench.results.events import Note
-from infrabench.scenario.model import Node, Stack
+from infrabench.scenario.model import Node, Scenario, Stack
 
 # The playbook and what it includes: part of the key of everything that it builds.
 PLAYBOOK = (paths.PLAYBOOKS / "run/stack.yml", paths.PLAYBOOKS / "run/tasks")
+
+
+@dataclass(frozen=True)
+class _Job:
+    verb: str
+    name: str
+    playbook: Path
+    variables: Mapping[str, Any]
+    limit: Sequence[str]
+    dry: bool = False
 
 
 def site_inventory(
@@ -61,21 +71,42 @@ def run_step(
 ) -> None:
     """Run `tasks/STEP.yml` of each role that has one. A host named `image` gets every role."""
     roles = [{"name": role.name, "nodes": [*role.nodes, "image"]} for role in stack.roles if role.has(step)]
-    if not roles:
-        return
+    if roles:
+        variables = {"stack_step": step, "stack_roles": roles}
+        _run(lab, inventory, stack, _Job(step, f"{step} step", PLAYBOOK[0], variables, limit), seconds, note)
+
+
+def run_playbook(
+    lab: Lab,
+    inventory: Mapping[str, Any],
+    scenario: Scenario,
+    playbook: Path,
+    variables: Mapping[str, Any],
+    node: str,
+    dry: bool = False,
+) -> int:
+    """Run a user's playbook on one node. Returns how many tasks changed something, or would have."""
+    job = _Job("play", f"run of {playbook.name}", playbook, variables, [node], dry)
+    return _run(lab, inventory, scenario.stack, job, scenario.limits.step_s, lambda _: None)
+
+
+def _run(lab: Lab, inventory: Mapping[str, Any], stack: Stack, job: _Job, seconds: float, note: Note) -> int:
     import ansible_runner  # slow to import, and a trial from a snapshot never needs it
 
     work = Path(tempfile.mkdtemp(dir=lab.private))
     write_json(work / "inventory.json", inventory)
-    write_json(work / "vars.json", {**stack.vars, "stack_step": step, "stack_roles": roles})
+    write_json(work / "vars.json", {**stack.vars, **job.variables})
     failures: list[str] = []
     output: list[str] = []
+    changes: list[bool] = []
 
     def on_event(event: dict[str, Any]) -> bool:
         data = event.get("event_data", {})
         output.append(event.get("stdout", ""))
         if event["event"] == "playbook_on_task_start" and data.get("role"):
-            note(f"{step} {data['role']}: {data['task']}")
+            note(f"{job.verb} {data['role']}: {data['task']}")
+        elif event["event"] == "runner_on_ok":
+            changes.append(bool(data["res"].get("changed")))
         elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and not data.get(
             "ignore_errors"
         ):
@@ -92,10 +123,10 @@ def run_step(
         runner = ansible_runner.run(
             private_data_dir=str(work),
             ident="step",
-            playbook=str(PLAYBOOK[0]),
+            playbook=str(job.playbook),
             inventory=str(work / "inventory.json"),
-            limit=",".join([*limit, "localhost"]) if limit else None,
-            cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}"]),
+            limit=",".join([*job.limit, "localhost"]) if job.limit else None,
+            cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}", *["--check"] * job.dry]),
             envvars=_environment(lab, work, stack),
             suppress_env_files=True,
             settings={"pexpect_timeout": 0.2},
@@ -111,12 +142,13 @@ def run_step(
         shutil.rmtree(work, ignore_errors=True)
     interrupt.check()
     if runner.status == "timeout":
-        raise HostError(f"Ansible's {step} step took over {seconds:g} s; raise limits.step_s if it needs to")
+        raise HostError(f"Ansible's {job.name} took over {seconds:g} s; raise limits.step_s if it needs to")
     if runner.status != "successful":
         reason = failures[0] if failures else last_lines("\n".join(output), 15)
-        raise HostError(f"Ansible's {step} step failed: {reason}")
+        raise HostError(f"Ansible's {job.name} failed: {reason}")
     if not any("PLAY RECAP" in text for text in output) or any("no hosts matched" in t for t in output):
-        raise HostError(f"Ansible's {step} step reached no node: {last_lines(chr(10).join(output))}")
+        raise HostError(f"Ansible's {job.name} reached no node: {last_lines(chr(10).join(output))}")
+    return sum(changes)
 
 
 def _interrupted() -> bool:

@@ -1,13 +1,16 @@
 """A lab's control groups, on hybrid and on unified hosts."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
+from infrabench.core.errors import HostError
 from infrabench.core.wait import wait_until
 from infrabench.lab import processes
 
 _ROOT = Path("/sys/fs/cgroup")
+_PERIOD_US = 100_000
 
 
 def is_unified() -> bool:
@@ -30,6 +33,17 @@ def delegate(pid: int, group: str, owner: int) -> None:
         for name in (".", "tasks", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"):
             with suppress(FileNotFoundError):
                 os.chown(folder / name, owner, owner)
+
+
+def cap_cpus(pid: int, group: str, count: int | None) -> None:
+    """Limit the container of this process to so many CPUs' worth of time."""
+    own = re.search(rf":/{re.escape(group)}/([^/\n]+)", Path(f"/proc/{pid}/cgroup").read_text())
+    assert own
+    name, unlimited = ("cpu.max", "max") if is_unified() else ("cpu.cfs_quota_us", "-1")
+    control = cpu_root() / group / own[1] / name
+    if not control.exists():
+        raise HostError("this host cannot limit a container's CPU time; use --backend libvirt")
+    control.write_text(str(count * _PERIOD_US) if count else unlimited)
 
 
 def remove(group: str) -> None:

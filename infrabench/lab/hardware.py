@@ -20,6 +20,14 @@ class Cables(Protocol):
 
 
 @runtime_checkable
+class Guest(Protocol):
+    """A node that sees all of the controller's CPUs and memory, and may use only some."""
+
+    def cap_cpus(self, count: int | None) -> None:
+        """Until the next boot. None lifts the cap."""
+
+
+@runtime_checkable
 class Disks(Protocol):
     def set_iops(self, disk: str, limit: int) -> None:
         """0 lifts the limit."""

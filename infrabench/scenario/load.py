@@ -1,13 +1,12 @@
 """From a scenario's folder to a `Scenario`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
-from infrabench.core.text import suggest
 from infrabench.scenario import variants
 from infrabench.scenario.checks import (
     defined_names,
@@ -17,12 +16,12 @@ from infrabench.scenario.checks import (
     parse_symptoms,
 )
 from infrabench.scenario.document import Document, read_document, read_text
+from infrabench.scenario.faults import needs_of, parse_faults
 from infrabench.scenario.folder import named_file, own_files, refuse_escapes, scenario_file
 from infrabench.scenario.model import (
     FACETS,
     Account,
     Disk,
-    FaultSpec,
     Limits,
     Node,
     Scenario,
@@ -33,14 +32,6 @@ from infrabench.scenario.model import (
 from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
-
-# What a fault needs of the backend, without the scenario's saying so.
-_NEEDS = {
-    "power-off": "bmc",
-    "cable-pull": "virtual-cables",
-    "disk-slow": "virtual-disks",
-    "disk-failing": "virtual-disks",
-}
 
 
 def load(folder: Path, seed: int = 1) -> Scenario:
@@ -86,11 +77,8 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
         facet: tuple(pattern for state in declared for pattern in state.get("churn", {}).get(facet, ()))
         for facet in FACETS
     }
-    faults, backdrop = (tuple(_faults(document, key)) for key in ("faults", "backdrop"))
-    implied = {_NEEDS[fault.kind] for fault in faults + backdrop if fault.kind in _NEEDS}
-    implied |= {
-        "virtual-power" for fault in faults + backdrop if fault.params.get("cause") == "failed-supply"
-    }
+    faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
+    implied = {need for fault in faults + backdrop for need in needs_of(fault, nodes)}
     implied |= {"block-devices" for node in nodes if node.disks}
     brief = named_file(document, (), "instruction.md")
     if not (text := read_text(brief)).strip():
@@ -172,24 +160,3 @@ def _workload(document: Document) -> Workload:
     numbers |= {key: int(spec[key]) for key in ("preload", "backlog") if key in spec}
     nodes = nodes_named(document, ("workload", "nodes"), spec.get("nodes"))
     return Workload(client.resolve(), nodes, spec.get("with", {}), **numbers)
-
-
-def _faults(document: Document, key: str) -> Iterator[FaultSpec]:
-    for at, spec in enumerate(document.data.get(key, ())):
-        params = dict(spec)
-        kind = params.pop("kind")
-        node = node_named(document, (key, at, "node"), params.pop("node"))
-        if key == "faults" and node == "node0" and len(document.data["nodes"]) > 1:
-            raise document.error((key, at, "node"), "node0 is where the agent lands; break another node")
-        if "disk" in params:
-            own = next(spec for spec in document.data["nodes"] if spec["name"] == node).get("disks", ())
-            names = [*(["root"] if kind == "disk-slow" else []), *(disk["name"] for disk in own)]
-            params["disk"] = params["disk"].lower()
-            if params["disk"] not in names:
-                remedy = f"add it to the node's disks, or {suggest(params['disk'], names)}"
-                raise document.error((key, at, "disk"), f"{node} has no such disk; {remedy}")
-        if kind == "power-off" and node == "node0":
-            raise document.error((key, at, "node"), "the agent cannot log in to a dark node0; use another")
-        if kind == "script":
-            params["script"] = read_text(named_file(document, (key, at, "script"), params["script"]))
-        yield FaultSpec(kind, node, params)

@@ -44,6 +44,11 @@ def _schema(definition: str | None = None, file: Path = SCHEMA_FILE) -> dict[str
     return whole["$defs"][definition] | {"$defs": whole["$defs"]} if definition else whole
 
 
+def definition(name: str) -> dict[str, Any]:
+    """One of the scenario schema's `$defs`."""
+    return _schema(name)
+
+
 def conform(document: Document, definition: str | None = None, file: Path = SCHEMA_FILE) -> Document:
     """Return the document with its keywords in the schema's letter case, or raise its first error.
 

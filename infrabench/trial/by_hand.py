@@ -22,10 +22,14 @@ from infrabench.trial import phases
 from infrabench.trial.remote import Remote
 
 
-def bring_up(scenario: Scenario, backend: Backend, events: EventLog) -> Lab:
+def bring_up(scenario: Scenario, backend: Backend, events: EventLog, healthy: bool = False) -> Lab:
     with phases.new_lab(scenario, backend, "scenario up", events) as (lab, origin):
         remote = phases.provision(lab, scenario, backend, origin, events)
-        phases.stage_incident(remote, scenario, events)
+        if healthy:
+            phases.baseline(remote, scenario, events)
+            remote.call("leave_healthy")
+        else:
+            phases.stage_incident(remote, scenario, events)
         remote.call("open_window")
         lab.keep()
     return lab

@@ -12,8 +12,8 @@ from infrabench.agents.hang_up import evict, freeze, hang_up
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import hold, side_by_side
-from infrabench.faults import library
-from infrabench.faults.fault import Fault, NodeFault
+from infrabench.faults.library import Library
+from infrabench.faults.roster import Roster
 from infrabench.grading import leaks
 from infrabench.grading.checker import run_checks, warm_up
 from infrabench.grading.evidence import Evidence
@@ -26,7 +26,7 @@ from infrabench.lab.survey import Survey
 from infrabench.results.events import Note
 from infrabench.results.model import Handover
 from infrabench.results.probes import Ledger
-from infrabench.scenario.model import Check, Scenario
+from infrabench.scenario.model import Check, FaultSpec, Scenario
 from infrabench.trial.watch import Watch
 from infrabench.workload.client import connect
 from infrabench.workload.traffic import Traffic
@@ -46,7 +46,7 @@ class Incident:
         self._cluster = cluster
         self._shells = shells(self._cluster.site)
         self._ledger = Ledger(lab.folder)
-        self._faults: list[Fault] = []
+        self._faults = Roster(Library(lab, self._scenario, cluster, self._shells))
         self._watch = Watch(lab, self._cluster)
         self._handover: Handover | None = None
         self._aborting = threading.Lock()
@@ -113,11 +113,9 @@ class Incident:
 
     def inject(self) -> None:
         self._client.in_baseline = False
-        workload, boot_s = self._scenario.workload, self._scenario.limits.boot_s
+        workload = self._scenario.workload
         for spec in self._scenario.faults + self._scenario.backdrop:
-            shell = self._shells[spec.node]
-            self._faults.append(library.make(spec, self._cluster, shell, self._lab.journal, boot_s))
-            self._faults[-1].inject()
+            self._faults.inject(spec)
         victims = {spec.node for spec in self._scenario.faults}
         others = [node for node in workload.nodes if node not in victims]
         self._traffic.burst("backlog", workload.backlog, others, self._scenario.limits.check_s)
@@ -128,25 +126,26 @@ class Incident:
         began = time.time()
         if missing := self.missing_symptoms(max(self._scenario.limits.settle_s, 10)):
             raise HostError(f"the fault does not show: {some(missing)}")
-
-        def record(shell: Shell) -> None:
-            with suppress(NodeError):  # the fault may have cut it off
-                self._survey(shell, "incident", self._lab.folder)
-
-        side_by_side(record, self._running())
-        self._traffic.await_probes(began, self._scenario.limits.check_s)
-        self._watch.confirmed((began, time.time()), self._scenario, self._client)
+        self._record_state(began)
 
     def missing_symptoms(self, settle_s: float = 0) -> list[str]:
         failures = self._failures(self._scenario.symptoms, settle_s)
         running = {shell.name for shell in self._running()}
-        # A fault on a dark node cannot be seen, and cannot heal either.
-        visible = [f for f in self._faults if not isinstance(f, NodeFault) or f.node in running]
-        return failures + [f"{fault.label} is not active" for fault in visible if not fault.is_active()]
+        return failures + [f"{fault.label} is not active" for fault in self._faults.inactive(running)]
 
-    def heal(self) -> None:
-        for fault in reversed(self._faults):
-            fault.heal()
+    def leave_healthy(self) -> None:
+        """In place of `inject` and `confirm`."""
+        self._client.in_baseline = False
+        self._record_state(time.time())
+
+    def add_fault(self, kind: str, node: str, params: Mapping[str, object]) -> int:
+        return self._faults.inject(FaultSpec(kind, node, params), by_hand=True).id
+
+    def list_faults(self) -> list[dict[str, object]]:
+        return self._faults.describe({shell.name for shell in self._running()})
+
+    def heal(self, ids: Sequence[int] | None = None) -> None:
+        self._faults.heal(ids)
 
     def find_leaks(self) -> list[str]:
         self._note("searching the nodes for leaks")
@@ -221,6 +220,15 @@ class Incident:
                 (self._lab.folder / f"{shell.name}.log").write_bytes(journal)
 
         side_by_side(collect, self._running())
+
+    def _record_state(self, began: float) -> None:
+        def record(shell: Shell) -> None:
+            with suppress(NodeError):  # the fault may have cut it off
+                self._survey(shell, "incident", self._lab.folder)
+
+        side_by_side(record, self._running())
+        self._traffic.await_probes(began, self._scenario.limits.check_s)
+        self._watch.confirmed((began, time.time()), self._scenario, self._client)
 
     def _running(self) -> list[Shell]:
         states = side_by_side(lambda name: self._cluster.machines[name].state(), self._shells)

@@ -50,11 +50,15 @@ def provision(
     return remote
 
 
+def baseline(remote: Remote, scenario: Scenario, events: EventLog) -> None:
+    with events.phase("baseline"):
+        remote.call("baseline", data_seed=str(scenario.seed), preload=scenario.workload.preload)
+
+
 def stage_incident(remote: Remote, scenario: Scenario, events: EventLog, turn: Turn = ALONE) -> None:
     """From running nodes to a confirmed incident."""
     turn.enter(Stage.STAGING, events)
-    with events.phase("baseline"):
-        remote.call("baseline", data_seed=str(scenario.seed), preload=scenario.workload.preload)
+    baseline(remote, scenario, events)
     with events.phase("inject"):
         remote.call("inject")
     turn.enter(Stage.CONFIRMING, events)

@@ -13,7 +13,7 @@ stack:
   roles:
     - cassandra
     - { role: helpdesk, nodes: [node0] }
-    - runbook
+    - runbooks
   vars:
     # Hints and read repair would heal a short partition with no operator at all.
     cassandra_settings:

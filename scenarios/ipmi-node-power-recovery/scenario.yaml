@@ -14,7 +14,7 @@ stack:
   roles:
     - redis
     - { role: helpdesk, nodes: [node0] }
-    - { role: cart_runbook, nodes: [node0] }
+    - { role: runbooks, nodes: [node0] }
 
 workload:
   client: redis

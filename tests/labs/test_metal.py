@@ -111,6 +111,22 @@ def test_lab_clean_powers_on_heals_and_resets_after_a_kill(rack):
         assert rack.ssh(host, "ls /var/lib/tickets /var/lib/redis/appendonlydir", check=False) == ""
 
 
+@pytest.mark.long
+def test_a_game_days_faults_are_undone_when_the_hosts_go_back(rack):
+    play = "- hosts: all\n  tasks:\n    - ansible.builtin.file: {{ path: '{{{{ flag }}}}', state: {} }}\n"
+    Path("break.yml").write_text(play.format("directory"))
+    Path("mend.yml").write_text(play.format("absent"))
+    lab = ByHand("hello-world", "--healthy", "--yes", *rack.inventory(**NO_REIMAGING))
+    inject = ("fault", "inject", "hello-world")
+    cli(*inject, "playbook", "node0", "playbook=break.yml", "undo=mend.yml", "vars.flag=/etc/maintenance")
+    cli(*inject, "dns", "node0", "cause=blocked")
+    look = "ls -d /etc/maintenance; nft list ruleset | grep -o 'dport 53'"
+    assert rack.ssh("r1", look).splitlines() == ["/etc/maintenance", "dport 53"]
+    lab.down()
+    assert rack.ssh("r1", look, check=False) == ""
+    assert_given_back(rack, "r1")
+
+
 def test_a_host_left_dirty_is_quarantined_until_released(rack):
     """From the site's own network, with no jump host, and by a user whose sudo wants a password."""
     rack.ssh("r3", "echo ops:s3cret-sudo | chpasswd; echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops")

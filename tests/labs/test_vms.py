@@ -71,11 +71,27 @@ def test_a_restored_vm_is_sealed_and_its_hardware_faults_outlast_a_power_cut(sce
     wait_until(lambda: hardware() == (["reads", "writes", "1"], 0), 60, "not healed")
     own.close()
 
+    break_what_needs_a_kernel(scenario, lab)
     examine_as_a_real_host(lab)
     ours = processes.tagged(lab.id)
     processes.end(lambda p: ours(p) and b"trial.supervisor" in (p / "cmdline").read_bytes(), "the supervisor")
     wait_until(lambda: cli_json("lab", "clean")["removed"] == [lab.id], 60, "not an orphan")
     assert traces(lab.id) == []
+
+
+def break_what_needs_a_kernel(scenario, lab):
+    def seen():
+        look = "date +%s; tc qdisc show dev ens17 | grep -c 'netem.*delay 250ms'; "
+        look += "dd if=/dev/zero of=/var/tmp/probe bs=1M count=40 2>/dev/null; echo $?; rm /var/tmp/probe"
+        clock, netem, full = lab.ssh(look).split()
+        return round((int(clock) - time.time()) / 3600), netem, full
+
+    for fault in ("clock-skew node0 offset_s=-7200", "delay node0 ms=250", "disk-full node0 path=/var/tmp"):
+        cli("fault", "inject", scenario, *fault.split())
+    assert seen() == (-2, "1", "1")
+    assert [row["active"] for row in cli_json("fault", "list", scenario)] == [True] * 3
+    cli("fault", "heal", scenario)
+    assert seen() == (0, "0", "0")
 
 
 def examine_as_a_real_host(lab):

@@ -123,7 +123,7 @@ def test_bundled_scenarios_meet_the_published_schema_as_written(folder):
 
 
 def test_the_manual_names_every_key():
-    manual = (ROOT / "docs/scenarios.md").read_text() + (ROOT / "docs/risk.md").read_text()
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("scenarios", "faults", "risk"))
 
     def keys(schema):
         if isinstance(schema, dict):

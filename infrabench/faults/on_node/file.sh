@@ -8,9 +8,4 @@ else
   mkdir -p -- "$(dirname -- "$FILE")"
   base64 -d <<<"${content?}" >"$FILE"
 fi
-if [[ $RESTART ]]; then
-  systemctl daemon-reload
-  systemctl reset-failed -- "$RESTART" || true
-  # A unit that refuses its new configuration is often the very point of the fault.
-  systemctl restart -- "$RESTART" || true
-fi
+restart_unit

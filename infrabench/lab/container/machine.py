@@ -106,6 +106,11 @@ class ContainerMachine:
     def is_plugged(self, network: str) -> bool:
         return network not in self._pulled
 
+    def cap_cpus(self, count: int | None) -> None:
+        with self._switch:
+            if self._init is not None:
+                cgroups.cap_cpus(int(self._pid_file.read_text()), self._lab.name, count)
+
     def shut_down(self, seconds: float) -> None:
         self.press_button()
         wait_until(lambda: self.state() == "off", seconds, f"{self._host.name}: not shut down")

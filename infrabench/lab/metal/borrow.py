@@ -1,6 +1,7 @@
 """From hosts in an inventory to leased nodes that have the stack installed."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.wait import side_by_side
@@ -55,12 +56,14 @@ def run_step(
     loan: Loan, servers: Mapping[str, Server], stack: Stack, step: str, scenario: Scenario, note: Note
 ) -> None:
     """From the controller's own network, where a role's downloads work. `servers` are the nodes to run on."""
-    site = Site.read(loan.folder)
-    proxies = {node: server.login.proxy(loan.lab.private / "jump") for node, server in servers.items()}
-    inventory = ansible.site_inventory(
-        site, scenario.nodes, {node: proxy for node, proxy in proxies.items() if proxy}
-    )
+    inventory = inventory_of(loan, servers, scenario)
     ansible.run_step(loan.lab, inventory, stack, step, scenario.limits.step_s, note, limit=list(servers))
+
+
+def inventory_of(loan: Loan, servers: Mapping[str, Server], scenario: Scenario) -> dict[str, Any]:
+    proxies = {node: server.login.proxy(loan.lab.private / "jump") for node, server in servers.items()}
+    needed = {node: proxy for node, proxy in proxies.items() if proxy}
+    return ansible.site_inventory(Site.read(loan.folder), scenario.nodes, needed)
 
 
 def _lease(loan: Loan, servers: Mapping[str, Server], note: Note) -> None:

@@ -1,5 +1,6 @@
 """Giving hosts back: powered, re-imaged or healed and reset, compared with their baseline, and released."""
 
+import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from infrabench.core.errors import HostError, InfrabenchError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import side_by_side
-from infrabench.lab import power, survey
+from infrabench.lab import ansible, power, survey
 from infrabench.lab.metal import adoption, borrow, facts, guards, inventory, lease, quarantine, reimage
 from infrabench.lab.metal.inventory import Server
 from infrabench.lab.metal.loan import Loan
@@ -112,10 +113,20 @@ class _Return:
             power.cycle(server.power)
             reimage.await_login(server)
         for fault in reversed(self._loan.lab.journal.on_nodes()):
+            # The agent may have got there first, in its own way. The comparison decides.
             if fault["node"] == node and "undo" in fault:
-                # The agent may have got there first, in its own way. The comparison decides.
                 server.login.run(BASH, stdin=fault["undo"].encode(), seconds=300)
+            elif fault["node"] == node and "undo_playbook" in fault:
+                adoption.adopt(self._loan, node, server)
+                self._play(node, Path(fault["undo_playbook"]), json.loads(fault["vars"]))
         adoption.adopt(self._loan, node, server)  # the reset needs root's key, which the agent could remove
+
+    def _play(self, node: str, playbook: Path, variables: Mapping[str, object]) -> None:
+        lab = self._loan.lab
+        scenario = load(Path(lab.record.folder), lab.record.seed)
+        hosts = borrow.inventory_of(self._loan, self._touched, scenario)
+        with suppress(HostError):
+            ansible.run_playbook(lab, hosts, scenario, playbook, variables, node)
 
     def _wipe_disks(self, node: str) -> None:
         server = self._touched[node]

@@ -1,0 +1,147 @@
+"""`infrabench fault list`, `inject` and `heal`: the fault library, on a lab that is up."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from infrabench.cli import options
+from infrabench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from infrabench.scenario.faults import Kind
+    from infrabench.trial.remote import Remote
+
+_All = Annotated[bool, typer.Option("--all", help="Also the scenario's own faults, which spoils it.")]
+_OTHER_WAYS = {"clock-skew": "name a unit, or "} | dict.fromkeys(
+    ("disk-full", "inodes-full"), "use a volume, or "
+)
+_STATES = {True: "active", False: "not active", None: "unknown"}
+
+
+def list_faults(
+    scenario: Annotated[str | None, typer.Argument(metavar="[SCENARIO]", help="One with a lab up.")] = None,
+    everything: _All = False,
+    lab: options.LabId = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the kinds of fault, or the faults in a scenario's lab."""
+    from infrabench.cli.terminal import show, show_table
+
+    if scenario is None:
+        if lab or everything:
+            raise InputError("--lab and --all are about a lab; name its scenario")
+        _show_kinds(as_json)
+        return
+    rows = [row for row in _remote(scenario, lab).call("list_faults") if everything or row["by_hand"]]
+    if as_json:
+        options.print_json(rows)
+    elif rows:
+        show_table(
+            ("ID", "Kind", "Node", "State", "Settings"),
+            [(r["id"], r["kind"], r["node"], _STATES[r["active"]], _settings(r["settings"])) for r in rows],
+        )
+    else:
+        show("The lab has no fault." if everything else "No fault has been injected by hand.")
+
+
+def inject(
+    scenario: options.ScenarioName,
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="One from `fault list`.")],
+    node: Annotated[str, typer.Argument(metavar="NODE")],
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    lab: options.LabId = None,
+    as_json: options.Json = False,
+) -> None:
+    """Break a node of a lab that is up."""
+    from infrabench.cli.terminal import show
+    from infrabench.lab.backends import PROVIDES
+    from infrabench.scenario import faults, typed_fault
+
+    remote = _remote(scenario, lab)
+    record = remote.lab.record
+    nodes = options.valid_scenario(record.folder, record.seed).nodes
+    spec = typed_fault.parse(kind, node, settings or [], nodes)
+    if lacking := faults.needs_of(spec, nodes) - PROVIDES[record.backend]:
+        raise InputError(
+            f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
+            f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with --backend libvirt"
+        )
+    number = remote.call("add_fault", **asdict(spec))
+    if as_json:
+        options.print_json({"id": number, "kind": spec.kind, "node": spec.node})
+    else:
+        show(f"Fault {number} is in: {spec.kind} on {spec.node}. `infrabench fault heal` undoes it.")
+
+
+def heal(
+    scenario: options.ScenarioName,
+    ids: Annotated[
+        list[int] | None, typer.Argument(metavar="[ID]...", help="[default: all that were injected by hand]")
+    ] = None,
+    everything: _All = False,
+    lab: options.LabId = None,
+    as_json: options.Json = False,
+) -> None:
+    """Undo faults, the latest first."""
+    from infrabench.cli.terminal import show
+
+    remote = _remote(scenario, lab)
+    rows = remote.call("list_faults")
+    if unknown := set(ids or ()) - {row["id"] for row in rows}:
+        raise InputError(f"the lab has no fault {min(unknown)}; see `infrabench fault list {scenario}`")
+    chosen = [row for row in rows if (row["id"] in ids if ids else everything or row["by_hand"])]
+    remote.call("heal", ids=[row["id"] for row in chosen])
+    if as_json:
+        options.print_json({"healed": [row["id"] for row in chosen]})
+    elif chosen:
+        show("\n".join(f"Fault {r['id']} is healed: {r['kind']} on {r['node']}." for r in reversed(chosen)))
+    else:
+        show("There is no fault to heal." + (" --all heals the scenario's own." if rows else ""))
+
+
+def _remote(scenario: str, lab: str | None) -> "Remote":
+    from infrabench.cli.terminal import say
+    from infrabench.trial import by_hand
+    from infrabench.trial.remote import Remote
+
+    options.as_root("working with a lab's faults")
+    return Remote(by_hand.living_lab(scenario, lab), say)
+
+
+def _show_kinds(as_json: bool) -> None:
+    from infrabench.cli.terminal import show_table
+    from infrabench.scenario.faults import kinds
+
+    if as_json:
+        options.print_json(
+            [
+                {
+                    "kind": k.name,
+                    "effect": k.effect,
+                    "keys": list(k.keys),
+                    "required": k.required,
+                    "defaults": k.defaults,
+                }
+                for k in kinds().values()
+            ]
+        )
+    else:
+        show_table(
+            ("Kind", "Effect, and keys"), [(k.name, f"{k.effect} {_usage(k)}") for k in kinds().values()]
+        )
+
+
+def _usage(kind: "Kind") -> str:
+    words = []
+    for key, schema in kind.keys.items():
+        choices = schema.get("anyOf", [schema])[0].get("enum", ())
+        ordered = sorted(choices, key=lambda choice: choice != schema.get("default"))
+        word = f"{key}{'.NAME' if schema.get('type') == 'object' else ''}="
+        word += "|".join(ordered) or str(schema.get("default", "..."))
+        words.append(word if key in kind.required else f"[{word}]")
+    return " ".join(words)
+
+
+def _settings(settings: dict[str, Any]) -> str:
+    return " ".join(f"{k}={','.join(v) if isinstance(v, list) else v}" for k, v in settings.items())

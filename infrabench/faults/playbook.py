@@ -1,0 +1,43 @@
+"""A fault that is a pair of Ansible playbooks."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infrabench.lab import ansible
+from infrabench.lab.lab import Lab
+from infrabench.lab.site import Site
+from infrabench.lab.ssh import Shell
+from infrabench.scenario.model import Scenario
+
+
+@dataclass
+class PlaybookFault:
+    label: str
+    lab: Lab
+    site: Site
+    scenario: Scenario
+    shell: Shell
+    params: Mapping[str, Any]
+
+    def inject(self) -> None:
+        undo = {"undo_playbook": self.params["undo"], "vars": json.dumps(self.params.get("vars", {}))}
+        self.lab.journal.record("fault", self.label, node=self.shell.name, **undo)
+        self._play("playbook")
+
+    def heal(self) -> None:
+        self._play("undo")
+
+    def is_active(self) -> bool:
+        if "test" in self.params:
+            return self.shell.run(self.params["test"]).status == 0
+        return not self._play("playbook", dry=True)
+
+    def _play(self, key: str, dry: bool = False) -> int:
+        inventory = ansible.site_inventory(self.site, self.scenario.nodes)
+        playbook, variables = Path(self.params[key]), self.params.get("vars", {})
+        return ansible.run_playbook(
+            self.lab, inventory, self.scenario, playbook, variables, self.shell.name, dry
+        )

@@ -1,0 +1,50 @@
+"""A fault that an operator types: a kind, a node, and KEY=VALUE words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from infrabench.core.errors import InputError
+from infrabench.core.text import shorten, suggest
+from infrabench.scenario.document import Document, Place
+from infrabench.scenario.faults import kinds, parse_fault
+from infrabench.scenario.model import FaultSpec, Node
+from infrabench.scenario.schema import conform
+
+
+class _Words(Document):
+    def error(self, place: Place, problem: str) -> InputError:
+        where = ".".join(part for part in place if isinstance(part, str))
+        return InputError(f"{self.data['kind']}: {shorten(where, 120) + ': ' if where else ''}{problem}")
+
+
+def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> FaultSpec:
+    """A list is written with commas, and one entry of a mapping as KEY.NAME=VALUE."""
+    if not (known := kinds().get(kind.lower())):
+        raise InputError(f"unknown kind of fault {shorten(kind, 60)!r}; {suggest(kind, kinds())}")
+    data: dict[str, Any] = {"kind": known.name, "node": node}
+    for word in words:
+        written, equals, value = word.partition("=")
+        key, dot, name = written.partition(".")
+        key = key.lower().replace("-", "_")
+        if not equals or not key:
+            raise InputError(f"{known.name}: {shorten(word, 60)!r} is no setting; write KEY=VALUE")
+        is_mapping = known.keys.get(key, {}).get("type") == "object"
+        if key in known.keys and is_mapping != bool(dot):
+            form = f"{key}.NAME=VALUE" if is_mapping else f"{key}=VALUE"
+            raise InputError(f"{known.name}: {shorten(written, 60)}: write {form}")
+        within, entry = (data.setdefault(key, {}), name) if is_mapping else (data, key)
+        if entry in within:
+            raise InputError(f"{known.name}: {shorten(written, 60)} is given twice; keep one")
+        within[entry] = value.replace(",", " ").split() if key == "peers" else value
+    document = conform(_Words(Path(), data, {}), "fault")
+    for key, value in document.data.items():
+        if "anyOf" in known.keys.get(key, {}) and str(value).startswith("${"):
+            raise document.error((key,), "only a scenario has variants; write the value")
+    return parse_fault(document, (), document.data, nodes, _file)
+
+
+def _file(document: Document, place: Place, name: str) -> Path:
+    if not Path(name).is_file():
+        raise document.error(place, f"no file {shorten(name, 100)!r}; check the path")
+    return Path(name)

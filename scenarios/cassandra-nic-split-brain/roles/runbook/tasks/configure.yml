@@ -1,7 +1,0 @@
----
-- name: Publish the runbook
-  ansible.builtin.copy:
-    src: cassandra.md
-    dest: /usr/share/doc/runbooks/
-    mode: "0644"
-    directory_mode: "0755"

@@ -1,5 +1,0 @@
----
-- name: Withdraw the runbook
-  ansible.builtin.file:
-    path: /usr/share/doc/runbooks/carts.md
-    state: absent

@@ -1,0 +1,242 @@
+"""`infrabench fault` on one healthy lab: each kind has its effect, and is undone without a trace."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from lab_support import ByHand, own_home, traces
+from support import cli, cli_json, failed, update
+
+from infrabench.core import paths
+from infrabench.core.wait import wait_until
+from infrabench.scenario import catalog
+
+TLS = """cd /etc/nginx
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=CA -keyout ca.key -out ca.pem
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=node1 -addext subjectAltName=DNS:node1-mgmt \\
+  -addext basicConstraints=CA:false -CA ca.pem -CAkey ca.key -keyout site.key -out site.pem
+echo 'server { listen 443 ssl; ssl_certificate site.pem; ssl_certificate_key site.key;
+  return 200 served; }' >conf.d/tls.conf
+systemctl restart nginx
+mkdir /srv/documents/old
+seq 5000 >/srv/documents/old/report
+echo small >/srv/documents/old/note
+"""
+BREAK = """- hosts: all
+  tasks:
+    - ansible.builtin.file: { path: /srv/documents/old/note, mode: "{{ mode }}" }
+"""
+FILES = (
+    "find /etc /usr/local /srv/documents/old -path /etc/ssh -prune -o -printf '%p %l %m %U:%G\\n' "
+    "-type f -exec md5sum {} + | sort; ls -A /srv/documents | grep '^[.]'; nft list ruleset; "
+    "ip -o link | cut -d' ' -f2-7 | sed 's/@[^:]*//'; "
+    "systemctl list-units --plain --no-legend --type=service | cut -d' ' -f1"
+)
+
+# What is looked at: a node, and a command there.
+GET = "node0", "curl -s -m 2 -o /dev/null -w '%{http_code} exit=%{exitcode}' node1-mgmt/old/note"
+PUT = "node0", "head -c 200000 /dev/zero | curl -s -o /dev/null -w '%{http_code}' -T - node1-mgmt/new-$RANDOM"
+HTTPS = "node1", "curl -sS --cacert /etc/nginx/ca.pem https://node1-mgmt/"
+# UDP, which needs no answer, so that each direction is seen alone.
+HEARS = (
+    "(sleep 0.5; ssh {0}-mgmt 'for i in 1 2 3; do echo heard >/dev/udp/{1}/{2}; sleep 0.2; done') & "
+    "timeout 3 nc -luW1 {2} || echo silence; wait"
+)
+INBOUND = "node1", HEARS.format("node0", "node1", 7000)
+OUTBOUND = "node0", HEARS.format("node1", "node0", 7000)
+PORT_53 = "node0", HEARS.format("node1", "node0", 53)
+LOSS = (
+    "node0",
+    "ping -c 100 -i 0.01 -W 1 node1 | "
+    """awk '/loss/ { print ($4 == 100 ? "all" : $4 < 80 && $4 > 20 ? "half" : $4) }'""",
+)
+# A whole download, since TCP needs its checksums and segments to survive the delay. The quickest of three.
+WAIT = (
+    "node0",
+    "for i in 1 2 3; do curl -sf -m 20 -o /dev/null -w '%{size_download} %{time_connect}\\n' "
+    """node1/old/report; done | sort -k2n | awk 'NR == 1 { print $1, ($2 >= 0.4 ? "late" : "early") }'""",
+)
+LARGE = "node1", "ping -c 1 -W 2 -M do -s 1400 node0 >/dev/null 2>&1 && echo passes || echo lost"
+REPORT = "node0", "curl -s node1-mgmt/old/report | cmp -l - <(seq 5000) | wc -l"
+YEARS = (
+    "node0",
+    (
+        "then=$(curl -sI node1-mgmt | sed -n 's/^Date: //p'); "
+        'echo years=$((($(date -d "$then" +%s) - $(date +%s) + 1000) / 31536000))'
+    ),
+)
+NAME = "node1", "getent hosts node0 | cut -d' ' -f1 | grep . || echo unknown"
+CERTIFICATE = "certificate path=/etc/nginx/site.pem issuer_key=/etc/nginx/ca.key restart=nginx cause="
+
+# The fault, what is looked at, and what that shows without the fault and with it.
+CASES = [
+    ("partition", INBOUND, "heard", "silence"),
+    ("partition", OUTBOUND, "heard", "silence"),
+    ("partition direction=inbound peers=node0", INBOUND, "heard", "silence"),
+    ("partition direction=outbound", OUTBOUND, "heard", "silence"),
+    ("packet-loss percent=50", LOSS, "all", "half"),
+    ("delay ms=400", WAIT, "23893 early", "23893 late"),
+    ("mtu", LARGE, "passes", "lost"),
+    ("process-kill unit=nginx", GET, "200", "exit=7"),
+    ("process-freeze unit=nginx", GET, "200", "exit=28"),
+    ("descriptors-full unit=nginx", GET, "200", "000"),
+    ("disk-full path=/srv/documents", PUT, "201", "50"),
+    ("inodes-full path=/srv/documents/old", PUT, "201", "50"),
+    ("corrupt path=/srv/documents/old/* bytes=7", REPORT, "0", "7"),
+    ("permissions path=/srv/documents/old", GET, "200", "403"),
+    ("permissions path=/srv/documents/old/note mode=0600 owner=nobody", GET, "200", "403"),
+    ("dns name=node0", NAME, "10.10.1.1", "unknown"),
+    ("dns name=NODE0 cause=wrong-record address=10.10.1.2", NAME, "10.10.1.1", "10.10.1.2"),
+    ("dns cause=blocked", PORT_53, "heard", "silence"),
+    (CERTIFICATE + "expired", HTTPS, "served", "certificate has expired"),
+    (CERTIFICATE + "wrong-name", HTTPS, "served", "no alternative certificate subject name"),
+    (CERTIFICATE + "untrusted", HTTPS, "served", "unable to get local issuer"),
+    ("clock-skew offset_s=63072000 unit=nginx", YEARS, "years=0", "years=2"),
+    ("playbook playbook=break.yml undo=mend.yml vars.mode=0600", GET, "200", "403"),
+]
+
+
+class GameDay(ByHand):
+    def fault(self, verb, *words, **options):
+        return cli("fault", verb, *self._which, *words, **options)
+
+    def inject(self, words):
+        kind, *settings = words.split()
+        return json.loads(self.fault("inject", kind, "node1", *settings, "--json").stdout)["id"]
+
+    def faults(self):
+        return json.loads(self.fault("list", "--json").stdout)
+
+    def shows(self, look, wanted):
+        node, command = look
+        seen = []
+
+        def holds():
+            seen.append(self.ssh(f"{{ {command}; }} 2>&1", node, expect=None))
+            assert wanted in seen[-1], seen[-1]
+            return True
+
+        wait_until(holds, 20, f"no {wanted!r}", tolerate=(AssertionError,))
+
+
+@pytest.fixture(scope="module")
+def _game_day(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("game") / "my-incident"
+    catalog.copy(paths.SCENARIOS / "hello-world", folder)
+    volume = {"path": "/srv/documents", "size_mb": 32, "inodes": 2048}
+    update(
+        folder,
+        nodes=[{"name": "node0", "memory_mb": 256}, {"name": "node1", "memory_mb": 256, "volumes": [volume]}],
+        workload={"client": "nginx", "nodes": ["node0"], "rate": 1, "preload": 5},
+        faults=[],
+    )
+    with own_home() as home:
+        lab = GameDay(folder, "--healthy")
+        lab.ssh("bash -es", "node1", stdin=TLS)
+        lab.sound = lab.ssh(FILES, "node1")
+        yield lab
+        os.environ["INFRABENCH_HOME"] = str(home)
+        lab.down()
+        assert traces(lab.id) == []
+
+
+@pytest.fixture
+def lab(_game_day, home, monkeypatch, tmp_path):
+    monkeypatch.setenv("INFRABENCH_HOME", str(_game_day.home))
+    (tmp_path / "break.yml").write_text(BREAK)
+    (tmp_path / "mend.yml").write_text(BREAK.replace("{{ mode }}", "0644"))
+    yield _game_day
+    _game_day.fault("heal")
+    assert _game_day.ssh(FILES, "node1").splitlines() == _game_day.sound.splitlines()
+
+
+@pytest.mark.parametrize(("fault", "look", "sound", "broken"), CASES, ids=[case[0] for case in CASES])
+def test_effect_and_undoing(lab, fault, look, sound, broken):
+    number = lab.inject(fault)
+    lab.shows(look, broken)
+    assert [(row["id"], row["active"]) for row in lab.faults()] == [(number, True)]
+    lab.fault("heal", number)
+    lab.shows(look, sound)
+
+
+def test_a_one_way_partition_leaves_the_other_way_open(lab):
+    lab.inject("partition direction=inbound")
+    lab.shows(OUTBOUND, "heard")
+
+
+def _control(lab, *names):
+    """The controller's own view of node1's cgroup, on either kind of host."""
+    container = subprocess.check_output(
+        ["podman", "--cgroup-manager=cgroupfs", "ps", "-q", "-f", f"name={lab.id}-node1"], text=True
+    ).strip()
+    found = [
+        path
+        for top in ((), ("cpu",), ("cpu,cpuacct",))
+        for name in names
+        for path in Path("/sys/fs/cgroup", *top).glob(f"*{lab.id}/*{container}*/{name}")
+    ]
+    return found[0].read_text()
+
+
+def test_a_cpu_hog_starves_its_node_and_is_kept_to_that_nodes_share(lab):
+    waiting = "node1", "ps -eo state=,comm= | grep -c '^R python3' | sed 's/.*/<&>/'"
+    lab.inject("cpu-hog workers=3")
+    lab.shows(waiting, "<3>")
+    assert _control(lab, "cpu.cfs_quota_us", "cpu.max").split()[0] == "100000"
+    lab.fault("heal")
+    lab.shows(waiting, "<0>")
+    assert _control(lab, "cpu.cfs_quota_us", "cpu.max").split()[0] in ("-1", "max")
+
+
+def test_a_memory_hog_leaves_no_room_for_other_work(lab):
+    work = "echo 1000 >/proc/self/oom_score_adj; python3 -c 'print(len(b\"x\" * 120_000_000))'; echo exit=$?"
+    lab.inject("memory-hog percent=65")
+    lab.shows(("node1", work), "exit=137")
+    lab.fault("heal")
+    lab.shows(("node1", work), "exit=0")
+
+
+def test_a_fault_that_somebody_has_fixed_is_no_longer_active(lab):
+    fixes = {
+        "partition": "nft flush ruleset",
+        "mtu": "ip link set eth1 mtu 1500",
+        "process-freeze unit=cron": "systemctl kill -s CONT cron",
+        "descriptors-full unit=nginx": "systemctl kill -s KILL nginx; sleep 1; systemctl restart nginx",
+        "disk-full path=/srv/documents leave_mb=4": "rm /srv/documents/.staging-*",
+        "corrupt path=/srv/documents/old/report offset=0": "seq 5000 >/srv/documents/old/report",
+        "permissions path=/srv/documents/old/note": "chmod 644 /srv/documents/old/note",
+    }
+    for fault in fixes:
+        lab.inject(fault)
+    assert [row["active"] for row in lab.faults()] == [True] * len(fixes)
+    lab.ssh("; ".join(fixes.values()), "node1")
+    assert [row["active"] for row in lab.faults()] == [False] * len(fixes)
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "message"),
+    [
+        ("clock-skew node1 offset_s=60", 2, "name a unit"),
+        ("disk-full node1 path=/var", 2, "use a volume"),
+        ("disk-full node1 path=/srv/documents/../../var", 3, "not the node's own disk"),
+        ("disk-slow node1 disk=root", 2, "--backend libvirt"),
+        ("process-kill node1 unit=absent", 3, "has no process"),
+        ("corrupt node1 path=/srv/documents/old/note offset=3", 3, "correct the path or the offset"),
+    ],
+)
+def test_a_refused_fault_changes_nothing(lab, words, code, message):
+    assert message in lab.fault("inject", *words.split(), expect=code).stderr
+    assert lab.faults() == []
+
+
+def test_a_failed_supply_ignores_the_bmc_until_healed_and_the_volume_keeps_its_files(lab):
+    bmc = "ipmitool -I lanplus -C 3 -H node1-bmc -U oncall -f /root/.bmc-password"
+    lab.inject("power-off cause=failed-supply")
+    assert "Up/On" in lab.ssh(f"{bmc} power on")
+    assert "Power Supply" in lab.ssh(f"{bmc} sel list")
+    assert "is off" in lab.ssh(f"sleep 3; {bmc} power status")
+    lab.fault("heal")
+    lab.shows(GET, "200")
+    assert not failed(cli_json("scenario", "verify", *lab._which, "--gate=immediate"))
