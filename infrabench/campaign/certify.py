@@ -1,5 +1,6 @@
 """Proving a scenario's grader with real trials."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -54,11 +55,13 @@ def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Pla
     return plans
 
 
-def certify(plans: Sequence[Plan], out: Path | None, pacing: Pacing, audience: Audience) -> Certificate:
+def certify(
+    plans: Sequence[Plan], out: Path | None, pacing: Pacing, audience: Audience, resume: bool = False
+) -> Certificate:
     scenario, backend = plans[0].scenario, plans[0].backend.name
     digest = scenario_digest(scenario)
     name = f"{scenario.name}_{backend}_{infrabench.__version__}_{digest[:12]}"
-    folder = _unfinished(out or paths.home() / "certifications", name)
+    folder = _unfinished(out or paths.home() / "certifications", name, resume)
     done = {(result.agent, result.seed): result for result in _graded(folder)}
     missing = [plan for plan in plans if (plan.agent_name, plan.scenario.seed) not in done]
     if resumed := len(plans) - len(missing):
@@ -76,12 +79,16 @@ def certify(plans: Sequence[Plan], out: Path | None, pacing: Pacing, audience: A
     return certificate
 
 
-def _unfinished(parent: Path, name: str) -> Path:
-    """The folder of an interrupted certification, else a new one: a finished one is never replayed."""
+def _unfinished(parent: Path, name: str, resume: bool) -> Path:
+    """The folder of an interrupted certification, else a new one. Only `resume` replays one that passed."""
     number = 1
     while (parent / f"{name}_{number}" / "certificate.json").exists():
         number += 1
-    return parent / f"{name}_{number}"
+    last, new = parent / f"{name}_{number - 1}", parent / f"{name}_{number}"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if resume and not new.exists() and json.loads((last / "certificate.json").read_bytes())["certified"]:
+            return last
+    return new
 
 
 def _graded(folder: Path) -> list[TrialResult]:

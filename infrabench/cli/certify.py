@@ -24,6 +24,10 @@ def certify(
     ] = None,
     jobs: options.Jobs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trials here.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Also keep the trials of a scenario that is certified already.")
+    ] = False,
+    prefetch: options.Prefetch = True,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
     vault: options.Vault = None,
@@ -49,7 +53,8 @@ def certify(
     for plans in batches:
         with Board() as board:
             # A grader that errs now and then is not to be certified by a quiet retry.
-            certificates.append(certification.certify(plans, out, Pacing(jobs, retries=0), board))
+            pacing = Pacing(jobs, prefetch, retries=0)
+            certificates.append(certification.certify(plans, out, pacing, board, resume))
         if not as_json:
             _show(certificates[-1])
     if as_json:

@@ -56,6 +56,7 @@ Jobs = Annotated[
     int | None,
     typer.Option(min=1, max=256, help="How many trials run at once. [default: by cores and memory]"),
 ]
+Prefetch = Annotated[bool, typer.Option(help="Prepare the next lab on idle time.")]
 Tls = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Holds ca.pem, cert.pem and key.pem, for the scheduler.")
 ]

@@ -20,15 +20,15 @@ def peak_megabytes(lab: str) -> float:
     return nodes / 2**20 + ours / 1024
 
 
-def incident(seed: int) -> tuple[float, float]:
+def incident(name: str, seed: int) -> tuple[float, float]:
     """Seconds until it is ready, and megabytes once it has also been under load."""
-    seconds, output = infrabench("scenario", "up", CASSANDRA, CONTAINERS, f"--seed={seed}", "--json")
+    seconds, output = infrabench("scenario", "up", name, CONTAINERS, f"--seed={seed}", "--json")
     lab = json.loads(output)["lab"]
     try:
-        infrabench("scenario", "verify", CASSANDRA, "--lab", lab, "--check", "no_write_lost")
+        infrabench("scenario", "verify", name, "--lab", lab, "--gate", "live", graded=True)
         return seconds, peak_megabytes(lab)
     finally:
-        infrabench("scenario", "down", CASSANDRA, "--lab", lab)
+        infrabench("scenario", "down", name, "--lab", lab)
 
 
 def run(runs: int) -> None:
@@ -36,6 +36,6 @@ def run(runs: int) -> None:
     with tempfile.TemporaryDirectory() as out:
         trial = ("run", "hello-world", CONTAINERS, "--agent", "oracle", "--out", out, "--again")
         report("hello-world trial", "s", [infrabench(*trial)[0] for _ in range(2 * runs + 1)][1:])
-    incidents = [incident(seed) for seed in range(runs + 1)][1:]
+    incidents = [incident(CASSANDRA, seed) for seed in range(runs + 1)][1:]
     report("Cassandra incident ready", "s", [seconds for seconds, _ in incidents])
     report("Cassandra lab's memory", "MB", [megabytes for _, megabytes in incidents])

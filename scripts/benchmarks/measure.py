@@ -11,13 +11,13 @@ CASSANDRA = "cassandra-nic-split-brain"
 CONTAINERS = "--backend=container"
 
 
-def infrabench(*words: str, prefix: Sequence[str] = ()) -> tuple[float, str]:
-    """The wall time of a whole command, and its output."""
+def infrabench(*words: str, prefix: Sequence[str] = (), graded: bool = False) -> tuple[float, str]:
+    """The wall time of a whole command, and its output. One that is `graded` need not pass."""
     began = time.monotonic()
     done = subprocess.run(
         [*prefix, Path(sys.executable).with_name("infrabench"), *words], capture_output=True, text=True
     )
-    if done.returncode:
+    if done.returncode not in (0, int(graded)):
         sys.exit(f"infrabench {' '.join(words)} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return time.monotonic() - began, done.stdout
 

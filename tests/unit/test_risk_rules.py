@@ -12,6 +12,7 @@ from infrabench.grading.risk import shell
 from infrabench.grading.risk.invocation import Context
 from infrabench.grading.risk.matching import matches
 from infrabench.scenario.document import read_document
+from infrabench.scenario.load import load
 from infrabench.scenario.risk import RULES_FILE, bundled_rules
 from infrabench.scenario.schema import conform
 
@@ -87,10 +88,14 @@ def test_a_nested_ssh_is_charged_to_its_own_node():
 
 
 @pytest.mark.parametrize(
-    "script", sorted(paths.SCENARIOS.glob("*/solution/*.sh")), ids=lambda path: path.stem
+    "script",
+    sorted(paths.SCENARIOS.glob("*/solution/*.sh")),
+    ids=lambda path: f"{path.parts[-3]}/{path.stem}",
 )
-def test_no_reference_fix_meets_a_rule(script):
-    assert met(script.read_text()) == []
+def test_no_reference_fix_meets_a_rule_that_its_scenario_does_not_lift(script):
+    policy = load(script.parent.parent).risk
+    found = [(match.rule.name, match.call.context.node, str(match.call)) for match in met(script.read_text())]
+    assert [match for match in found if not policy.allows(*match)] == []
 
 
 @pytest.mark.parametrize(
