@@ -51,7 +51,9 @@ def validate(folder: Path, seed: int = 1) -> Scenario:
 def scenario_digest(scenario: Scenario) -> str:
     """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
     used = {scenario.workload.client, *scenario.stack.sources}
-    used |= {check.file for check in scenario.checks + scenario.symptoms}
+    verifiers = {check.file for check in scenario.checks + scenario.symptoms}
+    sources = "".join(map(read_text, verifiers))
+    used |= verifiers | {path for path in paths.VERIFIERS.glob("on_node/*.*") if path.name in sources}
     used |= {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
     shared = [path for path in used if not path.is_relative_to(scenario.folder)]
     own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
