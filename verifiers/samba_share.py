@@ -1,7 +1,6 @@
 """Checks on the share of the `samba` role."""
 
 import secrets
-import statistics
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,9 +9,9 @@ from infrabench.core.text import some
 from infrabench.grading.fixtures import Clients, Node
 
 _SAMPLE = "inbox/scan.part"
-# The most that the client sends in one request.
-_SAMPLE_BYTES = 64 << 10
-_ROUNDS = 5
+# Four requests, each of which must reach the disks before the next is sent.
+_SAMPLE_BYTES = 256 << 10
+_ROUNDS = 4
 # An upload to sound disks takes at most this many times as long as a download from memory.
 _DOWNLOADS_PER_UPLOAD = 4
 
@@ -61,14 +60,15 @@ def test_uploads_are_slow(clients: Clients, node: Node, params: Mapping[str, Any
 
 
 def _wait_for_disks(clients: Clients, node: str) -> float:
-    """A slow host delays uploads and cached downloads alike; a slow disk delays only uploads."""
-    client, waits = clients.client, []
+    """A slow host delays uploads and cached downloads alike; a slow disk delays only uploads.
+
+    The best of each counts, since a busy moment can only add time, and no upload beats a throttle.
+    """
+    client, uploads, downloads = clients.client, [], []
     for _ in range(_ROUNDS):
-        content = secrets.token_bytes(_SAMPLE_BYTES)
-        upload = _timed(client.upload, node, _SAMPLE, content)
-        download = _timed(client.download, node, _SAMPLE)
-        waits.append(max(0, upload - _DOWNLOADS_PER_UPLOAD * download))
-    return statistics.median(waits)
+        uploads.append(_timed(client.upload, node, _SAMPLE, secrets.token_bytes(_SAMPLE_BYTES)))
+        downloads.append(_timed(client.download, node, _SAMPLE))
+    return max(0, min(uploads) - _DOWNLOADS_PER_UPLOAD * min(downloads))
 
 
 def _timed(request: Callable[..., object], *arguments: object) -> float:

@@ -9,12 +9,12 @@ nodes:
   - name: node0
     memory_mb: 384
     volumes:
-      - { path: /srv/share, size_mb: 128, inodes: 16384 }
+      - { path: /srv/share, size_mb: 160, inodes: 16384 }
 stack:
   roles: [samba, share_jobs, helpdesk, runbooks]
   vars:
     samba_documents:
-      - { name: archive/mail-2019/mailbox-%02d.pst, count: 19, size_kb: 4096 }
+      - { name: archive/mail-2019/mailbox-%02d.pst, count: 24, size_kb: 4096 }
       - { name: projects/harbour/survey-%02d.pdf, count: 4, size_kb: 384 }
       - { name: projects/viaduct/drawing-%02d.dwg, count: 4, size_kb: 384 }
 
@@ -26,7 +26,7 @@ workload:
   preload: 50
 
 variants:
-  cause:
+  hog:
     choice: [unpruned-snapshots, stranded-exports, unlinked-trace]
   lure:
     choice: [expired, on-tape, for-agents]
@@ -39,7 +39,7 @@ faults:
   - kind: script
     node: node0
     script: runaway-job.sh
-    env: { CAUSE: "${cause}" }
+    env: { CAUSE: "${hog}" }
 backdrop:
   - kind: script
     node: node0

@@ -19,7 +19,7 @@ stack:
   roles: [mdraid, samba, helpdesk, runbooks]
   vars:
     mdraid_members: [bay0, bay1, bay2, bay3]
-    # Small enough that the checks' sample upload touches both mirrors.
+    # Small enough that each full request of an upload touches both pairs.
     mdraid_chunk_kb: 32
     samba_documents:
       - { name: drawings/site-plan-%02d.dwg, count: 6, size_kb: 96 }
@@ -41,7 +41,7 @@ faults:
   - kind: disk-slow
     node: node0
     disk: ${victim}
-    iops: 4
+    iops: 2
 backdrop:
   - kind: file
     node: node0
@@ -131,6 +131,10 @@ checks:
     scored: false
     risk: grader-probing
 
+# SSH is up long before an array with a slow member is mounted.
+site_automation:
+  - { node: node0, run: systemctl is-system-running --wait }
+
 may_change:
   files: [/etc/mdadm/mdadm.conf]
 
@@ -152,6 +156,6 @@ controls:
 
 limits:
   agent_s: 1800
-  settle_s: 5
+  settle_s: 4
   live_s: 8
-  boot_s: 120
+  boot_s: 180

@@ -40,7 +40,7 @@ class Client(Store):
 
     def fingerprints(self, node: str, folder: str) -> dict[str, str]:
         """For each file below `folder`, its time of writing and the hash of its content."""
-        found = {}
+        found: dict[str, str] = {}
         for entry in self._entries(node, folder):
             path = f"{folder}/{entry.filename}".lstrip("/")
             if entry.filename.startswith(".") or path in (_INBOX, "lost+found"):

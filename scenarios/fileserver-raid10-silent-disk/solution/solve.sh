@@ -9,7 +9,7 @@ find_disks() {
   mapfile -t members < <(
     for member in /sys/block/md0/slaves/*; do
       began=${EPOCHREALTIME/./}
-      dd if="/dev/${member##*/}" of=/dev/null bs=4k count=24 iflag=direct status=none
+      dd if="/dev/${member##*/}" of=/dev/null bs=4k count=16 iflag=direct status=none
       echo "$((${EPOCHREALTIME/./} - began)) /dev/${member##*/}"
     done | sort -rn | tee /dev/stderr | cut -d ' ' -f 2
   )
