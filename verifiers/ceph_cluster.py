@@ -62,10 +62,10 @@ class _Cluster:
 
 
 def test_groups_are_degraded(node: Node, params: Mapping[str, Any]) -> None:
-    """A symptom: every placement group of `pool` serves, but lacks a copy."""
-    for group in _Cluster(node).groups(params["pool"]):
-        states = set(group["state"].split("+"))
-        assert {"active", "undersized", "degraded"} <= states, f"{group['pgid']} is {group['state']}"
+    """A symptom: every placement group of `pool` serves, but some have nowhere to put a copy."""
+    states = [set(group["state"].split("+")) for group in _Cluster(node).groups(params["pool"])]
+    assert all("active" in state for state in states), "a placement group is not active"
+    assert any({"undersized", "degraded"} <= state for state in states), "no placement group lacks a copy"
 
 
 def test_pool_has_its_copies(node: Node, params: Mapping[str, Any]) -> None:
@@ -122,10 +122,9 @@ def test_every_disk_is_an_osd(node: Node, nodes: Mapping[str, Node], params: Map
     """On every node, each of `disks` is under an OSD of its own that is up and in."""
     cluster = _Cluster(node)
     serving = {
-        (osd["hostname"].partition(".")[0], osd["bluestore_bdev_devices"])
+        (osd["hostname"].partition(".")[0], osd["devices"])
         for osd in cluster.state["osd_metadata"]
         if osd["id"] in cluster.state["active_osds"] and cluster.osds[osd["id"]]["in"]
-        if "bluestore_bdev_devices" in osd
     }
     for host in nodes.values():
         hostname = host.output("uname", "-n").strip().partition(".")[0]

@@ -1,6 +1,6 @@
 #!/bin/bash
 # This node's OSDs are replaced, and the settings that kept data off the new ones for their burn-in remain.
-# They need new ids: Ceph goes on using an OSD that CRUSH no longer picks, if a placement group once had it.
+# The old ones would not do: Ceph goes on using an OSD that CRUSH no longer picks while it holds a copy.
 set -euo pipefail
 
 host=$(hostname --short)

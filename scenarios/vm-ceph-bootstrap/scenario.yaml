@@ -3,7 +3,7 @@ name: vm-ceph-bootstrap
 title: Deploy Ceph on seven bare nodes
 layer: L3
 difficulty: hard
-tags: [ceph, storage, deployment]
+tags: [ceph, storage, deployment, large]
 needs: [kernel, block-devices]
 
 nodes:
