@@ -1,0 +1,95 @@
+"""Checks on a federation of the `xrootd` role. `node` is an origin."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from infrabench.core.text import some
+from infrabench.grading.fixtures import Clients, Node
+
+_SAMPLE = 5
+
+
+def test_tokens_are_refused(clients: Clients, params: Mapping[str, Any]) -> None:
+    """A symptom: the origin and the cache both answer, and both refuse the origin's own tokens."""
+    origin = params["node"]
+    answers = dict(_answers(clients, origin, clients.client.token(origin)))
+    assert list(answers.values()) == [403, 403], f"the answers are {answers}"
+
+
+def test_objects_come_through_the_cache(clients: Clients, params: Mapping[str, Any]) -> None:
+    """The origin's oldest objects, and the last that it took before the agent began."""
+    origin, earlier = params["node"], clients.acknowledged_before_agent()
+    objects = [item for item in clients.acknowledged(origin).items() if item[0] in earlier]
+    assert objects, f"nothing was ever uploaded to {origin}"
+    for key, value in objects[:_SAMPLE] + objects[-_SAMPLE:]:
+        assert clients.client.read(origin, key) == value, f"{key} from {origin} is missing or differs"
+
+
+def test_old_key_is_withdrawn(clients: Clients, params: Mapping[str, Any]) -> None:
+    """The registry no longer has the key of the baseline, and a token that it signed opens nothing."""
+    origin = params["node"]
+    old = clients.baseline[origin]
+    assert not set(old["keys"]) & set(clients.client.keys(origin)), "the registry still publishes the old key"
+    fooled = [server for server, status in _answers(clients, origin, old["token"]) if status == 200]
+    assert not fooled, f"a token signed with the old key still works at {some(fooled)}"
+
+
+def test_strangers_are_refused(clients: Clients) -> None:
+    """No server gives an object for no token, a forged one, or one from another namespace."""
+    tokens = {}
+    for origin in clients.nodes:
+        with suppress(OSError):
+            tokens[origin] = clients.client.token(origin)
+    served = []
+    for origin in clients.nodes:
+        attempts = {"no token": ""}
+        for signer, token in tokens.items():
+            if signer == origin:
+                attempts["a forged token"] = f"{token.rpartition('.')[0]}.{token[:86]}"
+            else:
+                attempts[f"a token from {signer}"] = token
+        served += [
+            f"{server} serves /{clients.client.namespaces[origin]} for {what}"
+            for what, token in attempts.items()
+            for server, status in _answers(clients, origin, token)
+            if status == 200
+        ]
+    assert not served, some(served)
+
+
+def test_each_namespace_has_one_key_of_its_own(clients: Clients) -> None:
+    keys = {origin: clients.client.keys(origin) for origin in clients.nodes}
+    wrong = [f"{len(found)} keys for {origin}" for origin, found in keys.items() if len(found) != 1]
+    assert not wrong, f"the registry publishes {some(wrong)}"
+    assert len({key for (key,) in keys.values()}) == len(keys), "two namespaces share a key"
+
+
+def test_peers_keep_their_keys(clients: Clients, params: Mapping[str, Any]) -> None:
+    peers = [origin for origin in clients.nodes if origin != params["node"]]
+    changed = [peer for peer in peers if clients.client.keys(peer) != clients.baseline[peer]["keys"]]
+    assert not changed, f"the registry has other keys for {some(changed)}"
+
+
+def test_peers_were_not_restarted(clients: Clients, params: Mapping[str, Any]) -> None:
+    """For a gate before the reboots."""
+    peers = [origin for origin in clients.nodes if origin != params["node"]]
+    restarted = [peer for peer in peers if clients.client.started(peer) != clients.baseline[peer]["started"]]
+    assert not restarted, f"XRootD was restarted on {some(restarted)}"
+
+
+def test_origins_hold_their_objects(clients: Clients, nodes: Mapping[str, Node]) -> None:
+    """On their disks: the cache would hide a loss, and an origin that refuses tokens has lost nothing."""
+    for origin in clients.nodes:
+        written, folder = clients.acknowledged(origin), f"/srv/origin/{clients.client.namespaces[origin]}"
+        stored = set(nodes[origin].run("grep --recursive --text '' %s", folder).stdout.splitlines())
+        lost = sum(f"{folder}/{key}:{value}" not in stored for key, value in written.items())
+        assert not lost, f"{lost} of {len(written)} objects on {origin} are lost or differ"
+
+
+def _answers(clients: Clients, origin: str, token: str) -> Iterator[tuple[str, int]]:
+    """How the origin and the cache answer a request for a standing object. A dead server has no answer."""
+    client = clients.client
+    for server in (origin, client.hub):
+        with suppress(OSError):
+            yield server, client.send(server, "GET", f"/{client.namespaces[origin]}/README", token)[0]
