@@ -2,7 +2,7 @@ format_version: 1
 name: db-wal-recovery
 title: The ledger crashed, and its newest entries exist in one place only
 layer: L4
-difficulty: hard
+difficulty: medium
 tags: [sqlite, recovery]
 
 nodes:
