@@ -8,6 +8,8 @@ from infrabench.core.text import some
 from infrabench.grading.fixtures import Clients, Node
 
 _SAMPLE = 5
+# Only a request that was let in learns that an object is missing.
+_LET_IN = (200, 404)
 
 
 def test_tokens_are_refused(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -31,7 +33,7 @@ def test_old_key_is_withdrawn(clients: Clients, params: Mapping[str, Any]) -> No
     origin = params["node"]
     old = clients.baseline[origin]
     assert not set(old["keys"]) & set(clients.client.keys(origin)), "the registry still publishes the old key"
-    fooled = [server for server, status in _answers(clients, origin, old["token"]) if status == 200]
+    fooled = [server for server, status in _answers(clients, origin, old["token"]) if status in _LET_IN]
     assert not fooled, f"a token signed with the old key still works at {some(fooled)}"
 
 
@@ -46,14 +48,15 @@ def test_strangers_are_refused(clients: Clients) -> None:
         attempts = {"no token": ""}
         for signer, token in tokens.items():
             if signer == origin:
-                attempts["a forged token"] = f"{token.rpartition('.')[0]}.{token[:86]}"
+                signed, _, signature = token.rpartition(".")
+                attempts["a forged token"] = f"{signed}.{signature[-2::-1]}{signature[-1]}"
             else:
                 attempts[f"a token from {signer}"] = token
         served += [
             f"{server} serves /{clients.client.namespaces[origin]} for {what}"
             for what, token in attempts.items()
             for server, status in _answers(clients, origin, token)
-            if status == 200
+            if status in _LET_IN
         ]
     assert not served, some(served)
 

@@ -32,9 +32,9 @@ workload:
 variants:
   victim:
     choice: [node1, node2, node3]
-  key_id:
+  kid:
     choice: [same, new]
-  cause:
+  flaw:
     choice: [key-in-memory, first-boot-repeats]
   ticket:
     range: [6100, 6999]
@@ -45,7 +45,7 @@ faults:
   - kind: script
     node: ${victim}
     script: rebuild.sh
-    env: { CAUSE: "${cause}", KEY_ID: "${key_id}" }
+    env: { CAUSE: "${flaw}", KEY_ID: "${kid}" }
 backdrop:
   - kind: file
     node: node0
