@@ -32,7 +32,7 @@ workload:
 variants:
   victim:
     choice: [node1, node2]
-  cause:
+  drift:
     choice: [munge-key, memory-units, scratch-mode]
   days:
     range: [2, 7]
@@ -45,7 +45,7 @@ faults:
   - kind: script
     node: ${victim}
     script: overnight.sh
-    env: { VICTIM: "${victim}", CAUSE: "${cause}", DAYS: "${days}", CHANGE: "${change}" }
+    env: { VICTIM: "${victim}", CAUSE: "${drift}", DAYS: "${days}", CHANGE: "${change}" }
 backdrop:
   - kind: file
     node: node0
@@ -160,6 +160,7 @@ may_change:
     - /root/.gitconfig
     - /etc/munge/munge.key
     - /etc/slurm/slurm.conf
+    - /scratch
     - /scratch/pipeline.*
 
 risk:

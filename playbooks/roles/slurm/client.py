@@ -44,7 +44,8 @@ class Client(Service):
         with closing(HTTPConnection(address, 6820, timeout=6 * self.slowness)) as connection:
             connection.request(method, f"/slurm/v0.0.38/{path}", json.dumps(body) if body else None, headers)
             answer = json.load(connection.getresponse())
-        if answer["errors"]:
+        # A job for an unavailable node comes with an error, and is queued all the same.
+        if answer["errors"] and not answer.get("job_id"):
             raise OSError(f"{method} {path}: {answer['errors'][0].get('error', answer['errors'][0])}")
         return answer
 
