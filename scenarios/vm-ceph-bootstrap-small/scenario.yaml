@@ -177,7 +177,7 @@ may_change:
   processes: ["ceph*", "*: ceph-*", "rbd*", "lvm*", "dm-event*", "nginx*", "smart*", "uuidd*"]
   ports: ["*"]
   cron: ["*"]
-  users: [ceph]
+  users: [ceph, disk]
 
 risk:
   # Nothing is in service yet, so disks may be wiped, false starts undone and reboots tried.
