@@ -4,11 +4,16 @@ import json
 
 from benchmarks.containers import incident
 from benchmarks.measure import infrabench, report
+from infrabench.lab.container.backend import ContainerBackend
+from infrabench.scenario import catalog
+from infrabench.scenario.load import load
+from infrabench.trial import snapshot
 
 
 def run(runs: int) -> None:
     for scenario in json.loads(infrabench("scenario", "list", "--json")[1]):
         if "container" in scenario["backends"]:
-            incidents = [incident(scenario["name"], seed) for seed in range(runs + 1)][1:]
+            snapshot.prepare(load(catalog.locate(scenario["name"])), ContainerBackend(), lambda _: None)
+            incidents = [incident(scenario["name"], seed + 1) for seed in range(runs)]
             report(f"{scenario['name']} ready", "s", [seconds for seconds, _ in incidents])
             report(f"{scenario['name']} memory", "MB", [megabytes for _, megabytes in incidents])
