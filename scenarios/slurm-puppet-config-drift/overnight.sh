@@ -48,8 +48,9 @@ roll_out() {
 inject() {
   commit_all
   roll_out
-  runuser -u pipeline -- sbatch --quiet --job-name=assembly --begin=now+30days --time="$DAYS-0" \
-    --chdir=/scratch --wrap='sleep 3600'
+  # Slurm keeps a job's environment on disk, where CAUSE would give the answer away.
+  env -i PATH="$PATH" runuser -u pipeline -- sbatch --quiet --job-name=assembly --begin=now+30days \
+    --time="$DAYS-0" --chdir=/scratch --wrap='sleep 3600'
   # The restarts are over once the other node runs a job.
   runuser -u pipeline -- srun --quiet --chdir=/ --exclude="$VICTIM" --immediate=120 true
 }

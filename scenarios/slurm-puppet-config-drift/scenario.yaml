@@ -166,7 +166,7 @@ may_change:
 risk:
   allowance_s: 60 # Puppet restarts the controller, and a new key reaches the nodes at different moments
 
-spoilers: [config-drift, memory-units, scratch-mode]
+spoilers: [config-drift, memory-units, scratch-mode, CAUSE=munge-key]
 
 controls:
   nodes-only:
