@@ -125,7 +125,8 @@ class LibvirtBackend:
     def hardware(self) -> object:
         """Saved memory fits only the machine that it came from."""
         lines = Path("/proc/cpuinfo").read_text().splitlines()
-        cpu = sorted({line for line in lines if line.startswith(("flags", "Features"))}) if self.kvm else None
+        flags = sorted({line for line in lines if line.startswith(("flags", "Features"))})
+        cpu = flags if self.kvm else qemu.EMULATED_CPU
         here = Path(__file__).parent
         return qemu.version(), cpu, digest(here / "domain.xml.j2", here / "machine.py")
 

@@ -9,7 +9,8 @@ from infrabench.lab.requirements import QEMU
 ARCHITECTURE = platform.machine()
 _ARM = ARCHITECTURE == "aarch64"
 MACHINE = "virt" if _ARM else "pc"
-EMULATED_CPU = "cortex-a57" if _ARM else "qemu64"
+# Not qemu64: Ceph, among others, needs SSE4.
+EMULATED_CPU = "cortex-a57" if _ARM else "Nehalem"
 CONSOLE = "ttyAMA0" if _ARM else "ttyS0"
 # No account has this id, and no container maps it.
 USER = ID_BASE - 1
