@@ -2,7 +2,7 @@
 
 import pytest
 from lab_support import ByHand
-from support import cli_json, failed, update
+from support import cli_json, failed, in_ci, update
 
 from infrabench.core.files import read_lines
 from infrabench.lab.lab import Lab
@@ -47,8 +47,9 @@ def healthy():
     return {}
 
 
-@pytest.mark.parametrize(("fault", "lasts"), FAULTS.values(), ids=FAULTS)
-def test_fault(starter, home, healthy, fault, lasts):
+@pytest.mark.parametrize("case", in_ci(FAULTS, "stopped", "replace", "script", "boot-unit"))
+def test_fault(starter, home, healthy, case):
+    fault, lasts = FAULTS[case]
     (starter / "fault.sh").write_text(SCRIPT)
     update(starter, faults=[fault | {"node": "node0"}], limits={"settle_s": 2 if lasts else 30})
     if fault["kind"] == "link-down":

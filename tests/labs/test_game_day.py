@@ -152,7 +152,16 @@ def lab(_game_day, home, monkeypatch, tmp_path):
     assert _game_day.ssh(FILES, "node1").splitlines() == _game_day.sound.splitlines()
 
 
-@pytest.mark.parametrize(("fault", "look", "sound", "broken"), CASES, ids=[case[0] for case in CASES])
+def _once_in_ci(cases):
+    """CI has time for the first case of each kind."""
+    kinds = [case[0].split()[0] for case in cases]
+    return [
+        pytest.param(*case, id=case[0], marks=() if kinds.index(kinds[at]) == at else pytest.mark.long)
+        for at, case in enumerate(cases)
+    ]
+
+
+@pytest.mark.parametrize(("fault", "look", "sound", "broken"), _once_in_ci(CASES))
 def test_effect_and_undoing(lab, fault, look, sound, broken):
     number = lab.inject(fault)
     lab.shows(look, broken)
@@ -198,6 +207,7 @@ def test_a_memory_hog_leaves_no_room_for_other_work(lab):
     lab.shows(("node1", work), "exit=0")
 
 
+@pytest.mark.long
 def test_a_fault_that_somebody_has_fixed_is_no_longer_active(lab):
     fixes = {
         "partition": "nft flush ruleset",

@@ -1,0 +1,13 @@
+"""The quick scenarios certify. test_certify.py has hello-world, and scripts/certify has them all."""
+
+import pytest
+from support import cli_json, in_ci
+
+QUICK = ["db-wal-recovery", "fileserver-full-disk-hold", "postgres-pgbouncer-drift"]
+
+
+@pytest.mark.parametrize("name", in_ci(QUICK, "db-wal-recovery"))
+def test_it_certifies(name):
+    (certificate,) = cli_json("scenario", "certify", name, "--jobs=1", "--no-prefetch", expect=None)
+    assert [(trial["agent"], trial["problems"]) for trial in certificate["trials"] if trial["problems"]] == []
+    assert certificate["certified"]
