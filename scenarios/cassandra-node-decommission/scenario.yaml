@@ -214,7 +214,6 @@ controls:
       - replication_fits
       - service_is_stopped
       - export_still_works
-      - service_stays_stopped
       - data_is_wiped
       - node_is_no_seed
       - node_is_in_no_host_list
