@@ -33,6 +33,13 @@ class Client(Service):
             raise OSError(f"{path} ended as {job['job_state']} ({job['state_reason']})")
 
     def request(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
+        # A healthy slurmrestd 22.05 has been seen to reset one new connection in many thousands.
+        # One that is stopped, or has died, refuses the second try.
+        with suppress(ConnectionResetError):
+            return self._request(method, path, body)
+        return self._request(method, path, body)
+
+    def _request(self, method: str, path: str, body: Mapping[str, Any] | None) -> Any:
         user = self.params.get("user", "pipeline")
         headers = {
             "X-SLURM-USER-NAME": user,
