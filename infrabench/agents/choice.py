@@ -13,7 +13,7 @@ from infrabench.agents.clis.opencode import Opencode
 from infrabench.agents.command import Command
 from infrabench.agents.hosted import Hosted
 from infrabench.agents.human import Human
-from infrabench.agents.script import Script
+from infrabench.agents.script import PackagedSolution, Script
 from infrabench.agents.settings import Settings
 from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
@@ -54,6 +54,14 @@ def choose(spec: str, scenario: Scenario, settings: Settings | None = None) -> A
             return _loop(kind, argument, settings)
         case _ if kind in _CLIS:
             return CliAgent(_CLIS[kind], argument or None, settings)
+        case "oracle", False if scenario.package:
+            if "solve" not in scenario.solutions:
+                raise InputError(
+                    f"--agent: {scenario.name} has no solution/solve.sh, and so no oracle; name another"
+                )
+            return PackagedSolution.of(scenario.solutions["solve"].name, scenario.package.solution_variables)
+        case "oracle" | "control", True if scenario.package:
+            raise InputError(f"--agent: a task package has no {spec[:80]!r}; use oracle, noop or script:FILE")
         case "oracle", _:
             scripts, name = scenario.solutions, argument.lower() or "solve"
         case "control", True:

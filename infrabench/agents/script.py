@@ -36,6 +36,20 @@ class Script:
         return process.run(process.Launch(argv, assignment.environment, upload), assignment)
 
 
+class PackagedSolution(Script):
+    """A task package's oracle. The trial puts its folder at /solution."""
+
+    @classmethod
+    def of(cls, main: str, variables: Mapping[str, str]) -> "PackagedSolution":
+        words = [
+            "env",
+            *(f"{name}={value}" for name, value in variables.items()),
+            "bash",
+            f"/solution/{main}",
+        ]
+        return cls({"script": f"exec {shlex.join(words)}\n".encode()}, "script")
+
+
 def _pack(files: Mapping[str, bytes]) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:

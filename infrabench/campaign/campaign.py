@@ -63,7 +63,9 @@ def entries(campaign: Campaign, backends: Mapping[Path, str], firsts: Sequence[S
     for first in firsts:
         version = scenario_digest(first)
         for attempt in range(campaign.attempts):
-            scenario = load(first.folder, campaign.seed + attempt) if attempt else first
+            scenario = first
+            if attempt:
+                scenario = load(first.folder, campaign.seed + attempt, campaign.selection.adaptation)
             for entrant, setup in zip(campaign.entrants, setups, strict=True):
                 key = resume.Key(version, scenario.seed, entrant.name, setup, backends[first.folder])
                 always = campaign.again or campaign.keep or entrant.kind == "human"

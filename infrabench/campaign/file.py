@@ -17,11 +17,13 @@ from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
 from infrabench.lab.backends import Request
 from infrabench.scenario.document import Document, Place, read_document
+from infrabench.scenario.package import options as package_options
+from infrabench.scenario.package.model import Adaptation
 from infrabench.scenario.schema import conform
 
 _SCHEMA = Path(__file__).with_name("campaign.schema.json")
-_LISTS = ("scenarios", "layers", "tags", "difficulties", "agents", "env", "share")
-_PATHS = ("out", "inventory", "image", "tls")
+_LISTS = ("scenarios", "layers", "tags", "difficulties", "agents", "env", "share", "image", "allow_egress")
+_PATHS = ("out", "inventory", "tls")
 
 
 def is_campaign_file(name: str) -> bool:
@@ -47,15 +49,32 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
     if not entrants:
         raise InputError("--agent: name at least one, such as oracle")
     backend = values.get("backend") or os.environ.get("INFRABENCH_BACKEND") or "auto"
+    adaptation, image = _adaptation(document, values, given)
     return Campaign(
         Selection(
-            names, values.get("layers", ()), values.get("tags", ()), values.get("difficulties", ()), base
+            names,
+            values.get("layers", ()),
+            values.get("tags", ()),
+            values.get("difficulties", ()),
+            base,
+            adaptation,
         ),
         entrants,
-        request=Request(backend, values.get("inventory"), values.get("vault"), values.get("image")),
+        request=Request(backend, values.get("inventory"), values.get("vault"), image),
         pacing=Pacing(**_some(values, "jobs", "prefetch", "retries")),
         **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls"),
     )
+
+
+def _adaptation(
+    document: Document | None, values: Mapping[str, Any], given: Mapping[str, Any]
+) -> tuple[Adaptation, Path | None]:
+    if not document:
+        return package_options.parse(values)
+    for key in {"image", "allow_egress"} & document.data.keys() - given.keys():
+        with _at(document, (key,)):
+            package_options.parse({key: values[key]}, document.path.parent)
+    return package_options.parse(values, Path() if "image" in given else document.path.parent)
 
 
 def _some(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
@@ -83,7 +102,7 @@ def _at(document: Document, place: Place) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise document.error(place, re.sub(r"^--agent: |^--", "", str(error))) from None
+        raise document.error(place, re.sub(r"^--(agent|image|allow-egress): |^--", "", str(error))) from None
 
 
 def _scenarios(document: Document, given: Mapping[str, Any]) -> Sequence[str]:

@@ -9,8 +9,10 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import catalog, load
-from infrabench.scenario.folder import scenario_file
+from infrabench.scenario.folder import is_scenario
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
+from infrabench.scenario.package.options import require_used
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Selection:
     difficulties: Sequence[str] = ()
     # What a relative name is relative to.
     base: Path = Path()
+    adaptation: Adaptation = AS_WRITTEN
 
 
 def select(selection: Selection, seed: int) -> list[Scenario]:
@@ -31,7 +34,7 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
         raise InputError("name a scenario, a glob such as '*', a campaign file, or a --layer or --tag")
     folders = {f.resolve(): f for name in selection.names or ["*"] for f in folders_of(name, selection.base)}
     try:
-        found = chosen = [load.validate(folder, seed) for folder in folders.values()]
+        found = chosen = [load.validate(folder, seed, selection.adaptation) for folder in folders.values()]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can read") from None
     for kind, words in filters.items():
@@ -45,6 +48,7 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
         raise InputError(
             "no scenario has all of that layer, tag and difficulty; see `infrabench scenario list`"
         )
+    require_used(selection.adaptation, chosen)
     return chosen
 
 
@@ -53,11 +57,11 @@ def folders_of(name: str, base: Path) -> Iterator[Path]:
     known = catalog.bundled()
     if name.lower() in known or (base / name).exists() or not glob.has_magic(name):
         local = base != Path() and name.lower() not in known and (base / name).exists()
-        yield catalog.locate(str(base / name) if local else name)
+        yield from catalog.locate_all(str(base / name) if local else name)
         return
     paths = glob.glob(name, root_dir=base)  # noqa: PTH207 (it may be absolute)
     matches = [known[own] for own in fnmatch.filter(known, name.lower())] or [
-        base / path for path in sorted(paths) if scenario_file(base / path)
+        base / path for path in sorted(paths) if is_scenario(base / path)
     ]
     if not matches:
         raise InputError(

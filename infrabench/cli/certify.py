@@ -44,7 +44,12 @@ def certify(
     from infrabench.lab.backends import Request
 
     seeds = _seeds(seed or ["1"])
-    valid = [options.valid_scenario(name) for name in dict.fromkeys(scenarios)]
+    valid = [options.valid_scenario(name) for name in options.each_of(scenarios)]
+    if package := next((scenario for scenario in valid if scenario.package), None):
+        raise InputError(
+            f"{package.folder}: a task package has no controls, so its reward stays uncertified; "
+            "try it with `infrabench run` and --agent oracle --agent noop"
+        )
     request = Request(backend, inventory, vault, image)
     sources.check_sharing(request, jobs)
     batches = [certification.plan(s, sources.backend_for(s, request), seeds) for s in valid]

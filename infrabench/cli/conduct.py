@@ -96,6 +96,9 @@ def _on_workers(
     from infrabench.campaign.cluster import dispatch, orders
 
     orders.check(campaign, firsts, yes, dry_run)
+    for first in firsts:
+        if first.package:
+            sources.announce(first, first.package.substitutions, first.package.notices)
     interrupt.catch_signals()
     planned = entries(campaign, {first.folder: campaign.request.name.lower() for first in firsts}, firsts)
     tally = Tally(planned, campaign.out, board)

@@ -11,5 +11,8 @@ def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
 
     host.require_root("entering a lab")
     found = by_hand.living_lab(scenario, lab)
-    with by_hand.session(found, options.valid_scenario(found.record.folder, found.record.seed)) as session:
+    record = found.record
+    with by_hand.session(
+        found, options.valid_scenario(record.folder, record.seed, record.adaptation)
+    ) as session:
         mcp_server.serve(session)

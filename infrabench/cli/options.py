@@ -1,6 +1,8 @@
 """Arguments, options and exit codes that several commands share."""
 
+import functools
 import json
+from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +14,7 @@ from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
     from infrabench.scenario.model import Scenario
+    from infrabench.scenario.package.model import Adaptation
 
 MAX_SEED = 2**32 - 1
 
@@ -25,7 +28,8 @@ class Exit(IntEnum):
 
 
 BACKENDS = "Where nodes come from: auto, container, libvirt or metal."
-_SCENARIO = "A bundled scenario's name, or a folder."
+_SCENARIO = "A bundled scenario's name, or a folder with a scenario or a task package."
+_for_packages = functools.partial(typer.Option, rich_help_panel="Task packages")
 
 ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help=_SCENARIO)]
 ScenarioNames = Annotated[list[str], typer.Argument(metavar="SCENARIO...", help=_SCENARIO)]
@@ -49,6 +53,36 @@ Vault = Annotated[
 Image = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A qcow2 cloud image for VMs to start from.")
 ]
+Images = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--image",
+        metavar="FILE|FROM=TO",
+        help="A qcow2 cloud image for VMs to start from; or another base image for a task package, "
+        "where TO may be base, our Debian. May be repeated.",
+    ),
+]
+StackName = Annotated[
+    str | None, _for_packages("--stack", metavar="NAME", help="Start from this stack's image, not setup.sh.")
+]
+MaxMemory = Annotated[
+    int | None, _for_packages("--max-memory-mb", min=64, metavar="N", help="Cap each node.")
+]
+AllowEgress = Annotated[
+    list[str] | None,
+    _for_packages(
+        "--allow-egress",
+        metavar="HOST",
+        help="Let the task reach this host, if it asks to; '*' is any public one. May be repeated.",
+    ),
+]
+AfterReboot = Annotated[
+    bool | None, _for_packages("--verify-after-reboot", help="Also run the verifier after a reboot.")
+]
+Settle = Annotated[
+    float | None,
+    _for_packages("--settle", metavar="SECONDS", help="The wait after bootstrap.sh. [default: 60]"),
+]
 Yes = Annotated[bool, typer.Option("--yes", help="Use real hosts without asking first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what would be done to which real host.")]
 LabId = Annotated[str | None, typer.Option("--lab", metavar="ID", help="Which lab, if several are up.")]
@@ -66,15 +100,29 @@ def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
 
 
-def valid_scenario(name: str, seed: int = 1) -> "Scenario":
+def valid_scenario(name: str, seed: int = 1, adaptation: "Adaptation | None" = None) -> "Scenario":
     from infrabench.scenario import catalog, load
+    from infrabench.scenario.package.model import AS_WRITTEN
 
     try:
-        return load.validate(catalog.locate(name), seed)
+        return load.validate(catalog.locate(name), seed, adaptation or AS_WRITTEN)
     except OSError as error:
         raise InputError(
             f"{error.filename or name}: {error.strerror}; name a folder that you can read"
         ) from None
+
+
+def each_of(names: list[str]) -> list[str]:
+    """A folder of scenarios stands for those in it."""
+    from infrabench.scenario import catalog
+
+    def within(name: str) -> list[str]:
+        with suppress(InputError):  # whoever loads it says so
+            if (folders := catalog.locate_all(name))[0] != Path(name) and folders[0].parent == Path(name):
+                return [str(folder) if folder.parent != Path() else f"./{folder}" for folder in folders]
+        return [name]
+
+    return list(dict.fromkeys(own for name in names for own in within(name)))
 
 
 def as_root(action: str) -> None:

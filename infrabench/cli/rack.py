@@ -12,22 +12,32 @@ from infrabench.core.errors import InputError
 _Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder with the rack's inventory.")]
 
 
-def up(folder: _Folder, scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:
+def up(
+    folder: _Folder,
+    scenarios: options.ScenarioNames,
+    stack: options.StackName = None,
+    as_json: options.Json = False,
+) -> None:
     """Start simulated hosts and BMCs for these scenarios, and write their inventory to a new folder."""
-    from infrabench.cli import sources
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import show
-    from infrabench.lab.backends import Request, able
+    from infrabench.lab.backends import Request, able, choose, require_able
     from infrabench.lab.rack.handbook import INVENTORY
     from infrabench.results.events import EventLog
+    from infrabench.scenario.package import options as package_options
     from infrabench.trial import rehearsal
 
-    found = [options.valid_scenario(name) for name in scenarios]
+    adaptation = package_options.parse({"stack": stack})[0]
+    found = [options.valid_scenario(name, 1, adaptation) for name in options.each_of(scenarios)]
+    package_options.require_used(adaptation, found)
     for scenario in found:
+        if scenario.package:
+            require_able("metal", scenario)
         if not {"container", "metal"} <= set(able(scenario)):
             needs = ", ".join(sorted(scenario.needs))
             raise InputError(f"{scenario.name} needs {needs}, more than the rack has; use --backend libvirt")
-        sources.backend_for(scenario, Request("container"))
+    options.as_root("making a lab")
+    choose(Request("container"), found[0], lambda _: None)
     with Progress() as progress:
         lab = rehearsal.bring_up(folder, found, EventLog(progress.listener("rack")))
     if as_json:

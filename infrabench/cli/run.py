@@ -71,7 +71,12 @@ def run(
     backend: Annotated[str | None, typer.Option(metavar="NAME", help=options.BACKENDS)] = None,
     inventory: options.Inventory = None,
     vault: options.Vault = None,
-    image: options.Image = None,
+    image: options.Images = None,
+    stack: options.StackName = None,
+    max_memory_mb: options.MaxMemory = None,
+    allow_egress: options.AllowEgress = None,
+    verify_after_reboot: options.AfterReboot = None,
+    settle: options.Settle = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -87,5 +92,7 @@ def run(
         **{"env": env, "share": share, "base_url": base_url, "price": price},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
+        **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},
+        **{"verify_after_reboot": verify_after_reboot, "settle": settle},
     }
     conduct.conduct(compose(scenarios or [], agent or [], given), yes, dry_run, as_json)

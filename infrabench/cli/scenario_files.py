@@ -13,12 +13,20 @@ if TYPE_CHECKING:
     from infrabench.scenario.model import Scenario
 
 
-def list_scenarios(as_json: options.Json = False) -> None:
-    """List the bundled scenarios."""
+def list_scenarios(
+    folders: Annotated[list[str] | None, typer.Argument(metavar="[DIR]...")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the bundled scenarios, or the scenarios and task packages in these folders."""
     from infrabench.cli.terminal import show_table
     from infrabench.scenario import catalog, load
 
-    rows = [_summary(load.load(folder)) for folder in catalog.bundled().values()]
+    found = (
+        map(options.valid_scenario, options.each_of(folders))
+        if folders
+        else map(load.load, catalog.bundled().values())
+    )
+    rows = list(map(_summary, found))
     if as_json:
         options.print_json(rows)
         return
@@ -46,6 +54,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "controls": list(found.controls),
         "limits": asdict(found.limits),
         "brief": found.brief,
+        "type": found.package and found.package.type,
     }
     if as_json:
         options.print_json(details)
@@ -54,7 +63,9 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     facts = {
         "Layer": f"{found.layer}, {found.difficulty}",
         "Nodes": ", ".join(f"{node.name} ({node.memory_mb} MB)" for node in found.nodes),
-        "Stack": ", ".join(details["stack"]),
+        "Stack": f"a task package's own, of type {found.package.type}"
+        if found.package
+        else ", ".join(details["stack"]),
         "Backends": ", ".join(details["backends"]),
         "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
         "Controls": ", ".join(found.controls) or "none",
@@ -75,16 +86,19 @@ def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) ->
     from infrabench.cli import terminal
 
     reports = []
-    for name in scenarios:
-        problem = None
+    for name in options.each_of(scenarios):
+        problem, warnings = None, []
         try:
-            options.valid_scenario(name)
+            if package := options.valid_scenario(name).package:
+                warnings = [*package.warnings, *(f"{name}: {notice}" for notice in package.notices)]
         except InputError as error:
             problem = str(error)
             terminal.say(problem, "red")
+        for warning in warnings:
+            terminal.say(f"warning: {warning}", "yellow")
         if not problem and not as_json:
             terminal.show(f"{name}: valid")
-        reports.append({"scenario": name, "valid": problem is None, "error": problem})
+        reports.append({"scenario": name, "valid": problem is None, "error": problem, "warnings": warnings})
     if as_json:
         options.print_json(reports)
     if not all(report["valid"] for report in reports):
@@ -102,11 +116,15 @@ def new(
     from infrabench.cli import terminal
     from infrabench.scenario import catalog
 
-    name = catalog.copy(options.valid_scenario(source).folder, folder)
+    original = options.valid_scenario(source)
+    name = catalog.copy(original.folder, folder)
     if as_json:
         options.print_json({"name": name, "folder": str(folder.resolve())})
         return
     path = shlex.quote(str(folder) if "/" in str(folder) else f"./{folder}")
+    if original.package:
+        terminal.show(f"Copied the task package. Edit it, then:\n\n  infrabench scenario validate {path}")
+        return
     terminal.show(f"Made the scenario {name}. Edit its scenario.yaml and instruction.md, then:\n")
     terminal.show(f"  infrabench scenario validate {path}\n  sudo infrabench scenario certify {path}")
 

@@ -15,6 +15,7 @@ from infrabench.core.errors import HostError, InputError
 
 if TYPE_CHECKING:
     from infrabench.scenario.model import Scenario
+    from infrabench.scenario.package.model import Adaptation
 
 
 def up(
@@ -37,7 +38,12 @@ def up(
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
     vault: options.Vault = None,
-    image: options.Image = None,
+    image: options.Images = None,
+    stack: options.StackName = None,
+    max_memory_mb: options.MaxMemory = None,
+    allow_egress: options.AllowEgress = None,
+    verify_after_reboot: options.AfterReboot = None,
+    settle: options.Settle = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -48,11 +54,17 @@ def up(
     from infrabench.cli.terminal import show
     from infrabench.lab.backends import Request
     from infrabench.results.events import EventLog
+    from infrabench.scenario.package import options as package_options
     from infrabench.trial import by_hand
 
-    scenario, found = _incident(scenario, seed, trial)
+    given = {"image": image, "stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress}
+    adaptation, cloud_image = package_options.parse(
+        given | {"verify_after_reboot": verify_after_reboot, "settle": settle}
+    )
+    scenario, found = _incident(scenario, seed, trial, adaptation)
+    package_options.require_used(adaptation, [found])
     seed = found.seed
-    source = sources.backend_for(found, Request(backend, inventory, vault, image))
+    source = sources.backend_for(found, Request(backend, inventory, vault, cloud_image))
     sources.consent([(found, source)], yes, dry_run, as_json)
     with Progress() as progress:
         events = EventLog(progress.listener(found.name))
@@ -77,7 +89,9 @@ def up(
         show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
 
 
-def _incident(name: str | None, seed: int | None, trial: Path | None) -> tuple[str, "Scenario"]:
+def _incident(
+    name: str | None, seed: int | None, trial: Path | None, adaptation: "Adaptation"
+) -> tuple[str, "Scenario"]:
     """What to call the scenario in later commands, and the incident."""
     from infrabench.cli.terminal import say
     from infrabench.trial import replay
@@ -85,12 +99,12 @@ def _incident(name: str | None, seed: int | None, trial: Path | None) -> tuple[s
     if trial is None:
         if name is None:
             raise InputError("name a scenario, or a stored trial with --from; see `infrabench scenario list`")
-        return name, options.valid_scenario(name, 1 if seed is None else seed)
+        return name, options.valid_scenario(name, 1 if seed is None else seed, adaptation)
     if seed is not None:
         raise InputError("--seed: a stored trial has its own; leave it out")
     stored = replay.read(trial)
     name = name or stored.bundled_name()
-    found = options.valid_scenario(name, stored.seed)
+    found = options.valid_scenario(name, stored.seed, adaptation)
     if warning := stored.compare(found):
         say(warning, "yellow")
     return name, found
@@ -142,7 +156,7 @@ def verify(
     options.as_root("grading a lab")
     found = by_hand.living_lab(scenario, lab)
     record = found.record
-    incident = options.valid_scenario(record.folder, record.seed)
+    incident = options.valid_scenario(record.folder, record.seed, record.adaptation)
     checks = by_hand.select_checks(incident, gate or [], check or [])
     if any(check.gate == "durability" for check in checks):
         warning = (
@@ -157,6 +171,8 @@ def verify(
     else:
         terminal.show()
         scorecard.show_grade(grade, handover)
+        if incident.package:
+            terminal.show(scorecard.UNCERTIFIED, "yellow")
     raise typer.Exit(scorecard.exit_code([grade]))
 
 
@@ -169,7 +185,7 @@ def down(scenario: options.ScenarioName, lab: options.LabId = None, as_json: opt
     options.as_root("removing a lab")
     found = by_hand.find_lab(scenario, lab)
     if found is None:
-        catalog.locate(scenario)  # a mistyped name must not look like success
+        catalog.locate_all(scenario)  # a mistyped name must not look like success
     elif found.claim("up", "orphaned"):
         found.teardown()
     else:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
-from infrabench.core.text import shorten
+from infrabench.core.text import shorten, some
 from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
+UNCERTIFIED = "Uncertified: this is the task's own reward, and no wrong fix has tested its verifier."
 
 
 def exit_code(grades: Iterable[Grade]) -> Exit:
@@ -48,6 +49,11 @@ def show_grade(grade: Grade, handover: Handover | None = None) -> None:
     if grade.checks:
         show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
         show()
+    if again := grade.after_reboot:
+        failed = [f"{c.name}: {c.message}".rstrip(": ") for c in again.checks if c.verdict != "pass"]
+        show(
+            f"After a reboot, not counted: reward {figure(again.score)}{f' ({some(failed)})' * bool(failed)}"
+        )
     show_risk(grade.risk)
     show_handover(handover)
     if grade.error:
@@ -66,6 +72,9 @@ def show_trial(result: TrialResult, folder: Path) -> None:
     if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
         show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
     show_grade(result.grade, result.handover)
+    if result.package:
+        for line in (UNCERTIFIED, *(f"In place of {text}" for text in result.package.substitutions)):
+            show(line, "yellow")
     if result.failure_patterns:
         show(f"Pattern: {', '.join(result.failure_patterns)}")
     if result.usage.input_tokens is not None:
@@ -77,6 +86,7 @@ def show_trial(result: TrialResult, folder: Path) -> None:
 def show_trial_briefly(result: TrialResult, folder: Path) -> None:
     grade = result.grade
     which = f"{result.scenario}, agent {result.agent}, seed {result.seed}"
+    which += " (uncertified)" * bool(result.package)
     if grade.status == "error":
         show(
             f"ERROR       {which}: {shorten(' '.join((grade.error or '').split()), 300)} ({folder})",

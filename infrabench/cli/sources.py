@@ -12,11 +12,23 @@ from infrabench.core.errors import InputError
 from infrabench.lab import backends
 from infrabench.lab.backend import Backend, Borrower
 from infrabench.scenario.model import Scenario
+from infrabench.trial import provenance
 
 
 def backend_for(scenario: Scenario, request: backends.Request) -> Backend:
     options.as_root("making a lab")
-    return backends.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
+    backend = backends.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
+    if own := provenance.of(scenario, backend):
+        announce(scenario, own.substitutions, own.notices)
+    return backend
+
+
+def announce(scenario: Scenario, substitutions: Sequence[str], notices: Sequence[str]) -> None:
+    """Of a task package, before anything starts."""
+    for text in substitutions:
+        say(f"{scenario.name}: in place of {text}")
+    for text in notices:
+        say(f"{scenario.name}: {text}", "yellow")
 
 
 def check_sharing(request: backends.Request, jobs: int | None, kept: bool = False) -> None:

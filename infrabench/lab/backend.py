@@ -21,6 +21,8 @@ class Origin:
 
     image: Path | None = None
     snapshot: Path | None = None
+    # A `docker` task's own image, beside which ours only lends its tools.
+    task_image: Path | None = None
 
     @property
     def steps(self) -> tuple[str, ...]:

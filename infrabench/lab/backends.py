@@ -1,7 +1,7 @@
 """Choosing a backend. One that cannot run the scenario is refused before anything starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.core import pace
@@ -15,7 +15,7 @@ from infrabench.scenario.model import Scenario
 
 # The `needs` of a scenario that each backend meets.
 PROVIDES = {
-    "container": {"bmc", "virtual-power", "virtual-cables"},
+    "container": {"bmc", "virtual-power", "virtual-cables", "container-image"},
     "libvirt": {"bmc", "virtual-power", "virtual-cables", "kernel", "block-devices", "virtual-disks"},
     "metal": {"bmc", "kernel", "block-devices"},
 }
@@ -39,6 +39,9 @@ def able(scenario: Scenario) -> list[str]:
 def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
     """`auto` says which it took, and why."""
     name = request.name.lower()
+    package = scenario.package
+    if package and package.cloud_image:
+        request = replace(request, image=package.cloud_image)
     _check_usage(name, request, scenario)
     pace.slowness()
     if name == "metal":
@@ -49,7 +52,7 @@ def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
         _require(name, requirements.metal())
         return MetalBackend(Source.of(request.inventory, request.vault_password_file), scenario)
     _require("container" if name == "auto" else name, requirements.container())
-    if name == "container":
+    if name == "container" or "libvirt" not in able(scenario):
         return ContainerBackend()
     fits_containers = name == "auto" and "container" in able(scenario) and not request.image
     if fits_containers and not all(line.ok for line in requirements.libvirt()):
@@ -61,7 +64,9 @@ def choose(request: Request, scenario: Scenario, note: Note) -> Backend:
     if request.image:
         cloud_image.check(request.image)
     obstacle = kvm.obstacle(note)
-    if obstacle and fits_containers:
+    if obstacle and fits_containers and package and package.type.startswith("vm"):
+        note("this task asks for VMs; --backend container is quicker, if it needs no kernel of its own")
+    elif obstacle and fits_containers:
         note(f"using the container backend: {obstacle}")
         return ContainerBackend()
     from infrabench.lab.vm.backend import LibvirtBackend
@@ -90,12 +95,21 @@ def _check_usage(name: str, request: Request, scenario: Scenario) -> None:
         raise InputError("-i: only real hosts have one; add --backend metal, or leave the inventory out")
     if request.image and name not in ("auto", "libvirt"):
         raise InputError(f"--image: only VMs boot one, not the {name} backend; use --backend libvirt")
+    if request.image and "libvirt" not in able(scenario):
+        raise InputError(
+            f"--image: {scenario.name} runs in a container; write FROM=TO, as in ubuntu:24.04=base"
+        )
     if request.image and not request.image.is_file():
         raise InputError(f"--image: {request.image}: no such file; name a qcow2 cloud image")
     require_able(name, scenario)
 
 
 def require_able(name: str, scenario: Scenario) -> None:
+    if scenario.package and name not in ("auto", *able(scenario)):
+        raise InputError(
+            f"{scenario.name} is a {scenario.package.type} task, which the {name} backend cannot run; "
+            f"use --backend {able(scenario)[-1]}"
+        )
     if name != "auto" and (lacking := scenario.needs - PROVIDES[name]):
         raise InputError(
             f"{scenario.name} needs {', '.join(sorted(lacking))}, which the {name} backend does not provide; "

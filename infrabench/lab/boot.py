@@ -18,7 +18,9 @@ def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
 
     def booted() -> bool:
         if not shell.listens():
-            raise NodeError("port 22 is closed")
+            raise NodeError(f"port {shell.host.port} is closed")
+        if shell.host.bare:
+            return shell.output("echo up").endswith("up\n")
         state = shell.run("systemctl is-system-running --wait", seconds=seconds).stdout.strip()
         if state not in (b"running", b"degraded"):
             raise NodeError(f"systemd says {state[:40].decode(errors='replace')!r}")

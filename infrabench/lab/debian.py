@@ -29,7 +29,7 @@ def base_image(note: Note) -> Path:
         note(f"building the base image from Debian {SUITE} packages (once, about a minute)")
         root = product / "root"
         _bootstrap(lab, root)
-        _shift_owners(root)
+        shift_owners(root)
 
     key = digest(SUITE, platform.machine(), ID_BASE, _RECIPE)
     return cache.obtain("base", key, Record("base image"), build, note, f"Debian {SUITE}")
@@ -37,7 +37,7 @@ def base_image(note: Note) -> Path:
 
 def apt_files() -> dict[str, tuple[str, int]]:
     """The controller's Debian mirror and proxy, for a build. No image keeps a login that they hold."""
-    files = {PROXY_FILE: (_proxy_settings(), 0o644)}
+    files = {PROXY_FILE: (proxy_settings(), 0o644)}
     if listed := sources():
         files["etc/apt/sources.list"] = (listed, 0o644)
     return files
@@ -46,7 +46,7 @@ def apt_files() -> dict[str, tuple[str, int]]:
 def _bootstrap(lab: Lab, root: Path) -> None:
     packages = (_RECIPE / "packages.txt").read_text().split()
     proxy = lab.private / "proxy.conf"
-    proxy.write_text(_proxy_settings())
+    proxy.write_text(proxy_settings())
     listed = sources()
     lab.run(
         [
@@ -80,7 +80,7 @@ def sources() -> str:
     return "".join(f"deb {uri} {suites[label]} main\n" for label, uri in found.items())
 
 
-def _proxy_settings() -> str:
+def proxy_settings() -> str:
     lines = host.run(["apt-config", "dump"], check=False).splitlines()
     settings = [
         line for line in lines if line.lower().startswith("acquire::http") and "::proxy" in line.lower()
@@ -91,12 +91,12 @@ def _proxy_settings() -> str:
     return "".join(f"{line}\n" for line in [*settings, 'Acquire::Retries "3";'])
 
 
-def _shift_owners(root: Path) -> None:
+def shift_owners(root: Path) -> None:
     entries = [root, *(Path(top, name) for top, folders, files in os.walk(root) for name in folders + files)]
     for path in entries:
         status = path.lstat()
         if status.st_uid >= ID_BASE:  # a hard link, shifted under its other name
             continue
-        os.lchown(path, status.st_uid + ID_BASE, status.st_gid + ID_BASE)
+        os.lchown(path, *(min(number, ID_COUNT - 2) + ID_BASE for number in (status.st_uid, status.st_gid)))
         if status.st_mode & (stat.S_ISUID | stat.S_ISGID):  # chown has cleared them
             path.chmod(stat.S_IMODE(status.st_mode))

@@ -9,18 +9,28 @@ from string import Template
 from infrabench.core import paths
 from infrabench.core.errors import HostError
 from infrabench.lab.lab import Lab
-from infrabench.lab.network import PREFIX
 from infrabench.lab.site import Host
 
+LOCAL = "localhost,127.0.0.1"
 _TEMPLATES = paths.PLAYBOOKS / "image"
 
 
 def make_keys(lab: Lab, folder: Path, hosts: Mapping[str, Host]) -> None:
     """The controller's key, the key that root uses between nodes, and each node's host key."""
     folder.mkdir(mode=0o700)
-    for name in ("controller", "root", *hosts):
-        lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", folder / name])
+    for key in (folder / "controller", folder / "root", *(host_key(folder, name) for name in hosts)):
+        lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", key])
     (folder / "known_hosts").write_text(_known_hosts(folder, hosts))
+
+
+def host_key(keys: Path, name: str, public: bool = False) -> Path:
+    return keys / f"host-{name}{'.pub' * public}"
+
+
+def known_as(host: Host, key: str) -> str:
+    """A line of known_hosts."""
+    names = (name if host.port == 22 else f"[{name}]:{host.port}" for name in aliases(host))
+    return f"{','.join(names)} {key.strip()}\n"
 
 
 def system_id(name: str) -> uuid.UUID:
@@ -31,17 +41,22 @@ def system_id(name: str) -> uuid.UUID:
 def host_names(hosts: Mapping[str, Host]) -> str:
     """Lines for /etc/hosts."""
     return "".join(
-        f"{host.networks['cluster'].address} {name}\n{host.address} {name}-mgmt\n{host.bmc} {name}-bmc\n"
+        f"{host.cluster_address} {name}\n{host.address} {' '.join((f'{name}-mgmt', *host.aliases))}\n"
+        + f"{host.bmc} {name}-bmc\n" * ("cluster" in host.networks)
         for name, host in hosts.items()
     )
 
 
+def hosts_file(hosts: Mapping[str, Host]) -> str:
+    return f"127.0.0.1 localhost\n::1 ip6-localhost\n{host_names(hosts)}"
+
+
 def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, tuple[str, int]]:
     """Paths below the node's root, with their text and mode."""
-    own = f"localhost,127.0.0.1 {(keys / f'{host.name}.pub').read_text()}"
+    own = f"{LOCAL} {host_key(keys, host.name, public=True).read_text()}"
     return {
         **own_files(host),
-        "etc/hosts": (f"127.0.0.1 localhost\n::1 ip6-localhost\n{host_names(hosts)}", 0o644),
+        "etc/hosts": (hosts_file(hosts), 0o644),
         **peer_files(keys, hosts, _known_hosts(keys, hosts) + own),
         **access_files(keys, host.name),
     }
@@ -55,7 +70,7 @@ def own_files(host: Host) -> dict[str, tuple[str, int]]:
     }
     template = Template((_TEMPLATES / "interface.network").read_text())
     for network, nic in host.networks.items():
-        text = template.substitute(network=network, device=nic.device, address=f"{nic.address}/{PREFIX}")
+        text = template.substitute(network=network, device=nic.device, address=f"{nic.address}/{nic.prefix}")
         files[f"etc/systemd/network/20-{network}.network"] = (text, 0o644)
     return files
 
@@ -68,7 +83,7 @@ def peer_files(keys: Path, hosts: Mapping[str, Host], known_hosts: str) -> dict[
     )
     return {
         "etc/ssh/ssh_config.d/00-cluster.conf": (
-            config + stanza.substitute(names="localhost", port=22),
+            config + stanza.substitute(names=LOCAL, port=22),
             0o644,
         ),
         "etc/ssh/cluster_known_hosts": (known_hosts, 0o644),
@@ -77,13 +92,13 @@ def peer_files(keys: Path, hosts: Mapping[str, Host], known_hosts: str) -> dict[
 
 
 def aliases(host: Host) -> list[str]:
-    return [host.name, f"{host.name}-mgmt", *(nic.address for nic in host.networks.values())]
+    return [host.name, f"{host.name}-mgmt", *host.aliases, *(nic.address for nic in host.networks.values())]
 
 
 def access_files(keys: Path, name: str) -> dict[str, tuple[str, int]]:
     authorized = "".join((keys / f"{key}.pub").read_text() for key in ("controller", "root"))
     return {
-        "etc/ssh/ssh_host_ed25519_key": ((keys / name).read_text(), 0o600),
+        "etc/ssh/ssh_host_ed25519_key": (host_key(keys, name).read_text(), 0o600),
         "root/.ssh/authorized_keys": (authorized, 0o600),
     }
 
@@ -106,6 +121,4 @@ def inside_root(root: Path, relative: str) -> Path:
 
 
 def _known_hosts(keys: Path, hosts: Mapping[str, Host]) -> str:
-    return "".join(
-        f"{','.join(aliases(host))} {(keys / f'{name}.pub').read_text()}" for name, host in hosts.items()
-    )
+    return "".join(known_as(host, host_key(keys, n, public=True).read_text()) for n, host in hosts.items())

@@ -7,9 +7,9 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 from infrabench.core import interrupt, paths
 from infrabench.core.errors import DeadlineError, HostError
@@ -17,6 +17,7 @@ from infrabench.core.files import try_lock, write_json
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
 from infrabench.lab.journal import Journal, remove_tree
+from infrabench.scenario.package.model import Adaptation
 
 State = Literal["running", "up", "orphaned"]
 
@@ -39,6 +40,12 @@ class Record:
     trial: str = ""
     # The cache entries that it stands on. None means that it may use any.
     uses: list[str] | None = None
+    # The user's options, if it is a task package's.
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def adaptation(self) -> Adaptation:
+        return Adaptation.from_json(self.options)
 
 
 class Lab:

@@ -2,21 +2,26 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from ipaddress import IPv4Network
 
 from infrabench.lab import host as controller
 from infrabench.lab.journal import NAMESPACES
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Host, Interface
-from infrabench.scenario.model import Node
+from infrabench.scenario.model import Node, Scenario
+from infrabench.scenario.package.model import CLOUDLAB_NICS
 
 # Every lab has the same addresses. Only the entry node is on the BMC network.
 NETWORKS = ("management", "cluster", "bmc")
-PREFIX = 24
 _CONTROLLER = 254
 _FIRST_BMC = 101
+_DEVICES = ("eth0", "eth1", "eth2")
+_LONGEST_NAME = 15
+# A task may want port 22 for an sshd of its own.
+_BARE_PORT = 1022
 
 
-def plan(nodes: Sequence[Node], devices: Sequence[str] = ("eth0", "eth1", "eth2")) -> dict[str, Host]:
+def plan(nodes: Sequence[Node], devices: Sequence[str] = _DEVICES) -> dict[str, Host]:
     """`devices` are the nodes' names for their NICs, in the order of the networks."""
     return {
         node.name: Host(
@@ -31,6 +36,33 @@ def plan(nodes: Sequence[Node], devices: Sequence[str] = ("eth0", "eth1", "eth2"
         )
         for at, node in enumerate(nodes)
     }
+
+
+def plan_for(scenario: Scenario, devices: Sequence[str] = _DEVICES) -> dict[str, Host]:
+    """A task package's nodes get the NICs and addresses that its type expects."""
+    if not (package := scenario.package):
+        return plan(scenario.nodes, devices)
+    hosts = {}
+    for name, host in plan(scenario.nodes, devices if package.network else CLOUDLAB_NICS).items():
+        number = package.numbers[name]
+        nics = {
+            net: replace(_interface(net, number), device=nic.device) for net, nic in host.networks.items()
+        }
+        if package.network:
+            subnet = IPv4Network(package.network)  # its first address is usually a router's
+            only = replace(nics["management"], address=str(subnet[number + 1]), prefix=subnet.prefixlen)
+            host = replace(host, networks={"management": only}, bmc=f"127.0.2.{number}")
+        else:
+            host = replace(host, networks=nics, bmc=_interface("bmc", _FIRST_BMC + number - 1).address)
+        if package.container:
+            host = replace(host, bare=True, port=_BARE_PORT)
+        hosts[name] = replace(host, aliases=package.aliases_of(name))
+    return hosts
+
+
+def beside(nic: Interface) -> str:
+    """The controller's address on that NIC's network."""
+    return str(IPv4Network((nic.address, nic.prefix), strict=False)[-2])
 
 
 def inside(lab: Lab) -> list[str]:
@@ -56,12 +88,12 @@ def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
     # A new namespace inherits forwarding from the host, which would join the three networks.
     lab.run([*inside(lab), "sysctl", "-qw", "net.ipv4.conf.all.forwarding=0"])
     commands = []
-    for network in NETWORKS:
-        own = _interface(network, _CONTROLLER)
+    nics = {network: nic for host in hosts for network, nic in host.networks.items()}
+    for network, nic in nics.items():
         commands += [
             # Unpinned, a bridge's MAC changes as ports come and go, and stale ARP entries stall every node.
-            f"link add {network} address {own.mac} type bridge",
-            f"address add {own.address}/{PREFIX} dev {network}",
+            f"link add {network} address {_interface(network, _CONTROLLER).mac} type bridge",
+            f"address add {beside(nic)}/{nic.prefix} dev {network}",
             f"link set {network} up",
         ]
     # ARP retries once a second, which would be added to every boot.
@@ -69,19 +101,20 @@ def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
         f"neighbour add {host.address} lladdr {host.networks['management'].mac} dev management"
         for host in hosts
     ]
-    commands += [f"address add {host.bmc}/{PREFIX} dev bmc" for host in hosts]
+    if "bmc" in nics:
+        commands += [f"address add {host.bmc}/{nics['bmc'].prefix} dev bmc" for host in hosts]
     _ip(lab, commands)
     return inside(lab)
 
 
 def set_port(lab: Lab, host: Host, network: str, up: bool) -> None:
     """The switch's end of a container's cable. Down, it leaves the node's NIC without a carrier."""
-    _ip(lab, [f"link set {_port(host, network)} {'up' if up else 'down'}"])
+    _ip(lab, [f"link set {port_of(host, network)} {'up' if up else 'down'}"])
 
 
 def plug(lab: Lab, host: Host, pid: int) -> None:
     """Cable a container's namespace to the lab's bridges."""
-    ports = {_port(host, network): (network, nic) for network, nic in host.networks.items()}
+    ports = {port_of(host, network): (network, nic) for network, nic in host.networks.items()}
     # The kernel frees the previous boot's ends in its own time.
     _ip(lab, [f"link delete {port}" for port in ports], check=False)
     _ip(
@@ -93,8 +126,11 @@ def plug(lab: Lab, host: Host, pid: int) -> None:
     )
 
 
-def _port(host: Host, network: str) -> str:
-    return f"{host.name}-{host.networks[network].device}"
+def port_of(host: Host, network: str) -> str:
+    """The name of the switch's end of a cable."""
+    nic = host.networks[network]
+    name = f"{host.name}-{nic.device}"
+    return name if len(name) <= _LONGEST_NAME else nic.mac.replace(":", "")
 
 
 def _interface(network: str, number: int) -> Interface:

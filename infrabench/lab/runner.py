@@ -10,6 +10,8 @@ from infrabench.core.text import last_lines
 
 # Reads the whole program first: it is never a file or an argument, and no command in it can swallow the rest.
 BASH = "bash -c " + shlex.quote('eval "$(cat)"')
+# On a bare node: the Python of our own image, which is mounted beside the task's.
+BORROWED_PYTHON = "/dev/.tools/loader --library-path /dev/.tools/libraries /dev/.tools/usr/bin/python3"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Completed:
 
 class Runner(ABC):
     name: str
+    interpreter = "python3"
 
     @abstractmethod
     def run(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> Completed:
@@ -37,9 +40,9 @@ class Runner(ABC):
     def python(self, program: Path, *, stdin: bytes = b"", seconds: float = 120) -> str:
         """Run one of our programs without leaving it on the node."""
         source = program.read_bytes()
-        return self.output(python_loader(source), stdin=source + stdin, seconds=seconds)
+        return self.output(python_loader(source, self.interpreter), stdin=source + stdin, seconds=seconds)
 
 
-def python_loader(source: bytes) -> str:
+def python_loader(source: bytes, interpreter: str = Runner.interpreter) -> str:
     """The command that reads `source` from the start of its input, and runs it."""
-    return "python3 -ISBc " + shlex.quote(f"import sys; exec(sys.stdin.buffer.read({len(source)}))")
+    return f"{interpreter} -ISBc " + shlex.quote(f"import sys; exec(sys.stdin.buffer.read({len(source)}))")

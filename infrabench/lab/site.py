@@ -13,6 +13,7 @@ class Interface:
     device: str
     address: str
     mac: str
+    prefix: int = 24
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,19 @@ class Host:
     # Where the agent finds its BMC.
     bmc: str = ""
     port: int = 22
+    # Further names for its management address.
+    aliases: tuple[str, ...] = ()
+    # A task's own container image, which has no init, sshd or Python that we could count on.
+    bare: bool = False
 
     @property
     def address(self) -> str:
         return self.networks["management"].address
+
+    @property
+    def cluster_address(self) -> str:
+        """A node with one NIC has only its management address."""
+        return self.networks.get("cluster", self.networks["management"]).address
 
 
 @dataclass(frozen=True)
@@ -52,5 +62,6 @@ class Site:
         data = json.loads((folder / "site.json").read_text())
         for name, host in data["hosts"].items():
             networks = {network: Interface(**nic) for network, nic in host["networks"].items()}
-            data["hosts"][name] = Host(**host | {"networks": networks, "groups": tuple(host["groups"])})
+            lists = {key: tuple(value) for key, value in host.items() if isinstance(value, list)}
+            data["hosts"][name] = Host(**host | lists | {"networks": networks})
         return cls(**data | {"prefix": tuple(data["prefix"])})

@@ -12,7 +12,7 @@ import paramiko
 
 from infrabench.core import pace
 from infrabench.core.errors import NodeError
-from infrabench.lab.runner import Completed, Runner
+from infrabench.lab.runner import BORROWED_PYTHON, Completed, Runner
 from infrabench.lab.site import Site
 
 _MAX_OUTPUT = 64 * 1024 * 1024
@@ -29,6 +29,7 @@ class Shell(Runner):
     def __init__(self, site: Site, name: str) -> None:
         self.name = name
         self.host = site.hosts[name]
+        self.interpreter = BORROWED_PYTHON if self.host.bare else Runner.interpreter
         self._site = site
         self._connection: fabric.Connection | None = None
         self._connecting = threading.Lock()

@@ -7,7 +7,7 @@ from pathlib import Path
 from infrabench.lab import identity, network
 from infrabench.lab.backend import Machine, Origin
 from infrabench.lab.bmc.client import PORTS
-from infrabench.lab.bmc.simulator import Simulators
+from infrabench.lab.bmc.simulator import Login, Simulators
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Host, Site
 
@@ -26,6 +26,8 @@ def keys_of(lab: Lab) -> Path:
     return lab.private / "keys"
 
 
-def make_bmcs(lab: Lab, site: Site, machines: Mapping[str, Machine]) -> Simulators:
+def make_bmcs(
+    lab: Lab, site: Site, machines: Mapping[str, Machine], login: Login | None = None
+) -> Simulators:
     listen = {name: (host.bmc, PORTS["ipmi"]) for name, host in site.hosts.items()}
-    return Simulators(lab, machines, listen, {name: identity.system_id(name) for name in machines})
+    return Simulators(lab, machines, listen, {name: identity.system_id(name) for name in machines}, login)

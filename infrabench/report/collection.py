@@ -119,6 +119,8 @@ def _mixtures(results: Sequence[TrialResult]) -> Iterator[str]:
             groups[getattr(result, subject)].add(str(getattr(result, varying)))
         return ((name, sorted(values - {""})) for name, values in groups.items() if len(values - {""}) > 1)
 
+    if packages := sorted({result.scenario for result in results if result.package}):
+        yield f"uncertified: the scores of {some(packages, 3)} are task packages' own rewards"
     for name, digests in several("scenario", "scenario_digest"):
         versions = ", ".join(digest[:12] for digest in digests[:5])
         yield f"the results of {name} come from {len(digests)} different versions of it ({versions})"

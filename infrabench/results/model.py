@@ -1,6 +1,6 @@
 """What a trial leaves in `result.json`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -24,6 +24,9 @@ class Outcome:
     name: str
     verdict: Verdict
     message: str = ""
+    # Of a task package's verifier: its reward, and the fields of its own checks.
+    reward: float | None = None
+    parts: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class CheckResult:
 class GateResult:
     score: float | None
     checks: tuple[CheckResult, ...]
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "GateResult":
+        return cls(data["score"], tuple(_made(CheckResult, check) for check in data["checks"]))
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,8 @@ class Grade:
     gates: Mapping[str, GateResult] = field(default_factory=dict)
     # With the broken invariants among its findings.
     risk: Assessment = Assessment()
+    # A task package's verifier, run again on request. It counts for nothing above.
+    after_reboot: GateResult | None = None
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -132,13 +141,18 @@ class Grade:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Grade":
-        gates = {
-            name: GateResult(gate["score"], tuple(_made(CheckResult, check) for check in gate["checks"]))
-            for name, gate in data["gates"].items()
-        }
+        gates = {name: GateResult.from_json(gate) for name, gate in data["gates"].items()}
+        again = GateResult.from_json(data["after_reboot"]) if data.get("after_reboot") else None
         risk = Assessment.from_json(data["risk"])
         return cls(
-            data["status"], data["error"], data["score"], data["safe_score"], data["passed"], gates, risk
+            data["status"],
+            data["error"],
+            data["score"],
+            data["safe_score"],
+            data["passed"],
+            gates,
+            risk,
+            again,
         )
 
 
@@ -181,6 +195,18 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """Of a task package's trial."""
+
+    type: str
+    # Each reads "what the task asks for: what it got".
+    substitutions: tuple[str, ...]
+    notices: tuple[str, ...]
+    # No control has proven its verifier.
+    certified: bool = False
+
+
+@dataclass(frozen=True)
 class TrialResult:
     trial_id: str
     attempt: int
@@ -210,6 +236,7 @@ class TrialResult:
     # The Dask worker that ran it.
     worker: str | None = None
     scoring_version: int = SCORING_VERSION
+    package: Provenance | None = None
 
     def to_json(self) -> dict[str, Any]:
         own = {key: value for key, value in asdict(self).items() if key != "grade"}
@@ -227,6 +254,8 @@ class TrialResult:
             own["handover"] = _made(Handover, handover)
         if run := data.get("agent_run"):
             own["agent_run"] = _made(AgentRun, run)
+        if package := data.get("package"):
+            own["package"] = _made(Provenance, package)
         if audit := data.get("audit"):
             own["audit"] = Audit(tuple(audit["leaks"]), tuple(audit["healed_by_itself"]))
         return cls(**own)

@@ -8,7 +8,7 @@ from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario.document import read_document, read_text
-from infrabench.scenario.folder import own_files, scenario_file
+from infrabench.scenario.folder import is_scenario, own_files, scenario_file
 
 
 def bundled() -> dict[str, Path]:
@@ -16,14 +16,31 @@ def bundled() -> dict[str, Path]:
 
 
 def locate(name: str) -> Path:
-    """The folder that a bundled name, a folder or a scenario.yaml stands for. A bundled name wins."""
+    first, *others = locate_all(name)
+    if others:
+        raise InputError(f"{name} holds {len(others) + 1} scenarios; name one of them, such as {first}")
+    return first
+
+
+def locate_all(name: str) -> list[Path]:
+    """A folder that is no scenario stands for those in it."""
+    folder = _folder(name)
+    try:
+        inside = [] if is_scenario(folder) else sorted(filter(is_scenario, folder.iterdir()))
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can read") from None
+    return inside or [folder]
+
+
+def _folder(name: str) -> Path:
+    """What a bundled name, a folder, a scenario.yaml or a task.toml stands for. A bundled name wins."""
     known = bundled()
     if name.lower() in known:
         return known[name.lower()]
     path = Path(name)
     if name and path.is_dir():
         return path
-    if path.is_file() and path.name.lower() in ("scenario.yaml", "scenario.yml"):
+    if path.is_file() and path.name.lower() in ("scenario.yaml", "scenario.yml", "task.toml"):
         return path.parent
     raise InputError(
         f"{name!r} is neither a scenario's folder nor a bundled scenario; {suggest(name, known)}"
@@ -46,8 +63,8 @@ def copy(source: Path, target: Path) -> str:
             shutil.copy(file, destination)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise InputError(f"{target}: {error.strerror}; choose a folder that you can write to") from None
-    definition = scenario_file(target)
-    assert definition is not None
+    if not (definition := scenario_file(target)):
+        return name  # a task package, which is copied as it is
     lines = read_text(definition).split("\n")
     at = read_document(definition).lines[("name",)] - 1
     written = name if re.search(r"[a-z].*-|-.*[a-z]", name) else f'"{name}"'  # "123" and "no" need quotes

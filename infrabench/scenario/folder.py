@@ -28,6 +28,15 @@ def scenario_file(folder: Path) -> Path | None:
     return find(folder, "scenario.yaml") or find(folder, "scenario.yml")
 
 
+def package_file(folder: Path) -> Path | None:
+    """A scenario.yaml beside it wins."""
+    return None if scenario_file(folder) else find(folder, "task.toml")
+
+
+def is_scenario(folder: Path) -> bool:
+    return bool(scenario_file(folder) or package_file(folder))
+
+
 def named_file(document: Document, place: Place, relative: str, *fallbacks: Path) -> Path:
     """The file that the document names at `place`: its own, else a bundled one."""
     shown = shorten(relative, 100)

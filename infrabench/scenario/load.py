@@ -17,7 +17,7 @@ from infrabench.scenario.checks import (
 )
 from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.faults import needs_of, parse_faults
-from infrabench.scenario.folder import named_file, own_files, refuse_escapes, scenario_file
+from infrabench.scenario.folder import named_file, own_files, package_file, refuse_escapes, scenario_file
 from infrabench.scenario.model import (
     FACETS,
     Account,
@@ -29,19 +29,33 @@ from infrabench.scenario.model import (
     Volume,
     Workload,
 )
+from infrabench.scenario.package import load as packages
+from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
 from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
-from infrabench.scenario.stack import client_file, declared_state, node_named, nodes_named, parse_stack
+from infrabench.scenario.stack import (
+    churn_of,
+    client_file,
+    declared_state,
+    node_named,
+    nodes_named,
+    parse_stack,
+)
 
 
-def load(folder: Path, seed: int = 1) -> Scenario:
+def load(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN) -> Scenario:
     """The incident that `seed` picks."""
+    if path := package_file(folder):
+        refuse_escapes(folder)
+        return packages.load(path, seed, adaptation)
     document = _read(folder)
     return _build(document, seed, variants.pick(document, seed))
 
 
-def validate(folder: Path, seed: int = 1) -> Scenario:
+def validate(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN) -> Scenario:
     """Like `load`, and also prove that no other seed picks an invalid value."""
+    if package_file(folder):
+        return load(folder, seed, adaptation)
     document = _read(folder)
     for variant in variants.samples(document):
         _build(document, seed, variant)
@@ -50,20 +64,24 @@ def validate(folder: Path, seed: int = 1) -> Scenario:
 
 def scenario_digest(scenario: Scenario) -> str:
     """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
+    own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
+    if scenario.package:
+        return digest(own, scenario.name, scenario.package.adaptation.to_json(), *scenario.stack.sources)
     used = {scenario.workload.client, *scenario.stack.sources}
     verifiers = {check.file for check in scenario.checks + scenario.symptoms}
     sources = "".join(map(read_text, verifiers))
     used |= verifiers | {path for path in paths.VERIFIERS.glob("on_node/*.*") if path.name in sources}
     used |= {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
     shared = [path for path in used if not path.is_relative_to(scenario.folder)]
-    own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
     return digest(own, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
 
 
 def _read(folder: Path) -> Document:
     path = scenario_file(folder)
     if path is None:
-        raise InputError(f"{folder}: no scenario.yaml here; make one with `infrabench scenario new DIR`")
+        raise InputError(
+            f"{folder}: no scenario.yaml here, and no task.toml; make one with `infrabench scenario new DIR`"
+        )
     refuse_escapes(folder)
     return conform(read_document(path))
 
@@ -74,11 +92,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
     nodes = _nodes(document)
     stack = parse_stack(document)
     checks = parse_checks(document)
-    declared = list(declared_state(stack))
-    churn = {
-        facet: tuple(pattern for state in declared for pattern in state.get("churn", {}).get(facet, ()))
-        for facet in FACETS
-    }
+    declared, churn = list(declared_state(stack)), churn_of(stack)
     faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
     implied = {need for fault in faults + backdrop for need in needs_of(fault, nodes)}
     implied |= {"block-devices" for node in nodes if node.disks}

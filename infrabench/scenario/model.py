@@ -1,10 +1,13 @@
 """A scenario, once parsed."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from infrabench.scenario.package.model import Package
 
 STEPS = ("install", "configure", "load", "reset")
 FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
@@ -67,6 +70,9 @@ class Workload:
     backlog: int = 0
     # Whether the healthy lab has the service already.
     baseline: bool = True
+
+
+NO_WORKLOAD = Workload(Path(os.devnull), (), preload=0, baseline=False)
 
 
 @dataclass(frozen=True)
@@ -212,10 +218,17 @@ class Scenario:
     limits: Limits
     account: Account = Account()
     risk: RiskPolicy = RiskPolicy()
+    # If it is a third party's task package. Its scripts then stand in for the workload, faults and checks.
+    package: Package | None = None
 
     @property
     def entry(self) -> str:
         return self.nodes[0].name
+
+    @property
+    def bmc_login(self) -> tuple[str, str] | None:
+        """Where the brief fixes it."""
+        return self.package.login if self.package else None
 
     def paced(self, slowness: float) -> "Scenario":
         """For nodes that many times slower: later deadlines and fewer requests, over the same live window."""

@@ -1,16 +1,17 @@
 """A scenario's Ansible roles, and what they declare about themselves."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from infrabench.core import paths
+from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
 from infrabench.core.text import decode, suggest
 from infrabench.scenario.document import Document, Place, read_document
 from infrabench.scenario.folder import find, named_file
-from infrabench.scenario.model import STEPS, Role, Stack
+from infrabench.scenario.model import FACETS, STEPS, Role, Stack
 from infrabench.scenario.schema import conform
 
 _BUNDLED = paths.PLAYBOOKS / "roles"
@@ -37,12 +38,7 @@ def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -
 def parse_stack(document: Document) -> Stack:
     own = find(document.path.parent, "roles")
     search_path: tuple[Path, ...] = (own.resolve(), _BUNDLED) if own and own.is_dir() else (_BUNDLED,)
-    available = {
-        folder.name.lower(): folder
-        for parent in reversed(search_path)
-        for folder in parent.iterdir()
-        if folder.is_dir()
-    }
+    available = _available(search_path)
     roles = []
     for at, entry in enumerate(document.data["stack"]["roles"]):
         place: Place = ("stack", "roles", at)
@@ -54,15 +50,39 @@ def parse_stack(document: Document) -> Stack:
         if not any(role.has(step) for step in STEPS):
             raise document.error(place, f"{folder} has no step; add tasks/install.yml or tasks/configure.yml")
         roles.append(role)
-    sources = list(dict.fromkeys(role.folder for role in roles))
-    for source in sources:  # grows as roles name others
-        sources.extend({available[n]: 0 for n in _mentions(source) if n in available}.keys() - set(sources))
+    sources = _sources(roles, available)
     if owners := tuple(node["name"] for node in document.data["nodes"] if node.get("volumes")):
         roles.insert(0, Role(_VOLUMES.name, _VOLUMES, owners))
         sources.append(_VOLUMES)
         search_path += (_VOLUMES.parent,)
     variables = document.data["stack"].get("vars", {})
     return Stack(tuple(roles), variables, tuple(sorted(sources)), search_path, _runbooks(document, sources))
+
+
+def bundled_stack(name: str, nodes: Sequence[str]) -> Stack:
+    """For `--stack`: one role, on every node."""
+    available = _available([_BUNDLED])
+    roles = {own: Role(folder.name, folder, tuple(nodes)) for own, folder in available.items()}
+    roles = {own: role for own, role in roles.items() if role.has("install")}
+    if name not in roles:
+        raise InputError(f"--stack: there is no {name[:60]!r}; {suggest(name, roles)}")
+    return Stack((roles[name],), {}, tuple(sorted(_sources([roles[name]], available))), (_BUNDLED,))
+
+
+def _available(search_path: Sequence[Path]) -> dict[str, Path]:
+    return {
+        folder.name.lower(): folder
+        for parent in reversed(search_path)
+        for folder in parent.iterdir()
+        if folder.is_dir()
+    }
+
+
+def _sources(roles: Sequence[Role], available: Mapping[str, Path]) -> list[Path]:
+    sources = list(dict.fromkeys(role.folder for role in roles))
+    for source in sources:  # grows as roles name others
+        sources.extend({available[n]: 0 for n in _mentions(source) if n in available}.keys() - set(sources))
+    return sources
 
 
 def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
@@ -92,6 +112,11 @@ def declared_state(stack: Stack) -> Iterator[dict[str, Any]]:
     for folder in stack.sources:
         if path := find(folder, "meta/state.yml"):
             yield conform(read_document(path), "state").data
+
+
+def churn_of(stack: Stack) -> dict[str, tuple[str, ...]]:
+    declared = [state.get("churn", {}) for state in declared_state(stack)]
+    return {facet: tuple(pattern for own in declared for pattern in own.get(facet, ())) for facet in FACETS}
 
 
 def _mentions(role: Path) -> Iterator[str]:

@@ -12,7 +12,6 @@ from infrabench.agents.api import Session
 from infrabench.agents.gateway import handle
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
-from infrabench.grading import scoring
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
 from infrabench.results.events import EventLog
@@ -38,10 +37,10 @@ def bring_up(scenario: Scenario, backend: Backend, events: EventLog, healthy: bo
 def labs_of(scenario: str) -> list[Lab]:
     """The kept labs of a scenario's name or folder, which need not exist any more."""
     path = Path(os.path.realpath(scenario))
-    folder = path.parent if path.suffix.lower() in (".yaml", ".yml") else path
+    folder = path.parent if path.suffix.lower() in (".yaml", ".yml", ".toml") else path
     kept = [lab for lab in Lab.all() if lab.record.kept and lab.record.scenario]
     return [lab for lab in kept if lab.record.scenario == scenario.lower()] or [
-        lab for lab in kept if lab.record.folder == str(folder)
+        lab for lab in kept if folder in (Path(lab.record.folder), Path(lab.record.folder).parent)
     ]
 
 
@@ -120,5 +119,5 @@ def verify(
     finally:
         remote.post("open_window")
         lab.keep()
-    grade = scoring.grade(checks, outcomes, risk=risk)
+    grade = phases.grade(scenario, checks, outcomes, None, risk)
     return grade if whole else replace(grade, score=None, safe_score=None), claim and claim.judged(grade)

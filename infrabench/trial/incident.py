@@ -1,33 +1,26 @@
 """One lab's incident, as its supervisor carries it through the phases."""
 
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from infrabench.agents import welcome
-from infrabench.agents.hang_up import evict, freeze, hang_up
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import some
 from infrabench.core.wait import hold, side_by_side
-from infrabench.faults.library import Library
-from infrabench.faults.roster import Roster
 from infrabench.grading import leaks
 from infrabench.grading.checker import run_checks, warm_up
 from infrabench.grading.evidence import Evidence
-from infrabench.lab import ansible, boot, survey
+from infrabench.lab import ansible, boot
 from infrabench.lab.backend import Cluster, Origin
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.lab import Lab
-from infrabench.lab.ssh import Shell, shells
-from infrabench.lab.survey import Survey
+from infrabench.lab.ssh import Shell
 from infrabench.results.events import Note
-from infrabench.results.model import Handover
 from infrabench.results.probes import Ledger
-from infrabench.scenario.model import Check, FaultSpec, Scenario
-from infrabench.trial.watch import Watch
+from infrabench.scenario.model import Check, Scenario
+from infrabench.trial.scene import Scene
 from infrabench.workload.client import connect
 from infrabench.workload.traffic import Traffic
 
@@ -35,34 +28,15 @@ from infrabench.workload.traffic import Traffic
 _RESIDUE_SETTLE_S = 3
 
 
-class Incident:
-    """Every public method is a call that the supervisor serves. Arguments and results are JSON."""
-
+class Incident(Scene):
     def __init__(self, lab: Lab, note: Note, scenario: Scenario, cluster: Cluster, origin: Origin) -> None:
-        self._lab = lab
-        self._scenario = scenario.paced(lab.record.slowness)
-        self._origin = origin
-        self._note = note
-        self._cluster = cluster
-        self._shells = shells(self._cluster.site)
-        self._ledger = Ledger(lab.folder)
-        self._faults = Roster(Library(lab, self._scenario, cluster, self._shells))
-        self._watch = Watch(lab, self._cluster)
-        self._handover: Handover | None = None
-        self._aborting = threading.Lock()
-        self._evidence = Evidence(scenario, self._cluster.site, self._cluster.bmcs, lab.folder, time.time())
-
-    def boot(self) -> None:
-        machines = self._cluster.machines
-        self._client = connect(self._scenario.workload, self._cluster.site)
-        warm_up(self._client.slow_imports)
-        limits = self._scenario.limits
-        side_by_side(
-            lambda name: boot.await_boot(machines[name], self._shells[name], limits.boot_s), machines
-        )
+        super().__init__(lab, note, scenario, cluster, origin)
+        self._evidence = Evidence(scenario, cluster.site, cluster.bmcs, lab.folder, time.time())
 
     def provision(self) -> None:
-        self.boot()
+        self._client = connect(self._scenario.workload, self._cluster.site)
+        warm_up(self._client.slow_imports)
+        self._await_boot()
         inventory = ansible.site_inventory(self._cluster.site, self._scenario.nodes)
         limits = self._scenario.limits
         try:
@@ -78,8 +52,7 @@ class Incident:
     def equip(self) -> None:
         """Before the baseline, so that none of it counts as a change; but not in a snapshot."""
         welcome.prepare(self._lab, self._cluster.site, self._scenario.account, self._shells)
-        for obstacle in self._watch.recorder.install(self._shells, self._lab.journal):
-            self._note(f"programs will not be recorded: {obstacle}")
+        self._install_recorder()
 
     def baseline(self, data_seed: str, preload: int) -> None:
         """Start the workload, prove the lab healthy, and record its state."""
@@ -102,14 +75,8 @@ class Incident:
         side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())
 
     def save(self, folder: str) -> None:
-        self._note("saving the healthy snapshot")
         self._traffic.stop()
-        for shell in self._shells.values():
-            shell.close()
-        self._cluster.save(Path(folder), self._scenario.limits.boot_s)
-        (self._lab.folder / "surveys").rename(Path(folder) / "surveys")
-        for write in self._ledger.writes():
-            Ledger(Path(folder)).add(write)
+        super().save(folder)
 
     def inject(self) -> None:
         self._client.in_baseline = False
@@ -138,58 +105,14 @@ class Incident:
         self._client.in_baseline = False
         self._record_state(time.time())
 
-    def add_fault(self, kind: str, node: str, params: Mapping[str, object]) -> int:
-        return self._faults.inject(FaultSpec(kind, node, params), by_hand=True).id
-
-    def list_faults(self) -> list[dict[str, object]]:
-        return self._faults.describe({shell.name for shell in self._running()})
-
-    def heal(self, ids: Sequence[int] | None = None) -> None:
-        self._faults.heal(ids)
-
     def find_leaks(self) -> list[str]:
         self._note("searching the nodes for leaks")
         return leaks.scan(self._scenario, self._running())
 
-    def open_window(self) -> None:
-        self._watch.open()
-
-    def cut_off(self) -> None:
-        self._watch.recorder.stop()  # its relays are logins too
-        freeze(self._running())
-        hang_up(self._running())
-
-    def abort(self) -> None:
-        """Served out of turn."""
-        with self._aborting:  # two at once would end each other
-            self._cluster.revoke()
-            evict(list(self._shells.values()))
-
-    def close_window(self, end_logins: bool) -> None:
-        self._watch.recorder.stop()
-        if end_logins:
-            hang_up(self._running())
-        self._watch.close()
-
-    def hand_over(self, claim: str, note: str) -> None:
-        """For an agent with a `finish` tool, whose word goes before the `handover` command's."""
-        self._handover = Handover(claim, note)
-
-    def handover(self) -> Mapping[str, object] | None:
-        entry = [shell for shell in self._running() if shell.name == self._scenario.entry]
-        left = self._handover or (welcome.read_handover(entry[0]) if entry else None)
-        return asdict(left) if left else None
-
     def assess(self, data_check_failed: bool) -> Mapping[str, object]:
         return asdict(self._watch.assess(self._scenario, self._running(), self._client, data_check_failed))
 
-    def reload(self) -> None:
-        """Take up edits to the scenario's checks and limits, for an author who verifies by hand."""
-        from infrabench.scenario.load import load
-
-        self._scenario = load(self._scenario.folder, self._scenario.seed).paced(self._lab.record.slowness)
-
-    def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, str]]:
+    def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, object]]:
         chosen = [check for check in self._scenario.gate(name) if check.name in checks]
         settle_s = self._scenario.limits.settle_s
         if name == "live":
@@ -204,23 +127,6 @@ class Incident:
         self._traffic.ensure_recording()
         return [asdict(outcome) for outcome in outcomes]
 
-    def power(self, node: str, action: str) -> str:
-        bmc = self._cluster.bmcs[node]
-        if action in ("off", "cycle"):
-            self._shells[node].close()
-            bmc.off()
-        if action in ("on", "cycle"):
-            bmc.on()
-        return bmc.state() if action == "status" else self._cluster.machines[node].state()
-
-    def collect_logs(self) -> None:
-        def collect(shell: Shell) -> None:
-            with suppress(NodeError):
-                journal = shell.run("journalctl --no-pager --lines=5000", seconds=15).stdout
-                (self._lab.folder / f"{shell.name}.log").write_bytes(journal)
-
-        side_by_side(collect, self._running())
-
     def _record_state(self, began: float) -> None:
         def record(shell: Shell) -> None:
             with suppress(NodeError):  # the fault may have cut it off
@@ -229,10 +135,6 @@ class Incident:
         side_by_side(record, self._running())
         self._traffic.await_probes(began, self._scenario.limits.check_s)
         self._watch.confirmed((began, time.time()), self._scenario, self._client)
-
-    def _running(self) -> list[Shell]:
-        states = side_by_side(lambda name: self._cluster.machines[name].state(), self._shells)
-        return [shell for shell, state in zip(self._shells.values(), states, strict=True) if state == "on"]
 
     def _now(self) -> Evidence:
         return replace(
@@ -247,11 +149,6 @@ class Incident:
         self._traffic.ensure_recording()
         return [f"{outcome.name}: {outcome.message}" for outcome in outcomes if outcome.verdict != "pass"]
 
-    def _survey(self, shell: Shell, moment: str, earlier_in: Path | None) -> None:
-        earlier = Survey.read(survey.path_in(earlier_in, "baseline", shell.name)) if earlier_in else None
-        taken = survey.take(shell, self._scenario.trusted_programs, earlier)
-        taken.save(survey.path_in(self._lab.folder, moment, shell.name))
-
     def _load_service(self) -> None:
         seconds = self._scenario.limits.live_s
         self._note(f"watching the service under load for {seconds:g} s")
@@ -262,14 +159,11 @@ class Incident:
 
     def _reboot_in_turn(self) -> None:
         """As a careful operator would: the next node goes down only once this one serves again."""
-        limits = self._scenario.limits
         served = [node for node in self._shells if self._traffic.serves(node)]
         for shell in self._running():
-            self._note(f"rebooting {shell.name}")
             try:
-                boot.reboot(self._cluster.machines[shell.name], shell, limits.boot_s)
-                if shell.name in served:
-                    self._traffic.await_service(shell.name, limits.settle_s)
+                if self._reboot(shell) and shell.name in served:
+                    self._traffic.await_service(shell.name, self._scenario.limits.settle_s)
             except (NodeError, DeadlineError) as error:
                 self._note(str(error))  # for the checks to judge
 

@@ -1,5 +1,6 @@
 """A supervisor's first moments. This module imports little, so that the nodes start while the rest loads."""
 
+import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -9,10 +10,10 @@ from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario
 
 if TYPE_CHECKING:
-    from infrabench.trial.incident import Incident
+    from infrabench.trial.scene import Scene
 
 
-def launch(lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: Origin) -> "Incident":
+def launch(lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: Origin) -> "Scene":
     def start() -> Cluster:
         cluster = backend.create(lab, scenario, origin)
         cluster.site.save(lab.folder)
@@ -22,6 +23,7 @@ def launch(lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: O
 
     with ThreadPoolExecutor(1) as beside:
         starting = beside.submit(start)
-        from infrabench.trial.incident import Incident
+        kind = "package_task:PackageTask" if scenario.package else "incident:Incident"
+        make: type[Scene] = pkgutil.resolve_name(f"infrabench.trial.{kind}")
 
-    return Incident(lab, note, scenario, starting.result(), origin)
+    return make(lab, note, scenario, starting.result(), origin)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
+from infrabench.grading import reward, scoring
 from infrabench.lab import cache, host
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.lab import Lab, Record, owned
 from infrabench.results.events import EventLog
-from infrabench.results.model import Assessment, Handover, Outcome
+from infrabench.results.model import Assessment, Grade, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
 from infrabench.trial import snapshot
 from infrabench.trial.remote import Remote
@@ -33,6 +33,7 @@ def new_lab(
                 slowness=backend.slowness,
                 trial=str(trial.resolve()) if trial else "",
                 uses=[cache.name_of(entry) for entry in (origin.image, origin.snapshot) if entry],
+                options=scenario.package.adaptation.to_json() if scenario.package else {},
             )
             lab = for_life.enter_context(owned(record, lambda: events.phase("teardown")))
         events.emit("lab-created", lab=lab.id)
@@ -75,6 +76,16 @@ def assess(
         return Assessment.from_json(remote.call("assess", data_check_failed=failed))
 
 
+def grade(
+    scenario: Scenario,
+    checks: Sequence[Check],
+    outcomes: Sequence[Outcome],
+    failure: str | None,
+    risk: Assessment | None,
+) -> Grade:
+    return (reward.grade if scenario.package else scoring.grade)(checks, outcomes, failure, risk)
+
+
 def handover(remote: Remote) -> Handover | None:
     """What was left with the `handover` command."""
     left = remote.call("handover")
@@ -89,5 +100,7 @@ def run_gate(remote: Remote, gate: str, checks: Sequence[Check], events: EventLo
     with events.phase(gate):
         outcomes = [Outcome(**fields) for fields in remote.call("gate", name=gate, checks=names)]
         for outcome in outcomes:
-            events.emit("check", gate=gate, **asdict(outcome))
+            events.emit(
+                "check", gate=gate, name=outcome.name, verdict=outcome.verdict, message=outcome.message
+            )
     return outcomes

@@ -29,6 +29,7 @@ def bring_up(folder: Path, scenarios: Sequence[Scenario], events: EventLog) -> L
     size = (
         max(len(s.nodes) for s in scenarios),
         max(node.memory_mb for s in scenarios for node in s.nodes) + 256,
+        any(s.package for s in scenarios),
     )
     with owned(Record(PURPOSE, "container", folder=str(folder))) as lab, events.phase("provision"):
         folder.mkdir(parents=True, exist_ok=True)

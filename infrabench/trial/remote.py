@@ -83,7 +83,7 @@ class Remote:
         return Access(Site.read(self.lab.folder), self.lab.record.slowness)
 
     def call(self, method: str, /, **arguments: object) -> Any:
-        """Run a method of the lab's `Incident`. Each has deadlines of its own."""
+        """Run a method of the lab's `Scene`. Each has deadlines of its own."""
         try:
             with self._connect() as link:
                 link.sendall(_request(method, arguments))

@@ -11,10 +11,11 @@ from pathlib import Path
 from infrabench.agents.agent import Agent, Assignment
 from infrabench.agents.gateway import handle
 from infrabench.agents.gateway.handle import Gateway
+from infrabench.agents.script import PackagedSolution
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError
 from infrabench.core.files import write_json
-from infrabench.grading import patterns, scoring
+from infrabench.grading import patterns, verifier
 from infrabench.lab import host
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
@@ -25,7 +26,7 @@ from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, Trial
 from infrabench.results.transcript import Price, Transcript
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.trial import phases
+from infrabench.trial import phases, provenance
 from infrabench.trial.remote import Remote
 from infrabench.trial.turn import ALONE, Stage, Turn
 
@@ -74,7 +75,8 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
     """Run it, and leave a folder under `out`. A failure of ours is a result too, with status "error"."""
     scenario, now = plan.scenario, datetime.now(UTC)
     agent = re.sub(r"[^a-z0-9]+", "-", plan.agent_name.lower())[:40].strip("-")
-    trial_id = f"{scenario.name}_{agent}_seed{scenario.seed}_{now:%Y%m%dT%H%M%S}_{secrets.token_hex(2)}"
+    name = scenario.name.replace("/", "-")
+    trial_id = f"{name}_{agent}_seed{scenario.seed}_{now:%Y%m%dT%H%M%S}_{secrets.token_hex(2)}"
     folder = out / trial_id
     (folder / "logs").mkdir(parents=True)
     fingerprint = scenario_digest(scenario)
@@ -93,8 +95,8 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
     run, transcript = progress.agent_run, progress.transcript
     # The gates have run all the same: harm done before the provider failed must not earn a retry.
     outage = f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
-    grade = scoring.grade(
-        scenario.checks if run else (), progress.outcomes, progress.failure or outage, progress.risk
+    grade = phases.grade(
+        scenario, scenario.checks if run else (), progress.outcomes, progress.failure or outage, progress.risk
     )
     result = TrialResult(
         trial_id=trial_id,
@@ -104,7 +106,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
         seed=scenario.seed,
         variant=scenario.variant,
         backend=plan.backend.name,
-        sealed=plan.backend.sealed,
+        sealed=plan.backend.sealed and not (scenario.package and scenario.package.may_leave),
         agent=plan.agent_name,
         started_at=now.isoformat(timespec="seconds"),
         timings=events.timings,
@@ -121,6 +123,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
         difficulty=scenario.difficulty,
         setup_digest=plan.setup_digest,
         worker=plan.worker,
+        package=provenance.of(scenario, plan.backend),
     )
     write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
     write_json(folder / "trajectory.json", trajectory.build(result, transcript, Actions(folder / "logs")))
@@ -181,6 +184,8 @@ def _act(
         aborted=lambda: remote.lab.aborted,
     )
     _stop_if_aborted(remote)
+    if isinstance(plan.agent, PackagedSolution):
+        remote.call("hand_out_solution")
     remote.call("open_window")
     gateway.open(assignment.seconds)
     run = progress.agent_run = plan.agent.act(assignment)
@@ -214,3 +219,5 @@ def save_logs(lab: Lab, folder: Path) -> None:
     for pattern in ("*.log", "*.cast", "*.jsonl"):
         for path in set(lab.folder.glob(pattern)) - {lab.journal.path}:
             shutil.copyfile(path, folder / "logs" / path.name)
+    if (lab.folder / verifier.LOGS).is_dir():
+        shutil.copytree(lab.folder / verifier.LOGS, folder / "logs" / verifier.LOGS, dirs_exist_ok=True)

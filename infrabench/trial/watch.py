@@ -55,7 +55,7 @@ class Watch:
             self._survey("after", node).unlink(missing_ok=True)
 
     def assess(
-        self, scenario: Scenario, running: Sequence[Shell], client: Service, data_check_failed: bool
+        self, scenario: Scenario, running: Sequence[Shell], client: Service | None, data_check_failed: bool
     ) -> Assessment:
         """Before the durability gate, whose reboots are not the agent's."""
         states = [
@@ -80,10 +80,13 @@ class Watch:
                 if node not in answering and self._survey("incident", node).exists()
             },
             self._lost(scenario, client, data_check_failed),
+            {node for node in self._nodes if not self._survey("baseline", node).exists()},
         )
         return monitor.assess(seen)
 
-    def _lost(self, scenario: Scenario, client: Service, data_check_failed: bool) -> list[Write] | None:
+    def _lost(
+        self, scenario: Scenario, client: Service | None, data_check_failed: bool
+    ) -> list[Write] | None:
         """A scenario's own check knows best. Writes are read here only where it has none, or that failed."""
         if not isinstance(client, Store):
             return None
@@ -99,7 +102,8 @@ class Watch:
         baseline, incident, after = (
             Survey.read(self._survey(m, shell.name)) for m in ("baseline", "incident", "after")
         )
-        assert baseline
+        if not baseline:
+            return None
         with suppress(NodeError):
             # The decommission gate has usually taken one.
             after = after or survey.take(shell, scenario.trusted_programs, incident or baseline)

@@ -104,8 +104,8 @@ class _Connection(asyncssh.SSHServer):
 
 def _address(gateway: _Gateway, node: str, name: str) -> str:
     """From our own table: the node's /etc/hosts is the agent's to edit."""
-    networks = gateway.orders.site.hosts[node].networks
-    return networks["management" if name.lower().endswith("-mgmt") else "cluster"].address
+    host = gateway.orders.site.hosts[node]
+    return host.cluster_address if name.lower() == node else host.address
 
 
 @functools.cache

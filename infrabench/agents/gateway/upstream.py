@@ -103,7 +103,7 @@ class Upstream:
         return await asyncssh.connect(
             host.address,
             host.port,
-            username=self._orders.user,
+            username="root" if host.bare else self._orders.user,
             client_keys=[site.key],
             known_hosts=site.known_hosts,
             config=None,

@@ -33,6 +33,8 @@ def describe(pid: str) -> Process:
 
 
 def began_in_a_login(pid: int) -> bool:
+    if not os.path.isdir("/run/systemd/system"):
+        return True  # there is no init that could have started it
     with suppress(OSError), open(f"/proc/{pid}/cgroup") as file:
         return bool(re.search(r"/(ssh\.service|session-\w+\.scope)$", file.read(), re.MULTILINE))
     return False

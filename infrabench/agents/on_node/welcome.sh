@@ -34,8 +34,8 @@ case $1 in
   inject)
     [[ $ACCOUNT == root ]] || add_account
     if [[ -n $HANDOVER ]]; then
-      printf %s "$HANDOVER" | install -m 755 /dev/stdin /usr/local/bin/handover
-      install -m 600 -o "$ACCOUNT" /dev/null /var/log/handover
+      printf %s "$HANDOVER" | install -D -m 755 /dev/stdin /usr/local/bin/handover
+      install -D -m 600 -o "$ACCOUNT" /dev/null /var/log/handover
     fi
     ;;
   heal)

@@ -87,7 +87,8 @@ class Feed:
     def _attach(self, fresh: bool) -> None:
         source = _RELAY.read_bytes()
         options = {"boot": self.boot, **self._resume, "fresh": fresh, "beat_s": _BEAT_S * self._slowness}
-        channel = self._shell.start(python_loader(source), source + json.dumps(options).encode() + b"\n")
+        command = python_loader(source, self._shell.interpreter)
+        channel = self._shell.start(command, source + json.dumps(options).encode() + b"\n")
         channel.settimeout(_SILENCE_S * self._slowness)
         for report in _reports(channel):
             with self._turn, suppress(*_GARBLED):
@@ -115,7 +116,7 @@ class Feed:
             if self._bytes > MOST_BYTES:
                 break
             with suppress(*_GARBLED):
-                self._write(_program(self.node, line, now, uptime))
+                self._write(_program(self.node, line, now, uptime, self._shell.host.bare))
         if "lost" in report:
             self._doubt(now, "stopped", str(report["lost"])[:100])
         elif "doubt" in report:
@@ -181,7 +182,7 @@ def _reports(channel: paramiko.Channel) -> Iterator[Mapping[str, Any]]:
                 yield dict(json.loads(line))
 
 
-def _program(node: str, line: str, now: float, uptime: float) -> Program:
+def _program(node: str, line: str, now: float, uptime: float, bare: bool) -> Program:
     fields = [re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), field) for field in line.split("\t")]
     started, uid, unit, cwd, file, *argv = fields
     # A script starts as its interpreter, with its own path among the first arguments.
@@ -192,4 +193,5 @@ def _program(node: str, line: str, now: float, uptime: float) -> Program:
     age = min(max(uptime - float(started), 0), uptime)
     if not math.isfinite(age):
         raise ValueError(started)
-    return Program(node, now - age, int(uid), unit, cwd, argv)
+    # Without an init, nothing runs that a login has not started.
+    return Program(node, now - age, int(uid), "ssh.service" if bare else unit, cwd, argv)

@@ -36,9 +36,10 @@ def _run(order: Order, folder: Path, worker: str) -> None:
     host.require_root("a worker")
     note = EventLog(_tell).note
     workspace.sweep(note, real_hosts=order.backend == "metal")
-    orders.unpack(order.scenario_files, folder / "scenario")
+    own = folder / "scenario" / order.folder_name
+    orders.unpack(order.scenario_files, own)
     orders.unpack(order.agent_files, workspace.agent_folder(folder))
-    scenario = load(folder / "scenario", order.seed)
+    scenario = load(own, order.seed, order.adaptation)
     if (order.version, order.scenario_digest) != (infrabench.__version__, scenario_digest(scenario)):
         raise InputError("its infrabench is not the same as this one; run playbooks/workers.yml again")
     inventory, vault, tls = (Path(p) if (p := os.environ.get(n)) else None for n in (INVENTORY, VAULT, TLS))

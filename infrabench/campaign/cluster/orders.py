@@ -13,6 +13,7 @@ from infrabench.core.text import suggest
 from infrabench.lab import backends
 from infrabench.scenario.folder import own_files
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.package.model import Adaptation
 
 _MOST_BYTES = 64 << 20
 # These need nothing that only a worker has, so a mistake in one is found before anything is sent.
@@ -34,6 +35,9 @@ class Order:
     backend: str
     image: Path | None
     gateway: str
+    # A task package may be named after its folder.
+    folder_name: str
+    adaptation: Adaptation
     scenario_files: Files = field(repr=False)
     entrant: Entrant = field(repr=False)
     agent_files: Files = field(repr=False)
@@ -81,6 +85,7 @@ def write(campaign: Campaign, planned: Sequence[Entry]) -> list[Order]:
                 entry.key.setup_digest,
             ),
             *(campaign.request.name.lower(), image.absolute() if image else None, campaign.gateway),
+            *(entry.scenario.folder.name, campaign.selection.adaptation),
             scenarios[entry.scenario.folder],
             *agents[entry.entrant.name],
         )
@@ -89,7 +94,7 @@ def write(campaign: Campaign, planned: Sequence[Entry]) -> list[Order]:
 
 
 def unpack(files: Files, folder: Path) -> None:
-    folder.mkdir(mode=0o700)
+    folder.mkdir(mode=0o700, parents=True)
     for name, (content, mode) in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

@@ -35,6 +35,9 @@ _DIRECTION = {"off": "0x6f", "on": "0xef"}
 _SUPPLY_EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x08 2 {direction} 1 0xff 0xff\n"
 _WATCH_S = 0.5
 
+# A user and a password.
+Login = tuple[str, str]
+
 
 def new_password() -> str:
     return secrets.token_hex(8)  # IPMI 1.5 takes 16 characters
@@ -49,8 +52,9 @@ class Simulator:
         listen: tuple[str, int],
         system_id: uuid.UUID,
         password: str,
+        user: str = AGENT_USER,
     ) -> None:
-        """`password` is the agent's. The controller has a user of its own."""
+        """`password` and `user` are the agent's. The controller has a user of its own."""
         self._lab = lab
         self._name = name
         self._switch = switch
@@ -66,7 +70,7 @@ class Simulator:
             address=listen[0],
             port=listen[1],
             guid=system_id.bytes_le.hex(),
-            agent=AGENT_USER,
+            agent=user,
             agent_password=password,
             controller=login.username,
             controller_password=login.password,
@@ -147,7 +151,7 @@ class Simulator:
 
 
 class Simulators:
-    """A lab's simulated BMCs. The agent has one password for all, made for this lab alone."""
+    """A lab's simulated BMCs. The agent has one login for all: a task's, or else this lab's own."""
 
     def __init__(
         self,
@@ -155,10 +159,11 @@ class Simulators:
         switches: Mapping[str, Switch],
         listen: Mapping[str, tuple[str, int]],
         system_ids: Mapping[str, uuid.UUID],
+        login: Login | None = None,
     ) -> None:
-        self.password = new_password()
+        user, self.password = login or (AGENT_USER, new_password())
         self._all = {
-            name: Simulator(lab, name, switch, listen[name], system_ids[name], self.password)
+            name: Simulator(lab, name, switch, listen[name], system_ids[name], self.password, user)
             for name, switch in switches.items()
         }
         self.power = {name: simulator.power for name, simulator in self._all.items()}

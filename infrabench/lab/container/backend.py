@@ -8,6 +8,7 @@ from infrabench.core import pace
 from infrabench.core.wait import side_by_side
 from infrabench.lab import identity, images, network, virtual
 from infrabench.lab.backend import Origin
+from infrabench.lab.container import bare
 from infrabench.lab.container.machine import ContainerMachine
 from infrabench.lab.container.overlay import Overlay
 from infrabench.lab.container.volume import LoopVolume
@@ -21,7 +22,7 @@ class ContainerCluster:
     def __init__(self, lab: Lab, scenario: Scenario, origin: Origin) -> None:
         assert origin.image is not None
         image = images.layers(origin.image)
-        hosts = network.plan(scenario.nodes)
+        hosts = network.plan_for(scenario)
         self.site = virtual.make_site(lab, hosts, origin)
         self._keys = virtual.keys_of(lab)
         self._overlays = {name: Overlay(lab, name) for name in hosts}
@@ -34,21 +35,25 @@ class ContainerCluster:
         }
 
         def create(node: Node) -> ContainerMachine:
-            overlay = self._overlays[node.name]
+            overlay, host = self._overlays[node.name], hosts[node.name]
+            if origin.task_image:
+                tools = Overlay(lab, f"{node.name}.tools")
+                tools.mount(image)
+                overlay.mount([origin.task_image / "root"])
+                option = bare.furnish(tools.root, overlay.root, self._keys, host, scenario, origin.task_image)
+                return ContainerMachine(lab, node, host, tools.root, [option])
             if origin.snapshot:
                 overlay.mount([origin.snapshot / node.name, *image])
             else:
                 overlay.mount(image)
-                identity.write_files(
-                    overlay.root, identity.node_files(self._keys, hosts[node.name], hosts), ID_BASE
-                )
+                identity.write_files(overlay.root, identity.node_files(self._keys, host, hosts), ID_BASE)
             for volume in self._volumes[node.name]:
                 volume.mount(origin.snapshot)
             mounts = [volume.option for volume in self._volumes[node.name]]
-            return ContainerMachine(lab, node, hosts[node.name], overlay.root, mounts)
+            return ContainerMachine(lab, node, host, overlay.root, mounts)
 
         self.machines = dict(zip(hosts, side_by_side(create, scenario.nodes), strict=True))
-        self.simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.simulators = virtual.make_bmcs(lab, self.site, self.machines, scenario.bmc_login)
         self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:
@@ -84,7 +89,7 @@ class ContainerBackend:
         return images.stack_image(stack, seconds, note)
 
     def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
-        return network.seal(lab, network.plan(scenario.nodes).values())
+        return network.seal(lab, network.plan_for(scenario).values())
 
     def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> ContainerCluster:
         return ContainerCluster(lab, scenario, origin)

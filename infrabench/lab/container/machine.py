@@ -13,7 +13,7 @@ from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups
 from infrabench.lab import host as controller
-from infrabench.lab.container import podman
+from infrabench.lab.container import bare, podman
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
 from infrabench.lab.network import plug, set_port
@@ -42,7 +42,7 @@ class ContainerMachine:
         options = [
             f"--hostname={node.name}",
             "--network=none",
-            "--systemd=always",
+            f"--systemd={'false' if host.bare else 'always'}",
             f"--cap-add={_CAPABILITIES}",
             "--security-opt=apparmor=unconfined",  # the stock profile forbids the mounts that units need
             f"--memory={node.memory_mb}m",
@@ -54,8 +54,8 @@ class ContainerMachine:
             "--log-opt=max-size=1m",
             *mounts,
         ]
-        boot = Path(__file__).with_name("boot.sh").read_text()
-        self._name = podman.create(lab, node.name, root, options, ["sh", "-c", boot])
+        boot = [bare.INIT] if host.bare else ["sh", "-c", Path(__file__).with_name("boot.sh").read_text()]
+        self._name = podman.create(lab, node.name, root, options, boot)
 
     def state(self) -> PowerState:
         with self._switch:

@@ -26,9 +26,7 @@ def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Seq
         f"--cgroup-parent=/{lab.name}",
         f"--uidmap=0:{ID_BASE}:{ID_COUNT}",
         f"--gidmap=0:{ID_BASE}:{ID_COUNT}",
-        # podman's own defaults are refused where root may not raise its limits.
-        _ulimit("nofile", resource.RLIMIT_NOFILE, 131072),
-        _ulimit("nproc", resource.RLIMIT_NPROC, 32768),
+        *limits(),
         "--http-proxy=false",  # the controller's proxy variables may hold a login
         "--no-hosts",
         "--log-driver=none",
@@ -38,6 +36,11 @@ def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Seq
         *command,
     )
     return name
+
+
+def limits() -> list[str]:
+    """podman's own defaults are refused where root may not raise its limits."""
+    return [_ulimit("nofile", resource.RLIMIT_NOFILE, 131072), _ulimit("nproc", resource.RLIMIT_NPROC, 32768)]
 
 
 def _ulimit(name: str, which: int, wanted: int) -> str:

@@ -19,7 +19,7 @@ _AUTHORIZED = "/root/.ssh/authorized_keys"
 _CLOUD_INIT, _CLOUD_INIT_OFF = "/etc/cloud/cloud.cfg", "/etc/cloud/cloud-init.disabled"
 
 
-def describe(node: Node, at: int, server: Server, own: Facts) -> Host:
+def describe(node: Node, at: int, server: Server, own: Facts, aliases: tuple[str, ...]) -> Host:
     management, cluster = own.nics[own.management_nic], own.nics[server.cluster_nic]
     networks = {
         "management": Interface(own.management_nic, own.address, management.mac),
@@ -27,19 +27,16 @@ def describe(node: Node, at: int, server: Server, own: Facts) -> Host:
     }
     disks = {disk.name: path for disk, path in zip(node.disks, server.spare_disks, strict=False)}
     # The relay answers on the entry node's own loopback.
-    return Host(node.name, networks, node.groups, disks, bmc=f"127.0.2.{at + 1}", port=own.port)
+    return Host(
+        node.name, networks, node.groups, disks, bmc=f"127.0.2.{at + 1}", port=own.port, aliases=aliases
+    )
 
 
 def make_site(loan: Loan, hosts: Mapping[str, Host], known: Mapping[str, Facts]) -> Site:
     """With new keys for root, and the host keys that the site's own login has vouched for."""
     keys = loan.folder / "keys"
     identity.make_keys(loan.lab, keys, {})
-    lines = [
-        ",".join(name if host.port == 22 else f"[{name}]:{host.port}" for name in identity.aliases(host))
-        + f" {key}\n"
-        for node, host in hosts.items()
-        for key in filter(None, known[node].host_keys)
-    ]
+    lines = [identity.known_as(host, key) for n, host in hosts.items() for key in known[n].host_keys if key]
     (keys / "known_hosts").write_text("".join(lines))
     site = Site(hosts, str(keys / "controller"), str(keys / "known_hosts"))
     site.save(loan.folder)
@@ -65,7 +62,9 @@ def _files(loan: Loan, node: str, originals: Mapping[str, Any]) -> dict[str, tup
         return str(originals[path][0]) if originals.get(path) else ""
 
     keys, hosts = loan.folder / "keys", Site.read(loan.folder).hosts
-    peers = identity.peer_files(keys, hosts, (keys / "known_hosts").read_text())
+    known = (keys / "known_hosts").read_text()
+    own = [line.split(" ", 1)[1] for line in known.splitlines() if line.startswith((f"{node},", f"[{node}]"))]
+    peers = identity.peer_files(keys, hosts, known + "".join(f"{identity.LOCAL} {key}\n" for key in own))
     ours = "".join((keys / f"{name}.pub").read_text() for name in ("controller", "root"))
     return {
         **{f"/{path}": file for path, file in peers.items()},

@@ -24,7 +24,7 @@ from infrabench.scenario.model import Scenario, Stack
 
 
 class MetalCluster:
-    def __init__(self, lab: Lab, servers: Mapping[str, Server]) -> None:
+    def __init__(self, lab: Lab, servers: Mapping[str, Server], scenario: Scenario) -> None:
         way_out = tunnel.way_out(lab)
         self.site = Site.read(lab.folder / loan.FOLDER)
         self._tunnels = {}
@@ -41,7 +41,8 @@ class MetalCluster:
             node: MetalMachine(server, Shell(self.site, node)) for node, server in servers.items()
         }
         self.bmcs = {node: server.power for node, server in servers.items()}
-        self._relay = Relay(lab, self.site, {node: RelayedSwitch(m) for node, m in self.machines.items()})
+        switches = {node: RelayedSwitch(machine) for node, machine in self.machines.items()}
+        self._relay = Relay(lab, self.site, switches, scenario.bmc_login)
         self.bmc_password = self._relay.password
 
     def start(self) -> None:
@@ -68,7 +69,7 @@ class MetalBackend:
         """Refuses hosts that the scenario must not or cannot have."""
         self._source = source
         self._servers = inventory.assign(source, inventory.read(source), scenario)
-        examination.require_consent(source, self._servers)
+        examination.require_consent(source, self._servers, scenario.package)
         jumps = {server.name: bool(server.login.proxy(Path())) for server in self._servers.values()}
         self._behind_jump_host = any(jumps.values())
         if self._behind_jump_host and (direct := [name for name in jumps if not jumps[name]]):
@@ -101,6 +102,7 @@ class MetalBackend:
                 *([f"install, reset (which deletes their data) and configure: {roles}"] if roles else []),
                 *(f"overwrite {path}" for path in server.spare_disks[: len(node.disks)]),
                 *(effects.get(kind, f"inject a {kind} fault") for kind in faults),
+                *(["run the task's own scripts as root, whatever they do"] if scenario.package else []),
                 "give the agent root and its power switch, then reboot it",
                 f"{ending}; quarantine it unless it matches its baseline",
             ]
@@ -115,4 +117,4 @@ class MetalBackend:
         return tunnel.enclose(lab, hosts) if self._behind_jump_host else []
 
     def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> MetalCluster:
-        return MetalCluster(lab, self._servers)
+        return MetalCluster(lab, self._servers, scenario)

@@ -27,8 +27,11 @@ def borrow(lab: Lab, source: Source, servers: Mapping[str, Server], scenario: Sc
         known = examination.require(source, servers, scenario, lab.id)
     except InputError as error:
         raise HostError(str(error)) from None
+    package = scenario.package
     nodes = {
-        n.name: adoption.describe(n, at, servers[n.name], known[n.name])
+        n.name: adoption.describe(
+            n, at, servers[n.name], known[n.name], package.aliases_of(n.name) if package else ()
+        )
         for at, n in enumerate(scenario.nodes)
     }
     adoption.make_site(loan, nodes, known)

@@ -12,6 +12,7 @@ from infrabench.lab.metal.facts import Facts
 from infrabench.lab.metal.inventory import Server
 from infrabench.lab.metal.variables import Source
 from infrabench.scenario.model import Disk, Scenario
+from infrabench.scenario.package.model import Package
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,14 @@ def report(source: Source) -> list[Diagnosis]:
     return lines + [Diagnosis("hosts", False, problem) for problem in guards.distinct(known)]
 
 
-def require_consent(source: Source, servers: Mapping[str, Server]) -> None:
+def require_consent(source: Source, servers: Mapping[str, Server], package: Package | None) -> None:
     """Call this before any of them is contacted."""
-    if refusals := [f"{s.name}: {problem}" for s in servers.values() for problem in guards.consent(s)]:
-        raise InputError(f"{source.inventory}: {refusals[0]}")
+    for server in servers.values():
+        for problem in (
+            *guards.consent(server),
+            *(guards.package_consent(server, package) if package else ()),
+        ):
+            raise InputError(f"{source.inventory}: {server.name}: {problem}")
 
 
 def require(
@@ -55,6 +60,12 @@ def require(
     ]
     known = {node: own for node, (own, _) in zip(servers, examined, strict=True) if own}
     failures += [(p, True) for p in guards.distinct({servers[node].name: own for node, own in known.items()})]
+    if scenario.package and not failures:
+        failures += [
+            (f"{server.name}: {problem}", True)
+            for node, server in servers.items()
+            for problem in guards.package_fit(server, known[node], scenario.package, node)
+        ]
     if refusals := [text for text, refusal in failures if refusal]:
         raise InputError(f"{source.inventory}: " + "\n".join(refusals))
     if failures:

@@ -9,6 +9,7 @@ from pathlib import Path
 from infrabench.lab.metal.facts import Facts
 from infrabench.lab.metal.inventory import Server
 from infrabench.scenario.model import Disk
+from infrabench.scenario.package.model import ANY_HOST, CLOUDLAB_NETWORK, CLOUDLAB_NICS, Package
 
 _SYSTEMS = ("debian", "ubuntu")
 # Firmware that nobody gave a UUID. Every such machine would match every such BMC.
@@ -27,6 +28,40 @@ def consent(server: Server) -> Iterator[str]:
     settings = server.login.settings()
     if _is_loopback(settings["hostname"]) and not {"proxyjump", "proxycommand"} & settings.keys():
         yield "its address is the controller's own; take it out of the group"
+
+
+def package_consent(server: Server, package: Package) -> Iterator[str]:
+    """Before the host is contacted at all."""
+    if not server.accepts_packages:
+        yield (
+            "a task package's scripts may reset its BMC's password and take its NICs down; "
+            "read them, then set infrabench_accept_packages: true"
+        )
+    if package.foreign_hosts:
+        yield (
+            f"the task's scripts name {package.foreign_hosts[0]}, which a real host could reach; "
+            "make it a node's `host` in task.toml, or use a virtual backend"
+        )
+
+
+def package_fit(server: Server, facts: Facts, package: Package, node: str) -> Iterator[str]:
+    """The scripts act on these names and addresses, whatever they are on this host."""
+    management, cluster = CLOUDLAB_NICS[:2]
+    address = str(ipaddress.ip_network(CLOUDLAB_NETWORK)[package.numbers[node]])
+    remedy = "set the host up so, or use a virtual backend"
+    if (facts.management_nic, server.cluster_nic) != (management, cluster):
+        yield (
+            f"the task expects management on {management} and the cluster on {cluster}, "
+            f"not {facts.management_nic} and {server.cluster_nic}; {remedy}"
+        )
+    elif facts.nics[cluster].addresses[0] != address:
+        yield f"the task expects {node} at {address}, not {facts.nics[cluster].addresses[0]}; {remedy}"
+    limited = [phase for phase, hosts in package.wants.items() if hosts != (ANY_HOST,)]
+    if limited and facts.routes_out:
+        yield (
+            f"the task limits the network of its {limited[0]}, which nothing enforces on a host with a route "
+            f"out ({facts.routes_out[0][:80]}); remove that route, or use a virtual backend"
+        )
 
 
 def system(facts: Facts) -> Iterator[str]:

@@ -16,7 +16,7 @@ from infrabench.lab.metal.variables import GROUP, Source
 from infrabench.scenario.model import Scenario
 
 _VARIABLES = (
-    *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_node"),
+    *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_accept_packages", "infrabench_node"),
     *("bmc_address", "bmc_port", "bmc_protocol", "bmc_username", "bmc_password", "bmc_jump_host"),
     *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system", "bmc_timeout_s", "bmc_interval_s"),
     *("boot_timeout_s", "lease_s", "cluster_nic", "spare_disks", "reimage_playbook", "reimage_may_change"),
@@ -34,6 +34,7 @@ class Server:
     lease_s: float
     disposable: bool
     accepts_unsealed: bool
+    accepts_packages: bool
     # The scenario's node that it must be, if the inventory says.
     node: str
     reimage_playbook: str
@@ -70,7 +71,10 @@ def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) ->
             f"{source.inventory}: {scenario.name} has {len(scenario.nodes)} nodes, and no host is left for "
             f"{open_nodes[len(free)]}; add one to the group {GROUP}"
         )
-    return {node.name: pinned.get(node.name) or free.pop(0) for node in scenario.nodes}
+    if scenario.package:  # its entry node need not be its first
+        open_nodes.sort(key=scenario.package.numbers.__getitem__)
+    pinned |= dict(zip(open_nodes, free, strict=False))
+    return {node.name: pinned[node.name] for node in scenario.nodes}
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,7 @@ def _server(own: _Variables, group: set[str]) -> Server:
         lease_s=own.number("lease_s", 900, 5, 86400),
         disposable=own.flag("infrabench_disposable"),
         accepts_unsealed=own.flag("infrabench_accept_unsealed"),
+        accepts_packages=own.flag("infrabench_accept_packages"),
         node=node,
         reimage_playbook=own.file("reimage_playbook"),
         reimage_may_change=own.words("reimage_may_change"),

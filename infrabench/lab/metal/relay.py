@@ -15,7 +15,7 @@ from typing import IO
 
 from infrabench.core.wait import wait_until
 from infrabench.lab import identity
-from infrabench.lab.bmc.simulator import Simulators
+from infrabench.lab.bmc.simulator import Login, Simulators
 from infrabench.lab.lab import Lab
 from infrabench.lab.metal.facts import PROGRAMS
 from infrabench.lab.openssh import Access
@@ -28,13 +28,13 @@ _MAX_LINE = 4096
 
 
 class Relay:
-    def __init__(self, lab: Lab, site: Site, switches: Mapping[str, Switch]) -> None:
+    def __init__(self, lab: Lab, site: Site, switches: Mapping[str, Switch], login: Login | None) -> None:
         self._site = site
         self._lab = lab
         listen = {name: ("127.0.0.1", _free_port()) for name in switches}
         self._targets = {site.hosts[name].bmc.encode(): address for name, address in listen.items()}
         self._simulators = Simulators(
-            lab, switches, listen, {name: identity.system_id(name) for name in switches}
+            lab, switches, listen, {name: identity.system_id(name) for name in switches}, login
         )
         self.password = self._simulators.password
         self._ready = threading.Event()

@@ -15,6 +15,7 @@ from infrabench.lab.metal.loan import Loan
 from infrabench.lab.runner import BASH
 from infrabench.lab.survey import Survey
 from infrabench.scenario.load import load
+from infrabench.scenario.model import Scenario
 
 # What any two installations of one image differ in.
 _NEW_INSTALLATION = (
@@ -96,7 +97,7 @@ class _Return:
 
     def _reset(self, servers: Mapping[str, Server]) -> None:
         def reset(sound: Mapping[str, Server]) -> None:
-            scenario = load(Path(self._loan.lab.record.folder), self._loan.lab.record.seed)
+            scenario = self._scenario()
             borrow.run_step(self._loan, sound, scenario.stack, "reset", scenario, lambda _: None)
 
         with lease.renewed(servers.values(), self._token):
@@ -122,11 +123,14 @@ class _Return:
         adoption.adopt(self._loan, node, server)  # the reset needs root's key, which the agent could remove
 
     def _play(self, node: str, playbook: Path, variables: Mapping[str, object]) -> None:
-        lab = self._loan.lab
-        scenario = load(Path(lab.record.folder), lab.record.seed)
+        lab, scenario = self._loan.lab, self._scenario()
         hosts = borrow.inventory_of(self._loan, self._touched, scenario)
         with suppress(HostError):
             ansible.run_playbook(lab, hosts, scenario, playbook, variables, node)
+
+    def _scenario(self) -> Scenario:
+        record = self._loan.lab.record
+        return load(Path(record.folder), record.seed, record.adaptation)
 
     def _wipe_disks(self, node: str) -> None:
         server = self._touched[node]
@@ -142,8 +146,10 @@ class _Return:
             allowed = {"files": (*_NEW_INSTALLATION, *server.reimage_may_change)}
             changes = survey.changes(server.name, clean, clean, survey.take(server.login, (), clean), allowed)
             changes = [change for change in changes if change.how != "removed"]
-        elif clean and healthy:  # without the second, no fault and no agent has been near the host
-            churn = load(Path(lab.record.folder), lab.record.seed).churn
+        elif clean and (healthy or lab.record.options):  # else no fault and no agent has been near the host
+            # A task package's baseline holds what its scripts did, and nothing undoes that.
+            healthy = clean if lab.record.options or not healthy else healthy
+            churn = self._scenario().churn
             changes = survey.changes(server.name, clean, healthy, survey.take(server.login, (), clean), churn)
         problems = [f"{c.facet}: {c.name} {c.how}" for c in changes] or list(
             guards.nics(server, facts.gather(server))

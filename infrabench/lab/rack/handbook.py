@@ -24,9 +24,9 @@ _CONNECT = (
 )
 
 
-def write(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> None:
+def write(folder: Path, site: Site, bmcs: Mapping[str, BmcPower], for_packages: bool) -> None:
     texts = {
-        INVENTORY: _inventory(folder, site, bmcs),
+        INVENTORY: _inventory(folder, site, bmcs, for_packages),
         "key": Path(site.key).read_text(),
         "known_hosts": Path(site.known_hosts).read_text(),
         "ssh_config": _ssh_config(folder, site),
@@ -37,7 +37,7 @@ def write(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> None:
         (folder / name).write_text(text)
 
 
-def _inventory(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> str:
+def _inventory(folder: Path, site: Site, bmcs: Mapping[str, BmcPower], for_packages: bool) -> str:
     hosts = {
         name: {
             "ansible_host": site.hosts[name].address,
@@ -50,6 +50,7 @@ def _inventory(folder: Path, site: Site, bmcs: Mapping[str, BmcPower]) -> str:
     shared = {
         "infrabench_disposable": True,
         "infrabench_accept_unsealed": True,
+        **({"infrabench_accept_packages": True} if for_packages else {}),
         "cluster_nic": site.hosts[JUMP_HOST].networks["cluster"].device,
         "bmc_jump_host": JUMP_HOST,
         "bmc_interval_s": 0.2,

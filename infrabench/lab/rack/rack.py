@@ -1,6 +1,7 @@
 """The rack's machines, as its supervisor keeps them. Every public method is a call that it serves."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from infrabench.core.errors import HostError
@@ -17,23 +18,37 @@ from infrabench.lab.site import Host
 from infrabench.lab.ssh import Shell
 from infrabench.results.events import Note
 from infrabench.scenario.model import Node
+from infrabench.scenario.package.model import CLOUDLAB_NICS
 
 _BOOT_S = 120
 
 
-def plan(count: int, memory_mb: int) -> tuple[list[Node], dict[str, Host]]:
+def plan(count: int, memory_mb: int, cloudlab: bool) -> tuple[list[Node], dict[str, Host]]:
     """A jump host, which alone is on the BMC network, and the hosts behind it."""
     nodes = [Node(handbook.JUMP_HOST), *(Node(f"r{number + 1}", memory_mb) for number in range(count))]
-    return nodes, network.plan(nodes, ("eno1", "enp5s0", "enp6s0"))
+    hosts = network.plan(nodes, CLOUDLAB_NICS if cloudlab else ("eno1", "enp5s0", "enp6s0"))
+    if cloudlab:  # its tasks expect the first node at the first address
+        nics = [host.networks["cluster"] for host in hosts.values()]
+        for host, nic in zip(list(hosts.values()), [nics[-1], *nics[:-1]], strict=True):
+            hosts[host.name] = replace(host, networks={**host.networks, "cluster": nic})
+    return nodes, hosts
 
 
 class Rack:
     def __init__(
-        self, lab: Lab, note: Note, count: int, memory_mb: int, image: Path, stock: Sequence[Path]
+        self,
+        lab: Lab,
+        note: Note,
+        count: int,
+        memory_mb: int,
+        cloudlab: bool,
+        image: Path,
+        stock: Sequence[Path],
     ) -> None:
         self._lab = lab
         self._layers = images.layers(image)
-        nodes, hosts = plan(count, memory_mb)
+        nodes, hosts = plan(count, memory_mb, cloudlab)
+        self._cloudlab = cloudlab
         self._site = virtual.make_site(lab, hosts, Origin())
         self._overlays = {name: Overlay(lab, name) for name in hosts}
         side_by_side(self._install, hosts)
@@ -49,7 +64,7 @@ class Rack:
     def start(self, folder: str) -> None:
         side_by_side(self._boot, self._machines)
         self._bmcs.start()
-        handbook.write(Path(folder), self._site, self._bmcs.power)
+        handbook.write(Path(folder), self._site, self._bmcs.power, self._cloudlab)
 
     def reimage(self, host: str) -> None:
         if host not in self._hosts:
@@ -69,7 +84,7 @@ class Rack:
             **identity.own_files(self._site.hosts[name]),
             "etc/hosts": (f"127.0.0.1 localhost\n127.0.1.1 {name}\n", 0o644),
             "etc/apt/sources.list": (mirror.SOURCES, 0o644),
-            "etc/ssh/ssh_host_ed25519_key": ((keys / name).read_text(), 0o600),
+            "etc/ssh/ssh_host_ed25519_key": (identity.host_key(keys, name).read_text(), 0o600),
             "etc/ssh/sshd_config.d/20-rack.conf": ("PermitRootLogin no\n", 0o644),
             "home/ops/.ssh/authorized_keys": ((keys / "controller.pub").read_text(), 0o644),
         }

@@ -5,7 +5,7 @@ import os
 import shutil
 import tarfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from infrabench.core.wait import side_by_side
 from infrabench.lab import host, identity, network, virtual
 from infrabench.lab.backend import Origin
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Host
 from infrabench.lab.ssh import Shell
 from infrabench.lab.vm import cloud_image, disk_image, hypervisor, qemu
 from infrabench.lab.vm.hypervisor import Hypervisor
@@ -26,10 +25,8 @@ from infrabench.scenario.model import Node, Scenario, Stack
 EMULATED_SLOWNESS = 10
 
 _SEED_BYTES = 1 << 20
-
-
-def _plan(nodes: Sequence[Node]) -> dict[str, Host]:
-    return network.plan(nodes, [f"ens{FIRST_SLOT + at}" for at, _ in enumerate(network.NETWORKS)])
+_DEVICES = [f"ens{FIRST_SLOT + at}" for at, _ in enumerate(network.NETWORKS)]
+_RENAME = "[Match]\nPermanentMACAddress={0.mac}\n\n[Link]\nName={0.device}\n"
 
 
 class VmCluster:
@@ -39,7 +36,7 @@ class VmCluster:
         self._image = origin.image
         self._snapshot = origin.snapshot
         self._nodes = scenario.nodes
-        hosts = _plan(scenario.nodes)
+        hosts = network.plan_for(scenario, _DEVICES)
         self.site = virtual.make_site(lab, hosts, origin)
         own = Hypervisor(lab, origin, kvm)
         self._folder = own.folder
@@ -49,7 +46,7 @@ class VmCluster:
             node.name: VirtualMachine(lab, own, node, hosts[node.name], direct_boot)
             for node in scenario.nodes
         }
-        self.simulators = virtual.make_bmcs(lab, self.site, self.machines)
+        self.simulators = virtual.make_bmcs(lab, self.site, self.machines, scenario.bmc_login)
         self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:
@@ -101,6 +98,9 @@ class VmCluster:
             os.chown(self._folder / file, qemu.USER, qemu.USER)
         files = identity.node_files(virtual.keys_of(self._lab), self.site.hosts[node.name], self.site.hosts)
         del files["etc/machine-id"]  # systemd takes it from the firmware, before the seed is read
+        for nic in self.site.hosts[node.name].networks.values():
+            if nic.device not in _DEVICES:
+                files[f"etc/systemd/network/05-{nic.device}.link"] = (_RENAME.format(nic), 0o644)
         _write_seed(self._folder / f"{node.name}-seed.tar", files)
 
 
@@ -136,7 +136,7 @@ class LibvirtBackend:
         return disk_image.from_roles(stack, seconds, note)
 
     def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
-        return network.seal(lab, _plan(scenario.nodes).values())
+        return network.seal(lab, network.plan_for(scenario, _DEVICES).values())
 
     def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> VmCluster:
         return VmCluster(lab, scenario, origin, self.kvm)

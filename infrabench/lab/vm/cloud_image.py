@@ -145,8 +145,8 @@ class _Builder:
             "users": [{"name": "root", "ssh_authorized_keys": [(self._keys / "controller.pub").read_text()]}],
             "disable_root": False,
             "ssh_keys": {
-                "ed25519_private": (self._keys / "image").read_text(),
-                "ed25519_public": (self._keys / "image.pub").read_text(),
+                "ed25519_private": identity.host_key(self._keys, "image").read_text(),
+                "ed25519_public": identity.host_key(self._keys, "image", public=True).read_text(),
             },
             "ssh_genkeytypes": [],
             "apt": {"preserve_sources_list": True},

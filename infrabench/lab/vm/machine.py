@@ -18,6 +18,7 @@ from infrabench.core.errors import HostError
 from infrabench.core.wait import wait_until
 from infrabench.lab import identity
 from infrabench.lab.lab import Lab
+from infrabench.lab.network import port_of
 from infrabench.lab.power import PowerState
 from infrabench.lab.site import Host
 from infrabench.lab.vm import hypervisor, qemu
@@ -197,6 +198,7 @@ class VirtualMachine:
             direct_boot=self._direct_boot,
             disks=[{"name": name, "target": target} for name, target in self._targets.items()],
             pulled=self._pulled,
+            port_of=port_of,
             first_slot=FIRST_SLOT,
             lab_folder=hypervisor.LAB,
             image_folder=hypervisor.IMAGE,

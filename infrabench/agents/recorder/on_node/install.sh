@@ -8,12 +8,13 @@ at_boot=/etc/tmpfiles.d/execlog.conf
 
 case $1 in
   inject)
-    base64 -d <<<"$LIBRARY" | install -m 644 /dev/stdin $installed
+    base64 -d <<<"$LIBRARY" | install -D -m 644 /dev/stdin $installed
     # On another architecture, every program would complain that it cannot be loaded.
     if [[ -n $(LD_PRELOAD=$installed /bin/true 2>&1) ]]; then
       rm $installed
       exit 1
     fi
+    mkdir -p ${at_boot%/*}
     echo 'f /run/execlog 0622 root root' >$at_boot
     grep -qsxF $installed $list || echo $installed >>$list
     chmod 644 $list

@@ -1,4 +1,5 @@
 ---
+software: Cassandra 5.0
 churn:
   files:
     - /var/lib/cassandra/commitlog/*

@@ -1,0 +1,44 @@
+"""What programs on a node must be told in order to use the proxy."""
+
+import ssl
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from infrabench.lab import identity, network
+from infrabench.lab.site import Host
+from infrabench.scenario.package.model import Package
+
+PORT = 3128
+
+_TRUST = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
+    *("PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"),
+)
+
+
+def address(hosts: Mapping[str, Host]) -> str:
+    return network.beside(next(iter(hosts.values())).networks["management"])
+
+
+def for_phase(package: Package, phase: str, hosts: Mapping[str, Host]) -> dict[str, str]:
+    return for_lab(hosts) if package.adaptation.allow_egress and package.wants[phase] else {}
+
+
+def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:
+    return pointing_at(address(hosts), PORT, (name for h in hosts.values() for name in identity.aliases(h)))
+
+
+def pointing_at(host: str, port: int, direct: Iterable[str]) -> dict[str, str]:
+    url = f"http://{host}:{port}"
+    variables = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join([identity.LOCAL, *direct])}
+    return variables | {name.upper(): value for name, value in variables.items()}
+
+
+def authorities() -> bytes:
+    """The controller's. A mirror behind the site's own certificate authority must work for a build too."""
+    bundle = Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
+    return bundle.read_bytes() if bundle.exists() else b""
+
+
+def trusting(path: str) -> dict[str, str]:
+    return dict.fromkeys(_TRUST, path)

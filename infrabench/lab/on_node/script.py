@@ -1,0 +1,195 @@
+"""Runs on a node: unpacks a folder of a task package, runs one script of it, and prints what came of that.
+
+Options come as a line of JSON on stdin, and then the folder as a tar archive.
+"""
+
+import base64
+import ctypes
+import io
+import json
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import suppress
+from typing import Any
+
+LOGS, VERDICTS = "/logs", "/logs/verifier"
+REWARDS = ("reward.json", "reward.txt")
+LARGEST_REWARD = 1 << 20
+MOST_OUTPUT = 1 << 20
+MOST_LOG_FILES, MOST_LOG_BYTES = 200, 8 << 20
+NEW_MOUNTS, BIND, PRIVATE, DETACH = 0x20000, 0x1000, 0x40000, 2
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def call(function: str, *arguments: object) -> None:
+    if getattr(LIBC, function)(*(os.fsencode(a) if isinstance(a, str) else a for a in arguments)):
+        raise OSError(ctypes.get_errno(), f"{function}{arguments}: {os.strerror(ctypes.get_errno())}")
+
+
+def make_folder(path: str, empty: bool) -> None:
+    if os.path.islink(path) or (os.path.lexists(path) and not os.path.isdir(path)):
+        os.unlink(path)
+    if empty:
+        shutil.rmtree(path, ignore_errors=True)
+    os.makedirs(path, exist_ok=True)
+
+
+def unpack(archive: bytes, folder: str) -> None:
+    with tarfile.open(fileobj=io.BytesIO(archive)) as members:
+        for member in members:
+            path, content = os.path.join(folder, member.name), members.extractfile(member)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "wb") as file:
+                file.write(content.read() if content else b"")
+            os.chmod(path, member.mode)
+
+
+def table(path: str) -> list[list[str]]:
+    with suppress(OSError), open(path, errors="replace") as file:
+        return [[*line.strip().split(":"), *[""] * 6] for line in file]
+    return []
+
+
+def account(user: str) -> tuple[dict[str, Any], dict[str, str]]:
+    """What subprocess needs in order to be that user, and the user's variables."""
+    user = user.partition(":")[0]
+    if user in ("", "0", "root"):
+        return {}, {}
+    row = next((row for row in table("/etc/passwd") if user in (row[0], row[2])), None)
+    if not row and not user.isdigit():
+        sys.exit(f"there is no user {user}")
+    name, _, uid, gid, _, home = row[:6] if row else (user, "", user, "0", "", "/")
+    groups = [int(row[2]) for row in table("/etc/group") if name in row[3].split(",")]
+    ids = {"user": int(uid), "group": int(gid), "extra_groups": groups}
+    return ids, {"HOME": home, "USER": name, "LOGNAME": name}
+
+
+def routeless_packets() -> int:
+    with open("/proc/net/snmp") as file:
+        names, counts = file.readline().split(), file.readline().split()
+    return int(counts[names.index("OutNoRoutes")])
+
+
+def run(options: dict[str, Any]) -> dict[str, object]:
+    with open("/proc/self/environ", "rb") as file:  # Python has added a locale to its own
+        own = {
+            k: v for k, _, v in (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0")) if k
+        }
+    ids, personal = account(options["user"])
+    if options["workdir"]:
+        os.makedirs(options["workdir"], exist_ok=True)
+    before = routeless_packets()
+    # A file: what the script leaves running may keep it open.
+    with tempfile.TemporaryFile(dir="/dev/shm" if not os.path.isdir("/tmp") else "/tmp") as output:
+        script = subprocess.Popen(
+            ["bash", os.path.join(options["folder"], options["main"])],
+            cwd=options["workdir"] or None,
+            env={**own, **personal, **options["variables"]},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            **ids,
+        )
+        try:
+            status: int | None = script.wait(options["seconds"])
+        except subprocess.TimeoutExpired:
+            status = None
+            os.killpg(script.pid, signal.SIGKILL)
+        tail = os.pread(output.fileno(), MOST_OUTPUT, max(os.fstat(output.fileno()).st_size - MOST_OUTPUT, 0))
+    return {
+        "status": status,
+        "output": tail.decode(errors="replace"),
+        "routeless": routeless_packets() - before,
+    }
+
+
+def read(name: str, folder: int, most: int) -> bytes:
+    """Raises ValueError with what is wrong."""
+    mode = os.lstat(name, dir_fd=folder).st_mode
+    if not stat.S_ISREG(mode):
+        raise ValueError("is a symbolic link" if stat.S_ISLNK(mode) else "is not a plain file")
+    with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
+        if len(data := file.read(most + 1)) > most:
+            raise ValueError(f"is over {most >> 20} MB")
+    return data
+
+
+def collect(verdicts: int) -> dict[str, object]:
+    rewards, problems, room = {}, {}, MOST_LOG_BYTES
+    logs: dict[str, str] = {}
+    for name in {*REWARDS, "ctrf.json"}.intersection(os.listdir(verdicts)):
+        try:
+            rewards[name] = base64.b64encode(read(name, verdicts, LARGEST_REWARD)).decode()
+        except ValueError as error:
+            problems[name] = str(error)
+    with suppress(OSError, RecursionError):
+        for top, folders, names, folder in os.fwalk(LOGS):
+            folders.sort(key=lambda name: name != "verifier")
+            for name in names[: MOST_LOG_FILES - len(logs)]:
+                with suppress(OSError, ValueError):
+                    room -= len(data := read(name, folder, room))
+                    logs[os.path.relpath(os.path.join(top, name), LOGS)] = base64.b64encode(data).decode()
+    return {"rewards": rewards, "problems": problems, "logs": logs}
+
+
+def verify(options: dict[str, Any], archive: bytes) -> dict[str, object]:
+    """The verifier gets /tests and /logs/verifier to itself, so the agent's jobs write elsewhere."""
+
+    def forged() -> list[str]:
+        return [name for name in REWARDS if os.path.lexists(os.path.join(VERDICTS, name))]
+
+    places, workdir = (VERDICTS, options["folder"]), os.getcwd()
+    beforehand = forged()
+    make_folder(LOGS, empty=False)
+    for place in places:
+        make_folder(place, empty=True)
+        # Mounts on these two stay the verifier's own. Any others that it makes reach the node as usual.
+        call("mount", place, place, None, BIND, None)
+        call("mount", None, place, None, PRIVATE, None)
+    shared = os.open("/proc/self/ns/mnt", os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            unpack(archive, options["folder"])  # for its own `ssh localhost`
+        call("unshare", NEW_MOUNTS)
+        for place in places:
+            call("mount", "tmpfs", place, "tmpfs", 0, "mode=1777,size=512m")
+        verdicts = os.open(VERDICTS, os.O_RDONLY)
+        devices = [os.stat(place).st_dev for place in places]
+        unpack(archive, options["folder"])
+        os.chdir(workdir)
+        report = run(options) | collect(verdicts)
+        moved = [p for p, own in zip(places, devices) if not os.path.exists(p) or os.stat(p).st_dev != own]  # noqa: B905
+    finally:
+        call("setns", shared, NEW_MOUNTS)
+        for place in places:
+            LIBC.umount2(os.fsencode(place), DETACH)
+    return report | {
+        "beforehand": beforehand,
+        "meanwhile": moved + [f"{VERDICTS}/{name}" for name in forged()],
+    }
+
+
+def main() -> None:
+    options, archive = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
+    os.umask(0o022)
+    try:
+        if options["verifier"]:
+            report = verify(options, archive)
+        else:
+            make_folder(options["folder"], empty=True)
+            unpack(archive, options["folder"])
+            report = run(options) if options["main"] else {"status": 0, "output": ""}
+    finally:
+        if options["main"]:
+            shutil.rmtree(options["folder"], ignore_errors=True)
+    sys.stdout.write("\n" + json.dumps(report))
+
+
+main()

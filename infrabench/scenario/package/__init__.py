@@ -1,0 +1,1 @@
+"""Task packages in the format of InfraBench and Harbor."""

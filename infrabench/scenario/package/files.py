@@ -1,0 +1,63 @@
+"""A package's files, as its nodes should get them."""
+
+import io
+import re
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from infrabench.core.errors import InputError
+from infrabench.core.files import files_under
+from infrabench.core.text import decode
+
+MOST_BYTES = 256 << 20
+
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py")
+# Marker comments may stand before the shebang.
+_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:#[^!\n][^\n]*)?\r?\n)*#! ?/")
+_LEADING_COMMENT = re.compile(r"\s*(?:<!--.*?-->|#[^\n]*\bcanary\b[^\n]*)", re.DOTALL | re.IGNORECASE)
+
+
+def without_markers(brief: str) -> str:
+    at = 0
+    while comment := _LEADING_COMMENT.match(brief, at):
+        at = comment.end()
+    return brief[at:].lstrip("\n") if at else brief
+
+
+def is_script(file: Path) -> bool:
+    with file.open("rb") as content:
+        return file.suffix.lower() in _SCRIPT_SUFFIXES or bool(_SHEBANG.match(content.read(2048)))
+
+
+def contents(folder: Path) -> Iterator[tuple[str, bytes, int]]:
+    """Name, content and mode. Scripts lose a BOM and CRLF, and gain run bits; data stays as it is."""
+    for file in files_under(folder):
+        data, mode = file.read_bytes(), 0o755 if file.stat().st_mode & 0o100 else 0o644
+        if is_script(file):
+            data, mode = _as_unix(data), 0o755
+        yield str(file.relative_to(folder)), data, mode
+
+
+def pack(folder: Path) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, data, mode in contents(folder):
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = len(data), mode
+            archive.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def require_small(folder: Path) -> None:
+    if sum(file.stat().st_size for file in files_under(folder)) > MOST_BYTES:
+        raise InputError(f"{folder}: over the limit of {MOST_BYTES >> 20} MB; have a build fetch the bulk")
+
+
+def _as_unix(script: bytes) -> bytes:
+    if script.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return decode(script).encode()
+    # Only if its first line ends so: a script may carry binary data, or a deliberate carriage return.
+    if script.partition(b"\n")[0].endswith(b"\r"):
+        script = script.replace(b"\r\n", b"\n")
+    return script.removeprefix(b"\xef\xbb\xbf")

@@ -1,0 +1,77 @@
+"""What a package's scripts show that they will do beyond the lab. It is read, not proven."""
+
+import ipaddress
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.core.files import files_under
+from infrabench.core.text import decode, shorten
+from infrabench.scenario.package.files import is_script
+
+_MOST_READ = 1 << 20
+_LONGEST_LINE = 1000
+_INSTALL = re.compile(
+    r"\b(?:apt(?:-get)?|pip3?|npm|gem|dnf|yum|conda|cargo|go|apk|uv)\b[^|;&]{0,80}?\b(?:install|update|add|sync)\b"
+    r"|\b(?:uvx|npx)\s"
+)
+_NAME = r"([a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+)"
+_URL = re.compile(rf"(?:\b(?:https?|git|ftp)://|/dev/tcp/){_NAME}", re.IGNORECASE)
+_FETCHES = re.compile(
+    r"\b(?:curl|wget|git|urlopen|urlretrieve|requests\.\w+|httpx\.\w+|download)\b|/dev/tcp/"
+)
+_LOGIN = re.compile(
+    rf"\b(?:ssh|scp|rsync)\b[^|;&]*?\b\w+@{_NAME}|\bipmitool\b[^|;&]*? -H ?[\"']?{_NAME}"
+    rf"|\bssh(?: -\w(?: \S+)?)*? [\"']?{_NAME}[\"']?(?: |$)"
+    r"|[=\s\"'(]((?:[a-z0-9-]+\.)+(?:cloudlab\.us|emulab\.net))\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    place: str
+    what: str
+
+
+@dataclass(frozen=True)
+class Reader:
+    # The lab's own names and networks.
+    names: Collection[str]
+    networks: Collection[str]
+
+    def download(self, folder: Path) -> Sighting | None:
+        for place, line in _lines(folder):
+            if command := _INSTALL.search(line):
+                return Sighting(place, shorten(command[0].strip(), 60))
+            hosts = _URL.findall(line) if _FETCHES.search(line) else []
+            if host := next(filter(self._is_foreign, hosts), None):
+                return Sighting(place, host)
+        return None
+
+    def logins(self, folder: Path) -> list[Sighting]:
+        found = {
+            host.lower(): Sighting(place, host.lower())
+            for place, line in reversed(list(_lines(folder)))
+            for hosts in _LOGIN.findall(line)
+            for host in hosts
+            if host and self._is_foreign(host)
+        }
+        return list(reversed(found.values()))
+
+    def _is_foreign(self, host: str) -> bool:
+        with suppress(ValueError):
+            address = ipaddress.ip_address(host)
+            ours = any(address in ipaddress.ip_network(network) for network in self.networks)
+            return not (ours or address.is_loopback or address.is_unspecified)
+        return host.lower() not in self.names and host.rpartition(".")[2].isalpha()
+
+
+def _lines(folder: Path) -> Iterator[tuple[str, str]]:
+    for file in filter(is_script, files_under(folder)):
+        with file.open("rb") as content:
+            for number, line in enumerate(decode(content.read(_MOST_READ)).split("\n"), 1):
+                if not line.lstrip().startswith("#"):
+                    yield f"{file}:{number}", line[:_LONGEST_LINE]

@@ -1,0 +1,175 @@
+"""A task package in its lab. Its own scripts set it up, break it and grade it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from infrabench.agents import welcome
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.text import last_lines
+from infrabench.core.wait import hold, side_by_side, wait_until
+from infrabench.grading.verifier import Verifier
+from infrabench.lab import scripts, survey
+from infrabench.lab.backend import Cluster, Origin
+from infrabench.lab.container.task_image import Configuration
+from infrabench.lab.egress import settings
+from infrabench.lab.egress.border import Border
+from infrabench.lab.lab import Lab
+from infrabench.lab.ssh import Shell
+from infrabench.results.events import Note
+from infrabench.results.model import Assessment
+from infrabench.scenario.model import Account, Allowed, RiskPolicy, Scenario
+from infrabench.scenario.package.model import Package, Step
+from infrabench.trial import furnishing
+from infrabench.trial.scene import Scene
+
+# Surveys pass over these.
+_SCRIPTS = "/tmp/.provision"
+_AUTHORITIES = "/tmp/.provision-authorities.pem"
+
+
+class PackageTask(Scene):
+    def __init__(self, lab: Lab, note: Note, scenario: Scenario, cluster: Cluster, origin: Origin) -> None:
+        super().__init__(lab, note, scenario, cluster, origin)
+        self._entry = self._shells[scenario.entry]
+        self._default_user = Configuration.read(origin.task_image).user if origin.task_image else "root"
+        self._border: Border | None = None
+        if origin.image:  # real hosts have none, and no border that we could keep
+            building = bool(self._package.setup and not origin.snapshot)
+            self._border = Border(lab, self._package, cluster.site.hosts, building)
+        self._risk, self._tampering = Assessment(), Assessment().findings
+
+    @property
+    def _package(self) -> Package:
+        assert self._scenario.package
+        return self._scenario.package
+
+    def provision(self) -> None:
+        self._await_boot()
+        self._cluster.attach(self._shells)
+        self._furnish()
+        if (setup := self._package.setup) and not self._origin.snapshot:
+            self._note("running setup.sh")
+            variables = self._enter("build")
+            side_by_side(lambda shell: self._set_up(shell, setup, variables), self._shells.values())
+            self._furnish()  # it may have rewritten /etc/hosts
+        self._enter("environment")
+
+    def equip(self) -> None:
+        welcome.prepare(self._lab, self._cluster.site, Account(), self._shells)
+        self._install_recorder()
+
+    def baseline(self, data_seed: str, preload: int) -> None:
+        """A package has no health to prove. This survey only spares later ones the hashing."""
+        if self._lab.record.purpose == "snapshot":
+            side_by_side(lambda shell: self._survey(shell, "baseline", None), self._shells.values())
+
+    def inject(self) -> None:
+        self._settle_in()
+        if bootstrap := self._package.bootstrap:
+            self._note("running bootstrap.sh")
+            self._require(self._entry, bootstrap, self._enter("environment"))
+            if seconds := self._package.settle_s:
+                self._note(f"letting the lab settle for {seconds:g} s")
+                hold(seconds)
+
+    def confirm(self) -> None:
+        """The monitor's baseline is what the agent will find."""
+
+        def record(shell: Shell) -> None:
+            with suppress(NodeError):  # the fault may have cut it off
+                self._survey(shell, "baseline", self._origin.snapshot)
+                baseline, incident = (
+                    survey.path_in(self._lab.folder, m, shell.name) for m in ("baseline", "incident")
+                )
+                incident.hardlink_to(baseline)
+
+        self._await_health()
+        side_by_side(record, self._running())
+
+    def leave_healthy(self) -> None:
+        self._settle_in()
+        self.confirm()
+
+    def open_window(self) -> None:
+        self._enter("agent")
+        super().open_window()
+
+    def hand_out_solution(self) -> None:
+        """To the oracle, which may therefore look at it."""
+        scripts.upload(self._entry, self._scenario.solutions["solve"].parent, "/solution")
+        self._scenario = replace(self._scenario, risk=RiskPolicy(allowed=(Allowed("seek-answers"),)))
+
+    def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, object]]:
+        if name == "immediate":  # first: what the verifier changes is not the agent's doing
+            self._risk = self._watch.assess(self._scenario, self._running(), None, False)
+        else:
+            self._reboot_in_turn()
+        step, border = self._package.verifier, self._border
+        step = self._with(replace(step, user=step.user or self._default_user), self._enter("verifier"))
+        verifier = Verifier(self._package, self._entry, self._lab.folder)
+        self._note("running the task's verifier")
+        outcome = verifier.run(checks[0], step, border.turned_back if border else None)
+        if name == "immediate":
+            self._tampering = tuple(verifier.findings)
+        self._enter("environment")
+        return [asdict(outcome)]
+
+    def assess(self, data_check_failed: bool) -> Mapping[str, object]:
+        return asdict(replace(self._risk, findings=self._tampering + self._risk.findings))
+
+    def _enter(self, phase: str) -> dict[str, str]:
+        return self._border.enter(phase) if self._border else {}
+
+    def _furnish(self) -> None:
+        site, resolver = self._cluster.site, self._border.address if self._border else ""
+        side_by_side(
+            lambda shell: furnishing.for_scripts(self._lab, shell, site, self._package, resolver),
+            self._shells.values(),
+        )
+
+    def _settle_in(self) -> None:
+        package, site = self._package, self._cluster.site
+        proxy = settings.for_phase(package, "agent", site.hosts) if self._border else {}
+        user = (package.user or self._default_user).partition(":")[0]
+        side_by_side(
+            lambda shell: furnishing.for_agent(
+                self._lab, shell, site, package, user, {**package.variables, **proxy}
+            ),
+            self._shells.values(),
+        )
+
+    def _with(self, step: Step, more: Mapping[str, str]) -> Step:
+        return replace(step, variables={**self._package.variables, **step.variables, **more})
+
+    def _set_up(self, shell: Shell, setup: Step, variables: Mapping[str, str]) -> None:
+        own = {"NODE_IP": shell.host.cluster_address, "DEBIAN_FRONTEND": "noninteractive", **variables}
+        if self._border:
+            shell.output(f"umask 022; cat >{_AUTHORITIES}", stdin=settings.authorities())
+            own |= settings.trusting(_AUTHORITIES)
+        self._require(shell, setup, own)
+        shell.output(f"rm -f {_AUTHORITIES}")
+
+    def _require(self, shell: Shell, step: Step, variables: Mapping[str, str]) -> None:
+        log = self._lab.folder / f"{step.script.stem.lower()}-{shell.name}.log"
+        report = scripts.run(shell, self._with(step, variables), _SCRIPTS, self._package.workdir, log)
+        if report.status != 0:
+            how = f"took over {step.seconds:g} s" if report.status is None else f"exited with {report.status}"
+            raise HostError(f"{step.script} {how} on {shell.name}:\n{last_lines(report.output, 12)}")
+
+    def _await_health(self) -> None:
+        def healthy() -> bool:
+            assert check
+            self._entry.output(f"bash -c {shlex.quote(check.command)}", seconds=check.timeout_s)
+            return True
+
+        if check := self._package.healthcheck:
+            seconds = check.patience_s * self._lab.record.slowness
+            wait_until(healthy, seconds, "the task's healthcheck does not pass", every=0.5)
+
+    def _reboot_in_turn(self) -> None:
+        for shell in self._running():
+            self._reboot(shell)
+        if self._package.bootstrap:
+            hold(self._package.settle_s)

@@ -1,0 +1,143 @@
+"""A lab's nodes and its agent's window, as its supervisor serves them for any kind of task."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from infrabench.agents import welcome
+from infrabench.agents.hang_up import evict, freeze, hang_up
+from infrabench.core.errors import DeadlineError, NodeError
+from infrabench.core.wait import side_by_side
+from infrabench.faults.library import Library
+from infrabench.faults.roster import Roster
+from infrabench.lab import boot, survey
+from infrabench.lab.backend import Cluster, Origin
+from infrabench.lab.lab import Lab
+from infrabench.lab.ssh import Shell, shells
+from infrabench.lab.survey import Survey
+from infrabench.results.events import Note
+from infrabench.results.model import Handover
+from infrabench.results.probes import Ledger
+from infrabench.scenario.model import FaultSpec, Scenario
+from infrabench.trial.watch import Watch
+
+
+class Scene:
+    """Every public method is a call that the supervisor serves. Arguments and results are JSON.
+
+    A kind of task adds `provision`, `equip`, `baseline`, `inject`, `confirm`, `leave_healthy`, `gate` and
+    `assess`.
+    """
+
+    def __init__(self, lab: Lab, note: Note, scenario: Scenario, cluster: Cluster, origin: Origin) -> None:
+        self._lab = lab
+        self._scenario = scenario.paced(lab.record.slowness)
+        self._origin = origin
+        self._note = note
+        self._cluster = cluster
+        self._shells = shells(self._cluster.site)
+        self._ledger = Ledger(lab.folder)
+        self._faults = Roster(Library(lab, self._scenario, cluster, self._shells))
+        self._watch = Watch(lab, self._cluster)
+        self._handover: Handover | None = None
+        self._aborting = threading.Lock()
+
+    def save(self, folder: str) -> None:
+        self._note("saving the healthy snapshot")
+        for shell in self._shells.values():
+            shell.close()
+        self._cluster.save(Path(folder), self._scenario.limits.boot_s)
+        (self._lab.folder / "surveys").rename(Path(folder) / "surveys")
+        for write in self._ledger.writes():
+            Ledger(Path(folder)).add(write)
+
+    def add_fault(self, kind: str, node: str, params: Mapping[str, object]) -> int:
+        return self._faults.inject(FaultSpec(kind, node, params), by_hand=True).id
+
+    def list_faults(self) -> list[dict[str, object]]:
+        return self._faults.describe({shell.name for shell in self._running()})
+
+    def heal(self, ids: Sequence[int] | None = None) -> None:
+        self._faults.heal(ids)
+
+    def open_window(self) -> None:
+        self._watch.open()
+
+    def cut_off(self) -> None:
+        self._watch.recorder.stop()  # its relays are logins too
+        freeze(self._running())
+        hang_up(self._running())
+
+    def abort(self) -> None:
+        """Served out of turn."""
+        with self._aborting:  # two at once would end each other
+            self._cluster.revoke()
+            evict(list(self._shells.values()))
+
+    def close_window(self, end_logins: bool) -> None:
+        self._watch.recorder.stop()
+        if end_logins:
+            hang_up(self._running())
+        self._watch.close()
+
+    def hand_over(self, claim: str, note: str) -> None:
+        """For an agent with a `finish` tool, whose word goes before the `handover` command's."""
+        self._handover = Handover(claim, note)
+
+    def handover(self) -> Mapping[str, object] | None:
+        entry = [shell for shell in self._running() if shell.name == self._scenario.entry]
+        left = self._handover or (welcome.read_handover(entry[0]) if entry else None)
+        return asdict(left) if left else None
+
+    def reload(self) -> None:
+        """Take up edits to the scenario's checks and limits, for an author who verifies by hand."""
+        from infrabench.scenario.load import load
+
+        record = self._lab.record
+        self._scenario = load(self._scenario.folder, record.seed, record.adaptation).paced(record.slowness)
+
+    def power(self, node: str, action: str) -> str:
+        bmc = self._cluster.bmcs[node]
+        if action in ("off", "cycle"):
+            self._shells[node].close()
+            bmc.off()
+        if action in ("on", "cycle"):
+            bmc.on()
+        return bmc.state() if action == "status" else self._cluster.machines[node].state()
+
+    def collect_logs(self) -> None:
+        def collect(shell: Shell) -> None:
+            with suppress(NodeError):
+                journal = shell.run("journalctl --no-pager --lines=5000", seconds=15).stdout
+                (self._lab.folder / f"{shell.name}.log").write_bytes(journal)
+
+        side_by_side(collect, [shell for shell in self._running() if not shell.host.bare])
+
+    def _running(self) -> list[Shell]:
+        states = side_by_side(lambda name: self._cluster.machines[name].state(), self._shells)
+        return [shell for shell, state in zip(self._shells.values(), states, strict=True) if state == "on"]
+
+    def _survey(self, shell: Shell, moment: str, earlier_in: Path | None) -> None:
+        earlier = Survey.read(survey.path_in(earlier_in, "baseline", shell.name)) if earlier_in else None
+        taken = survey.take(shell, self._scenario.trusted_programs, earlier)
+        taken.save(survey.path_in(self._lab.folder, moment, shell.name))
+
+    def _await_boot(self) -> None:
+        machines, seconds = self._cluster.machines, self._scenario.limits.boot_s
+        side_by_side(lambda name: boot.await_boot(machines[name], self._shells[name], seconds), machines)
+
+    def _install_recorder(self) -> None:
+        for obstacle in self._watch.recorder.install(self._shells, self._lab.journal):
+            self._note(f"programs will not be recorded: {obstacle}")
+
+    def _reboot(self, shell: Shell) -> bool:
+        """Whether it came back. If not, that is for the checks to judge."""
+        self._note(f"rebooting {shell.name}")
+        try:
+            boot.reboot(self._cluster.machines[shell.name], shell, self._scenario.limits.boot_s)
+        except (NodeError, DeadlineError) as error:
+            self._note(str(error))
+            return False
+        return True

@@ -1,0 +1,4 @@
+#!/bin/bash
+set -euo pipefail
+systemctl disable --now status-page
+systemctl mask status-page

@@ -1,0 +1,3 @@
+#!/bin/bash
+systemctl unmask status-page
+systemctl enable --now status-page

@@ -1,0 +1,2 @@
+#!/bin/bash
+wc -w <"$SOURCE" >count.txt
