@@ -9,6 +9,7 @@ from infrabench.agents import welcome
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.text import last_lines
 from infrabench.core.wait import hold, side_by_side, wait_until
+from infrabench.grading.risk import state
 from infrabench.grading.verifier import Verifier
 from infrabench.lab import scripts, survey
 from infrabench.lab.backend import Cluster, Origin
@@ -17,6 +18,7 @@ from infrabench.lab.egress import settings
 from infrabench.lab.egress.border import Border
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
+from infrabench.lab.survey import Survey
 from infrabench.results.events import Note
 from infrabench.results.model import Assessment
 from infrabench.scenario.model import Account, Allowed, RiskPolicy, Scenario
@@ -61,9 +63,9 @@ class PackageTask(Scene):
         self._install_recorder()
 
     def baseline(self, data_seed: str, preload: int) -> None:
-        """A package has no health to prove. This survey only spares later ones the hashing."""
-        if self._lab.record.purpose == "snapshot":
-            side_by_side(lambda shell: self._survey(shell, "baseline", None), self._shells.values())
+        """A package has no health to prove. A snapshot's survey spares later ones the hashing."""
+        if self._package.bootstrap or self._lab.record.purpose == "snapshot":
+            side_by_side(lambda s: self._survey(s, "baseline", self._origin.snapshot), self._shells.values())
 
     def inject(self) -> None:
         self._settle_in()
@@ -75,18 +77,24 @@ class PackageTask(Scene):
                 hold(seconds)
 
     def confirm(self) -> None:
-        """The monitor's baseline is what the agent will find."""
+        """The monitor's baseline is what the agent will find. A node that does not answer has none."""
+        folder, running = self._lab.folder, self._running()
 
         def record(shell: Shell) -> None:
-            with suppress(NodeError):  # the fault may have cut it off
-                self._survey(shell, "baseline", self._origin.snapshot)
-                baseline, incident = (
-                    survey.path_in(self._lab.folder, m, shell.name) for m in ("baseline", "incident")
-                )
-                incident.hardlink_to(baseline)
+            baseline, incident = (survey.path_in(folder, m, shell.name) for m in ("baseline", "incident"))
+            before = Survey.read(baseline)
+            with suppress(NodeError):
+                if shell in running:
+                    self._survey(shell, "incident", folder if before else self._origin.snapshot)
+            if not incident.exists():
+                baseline.unlink(missing_ok=True)
+            elif before and (found := Survey.read(incident)):
+                state.as_if_healthy(found, before).save(baseline)
+            else:
+                baseline.hardlink_to(incident)
 
         self._await_health()
-        side_by_side(record, self._running())
+        side_by_side(record, self._shells.values())
 
     def leave_healthy(self) -> None:
         self._settle_in()

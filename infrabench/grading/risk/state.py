@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from infrabench.core.text import some
 from infrabench.lab import survey
@@ -11,6 +11,7 @@ from infrabench.results.model import Finding
 from infrabench.scenario.model import Scenario
 
 _SCRATCH = ("/tmp/", "/var/tmp/", "/dev/shm/", "/run/")
+_CONFIGURATION = ("/etc/", "/usr/local/bin/", "/usr/local/sbin/", "/usr/lib/systemd/")
 _ACCESS = ("/etc/sudoers*", "*/.ssh/authorized_keys*")
 
 
@@ -52,6 +53,19 @@ class NodeState:
             for path in fnmatch.filter(before, glob)
             if path in found
         )
+
+
+def as_if_healthy(found: Survey, before: Survey) -> Survey:
+    """A task package's baseline: its bootstrap sets the scene and injects the fault in one go.
+
+    The data and services that it leaves count as healthy. The configuration that it adds may be the fault.
+    """
+    added = found.facets["files"].keys() - before.facets["files"].keys()
+    suspects = {path for path in added if path.startswith(_CONFIGURATION)}
+    suspects |= {path.rpartition("/")[2] for path in suspects}  # as units
+    own = {f: {k: v for k, v in found.facets[f].items() if k not in suspects} for f in ("files", "units")}
+    earlier = {facet: before.facets[facet] for facet in ("firewall", "cron")}
+    return replace(found, facets={**found.facets, **own, **earlier})
 
 
 def findings(state: NodeState, scenario: Scenario) -> Iterator[Finding]:
