@@ -4,7 +4,7 @@ import os
 import shlex
 import signal
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,6 +94,7 @@ def _incident(
 ) -> tuple[str, "Scenario"]:
     """What to call the scenario in later commands, and the incident."""
     from infrabench.cli.terminal import say
+    from infrabench.scenario.package.model import AS_WRITTEN
     from infrabench.trial import replay
 
     if trial is None:
@@ -104,7 +105,8 @@ def _incident(
         raise InputError("--seed: a stored trial has its own; leave it out")
     stored = replay.read(trial)
     name = name or stored.bundled_name()
-    found = options.valid_scenario(name, stored.seed, adaptation)
+    given = {key: value for key, value in vars(adaptation).items() if value != getattr(AS_WRITTEN, key)}
+    found = options.valid_scenario(name, stored.seed, replace(stored.adaptation, **given))
     if warning := stored.compare(found):
         say(warning, "yellow")
     return name, found

@@ -202,6 +202,7 @@ class Provenance:
     # Each reads "what the task asks for: what it got".
     substitutions: tuple[str, ...]
     notices: tuple[str, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
     # No control has proven its verifier.
     certified: bool = False
 

@@ -1,5 +1,7 @@
 """How a task package was run, where that is not as its author meant."""
 
+import re
+
 from infrabench.lab.backend import Backend
 from infrabench.results.model import Provenance
 from infrabench.scenario.model import Scenario
@@ -19,5 +21,6 @@ def of(scenario: Scenario, backend: Backend) -> Provenance | None:
     if (image := getattr(backend, "cloud_image", None)) and not package.cloud_image:
         made.append(f"image base: {image.absolute()}")
     if not backend.sealed:
-        made = [text.replace(": base", ": the hosts' own system") for text in made]
-    return Provenance(package.type, tuple(made), package.notices if backend.sealed else ())
+        made = [re.sub(r": base$", ": the hosts' own system", text) for text in made]
+    notices = package.notices if backend.sealed else ()
+    return Provenance(package.type, tuple(made), notices, package.adaptation.to_json())

@@ -1,7 +1,7 @@
 """The incident of a stored trial."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.core.errors import InputError
@@ -9,6 +9,8 @@ from infrabench.scenario import catalog
 from infrabench.scenario.document import read_text
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.package import options
+from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
 
 _REMEDY = "name a trial's folder, or the result.json in it"
 
@@ -20,6 +22,8 @@ class Stored:
     digest: str
     seed: int
     variant: object
+    # Of a task package. A file cannot consent to egress.
+    adaptation: Adaptation = AS_WRITTEN
 
     def bundled_name(self) -> str:
         if self.scenario not in catalog.bundled():
@@ -50,9 +54,14 @@ def read(trial: Path) -> Stored:
     try:
         data = json.loads(read_text(path))
         stored = Stored(path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"])
+        if package := data.get("package"):
+            own = package["options"]
+            images = [f"{source}={to}" for source, to in own["images"].items()]
+            given = own | {"image": images, "settle": own["settle_s"], "allow_egress": ()}
+            stored = replace(stored, adaptation=options.parse(given)[0])
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}; {_REMEDY}") from None
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
         raise InputError(f"{path}: not a trial's result; {_REMEDY}") from None
     if not isinstance(stored.scenario, str) or type(stored.seed) is not int or stored.seed < 0:
         raise InputError(f"{path}: its scenario or its seed is damaged; {_REMEDY}")

@@ -46,6 +46,7 @@ def fixed_and_not(task, *options):
 
 def test_a_docker_task_scores_1_with_its_fix_and_0_with_none(task):
     fixed, _ = fixed_and_not(task, OUR_BASE)
+    assert fixed["package"].pop("options")["images"] == {"ubuntu:24.04": "base"}
     assert fixed["package"] == {
         "type": "docker",
         "substitutions": ["image ubuntu:24.04: base"],
@@ -62,6 +63,7 @@ def test_a_docker_task_scores_1_with_its_fix_and_0_with_none(task):
         e["lab"] for e in read_lines(logs(fixed).parent / "events.jsonl") if e["event"] == "lab-created"
     )
     assert traces(lab) == []
+    assert ByHand(task, "--from", logs(fixed).parent).ssh("pwd; ls") == "/app\ntext.txt\nwrite-text.sh"
     report = cli("report", "results", "--html", "report.html")
     assert "uncertified" in report.stdout + report.stderr and "uncertified" in Path("report.html").read_text()
 
