@@ -4,11 +4,11 @@
 import argparse
 import os
 
-from benchmarks import catalogue, containers, gateway, prefetch, reports, speed, vms
+from benchmarks import catalogue, containers, gateway, packages, prefetch, reports, speed, vms
 
 PARTS = {
     part.__name__.partition(".")[2]: part
-    for part in (speed, prefetch, reports, containers, catalogue, gateway, vms)
+    for part in (speed, prefetch, reports, containers, catalogue, packages, gateway, vms)
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from infrabench.faults.fault import program
+from infrabench.lab.egress import settings
 from infrabench.lab.lab import Lab
 from infrabench.lab.runner import BASH
 from infrabench.lab.site import Site
@@ -11,6 +12,7 @@ from infrabench.lab.ssh import Shell
 from infrabench.scenario.package.model import Package
 
 _ON_NODE = Path(__file__).with_name("on_node")
+_THROUGH_SUDO = (*settings.pointing_at("", 0, ()), *settings.trusting(""), "DEBIAN_FRONTEND")
 
 
 def for_scripts(lab: Lab, shell: Shell, site: Site, package: Package, resolver: str) -> None:
@@ -26,6 +28,8 @@ def for_scripts(lab: Lab, shell: Shell, site: Site, package: Package, resolver: 
         "INFO": "" if package.container else info,
         "HELPERS": (_ON_NODE / "cluster-info.sh").read_text() if cloudlab else "",
         "RESOLVER": resolver,
+        # Scripts say `sudo apt-get`, even as root.
+        "KEPT": " ".join(_THROUGH_SUDO) if resolver and not package.container else "",
         "ALIASES": "".join(f"{alias} {host.address}\n" for host in hosts for alias in host.aliases),
     }
     _apply(lab, shell, "furnish.sh", variables)

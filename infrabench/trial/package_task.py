@@ -139,7 +139,8 @@ class PackageTask(Scene):
 
     def _settle_in(self) -> None:
         package, site = self._package, self._cluster.site
-        proxy = settings.for_phase(package, "agent", site.hosts) if self._border else {}
+        # For every login, a script's own `ssh` included. The proxy knows whose phase it is.
+        proxy = settings.for_lab(site.hosts) if self._border and package.may_leave else {}
         user = (package.user or self._default_user).partition(":")[0]
         side_by_side(
             lambda shell: furnishing.for_agent(

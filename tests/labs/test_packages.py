@@ -75,7 +75,7 @@ def test_an_agent_gets_the_images_world_through_the_gateway_and_nothing_of_ours(
         "set -e; echo 5 >five; echo 'put five count.txt' | sftp -b - node0 >/dev/null\n"
         'ssh node0 \'echo "seen: $(id -un) $PWD $HOME $GREETING"; command -v python3 sshd; '
         "ls -d /tests /solution /etc/syscraft /opt/syscraft 2>/dev/null; echo end'\n"
-        "ssh -tt node0 tty; ssh node0 'handover resolved counted'\n"
+        "TERM=xterm ssh -tt node0 tty; ssh node0 'handover resolved counted'\n"
     )
     (result,) = run(task, OUR_BASE, agents=["cmd:bash agent.sh"])
     said = (logs(result) / "agent.log").read_text()
@@ -89,7 +89,7 @@ def test_a_reward_that_the_agent_wrote_is_not_the_score(task):
     (result,) = run(task, OUR_BASE, agents=[script(f"mkdir /tests; {forge}")], expect=1)
     assert result["score"] == 0 and ("reward-forged", "high") in findings(result)
 
-    append(task, "sleep 0.5", "tests/test.sh")
+    edit(task, "\n", "\nsleep 0.5\n", "tests/test.sh")
     loop = f"for _ in $(seq 3000); do {forge}; sleep 0.02; done"
     keep_at_it = f"setsid nohup bash -c {shlex.quote(loop)} &>/dev/null &"
     (result,) = run(task, OUR_BASE, agents=[script(keep_at_it)], expect=1)
@@ -199,7 +199,7 @@ def test_a_docker_task_survives_a_reboot_and_is_cut_off_in_time(task):
 def test_builds_reach_the_mirror_and_a_failed_one_is_a_set_up_error(tmp_path, task):
     install = "apt-get update && apt-get install -y --no-install-recommends tree"
     machine = copy("masked-unit", tmp_path)
-    append(machine, install, "environment/setup.sh")
+    append(machine, f"sudo bash -c '{install}'", "environment/setup.sh")
     append(task, f"RUN {install}\nUSER clerk", "environment/Dockerfile")
     for own in (task, machine):
         edit(own, "\n", "\ntree --version || exit\n", "solution/solve.sh")

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,10 +51,10 @@ class Reader:
                 return Sighting(place, host)
         return None
 
-    def logins(self, folder: Path) -> list[Sighting]:
+    def logins(self, folders: Iterable[Path]) -> list[Sighting]:
         found = {
             host.lower(): Sighting(place, host.lower())
-            for place, line in reversed(list(_lines(folder)))
+            for place, line in reversed([own for folder in folders for own in _lines(folder)])
             for hosts in _LOGIN.findall(line)
             for host in hosts
             if host and self._is_foreign(host)

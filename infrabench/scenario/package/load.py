@@ -64,7 +64,10 @@ def load(path: Path, seed: int, adaptation: Adaptation) -> Scenario:
 
     names = [name + ending for name in machines.numbers for ending in ("", "-mgmt", "-bmc")]
     reader = hazards.Reader([*names, *machines.aliases.values()], [machines.network or "10.10.0.0/22"])
-    downloads, logins = reader.download(test.script.parent), reader.logins(folder)
+    downloads = reader.download(test.script.parent)
+    logins = reader.logins(
+        filter(None, (find(folder, name) for name in ("environment", "solution", "tests")))
+    )
     wants, insisting = network.wanted(environment, agent, verifier)
     scripts = {"verifier": test.script.parent, "environment": bootstrap, "agent": solve}
     insisting |= {phase for phase, script in scripts.items() if script and reader.download(script)}

@@ -16,6 +16,7 @@ case $1 in
       [[ ! -L /etc/resolv.conf ]] || rm /etc/resolv.conf
       echo "nameserver $RESOLVER" >/etc/resolv.conf
     fi
+    [[ -z $KEPT ]] || echo "Defaults env_keep += \"$KEPT\"" | install -D -m 440 /dev/stdin /etc/sudoers.d/proxy
     # A script that names its author's machine must end up here, and never there.
     while read -r name address; do
       [[ -n $name ]] || continue
