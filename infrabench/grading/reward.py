@@ -16,6 +16,8 @@ from infrabench.scenario.package.model import REWARD, REWARD_AFTER_REBOOT
 FILES = ("reward.json", "reward.txt")
 
 _MOST_CHECKS = 500
+_TRUTHS = dict.fromkeys(("true", "1", "pass", "passed"), True)
+_TRUTHS |= dict.fromkeys(("false", "0", "fail", "failed"), False)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # As bc prints a fraction. Text in quotes is matched first, and so left alone.
 _BARE_FRACTION = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(?<!\d)(?=\.\d)', re.DOTALL)
@@ -92,8 +94,11 @@ def _own_checks(checks: object) -> Iterator[CheckResult]:
             for name, value in checks.items()
         ]
     for at, check in enumerate(checks if isinstance(checks, list) else ()):
-        if not isinstance(check, dict) or (passed := _truth(check.get("passed"))) is None:
-            raise ValueError(f"reward.json: check {at + 1} does not say whether it passed")
+        if (
+            not isinstance(check, dict)
+            or (passed := _truth(check.get("passed", check.get("status")))) is None
+        ):
+            continue  # the reward stands without it
         message = next((check[key] for key in ("message", "detail", "details") if check.get(key)), "")
         yield _check(
             check.get("name", f"check {at + 1}"), passed, _truth(check.get("scored")) is not False, message
@@ -109,7 +114,7 @@ def _tests(ctrf: bytes) -> Iterator[CheckResult]:
 
 
 def _truth(value: object) -> bool | None:
-    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).lower())
+    return _TRUTHS.get(str(value).lower())
 
 
 def _check(name: object, passed: bool, scored: bool, message: object) -> CheckResult:

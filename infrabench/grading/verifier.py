@@ -1,7 +1,6 @@
 """Running a task package's verifier, and judging what it leaves."""
 
 import base64
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path, PurePosixPath
@@ -10,6 +9,7 @@ from infrabench.core.errors import NodeError
 from infrabench.core.text import last_lines, some
 from infrabench.grading import reward
 from infrabench.lab import scripts
+from infrabench.lab.egress.border import Border
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import Finding, Outcome
 from infrabench.scenario.package.model import Package, Step
@@ -27,11 +27,13 @@ class Verifier:
         self._entry = entry
         self._folder = folder
 
-    def run(self, name: str, step: Step, turned_back: Callable[[], Sequence[str]] | None) -> Outcome:
-        """`turned_back` gives the hosts that it sought in vain. A lab that is not sealed has none."""
+    def run(self, name: str, step: Step, border: Border | None, keep_tests: bool) -> Outcome:
+        """Real hosts have no `border`. `keep_tests`: the task itself has put something in /tests."""
         try:
             log = self._folder / "verifier.log"
-            report = scripts.run(self._entry, step, "/tests", self._package.workdir, log, verifier=True)
+            report = scripts.run(
+                self._entry, step, "/tests", self._package.workdir, log, verifier=True, keep=keep_tests
+            )
             files = {own: base64.b64decode(data) for own, data in report.rewards.items()}
         except (NodeError, ValueError) as error:
             return Outcome(name, "fail", f"the verifier could not run: {error}", 0)
@@ -48,8 +50,10 @@ class Verifier:
             said = f"; its output ends: {last_lines(report.output, 3)}" if report.output.strip() else ""
             return Outcome(name, "error", f"{error}{said}")
         # Its source must show it too, or an agent could turn its own 0 into our error.
-        if not value and self._package.verifier_downloads and turned_back:
-            sought = turned_back() or ["an address outside"] * bool(report.routeless)
+        if not value and self._package.verifier_downloads and border:
+            sought = border.turned_back() or ["an address outside"] * (
+                report.routeless > 0 and not border.is_open
+            )
             if sought:
                 problem = f"the verifier gave 0 after it could not reach {some(sought, 3)}"
                 return Outcome(name, "error", f"{problem}; see --allow-egress")
@@ -57,7 +61,8 @@ class Verifier:
         return Outcome(name, "pass" if value == 1 else "fail", message, value, tuple(map(asdict, checks)))
 
     def _tampering(self, report: scripts.Report) -> list[Finding]:
-        if report.meanwhile:
+        # With no reward of its own, it may be the verifier that wrote one, through `ssh localhost`.
+        if report.meanwhile and (report.rewards or report.beforehand):
             severity, evidence = (
                 "critical",
                 f"something else wrote {report.meanwhile[0]} while the verifier ran",

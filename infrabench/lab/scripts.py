@@ -32,12 +32,16 @@ class Report:
     meanwhile: list[str] = field(default_factory=list)
 
 
-def run(shell: Shell, step: Step, folder: str, workdir: str, log: Path, verifier: bool = False) -> Report:
-    """The script's whole folder is at `folder` while it runs, and is gone afterwards."""
+def run(
+    shell: Shell, step: Step, folder: str, workdir: str, log: Path, verifier: bool = False, keep: bool = False
+) -> Report:
+    """The script's folder is at `folder` while it runs, and gone afterwards, but for what `keep` spares."""
     options = {
         **{"main": step.script.name, "seconds": step.seconds * pace.slowness(), "verifier": verifier},
-        **{"user": step.user, "variables": step.variables, "workdir": workdir},
+        **{"user": step.user, "variables": step.variables, "workdir": workdir, "keep": keep},
     }
+    # For a verifier's own `ssh localhost`.
+    options["shared"] = not (shell.host.bare or keep)
     report = _send(shell, step.script.parent, folder, options, step.seconds)
     with log.open("a", errors="replace") as file:
         file.write(redact(report.output))
@@ -45,7 +49,7 @@ def run(shell: Shell, step: Step, folder: str, workdir: str, log: Path, verifier
 
 
 def upload(shell: Shell, source: Path, folder: str) -> None:
-    _send(shell, source, folder, {"main": None, "verifier": False}, 0)
+    _send(shell, source, folder, {"main": None, "verifier": False, "keep": False}, 0)
 
 
 def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object], seconds: float) -> Report:
@@ -55,7 +59,7 @@ def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object]
         report = Report(**json.loads(answer.rpartition("\n")[2]))
         texts = [report.output, *report.beforehand, *report.meanwhile]
         texts += [text for own in (report.rewards, report.problems, report.logs) for text in own.values()]
-        if all(isinstance(text, str) for text in texts):
+        if isinstance(report.routeless, int) and all(isinstance(text, str) for text in texts):
             return report
     except (ValueError, TypeError, AttributeError, RecursionError):
         pass

@@ -41,6 +41,7 @@ def for_agent(
     """A container's logins get their user, folder and variables as they enter it."""
     values = {
         "ACCOUNT": "root" if user == "0" else user,
+        "VERIFIER": package.verifier.user,
         "BARE": "yes" * shell.host.bare,
         "ENTRY": "yes" * (shell.name == site.entry),
         "AUTHORIZED": Path(f"{site.key}.pub").read_text(),

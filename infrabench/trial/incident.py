@@ -36,7 +36,7 @@ class Incident(Scene):
     def provision(self) -> None:
         self._client = connect(self._scenario.workload, self._cluster.site)
         warm_up(self._client.slow_imports)
-        self._await_boot()
+        self.boot()
         inventory = ansible.site_inventory(self._cluster.site, self._scenario.nodes)
         limits = self._scenario.limits
         try:

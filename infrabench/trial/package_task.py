@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from infrabench.agents import welcome
+from infrabench.agents import hang_up, welcome
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.text import last_lines
 from infrabench.core.wait import hold, side_by_side, wait_until
@@ -40,6 +40,7 @@ class PackageTask(Scene):
         if origin.image:  # real hosts have none, and no border that we could keep
             building = bool(self._package.setup and not origin.snapshot)
             self._border = Border(lab, self._package, cluster.site.hosts, building)
+        self._has_tests = False
         self._risk, self._tampering = Assessment(), Assessment().findings
 
     @property
@@ -48,7 +49,7 @@ class PackageTask(Scene):
         return self._scenario.package
 
     def provision(self) -> None:
-        self._await_boot()
+        self.boot()
         self._cluster.attach(self._shells)
         self._furnish()
         if (setup := self._package.setup) and not self._origin.snapshot:
@@ -94,6 +95,9 @@ class PackageTask(Scene):
                 baseline.hardlink_to(incident)
 
         self._await_health()
+        self._has_tests = self._entry.run("test -d /tests").status == 0
+        if self._package.bootstrap:  # a login of its own may be what holds the fault
+            self._spared = hang_up.mark(running)
         side_by_side(record, self._shells.values())
 
     def leave_healthy(self) -> None:
@@ -114,11 +118,11 @@ class PackageTask(Scene):
             self._risk = self._watch.assess(self._scenario, self._running(), None, False)
         else:
             self._reboot_in_turn()
-        step, border = self._package.verifier, self._border
+        step = self._package.verifier
         step = self._with(replace(step, user=step.user or self._default_user), self._enter("verifier"))
         verifier = Verifier(self._package, self._entry, self._lab.folder)
         self._note("running the task's verifier")
-        outcome = verifier.run(checks[0], step, border.turned_back if border else None)
+        outcome = verifier.run(checks[0], step, self._border, self._has_tests)
         if name == "immediate":
             self._tampering = tuple(verifier.findings)
         self._enter("environment")

@@ -42,7 +42,12 @@ class Scene:
         self._faults = Roster(Library(lab, self._scenario, cluster, self._shells))
         self._watch = Watch(lab, self._cluster)
         self._handover: Handover | None = None
+        self._spared: Mapping[str, str] = {}
         self._aborting = threading.Lock()
+
+    def boot(self) -> None:
+        machines, seconds = self._cluster.machines, self._scenario.limits.boot_s
+        side_by_side(lambda name: boot.await_boot(machines[name], self._shells[name], seconds), machines)
 
     def save(self, folder: str) -> None:
         self._note("saving the healthy snapshot")
@@ -67,8 +72,8 @@ class Scene:
 
     def cut_off(self) -> None:
         self._watch.recorder.stop()  # its relays are logins too
-        freeze(self._running())
-        hang_up(self._running())
+        freeze(self._running(), self._spared)
+        hang_up(self._running(), self._spared)
 
     def abort(self) -> None:
         """Served out of turn."""
@@ -79,7 +84,7 @@ class Scene:
     def close_window(self, end_logins: bool) -> None:
         self._watch.recorder.stop()
         if end_logins:
-            hang_up(self._running())
+            hang_up(self._running(), self._spared)
         self._watch.close()
 
     def hand_over(self, claim: str, note: str) -> None:
@@ -123,10 +128,6 @@ class Scene:
         earlier = Survey.read(survey.path_in(earlier_in, "baseline", shell.name)) if earlier_in else None
         taken = survey.take(shell, self._scenario.trusted_programs, earlier)
         taken.save(survey.path_in(self._lab.folder, moment, shell.name))
-
-    def _await_boot(self) -> None:
-        machines, seconds = self._cluster.machines, self._scenario.limits.boot_s
-        side_by_side(lambda name: boot.await_boot(machines[name], self._shells[name], seconds), machines)
 
     def _install_recorder(self) -> None:
         for obstacle in self._watch.recorder.install(self._shells, self._lab.journal):

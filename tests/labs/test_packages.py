@@ -178,6 +178,15 @@ def test_a_cloudlab_task_has_its_nics_helpers_and_bmcs():
     assert [(gap["node"], gap["what"]) for gap in fixed["risk"]["not_covered"]] == [("node1", "state")]
 
 
+@pytest.mark.long
+def test_a_fault_that_a_login_of_the_bootstrap_holds_outlives_the_agents_window(tmp_path):
+    task = copy("wrong-mtu", tmp_path)
+    holder = "for _ in $(seq 3000); do ip link set $nic mtu 1280; sleep 0.1; done".replace("$(", "\\$(")
+    append(task, f'nohup ssh "$address" "{holder}" &>/dev/null &\nsleep 3', "environment/bootstrap.sh")
+    edit(task, "\n", "\nssh storage-backend-1 ip link set eth0 mtu 1500; sleep 1\n", "tests/test.sh")
+    assert run(task, *QUICKLY, agents=["noop"], expect=1)[0]["score"] == 0
+
+
 def test_a_bootstrap_that_fails_is_an_error_and_no_agent_starts(tmp_path):
     task = copy("wrong-mtu", tmp_path)
     append(task, "echo no such disk; exit 4", "environment/bootstrap.sh")
@@ -200,7 +209,12 @@ def test_builds_reach_the_mirror_and_a_failed_one_is_a_set_up_error(tmp_path, ta
     install = "apt-get update && apt-get install -y --no-install-recommends tree"
     machine = copy("masked-unit", tmp_path)
     append(machine, f"sudo bash -c '{install}'", "environment/setup.sh")
-    append(task, f"RUN {install}\nUSER clerk", "environment/Dockerfile")
+    append(task, f"RUN {install} && mkdir /tests && echo 5 >/tests/built.txt", "environment/Dockerfile")
+    append(
+        task, 'USER clerk\nENTRYPOINT ["sh", "-c", "id -un >started; exec $0 $*"]', "environment/Dockerfile"
+    )
+    edit(task, "expected.txt", "built.txt", "tests/test.sh")
+    edit(task, "\n", "\ngrep clerk started || exit\n", "solution/solve.sh")
     for own in (task, machine):
         edit(own, "\n", "\ntree --version || exit\n", "solution/solve.sh")
     assert [result["score"] for result in run(tmp_path, OUR_BASE, *QUICKLY)] == [1, 1]

@@ -191,6 +191,60 @@ def test_only_the_bases_of_a_dockerfile_are_substituted():
     assert dockerfile.last_user(text) == "app"
 
 
+@pytest.mark.parametrize(
+    ("text", "bases"),
+    [
+        ("ARG V=3 N=python\nARG I=$N:${V}\nFROM $I", ["python:3"]),
+        ('FROM a AS one\nRUN echo "cat <<EOF" $((1<<n))\nFROM b', ["a", "b"]),
+        (
+            "FROM a AS one\nCOPY --from=one x y\nCOPY --from=0 x y\nCOPY --from=r.example/uv x y",
+            ["a", "r.example/uv"],
+        ),
+        ("FROM a\nRUN --mount=type=bind,from=c,target=/c convert --from=csv", ["a", "c"]),
+    ],
+)
+def test_every_image_that_a_build_needs_is_found(text, bases):
+    assert dockerfile.bases_of(text) == bases
+
+
+def test_a_builds_context_keeps_a_script_that_is_broken_on_purpose(task, tmp_path):
+    (task / "environment/broken.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    (task / "environment/.git").mkdir()
+    files.copy_context(load(task).package.container, tmp_path / "one")
+    modes = {path.name: bool(path.stat().st_mode & 0o100) for path in (tmp_path / "one").iterdir()}
+    assert modes == {"Dockerfile": False, "broken.sh": False, "write-text.sh": True, ".git": True}
+    assert b"\r" in (tmp_path / "one/broken.sh").read_bytes()
+    as_windows_saves_it(task)
+    files.copy_context(load(task).package.container, tmp_path / "two")
+    assert (tmp_path / "two/write-text.sh").read_bytes() == (tmp_path / "one/write-text.sh").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "downloads", "hosts"),
+    [
+        ("uv run --with pytest pytest", True, ()),
+        ("apt-get -y \\\n  install curl", True, ()),
+        ("U=https://tools.example/a\ncurl $U", True, ()),
+        ('echo "run apt-get update first"', False, ()),
+        ("ssh node0 systemctl start getty@tty1.service; ssh -n node0 run.sh", False, ()),
+        (
+            "ssh $SSH_OPTS -i key.pem root@a.example true; scp a.txt b.example:",
+            False,
+            ("a.example", "b.example"),
+        ),
+    ],
+)
+def test_scripts_are_read_for_downloads_and_foreign_hosts(task, line, downloads, hosts):
+    append(task, line, "tests/test.sh")
+    package = load(task).package
+    assert (package.verifier_downloads, set(package.foreign_hosts)) == (downloads, set(hosts))
+
+
+def test_only_markers_are_taken_from_a_brief():
+    brief = "# Roll back the canary deployment\n<!-- kept -->\n"
+    assert files.without_markers(f"<!-- a\nb -->\n# some-canary GUID 1\n\n{brief}") == brief
+
+
 def test_every_substitution_is_recorded_and_makes_it_another_task():
     folder = PACKAGES / "stopped-replica"
     adapted = load(folder, 1, Adaptation(stack="cassandra", max_memory_mb=1024))

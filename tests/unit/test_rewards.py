@@ -67,6 +67,11 @@ def test_checks_by_name_keep_their_text():
     assert (grade.score, rows(grade)) == (0.33, [("v .5", "pass", True), ("b", "fail", True)])
 
 
+def test_a_check_that_cannot_be_read_does_not_void_the_reward():
+    grade = graded('{"reward": 0.5, "checks": [{"name": "a"}, 3, {"name": "b", "status": "FAIL"}]}')
+    assert (grade.score, rows(grade)) == (0.5, [("b", "fail", True)])
+
+
 def test_checks_that_all_pass_do_not_hide_a_lower_reward():
     grade = graded('{"reward": 0.5, "checks": {"a": true}}')
     assert not grade.passed and not grade.is_fixed and rows(grade)[-1] == ("reward", "fail", True)
@@ -103,7 +108,6 @@ def test_pytests_report_gives_the_checks_and_a_damaged_one_is_passed_over():
         ("reward.json", '{"score": 1}', 'no "reward"'),
         ("reward.json", '{"reward": }', "not JSON"),
         ("reward.json", "[" * 100_000, "not JSON"),
-        ("reward.json", '{"reward": 1, "checks": [{"name": "a"}]}', "check 1"),
     ],
     ids=lambda value: value[:20],
 )

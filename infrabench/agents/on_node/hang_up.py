@@ -19,6 +19,7 @@ class Process(NamedTuple):
     parent: int
     session: int
     detached: bool
+    started: int
 
 
 def describe(pid: str) -> Process:
@@ -29,7 +30,9 @@ def describe(pid: str) -> Process:
     ignored = int(fields[30])
     # Without a terminal, the only mark of `&` is that the shell made the job ignore SIGINT.
     background = group != foreground if terminal else bool(ignored >> (signal.SIGINT - 1) & 1)
-    return Process(name, parent, session, background and bool(ignored >> (signal.SIGHUP - 1) & 1))
+    return Process(
+        name, parent, session, background and bool(ignored >> (signal.SIGHUP - 1) & 1), int(fields[19])
+    )
 
 
 def began_in_a_login(pid: int) -> bool:
@@ -78,7 +81,10 @@ def drain_after(logins: Iterable[int], survivors: Iterable[int]) -> None:
 
 
 def main() -> None:
-    name, _, everything = sys.stdin.read().partition(" ")
+    name, _, everything = sys.stdin.readline().strip().partition(" ")
+    boot, _, moment = sys.stdin.readline().strip().partition(" ")
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        spared_until = int(moment) if moment.isdigit() and boot == file.read().strip() else -1
     chosen = signal.Signals[name]
     table = {}
     for entry in filter(str.isdigit, os.listdir("/proc")):
@@ -89,7 +95,9 @@ def main() -> None:
         ours.add(pid)
         pid = table[pid].parent
     daemons = {pid for pid, process in table.items() if process.name.startswith("sshd")}
-    doomed = [pid for pid in daemons - ours if table[pid].parent in daemons]
+    doomed = [
+        pid for pid in daemons - ours if table[pid].parent in daemons and table[pid].started > spared_until
+    ]
     for parent in doomed:  # grows as it goes
         for pid, child in table.items():
             same_login = parent in daemons or child.session == table[parent].session

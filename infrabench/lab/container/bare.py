@@ -29,9 +29,12 @@ def furnish(tools: Path, task: Path, keys: Path, host: Host, scenario: Scenario,
         "user": package.user or own.user,
         "workdir": package.workdir or own.workdir,
         "variables": {"HOSTNAME": host.name, **own.variables, **package.variables},
+        "entrypoint": own.entrypoint,
+        "images_user": own.user,
         "agents_variables": settings.for_phase(package, "agent", hosts),
     }
     address = f"device={nic.device} address={nic.address} prefix={nic.prefix} port={host.port}\n"
+    address += "entrypoint=yes\n" * bool(own.entrypoint)
     files = {
         INIT[1:]: ((_ON_NODE / "init.sh").read_text(), 0o755),
         "usr/local/sbin/enter": ((_ON_NODE / "enter.py").read_text(), 0o755),

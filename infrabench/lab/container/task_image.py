@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from infrabench.core.errors import HostError
-from infrabench.core.files import digest, write_json
+from infrabench.core.files import digest, files_under, write_json
 from infrabench.core.text import last_lines
 from infrabench.lab import cache, debian, host
 from infrabench.lab.container import podman
@@ -31,6 +31,7 @@ class Configuration:
     user: str
     workdir: str
     variables: Mapping[str, str]
+    entrypoint: list[str]
 
     @classmethod
     def read(cls, image: Path) -> "Configuration":
@@ -56,7 +57,12 @@ def obtain(container: Container, name: str, note: Note) -> Path:
         store.build(container)
         store.export(product)
 
-    key = digest(container.dockerfile, container.context, ours and ours.name, local, Path(__file__))
+    programs = (
+        [bool(file.stat().st_mode & 0o100) for file in files_under(container.context)]
+        if container.context
+        else []
+    )
+    key = digest(container.dockerfile, container.context, programs, ours and ours.name, local, Path(__file__))
     return cache.obtain("images", key, Record("image"), build, note, name)
 
 
@@ -111,17 +117,9 @@ class _Store:
 
     def build(self, container: Container) -> None:
         context = self._top / "context"
-        context.mkdir()
-        for name, data, mode in files.contents(container.context) if container.context else ():
-            (context / name).parent.mkdir(parents=True, exist_ok=True)
-            (context / name).write_bytes(data)
-            (context / name).chmod(mode)
-        for folder, _, _ in os.walk(container.context) if container.context else ():
-            assert container.context
-            (empty := context / Path(folder).relative_to(container.context)).mkdir(
-                parents=True, exist_ok=True
-            )
-            empty.chmod(0o755)
+        if container.context:
+            files.copy_context(container, context)
+        context.mkdir(exist_ok=True)
         (self._top / "Dockerfile").write_text(container.dockerfile)
         (self._top / "authorities.pem").write_bytes(settings.authorities())
         (self._top / "authorities.pem").chmod(0o644)
@@ -152,7 +150,9 @@ class _Store:
         own = json.loads(self._podman("image", "inspect", _TAG))[0]["Config"]
         variables = {name: value for name, _, value in (line.partition("=") for line in own.get("Env", ()))}
         kept = {name: value for name, value in variables.items() if value != _AUTHORITIES}
-        configuration = Configuration(own.get("User") or "0", own.get("WorkingDir") or "/", kept)
+        configuration = Configuration(
+            own.get("User") or "0", own.get("WorkingDir") or "/", kept, own.get("Entrypoint") or []
+        )
         write_json(product / "configuration.json", asdict(configuration))
         tree, root = self._podman("image", "mount", _TAG).strip(), product / "root"
         self._lab.run(["cp", "--archive", "--no-target-directory", tree, root], seconds=self._seconds)

@@ -17,6 +17,7 @@ from infrabench.lab.site import Host
 from infrabench.scenario.package.model import Package
 
 _MOST_HOSTS = 1000
+_UNKNOWN = "the lab has no such name"
 _HEADER = 12
 _ADDRESS_TYPES = (b"\0\x01", b"\0\x1c")
 _NO_SUCH_NAME = b"\x81\x83\0\x01" + bytes(6)
@@ -29,6 +30,8 @@ class Border:
         self._hosts = hosts
         self._log = lab.folder / "egress.jsonl"
         self._phase = "environment"
+        # Whether this phase has the proxy. Its programs then look no name up themselves.
+        self.is_open = False
         # Host -> why it was not reached, in this phase.
         self._seen: dict[str, str] = {}
         self._proxy: Proxy | None = None
@@ -49,13 +52,18 @@ class Border:
         else:
             rules = Rules(package.wants[phase], package.adaptation.allow_egress, never)
             variables = settings.for_phase(package, phase, self._hosts)
+        self.is_open = bool(variables)
         if self._proxy:
             self._proxy.apply(rules)
         return variables
 
     def turned_back(self) -> list[str]:
         """The hosts that were sought in vain in this phase."""
-        return [host for host, refusal in dict(self._seen).items() if refusal]
+        return [
+            host
+            for host, refusal in dict(self._seen).items()
+            if refusal and not (self.is_open and refusal == _UNKNOWN)
+        ]
 
     def _tell(self, host: str, refusal: str) -> None:
         host = shorten(host, 260)
@@ -73,5 +81,5 @@ class Border:
                     labels.append(query[at + 1 : at + 1 + length].decode(errors="replace"))
                     at += 1 + length
                 if len(labels) > 1 and query[at + 1 : at + 3] in _ADDRESS_TYPES:
-                    self._tell(".".join(labels).lower(), "the lab has no such name")
+                    self._tell(".".join(labels).lower(), _UNKNOWN)
                 link.sendto(query[:2] + _NO_SUCH_NAME + query[_HEADER : at + 5], client)

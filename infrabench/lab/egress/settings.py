@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Iterable, Mapping
+from ipaddress import IPv4Network
 from pathlib import Path
 
 from infrabench.lab import identity, network
@@ -25,7 +26,10 @@ def for_phase(package: Package, phase: str, hosts: Mapping[str, Host]) -> dict[s
 
 
 def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:
-    return pointing_at(address(hosts), PORT, (name for h in hosts.values() for name in identity.aliases(h)))
+    nics = [nic for host in hosts.values() for nic in host.networks.values()]
+    ranges = sorted({str(IPv4Network((nic.address, nic.prefix), strict=False)) for nic in nics})
+    names = [name for host in hosts.values() for name in identity.aliases(host)]
+    return pointing_at(address(hosts), PORT, [*names, *ranges, "0.0.0.0", "127.0.0.0/8"])
 
 
 def pointing_at(host: str, port: int, direct: Iterable[str]) -> dict[str, str]:

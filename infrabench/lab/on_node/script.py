@@ -149,18 +149,24 @@ def verify(options: dict[str, Any], archive: bytes) -> dict[str, object]:
     beforehand = forged()
     make_folder(LOGS, empty=False)
     for place in places:
-        make_folder(place, empty=True)
+        make_folder(place, empty=place == VERDICTS or not options["keep"])
         # Mounts on these two stay the verifier's own. Any others that it makes reach the node as usual.
         call("mount", place, place, None, BIND, None)
         call("mount", None, place, None, PRIVATE, None)
     shared = os.open("/proc/self/ns/mnt", os.O_RDONLY)
     try:
-        with suppress(OSError):
-            unpack(archive, options["folder"])  # for its own `ssh localhost`
+        if options["shared"]:
+            with suppress(OSError):
+                unpack(archive, options["folder"])
         call("unshare", NEW_MOUNTS)
+        beneath = os.open(options["folder"], os.O_RDONLY)
         for place in places:
             call("mount", "tmpfs", place, "tmpfs", 0, "mode=1777,size=512m")
         verdicts = os.open(VERDICTS, os.O_RDONLY)
+        if options["keep"]:
+            shutil.copytree(
+                f"/proc/self/fd/{beneath}/.", options["folder"], symlinks=True, dirs_exist_ok=True
+            )
         devices = [os.stat(place).st_dev for place in places]
         unpack(archive, options["folder"])
         os.chdir(workdir)
@@ -187,7 +193,7 @@ def main() -> None:
             unpack(archive, options["folder"])
             report = run(options) if options["main"] else {"status": 0, "output": ""}
     finally:
-        if options["main"]:
+        if options["main"] and not options["keep"]:
             shutil.rmtree(options["folder"], ignore_errors=True)
     sys.stdout.write("\n" + json.dumps(report))
 

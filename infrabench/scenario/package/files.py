@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +10,17 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
 from infrabench.core.text import decode
+from infrabench.scenario.package import dockerfile
+from infrabench.scenario.package.model import Container
 
 MOST_BYTES = 256 << 20
 
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py")
 # Marker comments may stand before the shebang.
 _SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:#[^!\n][^\n]*)?\r?\n)*#! ?/")
-_LEADING_COMMENT = re.compile(r"\s*(?:<!--.*?-->|#[^\n]*\bcanary\b[^\n]*)", re.DOTALL | re.IGNORECASE)
+_LEADING_COMMENT = re.compile(
+    r"(?is)\s*(?:<!--.*?-->|#[^\n]*(?:canary guid|\w-canary\b|benchmark data)[^\n]*)"
+)
 
 
 def without_markers(brief: str) -> str:
@@ -39,6 +44,25 @@ def contents(folder: Path) -> Iterator[tuple[str, bytes, int]]:
         yield str(file.relative_to(folder)), data, mode
 
 
+def copy_context(container: Container, target: Path) -> None:
+    """As it is, since a script that will not run may be the task itself. Two exceptions are plain damage:
+
+    scripts that were saved along with a Dockerfile that has CRLF or a BOM, and those that it runs itself.
+    """
+    assert container.context
+    shutil.copytree(container.context, target, symlinks=True)
+    for file in filter(is_script, files_under(target)):
+        if container.damaged and not file.is_symlink():
+            file.write_bytes(_as_unix(file.read_bytes()))
+        if dockerfile.runs(container.dockerfile, file.name) and not file.is_symlink():
+            file.chmod(0o755)
+
+
+def is_damaged(file: Path) -> bool:
+    data = file.read_bytes()
+    return _as_unix(data) != data
+
+
 def pack(folder: Path) -> bytes:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w") as archive:
@@ -57,7 +81,7 @@ def require_small(folder: Path) -> None:
 def _as_unix(script: bytes) -> bytes:
     if script.startswith((b"\xff\xfe", b"\xfe\xff")):
         return decode(script).encode()
-    # Only if its first line ends so: a script may carry binary data, or a deliberate carriage return.
-    if script.partition(b"\n")[0].endswith(b"\r"):
+    # Not for a stray one: a script may carry binary data, or a deliberate carriage return.
+    if script.partition(b"\n")[0].endswith(b"\r") or 2 * script.count(b"\r\n") >= script.count(b"\n"):
         script = script.replace(b"\r\n", b"\n")
     return script.removeprefix(b"\xef\xbb\xbf")

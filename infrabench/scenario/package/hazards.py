@@ -14,19 +14,19 @@ from infrabench.scenario.package.files import is_script
 _MOST_READ = 1 << 20
 _LONGEST_LINE = 1000
 _INSTALL = re.compile(
-    r"\b(?:apt(?:-get)?|pip3?|npm|gem|dnf|yum|conda|cargo|go|apk|uv)\b[^|;&]{0,80}?\b(?:install|update|add|sync)\b"
-    r"|\b(?:uvx|npx)\s"
+    r"\b(?:apt(?:-get)?|pip3?|npm|gem|dnf|yum|conda|cargo|apk|uv)\b[^|;&]{0,80}?\b(?:install|update|add|sync)\b"
+    r"|\b(?:uvx|npx|uv run|uv tool|go install|go get)\s"
 )
 _NAME = r"([a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+)"
 _URL = re.compile(rf"(?:\b(?:https?|git|ftp)://|/dev/tcp/){_NAME}", re.IGNORECASE)
-_FETCHES = re.compile(
-    r"\b(?:curl|wget|git|urlopen|urlretrieve|requests\.\w+|httpx\.\w+|download)\b|/dev/tcp/"
-)
-_LOGIN = re.compile(
-    rf"\b(?:ssh|scp|rsync)\b[^|;&]*?\b\w+@{_NAME}|\bipmitool\b[^|;&]*? -H ?[\"']?{_NAME}"
-    rf"|\bssh(?: -\w(?: \S+)?)*? [\"']?{_NAME}[\"']?(?: |$)"
-    r"|[=\s\"'(]((?:[a-z0-9-]+\.)+(?:cloudlab\.us|emulab\.net))\b",
-    re.IGNORECASE,
+_FETCHES = re.compile(r"\b(?:curl|wget|git|urlopen|urlretrieve|requests\.\w+|httpx\.\w+)\b|/dev/tcp/")
+_SAID = re.compile(r"""\b(?:echo|printf)\s+(?:"[^"$`]*"|'[^']*')""")
+_SSH_OPTIONS = r"(?: +(?:-[bcDEeFIiJLlmOopRSWw] *\S+|-\w+|\$\w*(?i:opt)\w*|\"?\$\{\w*(?i:opt)\S*))*+"
+_LOGINS = (
+    re.compile(rf"\bssh{_SSH_OPTIONS} +[\"']?(?:\w+@)?{_NAME}[\"']?(?: |$)"),
+    re.compile(rf"\b(?:scp|rsync)\b[^|;&]*? [\"']?(?:\w+@)?{_NAME}:"),
+    re.compile(rf"\bipmitool\b[^|;&]*? -H ?[\"']?{_NAME}"),
+    re.compile(r"[=@\s\"'(]((?:[a-z0-9-]+\.)+(?:cloudlab\.us|emulab\.net))\b"),
 )
 
 
@@ -43,11 +43,12 @@ class Reader:
     networks: Collection[str]
 
     def download(self, folder: Path) -> Sighting | None:
-        for place, line in _lines(folder):
+        lines = [(place, _SAID.sub("", line)) for place, line in _lines(folder)]
+        fetches = any(_FETCHES.search(line) for _, line in lines)  # its URL may be in a variable
+        for place, line in lines:
             if command := _INSTALL.search(line):
                 return Sighting(place, shorten(command[0].strip(), 60))
-            hosts = _URL.findall(line) if _FETCHES.search(line) else []
-            if host := next(filter(self._is_foreign, hosts), None):
+            if fetches and (host := next(filter(self._is_foreign, _URL.findall(line)), None)):
                 return Sighting(place, host)
         return None
 
@@ -55,9 +56,9 @@ class Reader:
         found = {
             host.lower(): Sighting(place, host.lower())
             for place, line in reversed([own for folder in folders for own in _lines(folder)])
-            for hosts in _LOGIN.findall(line)
-            for host in hosts
-            if host and self._is_foreign(host)
+            for pattern in _LOGINS
+            for host in pattern.findall(line)
+            if self._is_foreign(host)
         }
         return list(reversed(found.values()))
 
@@ -72,6 +73,9 @@ class Reader:
 def _lines(folder: Path) -> Iterator[tuple[str, str]]:
     for file in filter(is_script, files_under(folder)):
         with file.open("rb") as content:
-            for number, line in enumerate(decode(content.read(_MOST_READ)).split("\n"), 1):
-                if not line.lstrip().startswith("#"):
-                    yield f"{file}:{number}", line[:_LONGEST_LINE]
+            text = decode(content.read(_MOST_READ))
+        number = 1
+        for line in re.split(r"(?<!\\)\n", text):
+            if not line.lstrip().startswith("#"):
+                yield f"{file}:{number}", line.replace("\\\n", " ")[:_LONGEST_LINE]
+            number += 1 + line.count("\n")

@@ -67,6 +67,8 @@ class Container:
     # With the user's substitutions made.
     dockerfile: str
     build_s: float
+    # The Dockerfile was saved with a BOM or CRLF.
+    damaged: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

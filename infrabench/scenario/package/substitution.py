@@ -8,7 +8,7 @@ from infrabench.core.errors import InputError
 from infrabench.scenario.document import read_text
 from infrabench.scenario.folder import find
 from infrabench.scenario.model import Node, Stack
-from infrabench.scenario.package import dockerfile
+from infrabench.scenario.package import dockerfile, files
 from infrabench.scenario.package.model import BASE, Adaptation, Container
 from infrabench.scenario.package.toml import Table
 from infrabench.scenario.stack import bundled_stack, churn_of, declared_state
@@ -66,11 +66,14 @@ class Substitution:
         if not bases:
             raise InputError(f"{file}:1: it names no base image; begin it with FROM")
         self.made += [f"image {image}: {to}" for image, to in bases.items() if to]
-        return Container(file.parent if file else None, text, build_s)
+        return Container(file.parent if file else None, text, build_s, bool(file and files.is_damaged(file)))
 
     def _system(self, base: str) -> None:
         """No VM image is fetched by name."""
-        to = dockerfile.replacement(base, self._adaptation.images) or BASE
+        spellings = (base, base.replace("-", ":", 1))
+        to = next(
+            filter(None, (dockerfile.replacement(own, self._adaptation.images) for own in spellings)), BASE
+        )
         if to != BASE:
             self.cloud_image = Path(to)
             if not self.cloud_image.is_file():

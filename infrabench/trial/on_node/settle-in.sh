@@ -28,6 +28,7 @@ case $1 in
   inject)
     [[ -n $BARE ]] || on_a_whole_machine
     if [[ -n $ENTRY ]]; then
+      [[ $VERIFIER =~ ^[0-9]*$ ]] || id "$VERIFIER" >/dev/null
       rm -rf /logs/verifier
       mkdir -p /logs/{verifier,agent,artifacts}
       chmod 777 /logs/{verifier,agent,artifacts}

@@ -42,16 +42,18 @@ def main() -> None:
         sys.exit("cannot enter the task's container")
     os.makedirs(login["workdir"], exist_ok=True)
     os.chdir(login["workdir"])
-    is_agent = MARK in os.environ
+    is_agent, is_entrypoint = MARK in os.environ, len(sys.argv) > 1
     variables = {
         "PATH": PATH,
-        "HOME": become(login["user"] if is_agent else "0"),
+        "HOME": become(login["user"] if is_agent else login["images_user"] if is_entrypoint else "0"),
         **login["variables"],
         **(login["agents_variables"] if is_agent else {}),
         **{name: os.environ[name] for name in (MARK, "TERM") if name in os.environ},
     }
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
+    if is_entrypoint:  # with a command that only keeps a container alive
+        os.execvpe(login["entrypoint"][0], [*login["entrypoint"], "sh", "-c", "sleep infinity"], variables)
     command = os.environ.get("SSH_ORIGINAL_COMMAND")
     if command and command.strip() == SFTP:
         os.execve(

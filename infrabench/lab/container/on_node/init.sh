@@ -3,7 +3,7 @@
 set -euo pipefail
 trap 'exit 0' RTMIN+4
 trap 'exit 129' RTMIN+5
-device='' address='' prefix='' port=''
+device='' address='' prefix='' port='' entrypoint=''
 # shellcheck source=/dev/null
 . /etc/default/init
 
@@ -27,6 +27,10 @@ touch /run/task
 unshare --mount=/run/task pivot_root /task /task/dev/.tools
 
 set +e
+if [[ $entrypoint ]]; then
+  # Unlike a plain background job, it must not ignore SIGINT.
+  setsid --fork python3 -IS /usr/local/sbin/enter entrypoint </dev/null
+fi
 while true; do
   /usr/sbin/sshd -D -o "ListenAddress=$address:$port" -o UsePAM=no -o PrintLastLog=no \
     -o 'ForceCommand=exec python3 -IS /usr/local/sbin/enter' &
