@@ -117,7 +117,7 @@ def each_of(names: list[str]) -> list[str]:
     from infrabench.scenario import catalog
 
     def within(name: str) -> list[str]:
-        with suppress(InputError):  # whoever loads it says so
+        with suppress(InputError, OSError):  # whoever loads it says so
             if (folders := catalog.locate_all(name))[0] != Path(name) and folders[0].parent == Path(name):
                 return [str(folder) if folder.parent != Path() else f"./{folder}" for folder in folders]
         return [name]

@@ -20,7 +20,7 @@ _TRUTHS = dict.fromkeys(("true", "1", "pass", "passed"), True)
 _TRUTHS |= dict.fromkeys(("false", "0", "fail", "failed"), False)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # As bc prints a fraction. Text in quotes is matched first, and so left alone.
-_BARE_FRACTION = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(?<!\d)(?=\.\d)', re.DOTALL)
+_BARE_FRACTION = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|(?<!\d)(?=\.\d)', re.DOTALL)
 
 
 def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:

@@ -21,7 +21,8 @@ _NAME = r"([a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+)"
 _URL = re.compile(rf"(?:\b(?:https?|git|ftp)://|/dev/tcp/){_NAME}", re.IGNORECASE)
 _FETCHES = re.compile(r"\b(?:curl|wget|git|urlopen|urlretrieve|requests\.\w+|httpx\.\w+)\b|/dev/tcp/")
 _SAID = re.compile(r"""\b(?:echo|printf)\s+(?:"[^"$`]*"|'[^']*')""")
-_SSH_OPTIONS = r"(?: +(?:-[bcDEeFIiJLlmOopRSWw] *\S+|-\w+|\$\w*(?i:opt)\w*|\"?\$\{\w*(?i:opt)\S*))*+"
+# An atomic group, since the possessive quantifier of Python 3.11.2 loses its place.
+_SSH_OPTIONS = r"(?>(?: +(?:-[bcDEeFIiJLlmOopRSWw] *\S+|-\w+|\$\w*(?i:opt)\w*|\"?\$\{\w*(?i:opt)\S*))*)"
 _LOGINS = (
     re.compile(rf"\bssh{_SSH_OPTIONS} +[\"']?(?:\w+@)?{_NAME}[\"']?(?: |$)"),
     re.compile(rf"\b(?:scp|rsync)\b[^|;&]*? [\"']?(?:\w+@)?{_NAME}:"),

@@ -13,7 +13,7 @@ from infrabench.core.errors import InputError
 from infrabench.core.text import shorten, suggest
 from infrabench.scenario.document import MAX_DEPTH, MAX_VALUES, Document, Place, read_text
 
-_TEXT = r""""(?:[^"\\\n]|\\.)*+"|'[^'\n]*+\'"""
+_TEXT = r""""(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+\'"""
 _TOKEN = re.compile(
     rf"""(?P<long>\"\"\"(?:[^\\]|\\.)*?(?:"{{3,5}}|\Z)|'''.*?(?:'{{3,5}}|\Z))|\#[^\n]*|{_TEXT}|[\w-]+|\S|\n""",
     re.DOTALL,
