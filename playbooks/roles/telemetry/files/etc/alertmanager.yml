@@ -1,0 +1,5 @@
+---
+route:
+  receiver: on-call
+receivers:
+  - name: on-call

@@ -1,0 +1,4 @@
+---
+churn:
+  files: [/var/lib/prometheus/metrics2/*, /var/lib/prometheus/alertmanager/*, /var/spool/rsyslog/*]
+  ports: ["udp/ephemeral (jaeger*"]

@@ -1,0 +1,38 @@
+---
+- name: Make the folders for collected logs and for the stack's rules
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: "0755"
+  loop: [/var/log/cluster, /etc/prometheus/rules]
+
+- name: Write the fixed settings
+  ansible.builtin.copy:
+    src: etc/
+    dest: /etc/prometheus/
+    mode: "0644"
+    directory_mode: "0755"
+
+- name: Write the settings that name the nodes
+  ansible.builtin.template:
+    src: "{{ item | basename }}.j2"
+    dest: "{{ item }}"
+    mode: "0644"
+  loop: [/etc/prometheus/prometheus.yml, /etc/rsyslog.conf]
+
+- name: Write the units
+  ansible.builtin.template:
+    src: program.service.j2
+    dest: /etc/systemd/system/{{ item.name }}.service
+    mode: "0644"
+  loop: "{{ telemetry_own_programs }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Start them
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    daemon_reload: true
+    enabled: true
+    state: restarted
+  loop: "{{ ['rsyslog'] + telemetry_own_programs | map(attribute='name') }}"

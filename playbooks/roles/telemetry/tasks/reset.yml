@@ -1,0 +1,23 @@
+---
+- name: Stop the collectors and the exporters
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: false
+    state: stopped
+  loop: "{{ ['rsyslog'] + telemetry_own_programs | map(attribute='name') }}"
+  register: telemetry_stopped
+  failed_when: telemetry_stopped is failed and 'Could not find' not in telemetry_stopped.msg
+
+- name: Remove their units
+  ansible.builtin.file:
+    path: /etc/systemd/system/{{ item.name }}.service
+    state: absent
+  loop: "{{ telemetry_own_programs }}"
+  loop_control:
+    label: "{{ item.name }}"
+
+- name: Remove what they have collected
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/var/log/cluster, /var/lib/prometheus/metrics2, /etc/prometheus/rules]
