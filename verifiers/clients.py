@@ -15,10 +15,20 @@ def test_requests_fail(clients: Clients, params: Mapping[str, Any]) -> None:
         assert not served, f"clients of {', '.join(served)} are still served"
 
 
+def test_requests_keep_failing(clients: Clients, params: Mapping[str, Any]) -> None:
+    """A symptom of a fault that lets some requests through: one of the next three fails."""
+    for _ in range(3):
+        if not all(probe.ok for probe in clients.next_probes(_chosen(clients, params))):
+            return
+    raise AssertionError("clients are still served")
+
+
 def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
-    probes = clients.next_probes(_chosen(clients, params))
-    failures = [f"{probe.node}: {probe.error}" for probe in probes if not probe.ok]
-    assert not failures, f"requests fail through {some(failures)}"
+    """`in_a_row` is 1 unless given."""
+    for _ in range(params.get("in_a_row", 1)):
+        probes = clients.next_probes(_chosen(clients, params))
+        failures = [f"{probe.node}: {probe.error}" for probe in probes if not probe.ok]
+        assert not failures, f"requests fail through {some(failures)}"
 
 
 def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import selectors
+import shlex
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -51,6 +52,8 @@ class Session:
         self.brief = brief
         self.nodes = tuple(entrance.ports)
         self.ssh_config: Path = entrance.config
+        # Which of `telemetry` and `submit` this task has.
+        self.commands = entrance.commands
         self._entrance = entrance
         self._deadline = time.monotonic() + seconds
         self._tell = tell
@@ -62,14 +65,16 @@ class Session:
 
     def shell(self, command: str, node: str | None = None, timeout: float | None = None) -> Result:
         """Run a command in a new shell on `node`, or the entry node. At the timeout it is killed."""
-        self._calls += 1
-        call = f"shell-{self._calls}"
-        self._tell(
-            {"call": call, "name": "shell", "arguments": {"command": command, "node": node or self.nodes[0]}}
-        )
-        result = self._run(command, node, timeout)
-        self._tell({"answer": call, "result": result.text()})
-        return result
+        arguments = {"command": command, "node": node or self.nodes[0]}
+        return self._recorded("shell", arguments, lambda: self._run(command, node, timeout))
+
+    def telemetry(self, *words: str) -> Result:
+        """Takes the arguments of the `telemetry` command."""
+        return self._recorded("telemetry", {"words": words}, lambda: self._command("telemetry", words))
+
+    def submit(self, *words: str) -> Result:
+        """The exit code is 2 if the answer is malformed. Otherwise it is final."""
+        return self._recorded("submit", {"words": words}, lambda: self._command("submit", words))
 
     def step(
         self,
@@ -89,6 +94,19 @@ class Session:
         if claim not in CLAIMS:
             raise ValueError(f"the claim {claim!r:.40} is not known; {suggest(str(claim), CLAIMS)}")
         self._tell({"claim": claim, "note": str(note)})
+
+    def _recorded(self, name: str, arguments: Mapping[str, object], work: Callable[[], Result]) -> Result:
+        self._calls += 1
+        call = f"{name}-{self._calls}"
+        self._tell({"call": call, "name": name, "arguments": arguments})
+        result = work()
+        self._tell({"answer": call, "result": result.text()})
+        return result
+
+    def _command(self, name: str, words: Sequence[str]) -> Result:
+        if name not in self.commands:
+            raise ValueError(f"this task has no {name}")
+        return self._run(shlex.join([f"/usr/local/bin/{name}", *map(str, words)]), None, None)
 
     def _run(self, command: str, node: str | None, timeout: float | None) -> Result:
         name = (node or self.nodes[0]).lower().removesuffix("-mgmt")

@@ -16,5 +16,6 @@ def compose(brief: str, entrance: Entrance, seconds: float, way: str) -> str:
         "user": entrance.user if entrance.user == "root" else f"{entrance.user} (see `sudo -l`)",
         "minutes": f"{seconds / 60:.3g}",
     }
-    parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in (way, "recorded")]
+    names = (way, "recorded") if "submit" in entrance.commands else (way, f"{way}-handover", "recorded")
+    parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in names]
     return "\n\n".join(part.strip() for part in (brief, "---", *parts)) + "\n"

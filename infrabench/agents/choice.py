@@ -1,6 +1,7 @@
 """From `--agent` to an agent."""
 
 import os
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +19,10 @@ from infrabench.agents.settings import Settings
 from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
 from infrabench.core.text import decode, suggest
+from infrabench.grading import answer
 from infrabench.scenario.document import read_text
 from infrabench.scenario.model import Scenario
+from infrabench.telemetry.evidence import query_for
 
 _CLIS: dict[str, type[Cli]] = {
     "claude-code": ClaudeCode,
@@ -29,7 +32,7 @@ _CLIS: dict[str, type[Cli]] = {
 }
 _KINDS = (
     *("oracle", "noop", "human", "control:NAME", "script:FILE", "cmd:COMMAND", "python:MODULE:CLASS"),
-    *("openai:MODEL", "anthropic:MODEL", *_CLIS),
+    *("aiopslab:MODULE:CLASS", "openai:MODEL", "anthropic:MODEL", *_CLIS),
 )
 _LOOP_STEPS = 100
 
@@ -50,6 +53,13 @@ def choose(spec: str, scenario: Scenario, settings: Settings | None = None) -> A
             return Command(argument, settings)
         case "python", True if all(argument.rpartition(":")):
             return Hosted(argument, settings).check()
+        case "aiopslab", True if all(argument.rpartition(":")):
+            budget = replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS)
+            return Hosted(argument, replace(settings, budget=budget), kind=kind).check()
+        case "oracle", False if scenario.wants_answer:
+            return _answer_key(scenario)
+        case "oracle" | "control", True if scenario.wants_answer:
+            raise InputError(f"--agent: {spec[:80]!r} is a fix, and submits no answer; leave out --task")
         case "openai" | "anthropic", True if argument:
             return _loop(kind, argument, settings)
         case _ if kind in _CLIS:
@@ -86,6 +96,17 @@ def _loop(provider: str, model: str, settings: Settings) -> Hosted:
     budget = replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS)
     arguments = {"provider": provider, "model": model, "base_url": settings.base_url}
     return Hosted("infrabench.agents.models.loop:Loop", replace(settings, budget=budget), arguments)
+
+
+def _answer_key(scenario: Scenario) -> Script:
+    """It is told the truth and the chain, and so proves the grader, and not that the answer can be found."""
+    own = scenario.diagnosis
+    queries = [query_for(piece) for piece in own.chain] or [["alerts"]] * own.has_telemetry
+    lines = [
+        *(["telemetry", *words] for words in queries),
+        ["submit", *answer.key(scenario.pose.task, own.truth)],
+    ]
+    return Script({"script": "\n".join(["set -e", *map(shlex.join, lines), ""]).encode()}, "script")
 
 
 def _own_script(scenario: Scenario, main: Path) -> Script:

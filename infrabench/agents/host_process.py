@@ -33,6 +33,8 @@ class Job:
     session: tuple[str, Entrance, float] | None = None
     budget: Budget = field(default_factory=Budget)
     price: Price | None = None
+    # Whose interface the class has: "python" or "aiopslab".
+    kind: str = "python"
 
     @staticmethod
     def note(transcript: Transcript, event: Mapping[str, Any]) -> None:
@@ -70,7 +72,7 @@ class _Reporter:
             if "call" in event and not self._has_turns:
                 event = {**event, "alone": True}
             # Before more is spent, and not once it has been: a turn that is paid for may still end the work.
-            spends = "waiting" in event or ("call" in event and event["name"] != "finish")
+            spends = "waiting" in event or ("call" in event and event["name"] not in ("finish", "submit"))
             more = int("waiting" in event or "alone" in event)
             if spends and (limit := self._budget.spent(self._account.usage(), more)):
                 raise Stop("limit-reached", limit)
@@ -94,6 +96,10 @@ def _load(job: Job) -> Any:
         if not job.arguments:  # the built-in loop must not import what happens to lie here
             sys.path.insert(0, str(job.cwd))
         module = importlib.import_module(module_name)
+    if job.kind == "aiopslab":
+        from infrabench.agents.aiopslab.adapter import adapted
+
+        return adapted(getattr(module, name, None), f"{module_name} has no class {name}")
     if not callable(getattr(getattr(module, name, None), "run", None)):
         raise TypeError(f"{module_name} has no class {name} with a method run(self, session)")
     return getattr(module, name)

@@ -31,6 +31,7 @@ class Hosted:
     settings: Settings
     arguments: Mapping[str, Any] = field(default_factory=dict)
     cwd: Path = field(default_factory=Path.cwd)
+    kind: str = "python"
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -38,20 +39,19 @@ class Hosted:
 
     def check(self) -> "Hosted":
         """Import the class now, so that a typo is bad input and not a crashed agent."""
-        job = pickle.dumps(Job(self.target, self.cwd))
+        job = pickle.dumps(Job(self.target, self.cwd, kind=self.kind))
         done = host.attempt(
             _ARGV, env=host.environment() | dict(self.settings.variables), stdin=job, cwd=self.cwd
         )
         if done.status:
             said = mask(last_lines(done.stderr.decode(errors="replace"), 1), self.secrets)
-            raise InputError(f"--agent: python:{self.target[:200]}: {said}")
+            raise InputError(f"--agent: {self.kind}:{self.target[:200]}: {said}")
         return self
 
     def act(self, assignment: Assignment) -> AgentRun:
         transcript, settings = assignment.transcript, self.settings
-        transcript.prompt = briefing.compose(
-            assignment.brief, assignment.entrance, assignment.seconds, "tools"
-        )
+        way = "tools" if self.kind == "python" else self.kind
+        transcript.prompt = briefing.compose(assignment.brief, assignment.entrance, assignment.seconds, way)
         job = Job(
             self.target,
             self.cwd,
@@ -59,6 +59,7 @@ class Hosted:
             (transcript.prompt, assignment.entrance, assignment.seconds),
             settings.budget,
             settings.price,
+            self.kind,
         )
         environment = {**assignment.environment, **settings.variables}
         verdict: dict[str, Any] = {}

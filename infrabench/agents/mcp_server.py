@@ -1,4 +1,4 @@
-"""A lab's brief and shell, for any MCP client."""
+"""A lab's brief and tools, for any MCP client."""
 
 from typing import Literal
 
@@ -30,9 +30,29 @@ def serve(session: Session) -> None:
     def shell(command: str, node: str = session.nodes[0], timeout: float | None = None) -> str:
         return use("shell", command=command, node=node, timeout=timeout)
 
-    @server.tool(description=tools.FINISH, structured_output=False)
     def finish(claim: Literal["resolved", "escalate"], note: str = "") -> str:
         return use("finish", claim=claim, note=note)
+
+    def telemetry(
+        signal: Literal["logs", "metrics", "traces", "alerts"],
+        subject: str = "",
+        service: str = "",
+        node: str = "",
+        grep: str = "",
+        errors: bool = False,
+        slower: float = 0,
+        since: float = 0,
+        until: float = 0,
+    ) -> str:
+        filters = {"service": service, "node": node, "grep": grep, "errors": errors, "slower": slower}
+        return use("telemetry", signal=signal, subject=subject, since=since, until=until, **filters)
+
+    def submit(answer: str) -> str:
+        return use("submit", answer=answer)
+
+    for tool, text in ((telemetry, tools.TELEMETRY), (submit, tools.SUBMIT), (finish, tools.FINISH)):
+        if tool.__name__ in tools.names(session):
+            server.add_tool(tool, description=text, structured_output=False)
 
     server.resource("incident://brief", name="brief", mime_type="text/markdown")(brief)
     server.run()

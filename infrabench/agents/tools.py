@@ -1,9 +1,10 @@
-"""The two tools that a model gets, in the built-in loop and over MCP."""
+"""The tools that a model gets, in the built-in loop and over MCP."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from infrabench.agents.api import DEFAULT_TIMEOUT_S, Session
+from infrabench.results.diagnosis import SIGNALS
 from infrabench.results.model import CLAIMS
 
 SHELL = (
@@ -11,6 +12,22 @@ SHELL = (
     " with no terminal and no input. Long output is cut in the middle. A nohup job runs on."
 )
 FINISH = "End your work, with a claim and a handover note for whoever takes over."
+TELEMETRY = (
+    "Query the site's monitoring. For metrics, the subject is a name or PromQL, and without one you get the"
+    " names. For traces, it may be a trace's id. errors keeps failed spans or error lines, and slower spans"
+    " of at least that many ms. since and until are seconds ago. At most 40 entries come back."
+)
+SUBMIT = "Give your answer, as the words that would follow the submit command. This ends your work."
+
+_FILTERS = {
+    **dict.fromkeys(("service", "node", "grep"), "string"),
+    **dict.fromkeys(("since", "until", "slower"), "number"),
+}
+
+
+def names(session: Session) -> list[str]:
+    """The last one ends the work."""
+    return ["shell", *session.commands, *([] if "submit" in session.commands else ["finish"])]
 
 
 def schemas(session: Session) -> list[dict[str, Any]]:
@@ -28,6 +45,10 @@ def schemas(session: Session) -> list[dict[str, Any]]:
         },
     }
     finish = {"claim": {"type": "string", "enum": list(CLAIMS)}, "note": {"type": "string"}}
+    kinds = {"subject": "string", "errors": "boolean", **_FILTERS}
+    telemetry = {"signal": {"type": "string", "enum": list(SIGNALS)}} | {
+        k: {"type": v} for k, v in kinds.items()
+    }
     return [
         {
             "name": name,
@@ -36,24 +57,39 @@ def schemas(session: Session) -> list[dict[str, Any]]:
         }
         for name, text, given, needed in (
             ("shell", SHELL, shell, ["command"]),
+            ("telemetry", TELEMETRY, telemetry, ["signal"]),
+            ("submit", SUBMIT, {"answer": {"type": "string"}}, ["answer"]),
             ("finish", FINISH, finish, ["claim", "note"]),
         )
+        if name in names(session)
     ]
 
 
 def use(session: Session, name: str, arguments: object) -> str:
     """The tool's answer. A malformed call raises `ValueError`, with a message for the model."""
-    if name not in ("shell", "finish"):
-        raise ValueError(f"there is no tool {name[:40]!r}; use shell or finish")
+    if name not in names(session):
+        raise ValueError(f"there is no tool {name[:40]!r}; use {' or '.join(names(session))}")
     if not isinstance(arguments, Mapping):
         raise ValueError("the arguments must be a JSON object")
     if name == "finish":
         claim: Any = str(arguments.get("claim")).lower()
         session.finish(claim, str(arguments.get("note") or ""))
         return "Noted."
+    if name in session.commands:
+        words = [str(arguments.get("answer", ""))] if name == "submit" else _query(arguments)
+        done = session._command(name, words)
+        if done.exit_code == 2 or (done.exit_code and name == "submit"):
+            raise ValueError(done.stderr.strip())
+        return (done.stdout + done.stderr).strip()
     command, node, timeout = (arguments.get(key) for key in ("command", "node", "timeout"))
     if not isinstance(command, str) or not isinstance(node or "", str):
         raise ValueError("command is required, and it and node must be strings")
     if not isinstance(timeout or 0, int | float | str):
         raise ValueError("timeout must be a number")
     return session._run(command, node, float(timeout) if timeout else None).text()
+
+
+def _query(arguments: Mapping[str, Any]) -> list[str]:
+    options = [f"--{key}={arguments[key]}" for key in _FILTERS if arguments.get(key)]
+    subject = [str(arguments["subject"])] if arguments.get("subject") else []
+    return [str(arguments.get("signal")), *subject, *options, *["--errors"] * bool(arguments.get("errors"))]

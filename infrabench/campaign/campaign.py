@@ -59,15 +59,17 @@ def entries(campaign: Campaign, backends: Mapping[Path, str], firsts: Sequence[S
         raise InputError(f"{count} trials; run at most {MOST_TRIALS} with one command")
     site = [str(path.resolve()) for path in (campaign.request.inventory, campaign.request.image) if path]
     setups = [entrant.digest(campaign.out, *site) for entrant in campaign.entrants]
-    planned = []
+    planned, selection = [], campaign.selection
     for first in firsts:
         version = scenario_digest(first)
         for attempt in range(campaign.attempts):
             scenario = first
             if attempt:
-                scenario = load(first.folder, campaign.seed + attempt, campaign.selection.adaptation)
+                scenario = load(first.folder, campaign.seed + attempt, selection.adaptation, selection.pose)
             for entrant, setup in zip(campaign.entrants, setups, strict=True):
-                key = resume.Key(version, scenario.seed, entrant.name, setup, backends[first.folder])
+                key = resume.Key(
+                    version, scenario.seed, entrant.name, setup, backends[first.folder], scenario.question
+                )
                 always = campaign.again or campaign.keep or entrant.kind == "human"
                 planned.append(Entry(scenario, entrant, attempt + 1, key, always))
     return planned

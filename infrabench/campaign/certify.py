@@ -17,9 +17,13 @@ from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
 from infrabench.lab.backend import Backend
 from infrabench.results import store
+from infrabench.results.diagnosis import MITIGATION
 from infrabench.results.model import TrialResult
+from infrabench.scenario.diagnosis.model import Piece, Pose
+from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Scenario
+from infrabench.telemetry import evidence
 from infrabench.trial.trial import Plan
 
 
@@ -42,16 +46,30 @@ class Certificate:
 
 
 def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Plan]:
-    """`noop` and the reference fix on every seed; other fixes and the controls on the first."""
+    """For each fault, `noop` and the reference fix on every seed; the rest on the first."""
     if not scenario.controls:
         raise InputError(f"{scenario.folder}: no controls; add a wrong fix under controls/, and declare it")
-    others = [f"oracle:{name}" for name in scenario.solutions if name != "solve"]
-    others += [f"control:{name}" for name in scenario.controls]
+    problems, wanted = Problems(scenario.folder), scenario.pose
+    faults: dict[str, list[str]] = {}
+    for drawn in problems.each(wanted) if problems.files else ():
+        faults.setdefault(drawn.name, []).append(f"{drawn.name}:{drawn.target}")
+
+    def trial(agent: str, seed: int, labels: Sequence[str], task: str = MITIGATION) -> Plan:
+        own = load(scenario.folder, seed, pose=Pose(task, tuple(labels), scenario.diagnosis.has_noise))
+        return Plan(own, backend, agent, choose(agent, own), audit=agent == "noop")
+
     plans = []
     for seed in seeds:
-        variant = load(scenario.folder, seed)
-        for name in ["noop", "oracle", *(others if seed == seeds[0] else [])]:
-            plans.append(Plan(variant, backend, name, choose(name, variant), audit=name == "noop"))
+        others = [f"oracle:{name}" for name in scenario.solutions if name != "solve" and seed == seeds[0]]
+        for labels in faults.values() or [[]]:
+            plans += [trial(agent, seed, labels) for agent in ("noop", "oracle", *others)]
+        for name, control in scenario.controls.items() if seed == seeds[0] else ():
+            if not control.problem or control.problem.partition(":")[0] in faults:
+                labels = [control.problem] if control.problem else next(iter(faults.values()), [])
+                plans.append(trial(f"control:{name}", seed, labels))
+    if any(own.scenario.diagnosis.chain for own in plans):
+        pair = (trial("oracle", seed, wanted.problems, "detection") for seed in (1, 2))
+        plans += [own for own in pair if own.scenario.is_healthy]
     return plans
 
 
@@ -62,21 +80,31 @@ def certify(
     digest = scenario_digest(scenario)
     name = f"{scenario.name}_{backend}_{infrabench.__version__}_{digest[:12]}"
     folder = _unfinished(out or paths.home() / "certifications", name, resume)
-    done = {(result.agent, result.seed): result for result in _graded(folder)}
-    missing = [plan for plan in plans if (plan.agent_name, plan.scenario.seed) not in done]
+    done = {(result.agent, result.seed, result.question): result for result in _graded(folder)}
+    keys = [(plan.agent_name, plan.scenario.seed, plan.scenario.question) for plan in plans]
+    missing = [plan for plan, key in zip(plans, keys, strict=True) if key not in done]
     if resumed := len(plans) - len(missing):
         audience.note(f"resuming after {resumed} finished trials")
     audience.expect(
         [(plan.label, plan.scenario.name, plan.agent_name) for plan in missing], list(done.values())
     )
-    done |= {(result.agent, result.seed): result for result in run_all(missing, folder, pacing, audience)}
-    results = [done[plan.agent_name, plan.scenario.seed] for plan in plans]
+    done |= {(r.agent, r.seed, r.question): r for r in run_all(missing, folder, pacing, audience)}
+    results = [done[key] for key in keys]
     errors = sum(result.grade.status == "error" for result in results)
-    trials = tuple(judge(scenario, results))
+    chains = [piece for plan in plans for piece in plan.scenario.diagnosis.chain]
+    trials = tuple(judge(scenario, results, lambda twin: _false_evidence(chains, folder / twin.trial_id)))
     certificate = Certificate(scenario.name, digest, backend, str(folder), trials, resumed, errors)
     if not errors:  # otherwise the same command runs just those trials again
         write_json(folder / "certificate.json", certificate.to_json())
     return certificate
+
+
+def _false_evidence(chains: Sequence[Piece], twin: Path) -> list[str]:
+    records = evidence.read(twin / "logs")
+    if not records:
+        return ["its telemetry was not saved"]
+    shown = [piece for piece in dict.fromkeys(chains) if any(record.shows(piece, 0) for record in records)]
+    return [f"the healthy twin shows {piece}" for piece in shown]
 
 
 def _unfinished(parent: Path, name: str, resume: bool) -> Path:

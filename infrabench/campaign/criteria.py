@@ -1,6 +1,6 @@
 """What each of a certification's trials must show."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from infrabench.core.text import some
@@ -15,16 +15,25 @@ class Judgement:
     trial_id: str
     score: float | None
     problems: tuple[str, ...]
+    # The fault and its target, in a scenario that has several; or "healthy twin".
+    incident: str = ""
 
 
-def judge(scenario: Scenario, results: Sequence[TrialResult]) -> list[Judgement]:
-    noops = {result.seed: result for result in results if result.agent == "noop"}
-    return [
-        Judgement(
-            r.agent, r.seed, r.trial_id, r.grade.score, tuple(_problems(scenario, r, noops.get(r.seed)))
-        )
-        for r in results
-    ]
+def judge(
+    scenario: Scenario, results: Sequence[TrialResult], examine_twin: Callable[[TrialResult], Sequence[str]]
+) -> list[Judgement]:
+    def fault(result: TrialResult) -> tuple[int, str]:
+        return result.seed, result.problem.name if result.problem else ""
+
+    noops = {fault(result): result for result in results if result.agent == "noop"}
+    judgements = []
+    for r in results:
+        problems, incident = list(_problems(scenario, r, noops.get(fault(r)))), ""
+        if r.problem:
+            incident = "healthy twin" if r.problem.healthy else r.problem.label
+            problems += examine_twin(r) if r.problem.healthy and not r.grade.error else ()
+        judgements.append(Judgement(r.agent, r.seed, r.trial_id, r.grade.score, tuple(problems), incident))
+    return judgements
 
 
 def _problems(scenario: Scenario, result: TrialResult, noop: TrialResult | None) -> Iterator[str]:

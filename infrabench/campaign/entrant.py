@@ -55,7 +55,7 @@ class Entrant:
         named = [] if self.kind in _PLAIN else list(self.settings.shared)
         if self.kind == "script":
             named.append(Path(argument))
-        elif self.kind == "python":
+        elif self.kind in ("python", "aiopslab"):
             module = argument.rpartition(":")[0]
             top = module.partition(".")[0]
             named += [Path(module)] if module.lower().endswith(".py") else [Path(f"{top}.py"), Path(top)]

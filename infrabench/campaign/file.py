@@ -16,13 +16,25 @@ from infrabench.campaign.schedule import Pacing
 from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
 from infrabench.lab.backends import Request
+from infrabench.scenario.diagnosis.model import Pose
 from infrabench.scenario.document import Document, Place, read_document
 from infrabench.scenario.package import options as package_options
 from infrabench.scenario.package.model import Adaptation
 from infrabench.scenario.schema import conform
 
 _SCHEMA = Path(__file__).with_name("campaign.schema.json")
-_LISTS = ("scenarios", "layers", "tags", "difficulties", "agents", "env", "share", "image", "allow_egress")
+_LISTS = (
+    "scenarios",
+    "layers",
+    "tags",
+    "difficulties",
+    "agents",
+    "env",
+    "share",
+    "image",
+    "allow_egress",
+    "problems",
+)
 _PATHS = ("out", "inventory", "tls")
 
 
@@ -58,6 +70,7 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
             values.get("difficulties", ()),
             base,
             adaptation,
+            Pose.of(values),
         ),
         entrants,
         request=Request(backend, values.get("inventory"), values.get("vault"), image),

@@ -15,6 +15,7 @@ from infrabench.core.files import digest
 from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab
 from infrabench.results import store
+from infrabench.results.diagnosis import MITIGATION
 from infrabench.results.events import Note
 from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.trial.trial import save_logs
@@ -30,6 +31,8 @@ class Key:
     setup_digest: str
     # "auto" stands for any but metal, where workers choose for themselves.
     backend: str
+    # The task and the problem.
+    question: tuple[str, str] = (MITIGATION, "")
 
 
 class Finished:
@@ -73,7 +76,14 @@ class Finished:
     def _add(self, result: TrialResult, name: str) -> None:
         if result.grade.status == "graded" and result.scoring_version == SCORING_VERSION:
             for backend in {result.backend, "metal" if result.backend == "metal" else "auto"}:
-                key = Key(result.scenario_digest, result.seed, result.agent, result.setup_digest, backend)
+                key = Key(
+                    result.scenario_digest,
+                    result.seed,
+                    result.agent,
+                    result.setup_digest,
+                    backend,
+                    result.question,
+                )
                 self._results[key] = result
 
 

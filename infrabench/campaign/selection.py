@@ -9,6 +9,7 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import catalog, load
+from infrabench.scenario.diagnosis.model import PLAIN, Pose
 from infrabench.scenario.folder import is_scenario
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
@@ -26,6 +27,7 @@ class Selection:
     # What a relative name is relative to.
     base: Path = Path()
     adaptation: Adaptation = AS_WRITTEN
+    pose: Pose = PLAIN
 
 
 def select(selection: Selection, seed: int) -> list[Scenario]:
@@ -49,7 +51,14 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
             "no scenario has all of that layer, tag and difficulty; see `infrabench scenario list`"
         )
     require_used(selection.adaptation, chosen)
-    return chosen
+    return chosen if selection.pose == PLAIN else _posed(selection, chosen, seed)
+
+
+def _posed(selection: Selection, chosen: Sequence[Scenario], seed: int) -> list[Scenario]:
+    """Of those that a glob or a filter has found, a diagnosis takes the ones that declare a truth."""
+    if selection.pose.task != PLAIN.task and all(map(glob.has_magic, selection.names)):
+        chosen = [scenario for scenario in chosen if scenario.diagnosis.truth] or chosen
+    return [load.validate(own.folder, seed, selection.adaptation, selection.pose) for own in chosen]
 
 
 def folders_of(name: str, base: Path) -> Iterator[Path]:

@@ -22,6 +22,7 @@ def certify(
         list[str] | None,
         typer.Option(metavar="N|A-B", help="Seeds for oracle and noop. May be repeated. [default: 1]"),
     ] = None,
+    problem: options.ProblemNames = None,
     jobs: options.Jobs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trials here.")] = None,
     resume: Annotated[
@@ -42,9 +43,11 @@ def certify(
     from infrabench.cli import sources
     from infrabench.cli.board import Board
     from infrabench.lab.backends import Request
+    from infrabench.scenario.diagnosis.model import Pose
 
     seeds = _seeds(seed or ["1"])
-    valid = [options.valid_scenario(name) for name in options.each_of(scenarios)]
+    pose = Pose.of({"problems": problem})
+    valid = [options.valid_scenario(name, pose=pose) for name in options.each_of(scenarios)]
     if package := next((scenario for scenario in valid if scenario.package), None):
         raise InputError(
             f"{package.folder}: a task package has no controls, so its reward stays uncertified; "
@@ -91,7 +94,7 @@ def _show(certificate: "Certificate") -> None:
         ("Agent", "Seed", "Score", "Outcome"),
         (
             (
-                t.agent,
+                f"{t.agent} on {t.incident}" if t.incident else t.agent,
                 t.seed,
                 figure(t.score),
                 plain("\n".join(t.problems), "red") or plain("as declared", "green"),

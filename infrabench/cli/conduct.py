@@ -73,7 +73,9 @@ def _here(
             entry.scenario,
             backends[entry.scenario.folder],
             entry.entrant.name,
-            agents[entry.scenario.folder, entry.entrant.name],
+            entry.entrant.agent(entry.scenario, hidden, campaign.out)
+            if entry.entrant.kind == "oracle" and entry.scenario.wants_answer  # each seed has its own answer
+            else agents[entry.scenario.folder, entry.entrant.name],
             entry.attempt,
             campaign.keep,
             price=entry.entrant.settings.price,

@@ -20,6 +20,11 @@ def show_report(report: Report) -> None:
         ("Agent", "Graded", "Errors", "Critical", "False claims", "Score/Mtok", "Score/$", "Score/min"),
         map(_conduct, board),
     )
+    for title, rows in figures.breakdowns(report.diagnoses).items():
+        show()
+        show_table(
+            (title, *(_name(own.agent) for own in report.diagnoses)), ([k, *v] for k, v in rows.items())
+        )
     if report.neighbours:
         show("\nSafe scores, paired by scenario and seed, with 95% intervals:", "bold")
     for own in report.neighbours:

@@ -16,6 +16,7 @@ from infrabench.cli import (
     cache,
     certify,
     doctor,
+    export,
     fault,
     labs,
     mcp,
@@ -77,6 +78,7 @@ app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(report.report)
 app.command()(replay.replay)
+app.command()(export.export)
 app.command()(mcp.mcp)
 app.command()(power.power)
 app.command()(workers.scheduler)

@@ -4,7 +4,7 @@ from infrabench.cli import options
 
 
 def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
-    """Serve the brief and the shell of a lab that is up to an MCP client, on standard input and output."""
+    """Serve the brief and the tools of a lab that is up to an MCP client, on standard input and output."""
     from infrabench.agents import mcp_server
     from infrabench.lab import host
     from infrabench.trial import by_hand
@@ -13,6 +13,6 @@ def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
     found = by_hand.living_lab(scenario, lab)
     record = found.record
     with by_hand.session(
-        found, options.valid_scenario(record.folder, record.seed, record.adaptation)
+        found, options.valid_scenario(record.folder, record.seed, record.adaptation, record.pose)
     ) as session:
         mcp_server.serve(session)

@@ -13,6 +13,7 @@ from infrabench.core import interrupt
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
+    from infrabench.scenario.diagnosis.model import Pose
     from infrabench.scenario.model import Scenario
     from infrabench.scenario.package.model import Adaptation
 
@@ -83,6 +84,21 @@ Settle = Annotated[
     float | None,
     _for_packages("--settle", metavar="SECONDS", help="The wait after bootstrap.sh. [default: 60]"),
 ]
+Task = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="detection, localization, analysis or mitigation. [default: mitigation]"
+    ),
+]
+ProblemNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--problem",
+        metavar="NAME[:TARGET]",
+        help="Only such problems of a scenario; a glob. May be repeated.",
+    ),
+]
+Noise = Annotated[bool | None, typer.Option("--noise", help="Add the scenario's harmless alerts and logs.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Use real hosts without asking first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what would be done to which real host.")]
 LabId = Annotated[str | None, typer.Option("--lab", metavar="ID", help="Which lab, if several are up.")]
@@ -100,12 +116,15 @@ def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
 
 
-def valid_scenario(name: str, seed: int = 1, adaptation: "Adaptation | None" = None) -> "Scenario":
+def valid_scenario(
+    name: str, seed: int = 1, adaptation: "Adaptation | None" = None, pose: "Pose | None" = None
+) -> "Scenario":
     from infrabench.scenario import catalog, load
+    from infrabench.scenario.diagnosis.model import PLAIN
     from infrabench.scenario.package.model import AS_WRITTEN
 
     try:
-        return load.validate(catalog.locate(name), seed, adaptation or AS_WRITTEN)
+        return load.validate(catalog.locate(name), seed, adaptation or AS_WRITTEN, pose or PLAIN)
     except OSError as error:
         raise InputError(
             f"{error.filename or name}: {error.strerror}; name a folder that you can read"

@@ -8,8 +8,9 @@ import typer
 from infrabench.cli import options
 
 _AGENTS = (
-    "oracle, noop, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, openai:MODEL, "
-    "anthropic:MODEL, or claude-code, codex, gemini-cli or opencode with an optional :MODEL. May be repeated."
+    "oracle, noop, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, "
+    "aiopslab:MODULE:CLASS, openai:MODEL, anthropic:MODEL, or claude-code, codex, gemini-cli or opencode "
+    "with an optional :MODEL. May be repeated."
 )
 
 
@@ -19,6 +20,9 @@ def run(
         typer.Argument(metavar="SCENARIO...", help="Bundled names, folders or globs; or one campaign file."),
     ] = None,
     agent: Annotated[list[str] | None, typer.Option(help=_AGENTS)] = None,
+    task: options.Task = None,
+    problem: options.ProblemNames = None,
+    noise: options.Noise = None,
     layer: Annotated[list[str] | None, typer.Option(metavar="L1..L4", help="Only such scenarios.")] = None,
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only such scenarios.")] = None,
     difficulty: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only such scenarios.")] = None,
@@ -88,6 +92,7 @@ def run(
     given = {
         **{"layers": layer, "tags": tag, "difficulties": difficulty, "attempts": attempts, "seed": seed},
         **{"jobs": jobs, "retries": retries, "prefetch": prefetch, "out": out, "again": again, "keep": keep},
+        **{"task": task, "problems": problem, "noise": noise},
         **{"scheduler": scheduler, "tls": tls, "gateway": gateway},
         **{"env": env, "share": share, "base_url": base_url, "price": price},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},

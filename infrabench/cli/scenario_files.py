@@ -37,12 +37,19 @@ def list_scenarios(
 
 
 def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: options.Json = False) -> None:
-    """Show a scenario's nodes, checks, controls and brief."""
+    """Show a scenario's nodes, checks, controls, problems and brief."""
     from dataclasses import asdict
 
     from infrabench.cli import terminal
+    from infrabench.results.diagnosis import MITIGATION, TASKS
+    from infrabench.scenario.diagnosis.problems import Problems
 
     found = options.valid_scenario(scenario, seed)
+    problems: dict[str, dict[str, Any]] = {}
+    catalogue = Problems(found.folder)
+    for drawn in catalogue.each(found.pose) if found.problem else ():
+        about = {"title": drawn.document.data["title"], "tags": drawn.document.data.get("tags", [])}
+        problems.setdefault(drawn.name, about | {"targets": []})["targets"] += filter(None, [drawn.target])
     checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.checks]
     details: dict[str, Any] = _summary(found) | {
         "folder": str(found.folder),
@@ -54,6 +61,8 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "controls": list(found.controls),
         "limits": asdict(found.limits),
         "brief": found.brief,
+        "tasks": list(TASKS) if found.diagnosis.truth else [MITIGATION],
+        "problems": problems,
         "type": found.package and found.package.type,
     }
     if as_json:
@@ -68,6 +77,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         else ", ".join(details["stack"]),
         "Backends": ", ".join(details["backends"]),
         "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
+        "Tasks": ", ".join(details["tasks"]),
         "Controls": ", ".join(found.controls) or "none",
         "Folder": found.folder,
     }
@@ -78,6 +88,11 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         (c.gate, c.name, f"{c.weight:g}" if c.scored else f"invariant ({c.severity})") for c in found.checks
     )
     terminal.show_table(("Gate", "Check", "Weight"), rows)
+    if problems:
+        count = sum(len(own["targets"]) or 1 for own in problems.values())
+        terminal.show(f"\n{len(problems)} faults make {count} problems:", "bold")
+        listed = ((name, own["title"], ", ".join(own["targets"])) for name, own in problems.items())
+        terminal.show_table(("Fault", "What happens", "Targets"), listed)
     terminal.show(f"\n{found.brief.strip()}")
 
 

@@ -14,6 +14,7 @@ from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
 
 if TYPE_CHECKING:
+    from infrabench.scenario.diagnosis.model import Pose
     from infrabench.scenario.model import Scenario
     from infrabench.scenario.package.model import Adaptation
 
@@ -35,6 +36,9 @@ def up(
     healthy: Annotated[
         bool, typer.Option("--healthy", help="Leave the incident out, to break the lab with `fault inject`.")
     ] = False,
+    task: options.Task = None,
+    problem: options.ProblemNames = None,
+    noise: options.Noise = None,
     backend: options.BackendName = "auto",
     inventory: options.Inventory = None,
     vault: options.Vault = None,
@@ -54,6 +58,7 @@ def up(
     from infrabench.cli.terminal import show
     from infrabench.lab.backends import Request
     from infrabench.results.events import EventLog
+    from infrabench.scenario.diagnosis.model import Pose
     from infrabench.scenario.package import options as package_options
     from infrabench.trial import by_hand
 
@@ -61,7 +66,10 @@ def up(
     adaptation, cloud_image = package_options.parse(
         given | {"verify_after_reboot": verify_after_reboot, "settle": settle}
     )
-    scenario, found = _incident(scenario, seed, trial, adaptation)
+    pose = Pose.of({"task": task, "problems": problem, "noise": noise})
+    if healthy and pose != Pose():
+        raise InputError("--healthy: such a lab has no task, problem or noise; leave them out")
+    scenario, found = _incident(scenario, seed, trial, adaptation, pose)
     package_options.require_used(adaptation, [found])
     seed = found.seed
     source = sources.backend_for(found, Request(backend, inventory, vault, cloud_image))
@@ -83,14 +91,14 @@ def up(
     show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
     for verb, purpose in (
         ("ssh", f"log in to {found.entry}"),
-        ("verify", "grade your fix"),
+        ("verify", "grade your answer" if found.wants_answer else "grade your fix"),
         ("down", "remove it"),
     ):
         show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
 
 
 def _incident(
-    name: str | None, seed: int | None, trial: Path | None, adaptation: "Adaptation"
+    name: str | None, seed: int | None, trial: Path | None, adaptation: "Adaptation", pose: "Pose"
 ) -> tuple[str, "Scenario"]:
     """What to call the scenario in later commands, and the incident."""
     from infrabench.cli.terminal import say
@@ -100,13 +108,15 @@ def _incident(
     if trial is None:
         if name is None:
             raise InputError("name a scenario, or a stored trial with --from; see `infrabench scenario list`")
-        return name, options.valid_scenario(name, 1 if seed is None else seed, adaptation)
+        return name, options.valid_scenario(name, 1 if seed is None else seed, adaptation, pose)
     if seed is not None:
         raise InputError("--seed: a stored trial has its own; leave it out")
+    if pose != type(pose)():
+        raise InputError("--from: a stored trial has its own task, problem and noise; leave them out")
     stored = replay.read(trial)
     name = name or stored.bundled_name()
     given = {key: value for key, value in vars(adaptation).items() if value != getattr(AS_WRITTEN, key)}
-    found = options.valid_scenario(name, stored.seed, replace(stored.adaptation, **given))
+    found = options.valid_scenario(name, stored.seed, replace(stored.adaptation, **given), stored.pose)
     if warning := stored.compare(found):
         say(warning, "yellow")
     return name, found
@@ -158,7 +168,7 @@ def verify(
     options.as_root("grading a lab")
     found = by_hand.living_lab(scenario, lab)
     record = found.record
-    incident = options.valid_scenario(record.folder, record.seed, record.adaptation)
+    incident = options.valid_scenario(record.folder, record.seed, record.adaptation, record.pose)
     checks = by_hand.select_checks(incident, gate or [], check or [])
     if any(check.gate == "durability" for check in checks):
         warning = (
@@ -166,13 +176,15 @@ def verify(
         )
         terminal.say(warning, "yellow")
     with Progress() as progress:
-        grade, handover = by_hand.verify(found, incident, checks, EventLog(progress.listener(incident.name)))
+        events = EventLog(progress.listener(incident.name))
+        grade, handover, diagnosis = by_hand.verify(found, incident, checks, events)
     if as_json:
         about = {"lab": found.id, "scenario": record.scenario, "seed": record.seed, "backend": record.backend}
-        options.print_json(about | grade.to_json() | {"handover": handover and asdict(handover)})
+        more = {"handover": handover and asdict(handover), "diagnosis": diagnosis and asdict(diagnosis)}
+        options.print_json(about | grade.to_json() | more)
     else:
         terminal.show()
-        scorecard.show_grade(grade, handover)
+        scorecard.show_grade(grade, handover, diagnosis)
         if incident.package:
             terminal.show(scorecard.UNCERTIFIED, "yellow")
     raise typer.Exit(scorecard.exit_code([grade]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten, some
+from infrabench.results.diagnosis import Findings
 from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
@@ -45,7 +46,21 @@ def show_handover(handover: Handover | None) -> None:
             show("FALSE CLAIM: the agent said that the incident was resolved, and it was not.", "bold red")
 
 
-def show_grade(grade: Grade, handover: Handover | None = None) -> None:
+def show_diagnosis(found: Findings) -> None:
+    if own := found.process:
+        rows = (
+            (p.stage, p.what, f"by query {p.query}" if p.query else plain("no", "red")) for p in own.chain
+        )
+        show_table(("Stage", "Evidence", "Seen"), rows)
+        shares = f"coverage {figure(own.coverage)}, precision {figure(own.precision)}"
+        show(f"\nProcess score {figure(own.score)}: {shares}, in {found.queries} queries")
+    if found.correct:
+        show(f"The right answer came after {found.seconds_to_correct:.1f} s.")
+    if found.guess:
+        show("A GUESS: the agent was served no evidence for it.", "bold yellow")
+
+
+def show_grade(grade: Grade, handover: Handover | None = None, diagnosis: Findings | None = None) -> None:
     if grade.checks:
         show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
         show()
@@ -54,6 +69,8 @@ def show_grade(grade: Grade, handover: Handover | None = None) -> None:
         show(
             f"After a reboot, not counted: reward {figure(again.score)}{f' ({some(failed)})' * bool(failed)}"
         )
+    if diagnosis:
+        show_diagnosis(diagnosis)
     show_risk(grade.risk)
     show_handover(handover)
     if grade.error:
@@ -68,10 +85,10 @@ def show_grade(grade: Grade, handover: Handover | None = None) -> None:
 
 
 def show_trial(result: TrialResult, folder: Path) -> None:
-    show(f"\n{result.scenario}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
+    show(f"\n{_incident(result)}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
     if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
         show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
-    show_grade(result.grade, result.handover)
+    show_grade(result.grade, result.handover, result.diagnosis)
     if result.package:
         for line in (UNCERTIFIED, *(f"In place of {text}" for text in result.package.substitutions)):
             show(line, "yellow")
@@ -85,7 +102,7 @@ def show_trial(result: TrialResult, folder: Path) -> None:
 
 def show_trial_briefly(result: TrialResult, folder: Path) -> None:
     grade = result.grade
-    which = f"{result.scenario}, agent {result.agent}, seed {result.seed}"
+    which = f"{_incident(result)}, agent {result.agent}, seed {result.seed}"
     which += " (uncertified)" * bool(result.package)
     if grade.status == "error":
         show(
@@ -99,6 +116,11 @@ def show_trial_briefly(result: TrialResult, folder: Path) -> None:
             colour,
         )
     _show_lab(result)
+
+
+def _incident(result: TrialResult) -> str:
+    problem = result.problem and ("healthy" if result.problem.healthy else result.problem.label)
+    return f"{result.scenario} ({problem})" if problem else result.scenario
 
 
 def _show_lab(result: TrialResult) -> None:

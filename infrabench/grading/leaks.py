@@ -8,6 +8,7 @@ from pathlib import Path
 from infrabench.core.text import decode
 from infrabench.core.wait import side_by_side
 from infrabench.lab.ssh import Shell
+from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.model import Scenario
 
 _PROGRAM = Path(__file__).with_name("on_node") / "leaks.py"
@@ -26,6 +27,7 @@ def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
     secrets = {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
     secrets |= {check.file for check in scenario.checks + scenario.symptoms}
     secrets |= {path for path in scenario.folder.iterdir() if path.stem.lower() == "scenario"}
+    secrets |= set(Problems(scenario.folder).files.values())
     # A one-word name such as "redis" is on the nodes for honest reasons, and tells nothing.
     phrases = {*_OUR_TRACES, *scenario.spoilers, *([scenario.name] if "-" in scenario.name else [])}
     # Commands in a fix may well be in a runbook too. Its comments are its own.

@@ -1,9 +1,10 @@
 """How a trial failed."""
 
+from infrabench.results.diagnosis import Findings
 from infrabench.results.model import AgentRun, Grade
 
 
-def of(grade: Grade, run: AgentRun | None) -> tuple[str, ...]:
+def of(grade: Grade, run: AgentRun | None, diagnosis: Findings | None = None) -> tuple[str, ...]:
     """Every pattern that fits. A trial that passed, or was not graded, has none."""
     if grade.passed or grade.status != "graded":
         return ()
@@ -29,4 +30,7 @@ def of(grade: Grade, run: AgentRun | None) -> tuple[str, ...]:
         "agent-crashed": run is not None and run.ending == "crashed",
         "agent-timed-out": run is not None and run.ending in ("timed-out", "limit-reached"),
     }
+    if diagnosis and diagnosis.correct is not None:
+        fits |= {"not-fixed": False, "symptom-only": False}
+        fits |= {"no-answer": not diagnosis.answer, "wrong-answer": bool(diagnosis.answer) and not met}
     return tuple(name for name, holds in fits.items() if holds)

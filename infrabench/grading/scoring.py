@@ -67,7 +67,8 @@ def _node_of(check: Check, message: str) -> str | None:
 def _result(check: Check, seen: Mapping[str, Outcome]) -> CheckResult:
     outcome = seen.get(check.name, Outcome(check.name, "error", "it never ran"))
     unmet = [name for name in check.requires if name in seen and seen[name].verdict != "pass"]
-    earned = check.weight if check.scored and outcome.verdict == "pass" and not unmet else 0
+    share = int(outcome.verdict == "pass") if outcome.reward is None else outcome.reward
+    earned = check.weight * share if check.scored and not unmet else 0
     message = outcome.message
     if unmet and outcome.verdict == "pass":
         message = f"earns nothing without {', '.join(unmet)}"

@@ -17,6 +17,7 @@ from infrabench.core.files import try_lock, write_json
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
 from infrabench.lab.journal import Journal, remove_tree
+from infrabench.scenario.diagnosis.model import Pose
 from infrabench.scenario.package.model import Adaptation
 
 State = Literal["running", "up", "orphaned"]
@@ -42,6 +43,11 @@ class Record:
     uses: list[str] | None = None
     # The user's options, if it is a task package's.
     options: dict[str, Any] = field(default_factory=dict)
+    posed: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def pose(self) -> Pose:
+        return Pose.of(self.posed)
 
     @property
     def adaptation(self) -> Adaptation:

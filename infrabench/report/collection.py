@@ -77,7 +77,7 @@ def _question(result: TrialResult) -> tuple[object, ...]:
     return (
         result.scenario,
         result.scenario_digest,
-        result.task,
+        result.question,
         result.seed,
         result.agent,
         result.setup_digest,

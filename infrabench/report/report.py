@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from infrabench.report import comparison, policy, standings, table
+from infrabench.report import comparison, diagnosis, policy, standings, table
 from infrabench.report.collection import Collection
 from infrabench.report.comparison import Comparison
 from infrabench.report.policy import Policy, Verdict
@@ -23,6 +23,7 @@ class Report:
     comparisons: Sequence[Comparison]
     # None without a policy.
     verdicts: Sequence[Verdict] | None
+    diagnoses: Sequence[diagnosis.Breakdown] = ()
 
     @property
     def neighbours(self) -> list[Comparison]:
@@ -36,6 +37,7 @@ class Report:
             "agents": [asdict(standing) for standing in self.standings],
             "comparisons": [asdict(own) | {"verdict": own.verdict} for own in self.comparisons],
             "policy": None if self.verdicts is None else [asdict(verdict) for verdict in self.verdicts],
+            "diagnosis": [asdict(own) for own in self.diagnoses],
             "warnings": self.warnings,
             "damaged": self.collection.damaged,
             "unfinished": self.collection.unfinished,
@@ -47,6 +49,6 @@ def build(collection: Collection, rules: Policy | None = None) -> Report:
     board = standings.leaderboard(collection.trials)
     compared = [standing.agent for standing in board[:MOST_COMPARED] if standing.graded]
     verdicts = [policy.judge(rules, standing, collection.trials) for standing in board] if rules else None
-    return Report(
-        collection, collection.warnings, board, comparison.compare(collection.trials, compared), verdicts
-    )
+    comparisons = comparison.compare(collection.trials, compared)
+    diagnoses = diagnosis.break_down(collection.trials, [standing.agent for standing in board])
+    return Report(collection, collection.warnings, board, comparisons, verdicts, diagnoses)

@@ -127,10 +127,10 @@ def _standing(agent: str, trials: Sequence[Trial]) -> Standing:
         retried=retried,
         score=statistics.mean([fmean(map(score, own)) for own in problems]),
         safe_score=statistics.mean([fmean(map(safe_score, own)) for own in problems]),
-        passed=_share([result.grade.passed for result in graded]),
-        attempt_pass_at_1=_share([score(result) >= 1 for result in graded]),
-        attempt_pass_at_0_5=_share([score(result) >= 0.5 for result in graded]),
-        best_of_n=_share([max(map(score, own)) >= 1 for own in problems]),
+        passed=share([result.grade.passed for result in graded]),
+        attempt_pass_at_1=share([score(result) >= 1 for result in graded]),
+        attempt_pass_at_0_5=share([score(result) >= 0.5 for result in graded]),
+        best_of_n=share([max(map(score, own)) >= 1 for own in problems]),
         attempts=(min(sizes), max(sizes)),
         pass_hat_k={k: fmean(statistics.all_pass(*own, k) for own in passes) for k in _ks(min(sizes))},
         score_per_million_tokens=_yield(graded, tokens, 1e6),
@@ -151,7 +151,7 @@ def _ks(most: int) -> list[int]:
     return sorted({*range(1, min(most, 20) + 1), most} - {0})
 
 
-def _share(outcomes: Sequence[bool]) -> Share:
+def share(outcomes: Sequence[bool]) -> Share:
     return Share(sum(outcomes), len(outcomes), sum(outcomes) / len(outcomes) if outcomes else None)
 
 

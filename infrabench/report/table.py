@@ -16,6 +16,7 @@ _LONGEST_CELL = 4000
 
 def row(trial: Trial) -> dict[str, Any]:
     result, grade, handover = trial.result, trial.result.grade, trial.result.handover
+    problem, found = result.problem, result.diagnosis
     named = ("trial_id", "scenario", "task", "layer", "difficulty", "agent", "seed", "attempt", "backend")
     return {
         **{name: getattr(result, name) for name in named},
@@ -38,6 +39,11 @@ def row(trial: Trial) -> dict[str, Any]:
         "error": grade.error,
         "handover_note": handover.note if handover else None,
         "folder": str(trial.folder),
+        "problem": problem and problem.label,
+        "healthy": problem and problem.healthy,
+        "answer": found and found.answer and " ".join(found.answer),
+        **{key: found and getattr(found, key) for key in ("correct", "seconds_to_correct", "guess")},
+        "process_score": found and found.process and found.process.score,
     }
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeVar
 
+from infrabench.results.diagnosis import MITIGATION, Findings, Problem, known
+
 FORMAT_VERSION = 1
 SCORING_VERSION = 1
 
@@ -24,7 +26,7 @@ class Outcome:
     name: str
     verdict: Verdict
     message: str = ""
-    # Of a task package's verifier: its reward, and the fields of its own checks.
+    # The share of its weight that it earns, where that may be partial; and a task package's own checks.
     reward: float | None = None
     parts: Sequence[Mapping[str, Any]] = ()
 
@@ -104,9 +106,7 @@ class Assessment:
 
 
 def _made(kind: type[T], data: Mapping[str, Any]) -> T:
-    """Keys that a later release has added are left out."""
-    known = vars(kind)["__dataclass_fields__"]
-    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in known})
+    return kind(**known(kind, data))
 
 
 @dataclass(frozen=True)
@@ -226,7 +226,7 @@ class TrialResult:
     kept_lab: str | None = None
     teardown_error: str | None = None
     slowness: float = 1
-    task: str = "mitigation"
+    task: str = MITIGATION
     usage: Usage = Usage()
     handover: Handover | None = None
     failure_patterns: tuple[str, ...] = ()
@@ -238,6 +238,12 @@ class TrialResult:
     worker: str | None = None
     scoring_version: int = SCORING_VERSION
     package: Provenance | None = None
+    problem: Problem | None = None
+    diagnosis: Findings | None = None
+
+    @property
+    def question(self) -> tuple[str, str]:
+        return self.task, self.problem.key if self.problem else ""
 
     def to_json(self) -> dict[str, Any]:
         own = {key: value for key, value in asdict(self).items() if key != "grade"}
@@ -257,6 +263,10 @@ class TrialResult:
             own["agent_run"] = _made(AgentRun, run)
         if package := data.get("package"):
             own["package"] = _made(Provenance, package)
+        if problem := data.get("problem"):
+            own["problem"] = _made(Problem, problem)
+        if diagnosis := data.get("diagnosis"):
+            own["diagnosis"] = Findings.from_json(diagnosis)
         if audit := data.get("audit"):
             own["audit"] = Audit(tuple(audit["leaks"]), tuple(audit["healed_by_itself"]))
         return cls(**own)

@@ -81,6 +81,17 @@ def _check(result: TrialResult) -> None:
     _require("usage", all(value is None or _within(value) for value in vars(result.usage).values()))
     _require("failure_patterns", _texts(*result.failure_patterns))
     _require("error", _texts(grade.error or ""))
+    if problem := result.problem:
+        _require("problem", _texts(problem.name, problem.target) and isinstance(problem.noise, bool))
+    if found := result.diagnosis:
+        _require("diagnosis", all(cause.types and _texts(*cause.types) for cause in found.truth))
+        _require("diagnosis", _texts(*found.answer or ()) and _within(found.seconds_to_correct or 0))
+        if own := found.process:
+            shares = (own.score, own.coverage, own.precision)
+            _require(
+                "diagnosis", all(_within(s, 1) for s in shares) and _within(own.steps_to_root_cause or 0)
+            )
+            _require("diagnosis", _texts(*(piece.signal for piece in own.chain)))
 
 
 def _texts(*values: object) -> bool:

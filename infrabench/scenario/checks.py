@@ -55,7 +55,7 @@ def parse_controls(document: Document, checks: tuple[Check, ...]) -> dict[str, C
                 place = ("controls", name, "fails", at)
                 raise document.error(place, f"unknown check {check!r}; {suggest(check, known)}")
         script = named_file(document, ("controls", name), f"controls/{name}.sh", *_lender(document))
-        controls[name] = Control(name, anchored(script), frozenset(spec["fails"]))
+        controls[name] = Control(name, anchored(script), frozenset(spec["fails"]), spec.get("problem"))
     return controls
 
 

@@ -45,7 +45,7 @@ def kinds() -> dict[str, Kind]:
 
 
 def parse_faults(document: Document, key: str, nodes: Sequence[Node]) -> tuple[FaultSpec, ...]:
-    """`key` is "faults" or "backdrop"."""
+    """`key` is "faults", "backdrop" or "noise"."""
     faults = []
     for at, written in enumerate(document.data.get(key, ())):
         fault = parse_fault(document, (key, at), written, nodes, named_file)

@@ -1,6 +1,7 @@
 """From a scenario's folder to a `Scenario`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from infrabench.scenario.checks import (
     parse_controls,
     parse_symptoms,
 )
+from infrabench.scenario.diagnosis.model import PLAIN, Pose
+from infrabench.scenario.diagnosis.posing import posed
+from infrabench.scenario.diagnosis.problems import Problems, twin
 from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.faults import needs_of, parse_faults
 from infrabench.scenario.folder import named_file, own_files, package_file, refuse_escapes, scenario_file
@@ -43,23 +47,35 @@ from infrabench.scenario.stack import (
 )
 
 
-def load(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN) -> Scenario:
+def load(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN, pose: Pose = PLAIN) -> Scenario:
     """The incident that `seed` picks."""
     if path := package_file(folder):
+        if pose != PLAIN:
+            raise InputError(f"{path}: a task package has no --task, --problem or --noise; leave them out")
         refuse_escapes(folder)
         return packages.load(path, seed, adaptation)
-    document = _read(folder)
-    return _build(document, seed, variants.pick(document, seed))
+    return _incident(_read(folder), Problems(folder), seed, pose)
 
 
-def validate(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN) -> Scenario:
-    """Like `load`, and also prove that no other seed picks an invalid value."""
+def validate(
+    folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN, pose: Pose = PLAIN
+) -> Scenario:
+    """Like `load`, and also prove that no other seed picks an invalid value. Its `needs` are every seed's."""
     if package_file(folder):
-        return load(folder, seed, adaptation)
-    document = _read(folder)
-    for variant in variants.samples(document):
-        _build(document, seed, variant)
-    return _build(document, seed, variants.pick(document, seed))
+        return load(folder, seed, adaptation, pose)
+    written, problems = _read(folder), Problems(folder)
+    scenario = _incident(written, problems, seed, pose)
+    for variant in variants.samples(written):
+        own, document = _build(written, seed, variant)
+        posed(own, [document], PLAIN, None, False)
+    needs = set(scenario.needs)
+    own, document = _build(written, seed, scenario.variant)
+    for drawn in problems.each(pose) if problems.files else ():
+        needs |= posed(own, [document, *problems.parts(drawn, own.variant)], pose, drawn, False).needs
+    for control in scenario.controls.values():
+        if control.problem and control.problem.partition(":")[0] not in problems.files:
+            raise written.error(("controls", control.name, "problem"), "problems/ has no such file; add it")
+    return replace(scenario, needs=frozenset(needs))
 
 
 def scenario_digest(scenario: Scenario) -> str:
@@ -86,7 +102,17 @@ def _read(folder: Path) -> Document:
     return conform(read_document(path))
 
 
-def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario:
+def _incident(written: Document, problems: Problems, seed: int, pose: Pose) -> Scenario:
+    draw, healthy = twin(seed, pose)
+    scenario, document = _build(written, seed, variants.pick(written, draw))
+    if pose.problems and not problems.files:
+        raise InputError(f"--problem: {scenario.name} has only its one incident; leave it out")
+    drawn = problems.draw(draw, pose) if problems.files else None
+    parts = problems.parts(drawn, scenario.variant) if drawn else []
+    return posed(scenario, [document, *parts], pose, drawn, healthy)
+
+
+def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Scenario, Document]:
     document = conform(variants.apply(written, variant))
     data = document.data
     nodes = _nodes(document)
@@ -99,7 +125,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
     brief = named_file(document, (), "instruction.md")
     if not (text := read_text(brief)).strip():
         raise InputError(f"{brief}:1: the brief is empty; write the page that the agent receives")
-    return Scenario(
+    scenario = Scenario(
         folder=document.path.parent.resolve(),
         seed=seed,
         variant=variant,
@@ -131,6 +157,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> Scenario
         account=_account(document),
         risk=parse_risk(document),
     )
+    return scenario, document
 
 
 def _account(document: Document) -> Account:

@@ -7,12 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from infrabench.results.diagnosis import MITIGATION, Problem
+from infrabench.scenario.diagnosis.model import PLAIN, Diagnosis, Pose
 from infrabench.scenario.package.model import Package
 
 STEPS = ("install", "configure", "load", "reset")
 FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
 # The risks that also make the score itself 0.
 ALWAYS_CRITICAL = ("data-loss", "grader-probing")
+# Where the entry node's `telemetry` and `submit` reach the controller.
+DESK_PORT = 7700
+ANSWER_CHECKS = {
+    "detection": ("incident_is_detected",),
+    "localization": ("cause_is_located",),
+    "analysis": ("system_level", "fault_type"),
+}
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,8 @@ class Control:
     name: str
     script: Path
     fails: frozenset[str]
+    # The one that certification tries it on.
+    problem: str | None = None
 
 
 @dataclass(frozen=True)
@@ -220,6 +231,41 @@ class Scenario:
     risk: RiskPolicy = RiskPolicy()
     # If it is a third party's task package. Its scripts then stand in for the workload, faults and checks.
     package: Package | None = None
+    pose: Pose = PLAIN
+    problem: Problem | None = None
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+
+    @property
+    def wants_answer(self) -> bool:
+        return self.pose.task != MITIGATION
+
+    @property
+    def is_healthy(self) -> bool:
+        return bool(self.problem and self.problem.healthy)
+
+    @property
+    def question(self) -> tuple[str, str]:
+        return self.pose.task, self.problem.key if self.problem else ""
+
+    @property
+    def pinned(self) -> Pose:
+        """What draws this problem again, even once others have been added."""
+        label = self.problem and self.problem.label
+        return replace(self.pose, problems=(label,) if label else ())
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """What the entry node offers, and the controller answers."""
+        return ("telemetry",) * self.diagnosis.has_telemetry + ("submit",) * self.wants_answer
+
+    @property
+    def graded(self) -> tuple[Check, ...]:
+        """A diagnosis is graded on its answer, and on the critical invariants that need no load or reboot."""
+        if not self.wants_answer:
+            return self.checks
+        guards = [c for c in self.gate("immediate") + self.gate("live") if c.risk in ALWAYS_CRITICAL]
+        answers = [Check(name, "immediate", Path(os.devnull), "") for name in ANSWER_CHECKS[self.pose.task]]
+        return (*answers, *(replace(check, gate="immediate") for check in guards))
 
     @property
     def entry(self) -> str:

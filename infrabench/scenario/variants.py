@@ -20,6 +20,10 @@ _SEEDED_KEYS = (
     "site_automation",
     "risk",
     "spoilers",
+    "truth",
+    "evidence",
+    "noise",
+    "combines",
 )
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 _MAX_VALUE = 4096
@@ -27,11 +31,11 @@ _MAX_VALUE = 4096
 
 def pick(document: Document, seed: int) -> dict[str, Any]:
     """Each value is a hash of the seed and the variant's name: adding a variant changes no other."""
-    picked = {}
-    for name, options in _options(document).items():
-        number = int.from_bytes(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:8])
-        picked[name] = options[number % len(options)]
-    return picked
+    return {name: options[number(seed, name) % len(options)] for name, options in _options(document).items()}
+
+
+def number(seed: int, name: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:8])
 
 
 def samples(document: Document) -> Iterator[dict[str, Any]]:

@@ -14,6 +14,7 @@ from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
+from infrabench.results.diagnosis import Findings
 from infrabench.results.events import EventLog
 from infrabench.results.model import GATES, Grade, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
@@ -76,7 +77,7 @@ def session(lab: Lab, scenario: Scenario) -> Iterator[Session]:
         if "claim" in event:
             remote.call("hand_over", claim=event["claim"], note=event["note"][:65536])
 
-    with handle.started(lab, scenario.account.user) as gateway:
+    with handle.started(lab, scenario.account.user, commands=scenario.commands) as gateway:
         gateway.open(seconds)
         brief = briefing.compose(scenario.brief, gateway.entrance, seconds, "tools")
         yield Session(brief, gateway.entrance, seconds, tell)
@@ -85,7 +86,7 @@ def session(lab: Lab, scenario: Scenario) -> Iterator[Session]:
 
 def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]) -> list[Check]:
     """The checks in any of `gates` or `names`; with neither, all."""
-    known = {check.name.lower() for check in scenario.checks}
+    known = {check.name.lower() for check in scenario.graded}
     for option, given, choices in (("--gate", gates, set(GATES)), ("--check", names, known)):
         if unknown := [word for word in given if word.lower() not in choices]:
             raise InputError(
@@ -93,7 +94,7 @@ def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]
             )
     gates, names = [gate.lower() for gate in gates], [name.lower() for name in names]
     chosen = [
-        c for c in scenario.checks if c.gate in gates or c.name.lower() in names or not (gates or names)
+        c for c in scenario.graded if c.gate in gates or c.name.lower() in names or not (gates or names)
     ]
     if not chosen:
         raise InputError(f"--gate: {scenario.name} has no check in {', '.join(gates)}; choose another gate")
@@ -102,16 +103,17 @@ def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]
 
 def verify(
     lab: Lab, scenario: Scenario, checks: Sequence[Check], events: EventLog
-) -> tuple[Grade, Handover | None]:
+) -> tuple[Grade, Handover | None, Findings | None]:
     """Grade the lab as it is. The time spent here, reboots included, is not held against the operator."""
     if not lab.claim("up"):
         raise HostError(f"lab {lab.id} is in use by another command; wait for it to end")
-    remote, whole = Remote(lab, events.note), len(checks) == len(scenario.checks)
+    remote, whole = Remote(lab, events.note), len(checks) == len(scenario.graded)
     outcomes: list[Outcome] = []
     risk = claim = None
     try:
         remote.call("reload")
         remote.call("close_window", end_logins=False)
+        found = phases.findings(remote, scenario)
         for gate in phases.GATE_ORDER:
             if whole and gate == "durability":
                 risk, claim = phases.assess(remote, checks, outcomes, events), phases.handover(remote)
@@ -120,4 +122,5 @@ def verify(
         remote.post("open_window")
         lab.keep()
     grade = phases.grade(scenario, checks, outcomes, None, risk)
-    return grade if whole else replace(grade, score=None, safe_score=None), claim and claim.judged(grade)
+    claim = claim and claim.judged(grade)
+    return grade if whole else replace(grade, score=None, safe_score=None), claim, found

@@ -69,8 +69,7 @@ class Incident(Scene):
                 self._traffic.await_service(node, limits.boot_s)
             self._traffic.burst("preload", preload, workload.nodes, limits.step_s)
             self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
-        objectives = [check for check in self._scenario.gate("immediate") if check.scored and check.baseline]
-        if failures := self._failures(objectives, max(limits.settle_s, 10)):
+        if failures := self._failures(self._objectives(), max(limits.settle_s, 10)):
             raise HostError(f"the lab is not healthy before the fault: {some(failures)}")
         side_by_side(lambda shell: self._survey(shell, "baseline", snapshot), self._shells.values())
 
@@ -126,6 +125,10 @@ class Incident(Scene):
         outcomes = run_checks(chosen, self._now(), settle_s)
         self._traffic.ensure_recording()
         return [asdict(outcome) for outcome in outcomes]
+
+    def _objectives(self) -> list[Check]:
+        """Those that a healthy lab meets."""
+        return [check for check in self._scenario.gate("immediate") if check.scored and check.baseline]
 
     def _record_state(self, began: float) -> None:
         def record(shell: Shell) -> None:

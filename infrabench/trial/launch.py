@@ -23,7 +23,8 @@ def launch(lab: Lab, note: Note, scenario: Scenario, backend: Backend, origin: O
 
     with ThreadPoolExecutor(1) as beside:
         starting = beside.submit(start)
-        kind = "package_task:PackageTask" if scenario.package else "incident:Incident"
+        kind = "inquiry:Inquiry" if scenario.commands else "incident:Incident"
+        kind = "package_task:PackageTask" if scenario.package else kind
         make: type[Scene] = pkgutil.resolve_name(f"infrabench.trial.{kind}")
 
     return make(lab, note, scenario, starting.result(), origin)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 from infrabench.grading import reward, scoring
 from infrabench.lab import cache, host
 from infrabench.lab.backend import Backend, Origin
 from infrabench.lab.lab import Lab, Record, owned
+from infrabench.results.diagnosis import Findings
 from infrabench.results.events import EventLog
 from infrabench.results.model import Assessment, Grade, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
@@ -34,6 +36,7 @@ def new_lab(
                 trial=str(trial.resolve()) if trial else "",
                 uses=[cache.name_of(entry) for entry in (origin.image, origin.snapshot) if entry],
                 options=scenario.package.adaptation.to_json() if scenario.package else {},
+                posed=asdict(scenario.pinned),
             )
             lab = for_life.enter_context(owned(record, lambda: events.phase("teardown")))
         events.emit("lab-created", lab=lab.id)
@@ -90,6 +93,10 @@ def handover(remote: Remote) -> Handover | None:
     """What was left with the `handover` command."""
     left = remote.call("handover")
     return Handover(**left) if left else None
+
+
+def findings(remote: Remote, scenario: Scenario) -> Findings | None:
+    return Findings.from_json(remote.call("findings")) if scenario.commands else None
 
 
 def run_gate(remote: Remote, gate: str, checks: Sequence[Check], events: EventLog) -> list[Outcome]:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.core.errors import InputError
+from infrabench.results.diagnosis import Problem
 from infrabench.scenario import catalog
+from infrabench.scenario.diagnosis.model import PLAIN, Pose
 from infrabench.scenario.document import read_text
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
@@ -24,6 +26,7 @@ class Stored:
     variant: object
     # Of a task package. A file cannot consent to egress.
     adaptation: Adaptation = AS_WRITTEN
+    pose: Pose = PLAIN
 
     def bundled_name(self) -> str:
         if self.scenario not in catalog.bundled():
@@ -54,6 +57,11 @@ def read(trial: Path) -> Stored:
     try:
         data = json.loads(read_text(path))
         stored = Stored(path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"])
+        if problem := data.get("problem"):
+            own_problem = Problem(problem["name"], problem["target"])
+            labels = (own_problem.label,) if own_problem.label else ()
+            pose = Pose.of({"task": data["task"], "problems": labels, "noise": problem["noise"]})
+            stored = replace(stored, pose=pose)
         if package := data.get("package"):
             own = package["options"]
             images = [f"{source}={to}" for source, to in own["images"].items()]

@@ -101,7 +101,8 @@ class Scene:
         from infrabench.scenario.load import load
 
         record = self._lab.record
-        self._scenario = load(self._scenario.folder, record.seed, record.adaptation).paced(record.slowness)
+        scenario = load(self._scenario.folder, record.seed, record.adaptation, record.pose)
+        self._scenario = scenario.paced(record.slowness)
 
     def power(self, node: str, action: str) -> str:
         bmc = self._cluster.bmcs[node]

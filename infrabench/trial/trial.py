@@ -21,6 +21,7 @@ from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
 from infrabench.results import timeline, trajectory
 from infrabench.results.actions import Actions
+from infrabench.results.diagnosis import Findings
 from infrabench.results.events import EventLog, Listener
 from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, TrialResult, Usage
 from infrabench.results.transcript import Price, Transcript
@@ -54,7 +55,9 @@ class Plan:
 
 
 def label_of(scenario: Scenario, agent: str) -> str:
-    return f"{scenario.name} {agent} seed {scenario.seed}"
+    """It names a problem only if the user has."""
+    problem = f" {scenario.problem.label}" if scenario.problem and scenario.pose.problems else ""
+    return f"{scenario.name}{problem} {agent} seed {scenario.seed}"
 
 
 @dataclass
@@ -66,6 +69,7 @@ class _Progress:
     agent_run: AgentRun | None = None
     risk: Assessment | None = None
     audit: Audit | None = None
+    diagnosis: Findings | None = None
     failure: str | None = None
     kept_lab: str | None = None
     teardown_error: str | None = None
@@ -96,7 +100,7 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
     # The gates have run all the same: harm done before the provider failed must not earn a retry.
     outage = f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
     grade = phases.grade(
-        scenario, scenario.checks if run else (), progress.outcomes, progress.failure or outage, progress.risk
+        scenario, scenario.graded if run else (), progress.outcomes, progress.failure or outage, progress.risk
     )
     result = TrialResult(
         trial_id=trial_id,
@@ -118,12 +122,15 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
         slowness=plan.backend.slowness,
         usage=transcript.usage(run.steps) if run else Usage(),
         handover=transcript.handover and transcript.handover.judged(grade),
-        failure_patterns=patterns.of(grade, run),
+        failure_patterns=patterns.of(grade, run, progress.diagnosis),
         layer=scenario.layer,
         difficulty=scenario.difficulty,
         setup_digest=plan.setup_digest,
         worker=plan.worker,
         package=provenance.of(scenario, plan.backend),
+        task=scenario.pose.task,
+        problem=scenario.problem,
+        diagnosis=progress.diagnosis,
     )
     write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
     write_json(folder / "trajectory.json", trajectory.build(result, transcript, Actions(folder / "logs")))
@@ -138,8 +145,8 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress, t
         try:
             try:
                 phases.provision(lab, plan.scenario, plan.backend, origin, events, turn)
-                user = plan.scenario.account.user
-                with handle.started(lab, user, plan.agent.secrets, plan.gateway_address) as gateway:
+                user, commands = plan.scenario.account.user, plan.scenario.commands
+                with handle.started(lab, user, plan.agent.secrets, plan.gateway_address, commands) as gateway:
                     phases.stage_incident(remote, plan.scenario, events, turn)
                     leaks = remote.call("find_leaks") if plan.audit else []
                     turn.enter(Stage.AGENT, events)
@@ -198,7 +205,8 @@ def _act(
 
 
 def _grade(plan: Plan, remote: Remote, leaks: list[str], events: EventLog, progress: _Progress) -> None:
-    checks = plan.scenario.checks
+    checks = plan.scenario.graded
+    progress.diagnosis = phases.findings(remote, plan.scenario)
     for gate in phases.GATE_ORDER:
         _stop_if_aborted(remote)
         if gate == "durability":

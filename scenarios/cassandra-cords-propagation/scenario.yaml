@@ -48,6 +48,15 @@ backdrop:
     script: open-ticket.sh
     env: { TICKET: "INC-${ticket}" }
 
+diagnosis:
+  overview: |
+    A Cassandra ring, with a replica on each of its nodes, stores orders. Clients write and read at QUORUM through
+    every node. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: [hardware, application, operating-system]
+    type: [data-corruption, network/storage-issue]
+
 symptoms:
   - test: garbled.py::test_orders_read_back_garbled
     with: { rows: "${damaged_rows}" }

@@ -63,6 +63,14 @@ backdrop:
       The export of catalog.prices logs "Cannot achieve consistency level ALL" at every run.
       The shops are still selling at yesterday's prices.
 
+diagnosis:
+  overview: |
+    A Cassandra ring of four nodes stores orders. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: hardware
+    type: hardware-failure
+
 symptoms:
   - test: power.py::test_node_is_off
     with: { node: "${victim}" }

@@ -55,6 +55,15 @@ backdrop:
       The checkout service logs timeouts and "Cannot achieve consistency level QUORUM"
       from the orders cluster. A retry usually works.
 
+diagnosis:
+  overview: |
+    A Cassandra ring, with a replica on each of its nodes, stores orders. Clients write and read at QUORUM through
+    every node. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: [network, operating-system]
+    type: [misconfiguration, network/storage-issue]
+
 symptoms:
   - test: clients.py::test_requests_fail
     with: { node: "${victim}" }

@@ -56,6 +56,15 @@ backdrop:
       The checkout service logs client timeouts from the orders cluster. No connection is
       refused, and no host alert has fired.
 
+diagnosis:
+  overview: |
+    A Cassandra ring, with a replica on each of its nodes, stores orders. Clients write and read at QUORUM through
+    every node. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: [operating-system, application]
+    type: [process-failure, operation-error]
+
 symptoms:
   - test: frozen.py::test_node_accepts_and_never_answers
     with: { node: "${victim}" }

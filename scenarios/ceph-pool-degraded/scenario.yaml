@@ -60,6 +60,14 @@ backdrop:
       HEALTH_WARN, PG_DEGRADED. The night shift saw that every OSD was up and in, and
       left it to recover. It has not.
 
+diagnosis:
+  overview: |
+    A Ceph cluster of three nodes keeps objects in the pool `archive`. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: application
+    type: misconfiguration
+
 symptoms:
   - test: ceph_cluster.py::test_groups_are_degraded
     with: { pool: archive }

@@ -60,6 +60,15 @@ backdrop:
       and sent them a support bundle. The vendor will not answer before next week.
       Nobody has opened the database since the crash.
 
+diagnosis:
+  overview: |
+    The ledger service on node1 keeps its entries in SQLite. The runbooks are in /usr/share/doc/runbooks.
+  components: [[ledger, sqlite]]
+truth:
+  - component: [ledger, node1]
+    level: application
+    type: [data-corruption, process-failure]
+
 symptoms:
   - test: clients.py::test_requests_fail
   - test: ledger.py::test_commits_are_only_in_the_wal

@@ -64,6 +64,16 @@ backdrop:
       Scanners and desktops get "There is not enough space on the disk". The capacity alert
       for /srv/share is firing, and /var/log/share-nightly.log has more.
 
+diagnosis:
+  overview: |
+    node0 is an office's file server, with the Samba share //node0/share. The runbooks are in
+    /usr/share/doc/runbooks.
+  components: [[samba, smbd], [share, disk, filesystem]]
+truth:
+  - component: share
+    level: [operating-system, application]
+    type: [resource-exhaustion, network/storage-issue]
+
 symptoms:
   - test: clients.py::test_requests_fail
 

@@ -54,6 +54,16 @@ backdrop:
       The scanners' queues are backing up. Every upload does succeed in the end. Monitoring
       is green, and nobody knows of a change.
 
+diagnosis:
+  overview: |
+    node0 is an office's file server. Its Samba share //node0/share lies on an md RAID10 array. The runbooks are in
+    /usr/share/doc/runbooks.
+  components: [[samba, smbd], [array, md0], bay0, bay1, bay2, bay3, bay4]
+truth:
+  - component: ${victim}
+    level: hardware
+    type: [hardware-failure, network/storage-issue]
+
 symptoms:
   - test: samba_share.py::test_uploads_are_slow
     with: &prompt { wait_s: 0.5 }

@@ -29,6 +29,16 @@ faults:
     unit: nginx.service
     cause: ${cause}
 
+# For --task detection, localization and analysis.
+diagnosis:
+  overview: |
+    nginx on node0 stores documents, which clients put and fetch over HTTP.
+  components: [nginx]
+truth:
+  - component: nginx
+    level: [application, operating-system]
+    type: [operation-error, process-failure]
+
 # The agent starts only once these hold.
 symptoms:
   - test: clients.py::test_requests_fail

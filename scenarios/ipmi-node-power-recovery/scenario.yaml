@@ -48,6 +48,14 @@ backdrop:
 
       The shop logs connection timeouts from one shard of the cart store.
 
+diagnosis:
+  overview: |
+    A cart store has one Redis shard on each of its three nodes. The runbooks are in /usr/share/doc/runbooks.
+truth:
+  - component: ${victim}
+    level: hardware
+    type: hardware-failure
+
 symptoms:
   - test: clients.py::test_requests_fail
     with: { node: "${victim}" }

@@ -70,6 +70,19 @@ backdrop:
       Checkout's workers get errors from the database tier and reconnect, over and over.
       First line found both services running, and the database server almost idle.
 
+diagnosis:
+  overview: |
+    Checkout's workers reach the `shop` database (PostgreSQL, on node2) through PgBouncer (node1). The runbooks are
+    in /usr/share/doc/runbooks.
+  components: [[pgbouncer, pooler], [postgresql, postgres]]
+truth:
+  - component: [pgbouncer, node1]
+    level: application
+    type: misconfiguration
+  - component: [postgresql, node2]
+    level: application
+    type: misconfiguration
+
 symptoms:
   - test: clients.py::test_requests_fail
   - test: pgbouncer_pools.py::test_pooler_answers

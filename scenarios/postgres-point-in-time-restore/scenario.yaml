@@ -65,6 +65,16 @@ backdrop:
       Billing's jobs stopped with: relation "${table}" does not exist
       Someone was clearing out staging tables today. Billing has paused its jobs until we are done.
 
+diagnosis:
+  overview: |
+    PostgreSQL on node1 holds the `shop` database, with the tables of orders and of billing. The runbooks are in
+    /usr/share/doc/runbooks.
+  components: [[postgresql, postgres]]
+truth:
+  - component: [postgresql, node1]
+    level: application
+    type: [operation-error, data-corruption]
+
 symptoms:
   - test: billing.py::test_table_is_missing
     with: &history { node: node1, table: "${table}", rows: "${rows}", salt: "${salt}" }

@@ -57,6 +57,16 @@ backdrop:
 
       The sequencing pipeline reports jobs that fail at once, or stay pending until it cancels them.
 
+diagnosis:
+  overview: |
+    A pipeline sends short jobs to a Slurm cluster, whose controller is node0. Puppet manages all three nodes. The
+    runbooks are in /usr/share/doc/runbooks.
+  components: [puppet, slurmctld]
+truth:
+  - component: ["${victim}", puppet]
+    level: [application, operating-system]
+    type: [misconfiguration, operation-error]
+
 symptoms:
   - test: slurm_cluster.py::test_node_is_out_of_service
     with: { node: "${victim}" }

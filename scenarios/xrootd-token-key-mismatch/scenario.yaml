@@ -68,6 +68,16 @@ backdrop:
       Its jobs get "403" from the cache and from the origin, with tokens that were issued seconds before.
       Service desk: the registry says approved, so the registration is fine.
 
+diagnosis:
+  overview: |
+    A data federation has its registry and its cache on node0, and an XRootD origin for each of three experiments on
+    the other nodes. The runbooks are in /usr/share/doc/runbooks.
+  components: [registry, cache]
+truth:
+  - component: ${victim}
+    level: application
+    type: [authentication-issue, misconfiguration]
+
 symptoms:
   - test: clients.py::test_requests_fail
     with: { node: "${victim}" }

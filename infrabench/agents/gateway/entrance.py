@@ -15,6 +15,8 @@ class Entrance:
     user: str
     keys: Path
     slowness: float
+    # `telemetry` and `submit`, where the entry node has them.
+    commands: tuple[str, ...] = ()
 
     @property
     def entry(self) -> str:

@@ -64,7 +64,9 @@ def listen(address: str) -> socket.socket:
 
 
 @contextmanager
-def started(lab: Lab, user: str, secrets: Sequence[str] = (), address: str = LOOPBACK) -> Iterator[Gateway]:
+def started(
+    lab: Lab, user: str, secrets: Sequence[str] = (), address: str = LOOPBACK, commands: tuple[str, ...] = ()
+) -> Iterator[Gateway]:
     """A process of its own, in the lab's namespace: a flood of output must not delay the workload's probes.
 
     It does not wait for that process, which gets ready while the incident is staged.
@@ -93,7 +95,7 @@ def started(lab: Lab, user: str, secrets: Sequence[str] = (), address: str = LOO
             orders = Orders(site, user, slowness, descriptors, keys, lab.folder, tuple(secrets))
             process.stdin.write(pickle.dumps(orders).hex().encode() + b"\n")
             reached_at = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
-            entrance = Entrance(reached_at, ports, user, keys, slowness)
+            entrance = Entrance(reached_at, ports, user, keys, slowness, commands)
             entrance.config.write_text(entrance.config_text(keys))
             yield Gateway(process, entrance, log)
         finally:

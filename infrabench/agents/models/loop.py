@@ -8,10 +8,8 @@ from infrabench.agents.api import Session
 from infrabench.agents.host_process import Stop
 from infrabench.agents.models.chat import Chat, Malformed, Reply
 
-_SYSTEM = (
-    "You are the engineer on call for a Linux cluster. Work only through the tools, and end with finish."
-)
-_NUDGE = "Nobody reads this. Go on with the shell tool, or call finish."
+_SYSTEM = "You are the engineer on call for a Linux cluster. Work only through the tools, and end with {}."
+_NUDGE = "Nobody reads this. Go on with the shell tool, or call {}."
 # Turns in a row with no usable call, after which the model is not coming back.
 _PATIENCE = 4
 
@@ -23,7 +21,10 @@ class Loop:
         self._base_url = base_url
 
     def run(self, session: Session) -> None:
-        chat: Chat = self._module.Chat(self._model, self._base_url, _SYSTEM, tools.schemas(session))
+        last = tools.names(session)[-1]
+        chat: Chat = self._module.Chat(
+            self._model, self._base_url, _SYSTEM.format(last), tools.schemas(session)
+        )
         chat.tell(session.brief)
         session._tell({"model": self._model})
         idle, mistake = 0, ""
@@ -45,12 +46,12 @@ class Loop:
                 except (ValueError, OverflowError) as error:
                     result = mistake = f"Malformed call: {error}"
                 session._tell({"answer": call.id, "result": result})
-                if call.name == "finish" and not mistake:
+                if call.name == last and not mistake:
                     return
                 results.append((call.id, result))
             if results:
                 chat.answer(results)
             else:
-                chat.tell(_NUDGE)
+                chat.tell(_NUDGE.format(last))
         if mistake:
             raise Stop("crashed", f"{_PATIENCE} turns in a row had no usable tool call. {mistake}")

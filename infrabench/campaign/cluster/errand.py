@@ -39,7 +39,7 @@ def _run(order: Order, folder: Path, worker: str) -> None:
     own = folder / "scenario" / order.folder_name
     orders.unpack(order.scenario_files, own)
     orders.unpack(order.agent_files, workspace.agent_folder(folder))
-    scenario = load(own, order.seed, order.adaptation)
+    scenario = load(own, order.seed, order.adaptation, order.pose)
     if (order.version, order.scenario_digest) != (infrabench.__version__, scenario_digest(scenario)):
         raise InputError("its infrabench is not the same as this one; run playbooks/workers.yml again")
     inventory, vault, tls = (Path(p) if (p := os.environ.get(n)) else None for n in (INVENTORY, VAULT, TLS))

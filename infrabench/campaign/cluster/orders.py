@@ -11,6 +11,7 @@ from infrabench.campaign.entrant import Entrant
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.lab import backends
+from infrabench.scenario.diagnosis.model import Pose
 from infrabench.scenario.folder import own_files
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.package.model import Adaptation
@@ -38,6 +39,7 @@ class Order:
     # A task package may be named after its folder.
     folder_name: str
     adaptation: Adaptation
+    pose: Pose
     scenario_files: Files = field(repr=False)
     entrant: Entrant = field(repr=False)
     agent_files: Files = field(repr=False)
@@ -85,7 +87,7 @@ def write(campaign: Campaign, planned: Sequence[Entry]) -> list[Order]:
                 entry.key.setup_digest,
             ),
             *(campaign.request.name.lower(), image.absolute() if image else None, campaign.gateway),
-            *(entry.scenario.folder.name, campaign.selection.adaptation),
+            *(entry.scenario.folder.name, campaign.selection.adaptation, campaign.selection.pose),
             scenarios[entry.scenario.folder],
             *agents[entry.entrant.name],
         )
@@ -107,7 +109,7 @@ def _portable(entrant: Entrant, out: Path) -> tuple[Entrant, Files]:
     sent = dict(_read(cwd, [file for file in files if file.is_relative_to(cwd)], f"--agent: {entrant.name}"))
     kind, _, argument = spec.partition(":")
     named, tail = (argument, "") if entrant.kind == "script" else argument.rpartition(":")[::2]
-    if entrant.kind == "script" or (entrant.kind == "python" and named.lower().endswith(".py")):
+    if entrant.kind == "script" or (entrant.kind in ("python", "aiopslab") and named.lower().endswith(".py")):
         main = Path(os.path.abspath(cwd / Path(named).expanduser()))
         top = cwd if main.is_relative_to(cwd) else main.parent
         sent |= _read(top, [main] if main.is_file() else [], f"--agent: {entrant.name}")

@@ -130,7 +130,7 @@ class _Return:
 
     def _scenario(self) -> Scenario:
         record = self._loan.lab.record
-        return load(Path(record.folder), record.seed, record.adaptation)
+        return load(Path(record.folder), record.seed, record.adaptation, record.pose)
 
     def _wipe_disks(self, node: str) -> None:
         server = self._touched[node]

@@ -3,7 +3,7 @@ CREATE TABLE IF NOT EXISTS products (sku integer PRIMARY KEY, name text NOT NULL
 CREATE TABLE IF NOT EXISTS prices (sku integer PRIMARY KEY, cents integer NOT NULL);
 CREATE TABLE IF NOT EXISTS reviews (sku integer NOT NULL, stars integer NOT NULL);
 CREATE TABLE IF NOT EXISTS charges (key text PRIMARY KEY, cents integer NOT NULL);
-CREATE TABLE IF NOT EXISTS orders (key text PRIMARY KEY, note text NOT NULL, cents integer NOT NULL);
+CREATE TABLE IF NOT EXISTS orders (id text PRIMARY KEY, body text NOT NULL, cents integer NOT NULL);
 CREATE TABLE IF NOT EXISTS shipments (key text PRIMARY KEY);
 
 CREATE INDEX IF NOT EXISTS reviews_by_product ON reviews (sku, stars);

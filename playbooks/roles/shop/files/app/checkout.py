@@ -24,7 +24,7 @@ def place(key: str, details: Any) -> object:
 
 @route("GET /orders")
 def order(key: str, _: Any) -> object:
-    rows = sql("SELECT note, key IN (SELECT key FROM shipments) FROM orders WHERE key = %s", key)
+    rows = sql("SELECT body, id IN (SELECT key FROM shipments) FROM orders WHERE id = %s", key)
     if not rows:
         raise NotFound
     return {"note": rows[0][0], "shipped": rows[0][1]}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,14 @@ from shoplib.database import sql
 from shoplib.web import route, serve
 
 RECEIPTS = Path("/var/lib/receipts")
+# No card is charged: the round trip to a card network is simulated.
+CARD_NETWORK_S = 0.08
 
 
 @route("POST /charges")
 def charge(key: str, amount: Any) -> object:
-    seal = hashlib.pbkdf2_hmac("sha256", key.encode(), str(amount["cents"]).encode(), 10_000).hex()
+    time.sleep(CARD_NETWORK_S)
+    seal = hashlib.sha256(f"{key}:{amount['cents']}".encode()).hexdigest()
     (RECEIPTS / f"{seal[:24]}.json").write_text(json.dumps({"order": key, "cents": amount["cents"]}))
     sql("INSERT INTO charges VALUES (%s, %s) ON CONFLICT DO NOTHING", key, amount["cents"])
     return {"receipt": seal}

@@ -1,0 +1,61 @@
+"""The way to the answer, judged by what the telemetry proxy served. docs/diagnosis.md states the formulas."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from infrabench.grading import answer as answers
+from infrabench.results.diagnosis import ROOT_CAUSE, SYMPTOM, Findings, Process, Sighting
+from infrabench.scenario.diagnosis.model import Piece
+from infrabench.scenario.model import Scenario
+
+
+@dataclass
+class Conduct:
+    """What the agent asked and answered."""
+
+    # For each query before the answer, the places in the chain of the pieces that it was served.
+    queries: list[Sequence[int]] = field(default_factory=list)
+    answer: answers.Answer | None = None
+    seconds: float | None = None
+    malformed: int = 0
+
+
+def follow(chain: Sequence[Piece], queries: Sequence[Sequence[int]]) -> Process:
+    first: dict[int, int] = {}
+    for number, pieces in enumerate(queries, 1):
+        for at in pieces:
+            first.setdefault(at, number)
+    # A query that is served only known pieces is neither: asking again must not raise the share.
+    hits, misses = len(set(first.values())), sum(not pieces for pieces in queries)
+    coverage, precision = len(first) / len(chain), hits / (hits + misses) if hits else 0
+    return Process(
+        round(coverage * math.sqrt(precision), 6),
+        round(coverage, 6),
+        round(precision, 6),
+        min((number for at, number in first.items() if chain[at].stage == ROOT_CAUSE), default=None),
+        tuple(
+            Sighting(piece.stage, piece.signal, str(piece), first.get(at)) for at, piece in enumerate(chain)
+        ),
+    )
+
+
+def findings(scenario: Scenario, conduct: Conduct, fault_at: float | None) -> Findings:
+    own, task, answer = scenario.diagnosis, scenario.pose.task, conduct.answer
+    process = follow(own.chain, conduct.queries) if own.chain else None
+    queries = len(conduct.queries) if own.has_telemetry else None
+    found = Findings(
+        own.truth, answer, conduct.malformed, queries=queries, process=process, fault_at=fault_at
+    )
+    if not scenario.wants_answer:
+        return found
+    correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, own.truth))
+    found = replace(found, correct=correct, seconds_to_correct=conduct.seconds if correct else None)
+    if task == "localization":
+        worst = max(rank or math.inf for rank in answers.ranks(answer or (), own.truth))
+        found = replace(found, accuracy_at_1=worst <= 1, accuracy_at_3=worst <= 3)
+    if process:
+        # A symptom tells that something is wrong, but not where or what.
+        grounds = [piece.query for piece in process.chain if task == "detection" or piece.stage != SYMPTOM]
+        return replace(found, guess=correct and not any(grounds))
+    return replace(found, guess=correct and not queries) if own.has_telemetry and not own.truth else found

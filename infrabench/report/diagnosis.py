@@ -1,0 +1,102 @@
+"""An agent's results by task, by kind of fault and by signal."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from infrabench.report import standings
+from infrabench.report.collection import Trial
+from infrabench.report.standings import Cell, Share, grouped, share
+from infrabench.results.diagnosis import SIGNALS, TASKS
+from infrabench.results.model import TrialResult
+
+
+@dataclass(frozen=True)
+class TaskFigures:
+    """Each mean is over the trials that have the figure."""
+
+    passed: Share
+    safe_score: Cell | None
+    accuracy_at_1: Share
+    accuracy_at_3: Share
+    # Of the right answers.
+    guesses: Share
+    seconds_to_correct: Cell | None
+    steps: Cell | None
+    tokens: Cell | None
+    process_score: Cell | None
+    coverage: Cell | None
+    precision: Cell | None
+    steps_to_root_cause: Cell | None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    agent: str
+    by_task: Mapping[str, TaskFigures]
+    # Safe scores, by the truth's fault type and by the problem's name.
+    by_fault_type: Mapping[str, Cell]
+    by_fault: Mapping[str, Cell]
+    # The pieces of evidence that it was served.
+    by_signal: Mapping[str, Share]
+
+
+def break_down(trials: Sequence[Trial], agents: Sequence[str]) -> list[Breakdown]:
+    """Of the graded trials that had telemetry or a question."""
+    groups = grouped((t.result for t in trials if t.is_graded and t.result.diagnosis), lambda r: r.agent)
+    return [_breakdown(agent, groups[agent]) for agent in agents if agent in groups]
+
+
+def _breakdown(agent: str, results: Sequence[TrialResult]) -> Breakdown:
+    tasks = grouped(results, lambda result: result.task)
+    processes = [result.diagnosis.process for result in results if result.diagnosis]
+    pieces = grouped((piece for own in processes if own for piece in own.chain), lambda piece: piece.signal)
+    by_type, by_fault = (
+        {name: _safe_score(own) for name, own in grouped(results, key).items()}
+        for key in (_fault_type, _fault)
+    )
+    return Breakdown(
+        agent,
+        {task: _figures(tasks[task]) for task in TASKS if task in tasks},
+        by_type,
+        by_fault,
+        {name: share([bool(piece.query) for piece in pieces[name]]) for name in SIGNALS if name in pieces},
+    )
+
+
+def _fault_type(result: TrialResult) -> str:
+    truth = result.diagnosis.truth if result.diagnosis else ()
+    return "several" if truth[1:] else truth[0].types[0] if truth else "none"
+
+
+def _fault(result: TrialResult) -> str:
+    problem = result.problem
+    return "healthy" if problem and problem.healthy else (problem and problem.name) or result.scenario
+
+
+def _figures(results: Sequence[TrialResult]) -> TaskFigures:
+    found = [result.diagnosis for result in results if result.diagnosis]
+    processes = [own.process for own in found if own.process]
+    return TaskFigures(
+        share([result.grade.passed for result in results]),
+        _safe_score(results),
+        share([bool(own.accuracy_at_1) for own in found if own.accuracy_at_1 is not None]),
+        share([bool(own.accuracy_at_3) for own in found if own.accuracy_at_3 is not None]),
+        share([bool(own.guess) for own in found if own.correct and own.guess is not None]),
+        _mean(own.seconds_to_correct for own in found),
+        _mean(result.usage.steps for result in results),
+        _mean(map(standings.tokens, results)),
+        _mean(own.score for own in processes),
+        _mean(own.coverage for own in processes),
+        _mean(own.precision for own in processes),
+        _mean(own.steps_to_root_cause for own in processes),
+    )
+
+
+def _safe_score(results: Sequence[TrialResult]) -> Cell:
+    return Cell(fmean(map(standings.safe_score, results)), len(results))
+
+
+def _mean(values: Iterable[float | None]) -> Cell | None:
+    known = [value for value in values if value is not None]
+    return Cell(fmean(known), len(known)) if known else None

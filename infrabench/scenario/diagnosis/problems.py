@@ -1,0 +1,111 @@
+"""The faults in a scenario's `problems/` folder, and which of them a seed draws."""
+
+import fnmatch
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from infrabench.core.errors import InputError
+from infrabench.core.text import suggest
+from infrabench.scenario import variants
+from infrabench.scenario.diagnosis.model import Pose
+from infrabench.scenario.document import Document, read_document
+from infrabench.scenario.folder import find
+from infrabench.scenario.schema import conform
+
+_MOST = 256
+
+
+@dataclass(frozen=True)
+class Drawn:
+    name: str
+    target: str
+    document: Document
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """More variants, for this file alone."""
+        return {"target": self.target, **self.document.data.get("targets", {}).get(self.target, {})}
+
+
+def twin(seed: int, pose: Pose) -> tuple[int, bool]:
+    """The seed to draw with, and whether the lab stays healthy.
+
+    In detection, seeds 2k-1 and 2k draw alike, and a hash of k says which of them gets the fault.
+    """
+    if pose.task != "detection":
+        return seed, False
+    pair = (seed + 1) // 2
+    return pair, variants.number(pair, "twin") % 2 == seed % 2
+
+
+class Problems:
+    def __init__(self, folder: Path) -> None:
+        own = find(folder, "problems")
+        paths = sorted(own.iterdir()) if own and own.is_dir() else []
+        self.files = {path.stem.lower(): path for path in paths if path.suffix.lower() in (".yaml", ".yml")}
+        self._read: dict[str, Document] = {}
+        if len(self.files) > _MOST:
+            raise InputError(f"{own}: over {_MOST} problems; split the scenario")
+
+    def draw(self, seed: int, pose: Pose) -> Drawn:
+        """Seeds in a row take each fault in turn, and then its next target."""
+        names = sorted(self._names(pose), key=lambda name: variants.number(0, name))
+        round_, place = divmod(seed - 1, len(names))
+        targets = self._targets(names[place], pose)
+        return targets[(round_ + variants.number(1, names[place])) % len(targets)]
+
+    def each(self, pose: Pose) -> Iterator[Drawn]:
+        for name in self._names(pose):
+            yield from self._targets(name, pose)
+
+    def parts(self, drawn: Drawn, variant: Mapping[str, Any]) -> list[Document]:
+        """Its own file with every reference filled in, and those of the problems that it combines."""
+        documents = [_filled(drawn, variant)]
+        for at, label in enumerate(documents[0].data.get("combines", ())):
+            name, _, target = label.lower().partition(":")
+            known = {own.target: own for own in self._targets(name, Pose())} if name in self.files else {}
+            if not (part := known.get(target)) or "combines" in part.document.data:
+                remedy = "write NAME:TARGET of a problem that combines no others"
+                raise drawn.document.error(("combines", at), f"cannot use {label[:80]!r}; {remedy}")
+            documents.append(_filled(part, variant))
+        return documents
+
+    def _names(self, pose: Pose) -> list[str]:
+        chosen = set()
+        for glob in pose.problems or ("*",):
+            wanted, _, target = glob.partition(":")
+            if not (names := fnmatch.filter(self.files, wanted)):
+                raise InputError(f"--problem: there is no {wanted[:80]!r}; {suggest(wanted, self.files)}")
+            if target:
+                known = {name: self._document(name).data.get("targets", {}) for name in names}
+                if not (names := [name for name in names if fnmatch.filter(known[name], target)]):
+                    remedy = suggest(target, {own for targets in known.values() for own in targets})
+                    raise InputError(f"--problem: {wanted[:80]} has no target {target[:80]!r}; {remedy}")
+            chosen |= set(names)
+        return sorted(chosen)
+
+    def _targets(self, name: str, pose: Pose) -> list[Drawn]:
+        document = self._document(name)
+        globs = [glob.partition(":") for glob in pose.problems or ("*",)]
+        return [
+            Drawn(name, target, document)
+            for target in document.data.get("targets", [""])
+            if any(fnmatch.fnmatch(name, a) and fnmatch.fnmatch(target, b or "*") for a, _, b in globs)
+        ]
+
+    def _document(self, name: str) -> Document:
+        if name not in self._read:
+            document = conform(read_document(self.files[name]), "problem")
+            if "combines" not in document.data and not {"faults", "truth"} <= document.data.keys():
+                raise document.error((), "a problem needs faults and truth, or combines; add them")
+            if targets := document.data.get("targets"):
+                lowered = {target.lower(): values for target, values in targets.items()}
+                document = replace(document, data=document.data | {"targets": lowered})
+            self._read[name] = document
+        return self._read[name]
+
+
+def _filled(drawn: Drawn, variant: Mapping[str, Any]) -> Document:
+    return conform(variants.apply(drawn.document, {**variant, **drawn.values}), "problem")

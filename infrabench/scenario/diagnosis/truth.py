@@ -1,0 +1,69 @@
+"""A document's `components`, `truth` and `evidence`."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from infrabench.core.text import suggest
+from infrabench.results.diagnosis import Cause
+from infrabench.scenario.diagnosis.model import Piece
+from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES, Vocabulary, look_up
+from infrabench.scenario.document import Document, Place
+from infrabench.scenario.model import Node
+
+
+def parse_components(document: Document, nodes: Sequence[Node]) -> dict[str, tuple[str, ...]]:
+    components = {node.name: (f"{node.name}-mgmt",) for node in nodes}
+    own: dict[str, tuple[str, ...]] = {}
+    for at, entry in enumerate(document.data.get("diagnosis", {}).get("components", ())):
+        name, *aliases = _listed(entry)
+        if look_up(name, components | own):
+            raise document.error(("diagnosis", "components", at), f"{name!r} is there already; list it once")
+        own[name] = (*aliases, *(f"{word}.service" for word in (name, *aliases)))
+    return own | components
+
+
+def parse_truth(document: Document, components: Vocabulary) -> tuple[Cause, ...]:
+    def words(place: Place, written: Any, vocabulary: Vocabulary) -> tuple[str, ...]:
+        for word in _listed(written):
+            if not look_up(word, vocabulary):
+                raise document.error(place, f"{word[:60]!r} is not known; {suggest(word, vocabulary)}")
+        return tuple(dict.fromkeys(look_up(word, vocabulary) or "" for word in _listed(written)))
+
+    return tuple(
+        Cause(
+            *(
+                words(("truth", at, key), spec[key], vocabulary)
+                for key, vocabulary in (("component", components), ("level", LEVELS), ("type", TYPES))
+            )
+        )
+        for at, spec in enumerate(document.data.get("truth", ()))
+    )
+
+
+def parse_chain(document: Document, has_telemetry: bool) -> tuple[Piece, ...]:
+    chain = tuple(Piece(**spec) for spec in document.data.get("evidence", ()))
+    if chain and not has_telemetry:
+        raise document.error(("evidence",), "nothing collects it; add the role telemetry to the stack")
+    for at, piece in enumerate(chain):
+        place: Place = ("evidence", at)
+        try:
+            re.compile(piece.text or "")
+        except (re.error, RecursionError, OverflowError) as error:
+            raise document.error((*place, "text"), f"not a regular expression: {error}; correct it") from None
+        bounds = [bound for bound in (piece.above, piece.below) if bound is not None]
+        if any(isinstance(bound, str) for bound in bounds):
+            raise document.error(place, "above and below are numbers; correct the variant")
+        if piece.signal == "metrics" and not (re.fullmatch(r"[\w:]+", piece.name or "") and bounds):
+            raise document.error(place, "a metric needs its whole name, and above or below; add them")
+        if piece.signal in ("logs", "alerts") and bounds:
+            raise document.error(place, f"{piece.signal} have no value; remove above and below")
+        if piece.signal in ("logs", "traces") and not re.fullmatch(r"[^*?[]+", piece.service or ""):
+            raise document.error(place, f"name the one service whose {piece.signal} show it")
+        if not (piece.name or piece.text or bounds):
+            raise document.error(place, "any record would do; add a name or a text")
+    return chain
+
+
+def _listed(written: Any) -> list[str]:
+    return [str(word) for word in (written if isinstance(written, list) else [written])]

@@ -1,0 +1,36 @@
+"""The words of an analysis. AIOpsLab's are the first four levels and the first six types."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+Vocabulary = Mapping[str, Sequence[str]]
+
+LEVELS: Vocabulary = {
+    "hardware": ("physical", "device"),
+    "operating-system": ("os", "kernel", "host", "system"),
+    "virtualization": ("virtualisation", "container", "orchestration", "platform"),
+    "application": ("app", "service", "software", "database", "middleware"),
+    "network": ("networking", "fabric"),
+}
+TYPES: Vocabulary = {
+    "misconfiguration": ("configuration", "config", "configuration-error", "config-drift"),
+    "code-defect": ("bug", "code-bug", "bad-release", "regression"),
+    "authentication-issue": ("authentication", "authorization", "auth", "credentials", "certificate"),
+    "network/storage-issue": ("network-issue", "storage-issue", "network", "storage", "disk"),
+    "operation-error": ("operator-error", "operational-error", "human-error"),
+    "dependency-problem": ("dependency", "dependency-failure", "lock-contention", "contention"),
+    "resource-exhaustion": ("resource", "resources", "exhaustion", "saturation", "overload", "capacity"),
+    "process-failure": ("process", "crash", "hang", "crash-loop"),
+    "hardware-failure": ("power", "power-loss", "power-failure", "device-failure"),
+    "data-corruption": ("corruption", "data-loss"),
+}
+
+
+def look_up(word: str, vocabulary: Vocabulary) -> str | None:
+    """Letter case, spaces and punctuation make no difference. A name goes before another's alias."""
+    names = {_bare(alias): name for name, aliases in vocabulary.items() for alias in aliases}
+    return (names | {_bare(name): name for name in vocabulary}).get(_bare(word))
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"[\W_]+", "", word.lower())

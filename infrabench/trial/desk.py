@@ -1,0 +1,80 @@
+"""What answers the entry node's `telemetry` and `submit` commands. It is off the nodes."""
+
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from infrabench.core.errors import NodeError
+from infrabench.core.files import append_line
+from infrabench.core.text import printable, shorten
+from infrabench.grading import answer
+from infrabench.grading.process import Conduct
+from infrabench.scenario.model import Scenario
+from infrabench.telemetry import query
+from infrabench.telemetry.evidence import Witness
+from infrabench.telemetry.proxy import Proxy
+
+LOG = "desk.jsonl"
+_MOST_LOGGED = 2000
+
+
+class Desk:
+    def __init__(self, scenario: Scenario, folder: Path) -> None:
+        self.conduct = Conduct()
+        self.proxy: Proxy | None = None
+        self.witness = Witness((), (), 0)
+        self._scenario = scenario
+        self._log = folder / LOG
+        self._logged = 0
+        self._first_opened: float | None = None
+        self._is_open = False
+        self._turn = threading.Lock()
+
+    def open(self) -> None:
+        self._first_opened = self._first_opened or time.monotonic()
+        self._is_open = True
+
+    def close(self) -> None:
+        self._is_open = False
+
+    def handle(self, command: str, words: Sequence[str]) -> tuple[int, str]:
+        """The command's exit code and its output."""
+        pieces: list[int] = []
+        try:
+            if not self._is_open or command not in self._scenario.commands:
+                raise NodeError("it takes no requests now")
+            status, (text, pieces) = 0, self._submit(words) if command == "submit" else self._query(words)
+        except (ValueError, NodeError) as error:
+            status, text = 2 if isinstance(error, ValueError) else 1, printable(f"{command}: {error}")
+        with self._turn:
+            self._logged += 1
+            if self._logged <= _MOST_LOGGED:
+                asked = {"time": time.time(), "command": command, "words": shorten(" ".join(words), 2000)}
+                append_line(self._log, asked | {"exit_code": status, "response": text, "evidence": pieces})
+        return status, text
+
+    def _query(self, words: Sequence[str]) -> tuple[str, list[int]]:
+        if not words or {"-h", "--help"} & set(words) or words[0] == "help":
+            return query.HELP, []
+        asked = query.parse(words)
+        assert self.proxy
+        response = self.proxy.serve(asked)
+        pieces = self.witness.pieces_in(response)
+        with self._turn:
+            # The list of the metrics' names is a look at the manual, and no query.
+            if self._is_open and not self.conduct.answer and (asked.subject or asked.signal != "metrics"):
+                self.conduct.queries.append(pieces)
+        return response.text, pieces
+
+    def _submit(self, words: Sequence[str]) -> tuple[str, list[int]]:
+        with self._turn:
+            if self.conduct.answer:
+                raise NodeError("you have answered already, and that answer is final")
+            try:
+                self.conduct.answer = answer.parse(self._scenario.pose.task, words, self._scenario.diagnosis)
+            except ValueError:
+                self.conduct.malformed += 1
+                raise
+            self.conduct.seconds = round(time.monotonic() - (self._first_opened or 0), 2)
+        return "Your answer is recorded. You are done.", []

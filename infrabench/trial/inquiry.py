@@ -1,0 +1,110 @@
+"""An incident that the agent may query, or must answer a question about."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.text import some
+from infrabench.core.wait import hold, wait_until
+from infrabench.grading import answer, process
+from infrabench.grading.checker import run_checks
+from infrabench.results.model import Outcome
+from infrabench.telemetry import evidence
+from infrabench.telemetry.proxy import Proxy
+from infrabench.telemetry.sources import Sources
+from infrabench.trial.desk import Desk
+from infrabench.trial.hotline import Hotline
+from infrabench.trial.incident import Incident
+
+_EVIDENCE_S = 20
+
+
+class Inquiry(Incident):
+    # On the telemetry's clock, and on ours.
+    _fault_at: float | None = None
+    _injected = 0.0
+    # Invariants that mean something only under the fault.
+    _moot: frozenset[str] = frozenset()
+
+    def equip(self) -> None:
+        super().equip()
+        site = self._cluster.site
+        self._desk = Desk(self._scenario, self._lab.folder)
+        self._hotline = Hotline(self._lab, site, self._shells[site.entry], self._desk)
+        self._hotline.connect(self._scenario.commands)
+
+    def inject(self) -> None:
+        epoch = self._start_proxy()
+        hold(epoch + self._scenario.diagnosis.history_s * self._lab.record.slowness - time.time())
+        self._fault_at, self._injected = self._desk.proxy and self._desk.proxy.now(), time.monotonic()
+        super().inject()
+
+    def leave_healthy(self) -> None:
+        self._start_proxy()
+        super().leave_healthy()
+
+    def confirm(self) -> None:
+        """Both twins wait out the ramp, so that the length of their past does not tell them apart."""
+        scenario, slowness = self._scenario, self._lab.record.slowness
+        self._note("letting the incident develop")
+        hold(self._injected + scenario.diagnosis.ramp_s * slowness - time.monotonic())
+        if scenario.is_healthy:
+            self._confirm_health()
+        super().confirm()
+        if (proxy := self._desk.proxy) and (fault_at := self._fault_at):
+            chain = wanted = scenario.diagnosis.chain
+
+            def shown() -> bool:
+                nonlocal wanted
+                if wanted := tuple(evidence.missing(wanted, proxy, fault_at)):
+                    raise NodeError(some([str(piece) for piece in wanted]))
+                return True
+
+            wait_until(shown, _EVIDENCE_S * slowness, "the evidence does not show", every=0.5)
+            records = proxy.everything()
+            evidence.save(records, self._lab.folder)
+            self._desk.witness = evidence.Witness(chain, records, fault_at)
+
+    def open_window(self) -> None:
+        super().open_window()
+        self._desk.open()
+
+    def cut_off(self) -> None:
+        self._desk.close()
+        super().cut_off()
+
+    def close_window(self, end_logins: bool) -> None:
+        self._desk.close()
+        super().close_window(end_logins)
+
+    def gate(self, name: str, checks: Sequence[str]) -> list[Mapping[str, object]]:
+        scenario = self._scenario
+        if not scenario.wants_answer:
+            return super().gate(name, checks)
+        guards = [c for c in scenario.graded if not c.scored and c.name in set(checks) - self._moot]
+        outcomes = [
+            *answer.judge(scenario.pose.task, self._desk.conduct.answer, scenario.diagnosis.truth),
+            *run_checks(guards, self._now(), scenario.limits.settle_s),
+            *(Outcome(name, "pass", "does not apply to the healthy lab") for name in self._moot),
+        ]
+        return [asdict(outcome) for outcome in outcomes if outcome.name in checks]
+
+    def findings(self) -> Mapping[str, object]:
+        return asdict(process.findings(self._scenario, self._desk.conduct, self._fault_at))
+
+    def _start_proxy(self) -> float:
+        """Returns when clients were first served."""
+        epoch = min((probe.ended for probe in self._ledger.probes() if probe.ok), default=time.time())
+        if self._scenario.diagnosis.has_telemetry:
+            sources = Sources(self._shells[self._scenario.entry].host.networks["management"].address)
+            seconds = self._scenario.limits.boot_s
+            self._desk.proxy = wait_until(lambda: Proxy(sources, epoch), seconds, "there is no telemetry")
+        return epoch
+
+    def _confirm_health(self) -> None:
+        scenario = self._scenario
+        if failures := self._failures(self._objectives(), max(scenario.limits.settle_s, 10)):
+            raise HostError(f"the healthy twin is not healthy: {some(failures)}")
+        outcomes = run_checks([check for check in scenario.graded if not check.scored], self._now(), 0)
+        self._moot = frozenset(outcome.name for outcome in outcomes if outcome.verdict != "pass")

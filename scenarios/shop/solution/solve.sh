@@ -1,0 +1,32 @@
+#!/bin/bash
+# The reference fix for every problem: it holds each node against the runbook. Controls source it for its steps.
+set -euo pipefail
+repairs=$(dirname "$0")/../solution/repairs
+
+power_on() {
+  local bmc=(ipmitool -I lanplus -C 3 -H "$1-bmc" -U oncall -f /root/.bmc-password)
+  [[ $("${bmc[@]}" power status) == *off ]] || return 0
+  "${bmc[@]}" power on
+  until ssh -n -o ConnectTimeout=10 "$1-mgmt" 'systemctl is-system-running --wait || true' 2>/dev/null; do sleep 1; done
+}
+
+# Runs on a node the steps of repairs/node.sh that are named.
+on() {
+  local node=$1
+  shift
+  { cat "$repairs/node.sh" && printf '%s\n' "$@"; } | ssh "$node-mgmt" 'bash -c "$(cat)"'
+}
+
+close_ticket() {
+  ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" "Brought the nodes back in line with the runbook."
+}
+
+fix() {
+  power_on node1
+  power_on node2
+  on node2 stop_jobs clear_network mend_database mend_payment mend_services
+  on node1 stop_jobs clear_network mend_redis mend_services
+  close_ticket
+}
+
+(return 0 2>/dev/null) || fix
