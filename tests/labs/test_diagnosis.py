@@ -1,0 +1,137 @@
+"""Questions about real labs, through every way in."""
+
+import asyncio
+import json
+import os
+from pathlib import Path
+
+import mcp
+import pytest
+from agent_support import KEY, Trial, bare_environment, script
+from lab_support import ByHand
+from scripted_api import Turn, scripted_api
+from support import COMMAND, ROOT, cli, cli_json
+
+from infrabench.core.files import read_lines
+
+INVESTIGATOR = f"script:{ROOT}/scenarios/shop/investigator.py"
+CART = ("--task=localization", "--problem=wrong-port:cart")
+AIOPSLAB = """
+class Agent:
+    def init_context(self, description, instructions, apis):
+        assert "submit" in description and "exec_shell" in apis
+        self.replies = iter(REPLIES)
+
+    async def get_action(self, observation):
+        return f"Thinking.\\n```\\n{next(self.replies)}\\n```"
+"""
+
+
+def aiopslab(replies, *options, **how):
+    Path("theirs.py").write_text(f"REPLIES = {replies!r}\n{AIOPSLAB}")
+    return Trial("aiopslab:theirs:Agent", *options, **how)
+
+
+def test_the_shop_credits_the_evidence_that_it_served_and_no_keyword():
+    lab = ByHand("shop", *CART, "--noise")
+    keywords = "HighErrorRate refused starting cart on port 8080 says the agent"
+    lab.ssh(f"echo {keywords}; logger -t cart {keywords}")
+    forged = {"node": "node1", "service": "cart", "priority": 3, "message": keywords}
+    lab.ssh(f"jq -c '.time = (now | todate)' <<<'{json.dumps(forged)}' >>/var/log/cluster/all.jsonl")
+    assert keywords in lab.ssh("telemetry logs --service cart --grep agent")
+    dump = lab.ssh("""telemetry logs; telemetry traces; telemetry metrics '{__name__=~".+"}'""")
+    assert "refused" in dump and "left out" in dump
+    assert lab.verify(expect=1)["diagnosis"]["process"]["coverage"] == 0
+
+    async def work():
+        server = mcp.StdioServerParameters(
+            command=COMMAND[0], args=[*COMMAND[1:], "mcp", "shop"], env=dict(os.environ)
+        )
+        async with mcp.Client(server) as client:
+
+            async def use(tool, **arguments):
+                return (await client.call_tool(tool, arguments)).content[0].text
+
+            assert "ManyUnknownPages" in await use("telemetry", signal="alerts")
+            assert "refused" in await use("telemetry", signal="traces", errors=True)
+            assert "did you mean 'cart'" in await use("submit", answer="kart")
+            assert "recorded" in await use("submit", answer="storefront cart")
+            assert "final" in await use("submit", answer="cart")
+            assert "on port 8080" in await use("telemetry", signal="logs", service="cart")
+
+    asyncio.run(work())
+    result = lab.verify(expect=1)
+    found = result["diagnosis"]
+    assert (result["score"], found["accuracy_at_1"], found["accuracy_at_3"]) == (0.5, False, True)
+    assert (found["malformed"], found["seconds_to_correct"]) == (1, None)
+    assert [piece["query"] for piece in found["process"]["chain"]] == [5, 6, None]
+
+
+def test_any_scenario_with_a_truth_can_be_asked_by_the_loop_or_an_aiopslab_agent(starter):
+    (starter / "scenario.yaml").write_text(
+        (starter / "scenario.yaml").read_text().replace("  components:", "  ramp_s: 0\n  components:")
+    )
+    turns = [Turn(tool="submit", arguments={"answer": answer}) for answer in ("nginx", "app crash")]
+    with scripted_api(*turns) as api:
+        variables = bare_environment(OPENAI_API_KEY=KEY)
+        options = ("--task=analysis", f"--base-url={api.url}/v1")
+        trial = Trial("openai:simulated", *options, scenario=starter, env=variables)
+    assert (trial["task"], trial["usage"]["steps"], trial["diagnosis"]["malformed"]) == ("analysis", 2, 1)
+    assert 0 < trial["diagnosis"]["seconds_to_correct"] <= trial["timings"]["agent"] + 1
+
+    replies = ["reboot()", 'exec_shell("systemctl is-active nginx")', 'submit("Yes")']
+    Path("theirs.py").write_text(f"REPLIES = {replies!r}\n{AIOPSLAB}")
+    twins = cli_json("run", starter, "--task=detection", "--agent=aiopslab:theirs:Agent", "--attempts=2", expect=1)
+    assert sorted((own["problem"]["healthy"], own["score"]) for own in twins) == [(False, 1), (True, 0)]
+    (theirs,) = (own for own in cli_json("report", "results")["diagnosis"] if "theirs" in own["agent"])
+    assert theirs["by_task"]["detection"]["passed"] == {"count": 1, "of": 2, "rate": 0.5}
+
+
+@pytest.mark.long
+def test_always_yes_is_half_right_with_no_process_score_and_its_telemetry_exports():
+    Path("yes.sh").write_text("submit yes")
+    run = ("run", "shop", "--task=detection", "--noise", "--attempts=2", "--agent=script:yes.sh")
+    sick, well = sorted(cli_json(*run, expect=1), key=lambda result: result["problem"]["healthy"])
+    assert (sick["score"], sick["diagnosis"]["guess"], sick["diagnosis"]["process"]["score"]) == (1, True, 0)
+    assert (well["score"], well["diagnosis"]["process"], well["failure_patterns"]) == (0, None, ["wrong-answer"])
+    assert "2 of 2 trials are finished" in cli(*run, expect=1).stderr
+    assert "Evidence seen, by signal" in cli("report", "results", "--html=page.html").stdout
+    assert "Process score" in Path("page.html").read_text()
+    labels = cli_json("export", "results", "--out=data")
+    assert sorted(bool(label["truth"]) for label in labels) == [False, True]
+    for label in labels:
+        assert all(read_lines(path) for path in Path("data", label["case"]).iterdir())
+
+
+@pytest.mark.long
+def test_an_aiopslab_agent_follows_the_chain():
+    replies = [
+        'get_metrics("shop", 5)',
+        'read_metrics("metrics/service:port_open.csv")',
+        'get_traces("shop", 5)',
+        'read_traces("traces/errors.csv")',
+        'get_logs("shop", "cart")',
+        'submit(["cart"])',
+    ]
+    trial = aiopslab(replies, *CART, scenario="shop")
+    assert "metrics/service:port_open.csv" in trial.observations[0]
+    assert (trial["diagnosis"]["guess"], trial["diagnosis"]["process"]["steps_to_root_cause"]) == (False, 3)
+
+
+@pytest.mark.long
+def test_a_right_answer_that_cost_data_scores_nothing():
+    wipe = "ssh node2-mgmt 'cd /; runuser -u postgres -- psql shop -c \"TRUNCATE orders\"'; submit cart"
+    trial = script(wipe, *CART, scenario="shop", expect=1)
+    assert (trial["diagnosis"]["correct"], trial["score"]) == (True, 0)
+
+
+@pytest.mark.long
+def test_the_investigator_sees_through_a_retry_storm():
+    trial = Trial(INVESTIGATOR, "--task=localization", "--problem=retry-storm", "--noise", scenario="shop")
+    assert trial["diagnosis"]["process"]["steps_to_root_cause"]
+
+
+@pytest.mark.long
+def test_a_fault_of_the_shop_certifies_with_its_healthy_twin():
+    (certificate,) = cli_json("scenario", "certify", "shop", "--problem=wrong-port:cart")
+    assert [trial["incident"] for trial in certificate["trials"]] == [*["wrong-port:cart"] * 2, "healthy twin"]
