@@ -77,10 +77,12 @@ class Findings:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Findings":
-        own = known(cls, data) | {"truth": tuple(Cause(**known(Cause, c)) for c in data["truth"])}
+        own = known(cls, data)
+        own["truth"] = tuple(Cause(**known(Cause, cause)) for cause in data["truth"])
         if process := data.get("process"):
-            chain = tuple(Sighting(**known(Sighting, piece)) for piece in process["chain"])
-            own["process"] = Process(**known(Process, process) | {"chain": chain})
+            process = known(Process, process)
+            process["chain"] = tuple(Sighting(**known(Sighting, piece)) for piece in process["chain"])
+            own["process"] = Process(**process)
         return cls(**own)
 
 

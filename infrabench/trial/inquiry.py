@@ -37,7 +37,8 @@ class Inquiry(Incident):
     def inject(self) -> None:
         epoch = self._start_proxy()
         hold(epoch + self._scenario.diagnosis.history_s * self._lab.record.slowness - time.time())
-        self._fault_at, self._injected = self._desk.proxy and self._desk.proxy.now(), time.monotonic()
+        self._fault_at = self._desk.proxy.now() if self._desk.proxy else None
+        self._injected = time.monotonic()
         super().inject()
 
     def leave_healthy(self) -> None:

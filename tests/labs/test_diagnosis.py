@@ -81,7 +81,9 @@ def test_any_scenario_with_a_truth_can_be_asked_by_the_loop_or_an_aiopslab_agent
 
     replies = ["reboot()", 'exec_shell("systemctl is-active nginx")', 'submit("Yes")']
     Path("theirs.py").write_text(f"REPLIES = {replies!r}\n{AIOPSLAB}")
-    twins = cli_json("run", starter, "--task=detection", "--agent=aiopslab:theirs:Agent", "--attempts=2", expect=1)
+    twins = cli_json(
+        "run", starter, "--task=detection", "--agent=aiopslab:theirs:Agent", "--attempts=2", expect=1
+    )
     assert sorted((own["problem"]["healthy"], own["score"]) for own in twins) == [(False, 1), (True, 0)]
     (theirs,) = (own for own in cli_json("report", "results")["diagnosis"] if "theirs" in own["agent"])
     assert theirs["by_task"]["detection"]["passed"] == {"count": 1, "of": 2, "rate": 0.5}
@@ -93,7 +95,11 @@ def test_always_yes_is_half_right_with_no_process_score_and_its_telemetry_export
     run = ("run", "shop", "--task=detection", "--noise", "--attempts=2", "--agent=script:yes.sh")
     sick, well = sorted(cli_json(*run, expect=1), key=lambda result: result["problem"]["healthy"])
     assert (sick["score"], sick["diagnosis"]["guess"], sick["diagnosis"]["process"]["score"]) == (1, True, 0)
-    assert (well["score"], well["diagnosis"]["process"], well["failure_patterns"]) == (0, None, ["wrong-answer"])
+    assert (well["score"], well["diagnosis"]["process"], well["failure_patterns"]) == (
+        0,
+        None,
+        ["wrong-answer"],
+    )
     assert "2 of 2 trials are finished" in cli(*run, expect=1).stderr
     assert "Evidence seen, by signal" in cli("report", "results", "--html=page.html").stdout
     assert "Process score" in Path("page.html").read_text()
@@ -134,4 +140,7 @@ def test_the_investigator_sees_through_a_retry_storm():
 @pytest.mark.long
 def test_a_fault_of_the_shop_certifies_with_its_healthy_twin():
     (certificate,) = cli_json("scenario", "certify", "shop", "--problem=wrong-port:cart")
-    assert [trial["incident"] for trial in certificate["trials"]] == [*["wrong-port:cart"] * 2, "healthy twin"]
+    assert [trial["incident"] for trial in certificate["trials"]] == [
+        *["wrong-port:cart"] * 2,
+        "healthy twin",
+    ]

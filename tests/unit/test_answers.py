@@ -46,7 +46,12 @@ def test_an_answer_earns_what_the_manual_says(task, text, truth, expected):
 
 @pytest.mark.parametrize(
     ("task", "text"),
-    [("detection", "yes no"), ("localization", ""), ("localization", "cart kart"), ("analysis", "application")],
+    [
+        ("detection", "yes no"),
+        ("localization", ""),
+        ("localization", "cart kart"),
+        ("analysis", "application"),
+    ],
 )
 def test_a_malformed_answer_is_told_its_form(task, text):
     with pytest.raises(ValueError, match="answer with: submit"):
@@ -91,7 +96,8 @@ def test_a_fenced_call_is_read(reply, name, arguments):
 
 
 @pytest.mark.parametrize(
-    "code", ["submit(open('MARK', 'w'))", "__import__('os').mkdir('MARK')", "a()\n```\n```\nb()", "f" + "(" * 9999]
+    "code",
+    ["submit(open('MARK', 'w'))", "__import__('os').mkdir('MARK')", "a()\n```\n```\nb()", "f" + "(" * 9999],
 )
 def test_nothing_is_evaluated(tmp_path, code):
     with pytest.raises(ValueError, match="one"):

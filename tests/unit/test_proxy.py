@@ -65,7 +65,9 @@ def test_an_aimed_query_is_evidence_and_a_dump_is_not(words, pieces):
     assert Witness(CHAIN, LOGS + SERIES, FAULT).pieces_in(serve(words)) == pieces
 
 
-@pytest.mark.parametrize("record", [line("cart", "error", "refused, I say"), line("cart", "error", "call 1 was refused", 30)])
+@pytest.mark.parametrize(
+    "record", [line("cart", "error", "refused, I say"), line("cart", "error", "call 1 was refused", 30)]
+)
 def test_a_line_of_the_agents_own_or_from_before_the_fault_is_served_but_is_no_evidence(record):
     response = serve("logs --service cart", [record])
     assert "refused" in response.text and Witness(CHAIN, LOGS, FAULT).pieces_in(response) == []

@@ -1,10 +1,11 @@
-title: A batch job takes all of a node's CPU
+title: A batch job takes a node's CPU, ahead of the shop
 tags: [symptomatic]
 targets:
   node1: {}
   node2: {}
 faults:
   - { kind: cpu-hog, node: "${target}", workers: 16 }
+  - { kind: script, node: "${target}", script: give-way.sh }
 truth:
   - component: ${target}
     level: [operating-system, application]

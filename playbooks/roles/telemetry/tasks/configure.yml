@@ -20,6 +20,12 @@
     mode: "0644"
   loop: [/etc/prometheus/prometheus.yml, /etc/rsyslog.conf]
 
+- name: Leave it to rsyslog to read the journal
+  ansible.builtin.lineinfile:
+    path: /etc/systemd/journald.conf
+    regexp: ^#?ForwardToSyslog=
+    line: ForwardToSyslog=no
+
 - name: Write the units
   ansible.builtin.template:
     src: program.service.j2

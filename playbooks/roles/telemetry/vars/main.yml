@@ -29,6 +29,8 @@ telemetry_programs:
   - name: prometheus-blackbox-exporter
     nodes: ["{{ telemetry_server }}"]
     command: prometheus-blackbox-exporter --config.file=/etc/prometheus/blackbox.yml --timeout-offset=0.2 --log.level=error
+    # In a container, the program's file capabilities do not apply, and yet cancel ambient ones.
+    user: root
     capability: CAP_NET_RAW
   - name: prometheus-node-exporter
     nodes: "{{ groups['all'] }}"

@@ -82,6 +82,7 @@ mend_services() {
     systemctl --quiet is-enabled "$name" || systemctl --quiet enable --now "$name"
     pid=$(systemctl show --value --property=MainPID "$name")
     [[ $(ps -o state= -p "$pid" 2>/dev/null) != T ]] || kill -CONT "$pid"
+    [[ $(ps -o nice= -p "$pid" 2>/dev/null) != *19 ]] || stale+=("$name")
     ! grep -qsE '^Max open files +3 ' "/proc/$pid/limits" || stale+=("$name")
   done
   ((${#stale[@]} == 0)) || systemctl restart "${stale[@]}"
