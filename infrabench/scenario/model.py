@@ -232,6 +232,8 @@ class Scenario:
     # If it is a third party's task package. Its scripts then stand in for the workload, faults and checks.
     package: Package | None = None
     pose: Pose = PLAIN
+    # Made before the faults, which may take its node down.
+    noise: tuple[FaultSpec, ...] = ()
     problem: Problem | None = None
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 

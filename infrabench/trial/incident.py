@@ -80,7 +80,7 @@ class Incident(Scene):
     def inject(self) -> None:
         self._client.in_baseline = False
         workload = self._scenario.workload
-        for spec in self._scenario.faults + self._scenario.backdrop:
+        for spec in self._scenario.noise + self._scenario.faults + self._scenario.backdrop:
             self._faults.inject(spec)
         victims = {spec.node for spec in self._scenario.faults}
         others = [node for node in workload.nodes if node not in victims]

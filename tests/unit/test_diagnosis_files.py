@@ -31,7 +31,7 @@ def test_twins_differ_in_the_fault_alone_and_neither_seed_is_always_the_healthy_
     for pair in zip(labs[::2], labs[1::2], strict=True):
         sick, well = sorted(pair, key=lambda lab: lab.is_healthy)
         assert sick.faults and sick.diagnosis.truth and not (well.faults or well.diagnosis.truth)
-        assert [fault.kind for fault in well.backdrop] == ["script"] and well.backdrop == sick.backdrop
+        assert well.noise and well.noise == sick.noise and well.backdrop == sick.backdrop == ()
         assert (well.diagnosis.ramp_s, well.variant) == (sick.diagnosis.ramp_s, sick.variant)
 
 

@@ -48,7 +48,8 @@ def posed(
         faults=() if healthy else faults,
         symptoms=() if healthy else scenario.symptoms,
         # A ticket about the incident would answer the question.
-        backdrop=(() if pose.task == "detection" else scenario.backdrop) + (noise if pose.noise else ()),
+        backdrop=() if pose.task == "detection" else scenario.backdrop,
+        noise=noise if pose.noise else (),
         needs=scenario.needs | {need for fault in faults + noise for need in needs_of(fault, nodes)},
         brief=_brief(scenario, own, diagnosis, pose.task),
     )
