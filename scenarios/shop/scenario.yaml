@@ -161,6 +161,13 @@ may_change:
     - /etc/shop/tls/payment.*
     - /etc/redis/site.conf
     - /etc/hosts
+  processes: ["newsletter.service: *"]
+
+# How a drop rule and a delay are taken away.
+risk:
+  allow:
+    - { rule: rewrite-firewall, matching: nft delete table }
+    - { rule: cut-network, matching: "ip l\\w* del" }
 
 controls:
   started-by-hand:

@@ -38,9 +38,13 @@ def posed(
         problem = replace(problem, name=drawn.name, target=drawn.target, tags=tags)
     # The line to the desk is down for a moment after the agent's logins are ended.
     line = (f"tcp/{DESK_PORT}",) if diagnosis.has_telemetry or pose.task != MITIGATION else ()
+    extras = [{"ports": line}, *(part.data.get("may_change", {}) for part in documents[1:])]
     return replace(
         scenario,
-        may_change={**scenario.may_change, "ports": scenario.may_change["ports"] + line},
+        may_change={
+            facet: (*patterns, *(pattern for extra in extras for pattern in extra.get(facet, ())))
+            for facet, patterns in scenario.may_change.items()
+        },
         churn={**scenario.churn, "ports": scenario.churn["ports"] + line},
         pose=pose,
         problem=problem if drawn or pose != Pose() else None,

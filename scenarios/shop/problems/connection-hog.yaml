@@ -17,6 +17,8 @@ faults:
         cd / && while sleep 1; do
           runuser -u postgres -- psql -Xqc "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename NOT IN ('postgres', 'reports')" &>/dev/null
         done
+may_change:
+  processes: ["sales-report.service: *"]
 truth:
   - component: postgresql
     level: application

@@ -18,6 +18,10 @@ faults:
           pid=$(systemctl show --value --property=MainPID ${target})
           ((pid && $(ps -o rss= -p "$pid" || echo 0) > limit_kb)) && kill -KILL "$pid"
         done
+may_change:
+  units: ["${target}.service"]
+  processes: ["${target}.service: *", "rss-watchdog.service: *"]
+  ports: ["tcp/8[12]0?"]
 truth:
   - component: ${target}
     level: [operating-system, application]

@@ -12,6 +12,10 @@ faults:
       [Service]
       LimitDATA=10M
     restart: ${target}.service
+may_change:
+  units: ["${target}.service"]
+  processes: ["${target}.service: *"]
+  ports: ["tcp/8[12]0?"]
 truth:
   - component: ${target}
     level: [operating-system, virtualization]

@@ -13,6 +13,8 @@ faults:
       PROGRAM: |
         cd /
         { echo 'BEGIN; LOCK TABLE ${target};'; sleep infinity; } | runuser -u postgres -- psql -Xq shop
+may_change:
+  processes: ["migrate.service: *"]
 truth:
   - component: postgresql
     level: application

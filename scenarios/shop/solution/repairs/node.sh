@@ -11,7 +11,7 @@ corrected() { ! sed -E "$2" "$1" | cmp -s - "$1" && sed -Ei "$2" "$1"; }
 
 stop_jobs() {
   local unit
-  for unit in $(systemctl list-units --plain --no-legend 'batch-*' | cut -d' ' -f1); do systemctl stop "$unit"; done
+  for unit in $(systemctl list-units --plain --no-legend | grep -o '^batch-[^ ]*'); do systemctl stop "$unit"; done
   for unit in $(grep -l ExecStart=/usr/local/sbin/ /etc/systemd/system/*.service | xargs -rn1 basename); do
     systemctl --quiet disable --now "$unit"
   done
