@@ -5,7 +5,7 @@
     install_recommends: false
     update_cache: true
 
-- name: Keep nginx and Redis from starting on every node
+- name: Keep nginx and Redis from starting on every node # noqa: command-instead-of-module
   ansible.builtin.command: systemctl disable nginx redis-server
   changed_when: true
 
