@@ -9,6 +9,7 @@ _BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE
 
 PLAYBOOKS = _BUNDLED / "playbooks"
 SCENARIOS = _BUNDLED / "scenarios"
+BASES = SCENARIOS / "bases"
 VERIFIERS = _BUNDLED / "verifiers"
 
 # Sockets and mount points: a short path that a node's unprivileged root can traverse, wherever the home is.

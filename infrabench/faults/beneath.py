@@ -1,4 +1,4 @@
-"""Faults beneath a node's operating system. Nothing typed on the node clears one."""
+"""Faults beneath a node's operating system. No file on the node holds one."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ from infrabench.faults.fault import Fault
 from infrabench.lab import boot
 from infrabench.lab.backend import Machine
 from infrabench.lab.bmc.simulator import Simulator
+from infrabench.lab.gpu.board import Ailment
+from infrabench.lab.gpu.bus import Bus
 from infrabench.lab.hardware import Cables, Disks, Guest
 from infrabench.lab.journal import Journal
 from infrabench.lab.power import Power
@@ -101,6 +103,29 @@ class FailingDisk:
 
     def is_active(self) -> bool:
         return self.disks.is_failing(self.disk)
+
+
+@dataclass
+class SickGpu:
+    label: str
+    bus: Bus
+    slot: int
+    cause: str
+    remedy: str | None
+    _ailment: Ailment | None = None
+
+    def inject(self) -> None:
+        with self.bus.held() as board:
+            self._ailment = board.afflict(self.slot, self.cause, self.remedy)
+
+    def heal(self) -> None:
+        with self.bus.held() as board:
+            if self._ailment:
+                board.mend(self.slot, self._ailment)
+
+    def is_active(self) -> bool:
+        with self.bus.held() as board:
+            return self._ailment in board.gpus[self.slot].ailments
 
 
 @dataclass

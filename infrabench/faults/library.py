@@ -7,11 +7,12 @@ from typing import Any
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest
 from infrabench.faults import edit
-from infrabench.faults.beneath import Confined, FailedSupply, FailingDisk, PowerOff, PulledCable, SlowDisk
+from infrabench.faults.beneath import Confined, FailedSupply, FailingDisk, PowerOff, PulledCable, SickGpu, SlowDisk
 from infrabench.faults.fault import ON_NODE, Fault, bundled
 from infrabench.faults.playbook import PlaybookFault
 from infrabench.faults.scripted import PlannedFault, ScriptedFault
 from infrabench.lab.backend import Cluster
+from infrabench.lab.gpu.fleet import Fleet
 from infrabench.lab.hardware import Cables, Disks, Guest, Simulated
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
@@ -21,11 +22,12 @@ _OPERATIONS = {"reads": ("read",), "writes": ("write",), "all": ("read", "write"
 
 
 class Library:
-    def __init__(self, lab: Lab, scenario: Scenario, cluster: Cluster, shells: Mapping[str, Shell]) -> None:
+    def __init__(self, lab: Lab, scenario: Scenario, cluster: Cluster, shells: Mapping[str, Shell], gpus: Fleet) -> None:
         self._lab = lab
         self._scenario = scenario
         self._cluster = cluster
         self._shells = shells
+        self._gpus = gpus
 
     def make(self, spec: FaultSpec) -> Fault:
         params, label = spec.params, f"{spec.kind} on {spec.node}"
@@ -39,6 +41,9 @@ class Library:
                 return SlowDisk(label, machine, params["disk"], int(params["iops"]))
             case "disk-failing" if isinstance(machine, Disks):
                 return FailingDisk(label, machine, params["disk"], _OPERATIONS[params["fails"]])
+            case "gpu":
+                bus = self._gpus[spec.node]
+                return SickGpu(label, bus, int(params["gpu"]), params["cause"], params.get("remedy"))
             case "link-down" | "service-down" | "mtu" | "corrupt" | "permissions" | "clock-skew":
                 return self._scripted(spec, spec.kind)
             case "delay":

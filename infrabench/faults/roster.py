@@ -11,7 +11,7 @@ from infrabench.faults.library import Library
 from infrabench.scenario.model import FaultSpec
 
 # These can be seen while their node is dark. The others can then neither be seen nor heal by themselves.
-_SEEN_FROM_OUTSIDE = ("power-off", "cable-pull", "disk-slow", "disk-failing")
+_SEEN_FROM_OUTSIDE = ("power-off", "cable-pull", "disk-slow", "disk-failing", "gpu")
 
 
 @dataclass(frozen=True)

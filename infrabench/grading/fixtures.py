@@ -14,6 +14,7 @@ from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import side_by_side, wait_until
 from infrabench.grading.evidence import Evidence, Window
 from infrabench.lab import survey
+from infrabench.lab.gpu import fleet
 from infrabench.lab.power import PowerState
 from infrabench.lab.ssh import Shell
 from infrabench.lab.survey import Change, Survey
@@ -135,6 +136,17 @@ class Bmcs:
     def commands_during_agent(self) -> list[PowerCommand]:
         commands, windows = Ledger(self._evidence.folder).power_commands(), _answerable(self._evidence)
         return [c for c in commands if any(began <= c.time <= ended for began, ended in windows)]
+
+
+class Gpus:
+    """The simulated GPUs, as the controller knows them. The agent cannot forge it from a node."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._folder = evidence.folder
+        self.nodes = [node.name for node in evidence.scenario.nodes if node.gpus]
+
+    def of(self, node: str) -> list[fleet.Condition]:
+        return fleet.conditions(self._folder, node)
 
 
 class State:

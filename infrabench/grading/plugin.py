@@ -14,7 +14,7 @@ from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import last_lines, shorten
 from infrabench.core.wait import wait_until
 from infrabench.grading.evidence import Evidence
-from infrabench.grading.fixtures import Bmcs, Clients, Node, State
+from infrabench.grading.fixtures import Bmcs, Clients, Gpus, Node, State
 from infrabench.lab.ssh import shells
 from infrabench.results.model import Outcome, Verdict
 from infrabench.scenario.model import Check
@@ -72,6 +72,10 @@ class GatePlugin:
     @pytest.fixture(scope="session")
     def bmcs(self) -> Bmcs:
         return Bmcs(self._evidence)
+
+    @pytest.fixture(scope="session")
+    def gpus(self) -> Gpus:
+        return Gpus(self._evidence)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test = (metafunc.definition.path.resolve(), metafunc.definition.name)
@@ -135,7 +139,7 @@ def _verdict(error: BaseException) -> Verdict:
 
 def _message(error: BaseException) -> str:
     if isinstance(error, pytest.FixtureLookupError):
-        return f"no fixture {error.argname!r}; use node, nodes, params, clients, bmcs or state"
+        return f"no fixture {error.argname!r}; use node, nodes, params, clients, bmcs, gpus or state"
     if isinstance(error, AssertionError | HostError | _Overdue | pytest.fail.Exception):
         text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the author's words
     else:

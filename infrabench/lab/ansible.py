@@ -16,6 +16,7 @@ from infrabench.core.errors import HostError, Interrupted
 from infrabench.core.files import write_json
 from infrabench.core.text import last_lines, redact
 from infrabench.lab import openssh
+from infrabench.lab.gpu.profile import profile
 from infrabench.lab.lab import Lab
 from infrabench.lab.site import Site
 from infrabench.results.events import Note
@@ -40,11 +41,13 @@ def site_inventory(
 ) -> dict[str, Any]:
     """`proxies` has a ProxyCommand for each node that needs one."""
     volumes = {node.name: node.volumes for node in nodes}
+    gpus = {n.name: asdict(n.gpus) | {"vendor": profile(n.gpus.model).vendor} for n in nodes if n.gpus}
     hosts = {
         name: {
             "ansible_host": host.address,
             "ansible_port": host.port,
             "node_disks": host.disks,
+            "node_gpus": gpus.get(name, {}),
             "node_volumes": [asdict(volume) for volume in volumes.get(name, ())],
             "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
         }

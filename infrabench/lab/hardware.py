@@ -28,6 +28,13 @@ class Guest(Protocol):
 
 
 @runtime_checkable
+class Counted(Protocol):
+    """A node whose every boot the controller makes itself."""
+
+    boots: int
+
+
+@runtime_checkable
 class Disks(Protocol):
     def set_iops(self, disk: str, limit: int) -> None:
         """0 lifts the limit."""

@@ -47,6 +47,8 @@ class Document:
     path: Path
     data: Any
     lines: dict[Place, int] = field(repr=False)
+    # The folder of the base that it extends, which lends the files that its own lacks.
+    base: Path | None = None
 
     def error(self, place: Place, problem: str) -> InputError:
         """An error at `place`, or at the nearest place above it that is in the file."""

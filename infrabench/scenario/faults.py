@@ -109,6 +109,10 @@ def _problems(kind: str, params: Mapping[str, Any], node: Node) -> Iterator[tupl
     if "disk" in params and params["disk"] not in disks:
         remedy = f"add it to the node's disks, or {suggest(params['disk'], disks)}"
         yield "disk", f"{node.name} has no such disk; {remedy}"
+    if kind == "gpu" and not node.gpus:
+        yield "node", f"{node.name} has no simulated GPUs; add gpus to the node, or name another"
+    if kind == "gpu" and node.gpus and params["gpu"] not in range(node.gpus.count):
+        yield "gpu", f"{node.name} has no such GPU; use 0 to {node.gpus.count - 1}"
     if kind == "partition" and not params["peers"]:
         yield "peers", f"there is no peer to cut {node.name} off from; name another node"
     if kind == "dns" and params["cause"] != "blocked" and "name" not in params:

@@ -9,6 +9,7 @@ from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
 from infrabench.scenario import variants
+from infrabench.scenario.base import extended
 from infrabench.scenario.checks import (
     defined_names,
     find_solutions,
@@ -26,6 +27,7 @@ from infrabench.scenario.model import (
     FACETS,
     Account,
     Disk,
+    Gpus,
     Limits,
     Node,
     Scenario,
@@ -83,7 +85,7 @@ def scenario_digest(scenario: Scenario) -> str:
     own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
     if scenario.package:
         return digest(own, scenario.name, scenario.package.adaptation.to_json(), *scenario.stack.sources)
-    used = {scenario.workload.client, *scenario.stack.sources}
+    used = {scenario.workload.client, *scenario.stack.sources, *filter(None, [scenario.base])}
     verifiers = {check.file for check in scenario.checks + scenario.symptoms}
     sources = "".join(map(read_text, verifiers))
     used |= verifiers | {path for path in paths.VERIFIERS.glob("on_node/*.*") if path.name in sources}
@@ -99,7 +101,7 @@ def _read(folder: Path) -> Document:
             f"{folder}: no scenario.yaml here, and no task.toml; make one with `infrabench scenario new DIR`"
         )
     refuse_escapes(folder)
-    return conform(read_document(path))
+    return conform(extended(read_document(path)))
 
 
 def _incident(written: Document, problems: Problems, seed: int, pose: Pose) -> Scenario:
@@ -117,6 +119,9 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
     data = document.data
     nodes = _nodes(document)
     stack = parse_stack(document)
+    if not any(folder.name == "gpu" for folder in stack.sources):
+        for at in (at for at, node in enumerate(nodes) if node.gpus):
+            raise document.error(("nodes", at, "gpus"), "they need a driver; add gpu to stack.roles")
     checks = parse_checks(document)
     declared, churn = list(declared_state(stack)), churn_of(stack)
     faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
@@ -156,6 +161,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
         limits=Limits(**data.get("limits", {})),
         account=_account(document),
         risk=parse_risk(document),
+        base=document.base,
     )
     return scenario, document
 
@@ -180,7 +186,9 @@ def _nodes(document: Document) -> tuple[Node, ...]:
         if len({"root", "seed", *(disk.name for disk in disks)}) != len(disks) + 2:
             raise document.error(("nodes", at, "disks"), "give each disk its own name, and not root or seed")
         groups, volumes = tuple(spec.get("groups", ())), _volumes(document, at)
-        nodes.append(Node(spec["name"], groups=groups, disks=disks, volumes=volumes, **sizes))
+        own = spec.get("gpus")
+        gpus = Gpus(own["model"], int(own.get("count", Gpus.count))) if own else None
+        nodes.append(Node(spec["name"], groups=groups, disks=disks, volumes=volumes, gpus=gpus, **sizes))
     return tuple(nodes)
 
 

@@ -38,6 +38,14 @@ class Volume:
 
 
 @dataclass(frozen=True)
+class Gpus:
+    """Simulated."""
+
+    model: str
+    count: int = 8
+
+
+@dataclass(frozen=True)
 class Node:
     name: str
     memory_mb: int = 512
@@ -45,6 +53,7 @@ class Node:
     groups: tuple[str, ...] = ()
     disks: tuple[Disk, ...] = ()
     volumes: tuple[Volume, ...] = ()
+    gpus: Gpus | None = None
 
 
 @dataclass(frozen=True)
@@ -236,6 +245,8 @@ class Scenario:
     noise: tuple[FaultSpec, ...] = ()
     problem: Problem | None = None
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    # The folder of the base that it extends.
+    base: Path | None = None
 
     @property
     def wants_answer(self) -> bool:

@@ -49,6 +49,11 @@ def definition(name: str) -> dict[str, Any]:
     return _schema(name)
 
 
+def respelled(document: Document) -> Document:
+    """A scenario with its keywords in the schema's letter case, not yet checked."""
+    return replace(document, data=_respell(document, document.data, _schema(), ()))
+
+
 def conform(document: Document, definition: str | None = None, file: Path = SCHEMA_FILE) -> Document:
     """Return the document with its keywords in the schema's letter case, or raise its first error.
 

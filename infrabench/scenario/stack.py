@@ -88,7 +88,7 @@ def _sources(roles: Sequence[Role], available: Mapping[str, Path]) -> list[Path]
 def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
     if _BUNDLED / "runbooks" not in sources:
         return None
-    folder = find(document.path.parent, "runbooks")
+    folder = find(document.path.parent, "runbooks") or (document.base and find(document.base, "runbooks"))
     if not folder or not folder.is_dir():
         raise document.error(("stack", "roles"), "the runbooks role has nothing to publish; add runbooks/")
     return folder.resolve()

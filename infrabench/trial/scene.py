@@ -14,6 +14,7 @@ from infrabench.faults.library import Library
 from infrabench.faults.roster import Roster
 from infrabench.lab import boot, survey
 from infrabench.lab.backend import Cluster, Origin
+from infrabench.lab.gpu.fleet import Fleet
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell, shells
 from infrabench.lab.survey import Survey
@@ -39,7 +40,8 @@ class Scene:
         self._cluster = cluster
         self._shells = shells(self._cluster.site)
         self._ledger = Ledger(lab.folder)
-        self._faults = Roster(Library(lab, self._scenario, cluster, self._shells))
+        self._gpus = Fleet(lab.folder, scenario.nodes, cluster)
+        self._faults = Roster(Library(lab, self._scenario, cluster, self._shells, self._gpus))
         self._watch = Watch(lab, self._cluster)
         self._handover: Handover | None = None
         self._spared: Mapping[str, str] = {}
@@ -47,6 +49,7 @@ class Scene:
 
     def boot(self) -> None:
         machines, seconds = self._cluster.machines, self._scenario.limits.boot_s
+        self._gpus.connect()  # a node's services may wait for its GPUs
         side_by_side(lambda name: boot.await_boot(machines[name], self._shells[name], seconds), machines)
 
     def save(self, folder: str) -> None:
@@ -109,6 +112,7 @@ class Scene:
         if action in ("off", "cycle"):
             self._shells[node].close()
             bmc.off()
+            self._gpus.lost_power(node)
         if action in ("on", "cycle"):
             bmc.on()
         return bmc.state() if action == "status" else self._cluster.machines[node].state()

@@ -35,7 +35,7 @@ class ContainerMachine:
         self._host = host
         self._switch = threading.RLock()
         self._init: int | None = None  # a pidfd, while the node is on
-        self._boots = 0
+        self.boots = 0
         self._pulled: set[str] = set()
         self._console = lab.private / f"{node.name}.console"  # podman cannot take a path with a comma
         self._pid_file = lab.private / f"{node.name}.pid"
@@ -69,7 +69,7 @@ class ContainerMachine:
             try:
                 podman.call(self._lab, "init", self._name)
             except HostError as error:
-                if self._boots and not controller.disk_is_full(error):  # what has changed is the node's files
+                if self.boots and not controller.disk_is_full(error):  # what has changed is the node's files
                     raise NodeError(f"{self._host.name} cannot boot: {error}") from None
                 raise
             pid = int(self._pid_file.read_text())
@@ -80,7 +80,7 @@ class ContainerMachine:
             init = os.pidfd_open(pid)
             podman.call(self._lab, "start", self._name)
             self._init = init
-            self._boots += 1
+            self.boots += 1
             threading.Thread(target=self._watch, args=(init,), daemon=True).start()
 
     def off(self) -> None:
@@ -90,9 +90,9 @@ class ContainerMachine:
                 self._reap()
 
     def reboot(self, seconds: float) -> None:
-        before = self._boots
+        before = self.boots
         self._signal(_REBOOT)
-        wait_until(lambda: self._boots > before, seconds, f"{self._host.name}: no new boot", every=0.02)
+        wait_until(lambda: self.boots > before, seconds, f"{self._host.name}: no new boot", every=0.02)
 
     def press_button(self) -> None:
         self._signal(_POWER_OFF)
