@@ -1,0 +1,73 @@
+---
+- name: Install the jobs and their launcher
+  ansible.builtin.copy:
+    src: "{{ item }}"
+    dest: /opt/ml/
+    mode: "0755"
+    directory_mode: "0755"
+  loop: [app/, launch]
+
+- name: Compile them
+  ansible.builtin.command:
+    cmd: python3 -m compileall -q /opt/ml
+    creates: /opt/ml/__pycache__
+
+- name: Make the folders for settings
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: directory
+    mode: "0755"
+  loop: [/etc/ml, /etc/gpu-run.d]
+
+- name: Set up the store
+  when: inventory_hostname == gpu_jobs_store
+  ansible.builtin.import_tasks: store.yml
+
+- name: Prepare the compute nodes
+  when: inventory_hostname in groups['compute']
+  block:
+    - name: Install the container's command
+      ansible.builtin.copy:
+        src: gpu-run
+        dest: /usr/local/bin/
+        mode: "0755"
+
+    - name: Keep collectives on the fabric
+      ansible.builtin.copy:
+        content: "NCCL_SOCKET_IFNAME={{ node_networks.cluster.device }}\n"
+        dest: /etc/nccl.conf
+        mode: "0644"
+
+    - name: Hand out the store's token
+      ansible.builtin.copy:
+        content: "{{ hostvars[gpu_jobs_store].gpu_jobs_token.stdout }}\n"
+        dest: /etc/ml/store-token
+        group: ml
+        mode: "0640"
+      no_log: true
+
+- name: Prepare the head node
+  when: inventory_hostname == gpu_jobs_head
+  block:
+    - name: Write the launchers' units
+      ansible.builtin.template:
+        src: job.service.j2
+        dest: /etc/systemd/system/{{ item.unit }}.service
+        mode: "0644"
+      loop: "{{ gpu_jobs_kinds }}"
+      loop_control:
+        label: "{{ item.unit }}"
+
+    - name: Write the jobs' rules for Prometheus
+      ansible.builtin.copy:
+        src: rules.yml
+        dest: /etc/prometheus/rules/gpus.yml
+        mode: "0644"
+
+    - name: Start the jobs, and have Prometheus read the rules
+      ansible.builtin.systemd_service:
+        name: "{{ item }}"
+        daemon_reload: "{{ item == 'training' }}"
+        enabled: true
+        state: restarted
+      loop: "{{ gpu_jobs_units + ['prometheus'] }}"
