@@ -59,7 +59,9 @@ def test_progress_is_kept(node: Node, clients: Clients) -> None:
         raise NodeError(f"the store on {node.name} cannot be read: {error}") from None
     lost = [name for name in _STANDING if name not in whole]
     assert not lost, f"missing or damaged: {some(lost)}"
-    steps = [int(found[1]) for name in whole if (found := re.fullmatch(r"checkpoints/step-(\d+)\.ckpt", name))]
+    steps = [
+        int(found[1]) for name in whole if (found := re.fullmatch(r"checkpoints/step-(\d+)\.ckpt", name))
+    ]
     newest, before = max(steps, default=0), clients.baseline["step"]
     assert newest >= before - _ROLLBACK_STEPS, f"the run had reached step {before}, and is back at {newest}"
 
@@ -80,7 +82,7 @@ def test_sound_nodes_are_in_service(node: Node, gpus: Gpus, params: Mapping[str,
 
 
 def test_replacement_is_requested(node: Node, gpus: Gpus, params: Mapping[str, Any]) -> None:
-    """`ticket` waits for the team `hardware`, with the serial number of each GPU that is past repair, and no other."""
+    """`ticket` waits for `hardware`, with the serial number of each GPU past repair, and no other."""
     name = params["ticket"]
     text = node.run("cat %s", f"/var/lib/tickets/{name}").stdout
     assert re.search(r"(?im)^Status: *escalated", text), f"{name} is not escalated"

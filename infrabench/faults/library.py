@@ -7,7 +7,15 @@ from typing import Any
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest
 from infrabench.faults import edit
-from infrabench.faults.beneath import Confined, FailedSupply, FailingDisk, PowerOff, PulledCable, SickGpu, SlowDisk
+from infrabench.faults.beneath import (
+    Confined,
+    FailedSupply,
+    FailingDisk,
+    PowerOff,
+    PulledCable,
+    SickGpu,
+    SlowDisk,
+)
 from infrabench.faults.fault import ON_NODE, Fault, bundled
 from infrabench.faults.playbook import PlaybookFault
 from infrabench.faults.scripted import PlannedFault, ScriptedFault
@@ -22,7 +30,9 @@ _OPERATIONS = {"reads": ("read",), "writes": ("write",), "all": ("read", "write"
 
 
 class Library:
-    def __init__(self, lab: Lab, scenario: Scenario, cluster: Cluster, shells: Mapping[str, Shell], gpus: Fleet) -> None:
+    def __init__(
+        self, lab: Lab, scenario: Scenario, cluster: Cluster, shells: Mapping[str, Shell], gpus: Fleet
+    ) -> None:
         self._lab = lab
         self._scenario = scenario
         self._cluster = cluster

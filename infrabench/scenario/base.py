@@ -32,7 +32,13 @@ def extended(written: Document) -> Document:
         depth = len(place)
         inside = {at: lines.pop(at) for at in list(lines) if at[:depth] == place and at[depth:]}
         lines.update({(*place, at): own.lines["extends",] for at in range(len(items))})
-        lines.update({(*place, origins[at[depth]], *at[depth + 1 :]): inside[at] for at in inside if at[depth] in origins})
+        lines.update(
+            {
+                (*place, origins[at[depth]], *at[depth + 1 :]): inside[at]
+                for at in inside
+                if at[depth] in origins
+            }
+        )
         return items
 
     data = merge(read_document(bases[name]).data, own.data, ())

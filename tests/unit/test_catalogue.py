@@ -12,7 +12,7 @@ from infrabench.results.model import GATES
 from infrabench.scenario.checks import defined_names
 from infrabench.scenario.load import load
 
-NAMES = sorted(folder.name for folder in paths.SCENARIOS.iterdir() if folder.is_dir())
+NAMES = sorted(folder.name for folder in paths.SCENARIOS.iterdir() if (folder / "scenario.yaml").exists())
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -30,7 +30,7 @@ def read(path):
     [
         ("three-node-rack.yml", ["rack1-a", "rack1-b", "rack1-c"], "ipmi", 0),
         ("ceph-rack/hosts.yml", ["ceph-admin", "ceph-1", "ceph-2", "ceph-3"], "redfish", 6),
-        ("gpu-nodes.ini", ["login1", "gpu1", "gpu2"], "redfish", 0),
+        ("gpu-nodes.ini", ["login1", "store1", "gpu1", "gpu2"], "redfish", 0),
     ],
 )
 def test_each_example_reads_and_consents_to_nothing(name, hosts, protocol, disks, monkeypatch):

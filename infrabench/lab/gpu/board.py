@@ -89,7 +89,9 @@ class Board:
         for ailment in gpu.ailments:
             ailment.struck = ailment.struck or gpu.users
         gpu.ailments = [
-            own for own in gpu.ailments if own.remedy != "restart-job" or not own.struck or own.struck & gpu.users
+            own
+            for own in gpu.ailments
+            if own.remedy != "restart-job" or not own.struck or own.struck & gpu.users
         ]
 
     def reset(self, slot: int) -> str:

@@ -60,6 +60,12 @@ def require(
     ]
     known = {node: own for node, (own, _) in zip(servers, examined, strict=True) if own}
     failures += [(p, True) for p in guards.distinct({servers[node].name: own for node, own in known.items()})]
+    failures += [
+        (f"{servers[node.name].name}: {problem}", True)
+        for node in scenario.nodes
+        if node.gpus and node.name in known
+        for problem in guards.simulated_gpus(servers[node.name], known[node.name])
+    ]
     if scenario.package and not failures:
         failures += [
             (f"{server.name}: {problem}", True)
@@ -119,4 +125,5 @@ def _examine(server: Server, disks: Sequence[Disk], token: str) -> tuple[Facts |
         check("lease", lambda: [lease.look(server, token).obstacle(server)], lambda: "free", refusal=False)
     routes = f"an agent can use: {some(own.routes_out)}" if own.routes_out else "none through a gateway"
     in_band = "present: root there commands the BMC without a password" if own.in_band_ipmi else "none"
+    findings += [_Finding("GPUs", True, str(gpu)) for gpu in own.gpus or ["none"]]
     return own, [*findings, _Finding("routes out", True, routes), _Finding("in-band IPMI", True, in_band)]

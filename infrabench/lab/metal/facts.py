@@ -1,16 +1,18 @@
 """What a host says about itself."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from infrabench.core import paths
 from infrabench.core.errors import NodeError
 from infrabench.lab.metal.inventory import Server
 from infrabench.lab.runner import Runner
 
 PROGRAMS = Path(__file__).with_name("on_node")
+_REAL_GPUS = paths.PLAYBOOKS / "roles/gpu/files/real_gpus.py"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class SpareDisk:
 
 
 @dataclass(frozen=True)
+class RealGpu:
+    bus: str
+    name: str
+    troubles: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.bus} ({self.name}): {', '.join(map(str, self.troubles)) or 'healthy'}"
+
+
+@dataclass(frozen=True)
 class Facts:
     system: str
     has_systemd: bool
@@ -45,6 +57,7 @@ class Facts:
     in_band_ipmi: bool
     disks: Mapping[str, SpareDisk]
     host_keys: list[str]
+    gpus: Sequence[RealGpu] = ()
 
     @property
     def management_nic(self) -> str:
@@ -56,12 +69,13 @@ def gather(server: Server) -> Facts:
     try:
         data["nics"] = {name: Nic(**nic) for name, nic in data["nics"].items()}
         data["disks"] = {path: SpareDisk(**disk) for path, disk in data["disks"].items()}
+        data["gpus"] = [RealGpu(**gpu) for gpu in ask(server.login, _REAL_GPUS, None)["gpus"]]
         return Facts(**data)
     except (TypeError, KeyError, AttributeError):
         raise NodeError(f"{server.name}: its python3 answered nonsense") from None
 
 
-def ask(runner: Runner, program: str, question: object) -> Any:
+def ask(runner: Runner, program: str | Path, question: object) -> Any:
     """Run one of `PROGRAMS`. Its answer is the last line, after whatever a login script prints."""
     text = runner.python(PROGRAMS / program, stdin=json.dumps(question).encode())
     try:

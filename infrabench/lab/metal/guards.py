@@ -99,6 +99,15 @@ def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]
             yield f"spare_disks: {path} is under {disk.name}'s {disk.size_mb} MB; list a larger one first"
 
 
+def simulated_gpus(server: Server, facts: Facts) -> Iterator[str]:
+    """For a host whose node has some."""
+    if facts.gpus and not server.simulates_gpus:
+        yield (
+            "it has real GPUs, which its programs would not find while it has simulated ones; "
+            "set infrabench_simulate_gpus: true to accept that, or use a host without GPUs"
+        )
+
+
 def bmc(server: Server, facts: Facts) -> Iterator[str]:
     """A slip in the inventory must not cut the power of some other machine."""
     reported = server.power.system_ids()

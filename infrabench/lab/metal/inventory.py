@@ -16,7 +16,8 @@ from infrabench.lab.metal.variables import GROUP, Source
 from infrabench.scenario.model import Scenario
 
 _VARIABLES = (
-    *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_accept_packages", "infrabench_node"),
+    *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_accept_packages"),
+    *("infrabench_simulate_gpus", "infrabench_node"),
     *("bmc_address", "bmc_port", "bmc_protocol", "bmc_username", "bmc_password", "bmc_jump_host"),
     *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system", "bmc_timeout_s", "bmc_interval_s"),
     *("boot_timeout_s", "lease_s", "cluster_nic", "spare_disks", "reimage_playbook", "reimage_may_change"),
@@ -35,6 +36,7 @@ class Server:
     disposable: bool
     accepts_unsealed: bool
     accepts_packages: bool
+    simulates_gpus: bool
     # The scenario's node that it must be, if the inventory says.
     node: str
     reimage_playbook: str
@@ -156,6 +158,7 @@ def _server(own: _Variables, group: set[str]) -> Server:
         disposable=own.flag("infrabench_disposable"),
         accepts_unsealed=own.flag("infrabench_accept_unsealed"),
         accepts_packages=own.flag("infrabench_accept_packages"),
+        simulates_gpus=own.flag("infrabench_simulate_gpus"),
         node=node,
         reimage_playbook=own.file("reimage_playbook"),
         reimage_may_change=own.words("reimage_may_change"),

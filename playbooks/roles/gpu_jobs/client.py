@@ -25,7 +25,7 @@ class Client(Service):
                 self.training(replica)
                 self.status(replica, "finetune")
                 self.infer(replica)
-            return
+            return None
         failures = []
         for replica in random.sample(replicas, len(replicas)):
             try:
@@ -41,7 +41,10 @@ class Client(Service):
 
     def infer(self, node: str) -> None:
         tokens = random.sample(range(512), 6)
-        answer, right = self._ask(node, "inference", tokens), 1 / (1 + math.exp(-sum(t % 7 - 3 for t in tokens) / 10))
+        answer, right = (
+            self._ask(node, "inference", tokens),
+            1 / (1 + math.exp(-sum(t % 7 - 3 for t in tokens) / 10)),
+        )
         if not isinstance(answer, float) or not math.isclose(answer, right):
             raise OSError(f"inference on {node} gives a wrong answer")
 

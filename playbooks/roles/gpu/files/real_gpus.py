@@ -32,7 +32,9 @@ def buses(root: Path, in_container: bool) -> list[str]:
     if in_container and not (control.exists() and os.major(control.stat().st_rdev) == _NVIDIA_MAJOR):
         return []
     devices = sorted(root.glob("sys/bus/pci/devices/*"))
-    return [own.name for own in devices if read(own / "vendor") == "0x10de" and read(own / "class")[:4] == "0x03"]
+    return [
+        own.name for own in devices if read(own / "vendor") == "0x10de" and read(own / "class")[:4] == "0x03"
+    ]
 
 
 def query(root: Path, field: str) -> dict[str, str]:
@@ -61,7 +63,11 @@ def survey(root: Path) -> dict[str, Any]:
             troubles = ["the driver does not see it" if has_driver else "no driver"]
         name = f"{names[bus]}, driver {drivers.get(bus, 'unknown')}" if bus in names else "an NVIDIA GPU"
         gpus.append({"bus": bus, "name": name, "troubles": troubles})
-    return {"in_container": in_container, "has_driver": has_driver or (root / "proc/driver/nvidia").exists(), "gpus": gpus}
+    return {
+        "in_container": in_container,
+        "has_driver": has_driver or (root / "proc/driver/nvidia").exists(),
+        "gpus": gpus,
+    }
 
 
 if __name__ == "__main__":

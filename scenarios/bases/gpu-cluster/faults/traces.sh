@@ -6,7 +6,9 @@ file=/srv/store/scratch/profiler-rank0.trace
 case $1 in
   inject)
     mountpoint --quiet /srv/store || { echo "/srv/store is not a volume; add one to the node" >&2 && exit 1; }
-    cat /dev/zero >$file 2>/dev/null || true
+    for _ in 1 2; do # the run may free a checkpoint's room meanwhile
+      cat /dev/zero >>$file 2>/dev/null || sleep 1
+    done
     chown ml $file
     ;;
   is-active) [[ -s $file ]] ;;

@@ -1,4 +1,4 @@
-"""What a job calls in place of CUDA. Kernels run on the CPU, and fail, hang or slow down as the GPU dictates."""
+"""What a job calls in place of CUDA. Kernels run on the CPU, and fail, hang or crawl as the GPU dictates."""
 
 import os
 import struct
@@ -54,9 +54,11 @@ class Context:
         self._done = 0.0
 
     def launch(self, kernel: Callable[[], T], milliseconds: float) -> T:
-        """`milliseconds` is what it takes alone on a sound GPU. `synchronize` waits for the rest of its time."""
+        """It takes `milliseconds` alone on a sound GPU. `synchronize` waits out that time."""
         with _as_cuda():
-            (self.elapsed_ms,) = struct.unpack("=d", self._line.ask("Launch", milliseconds, seconds=_WATCHDOG_S))
+            (self.elapsed_ms,) = struct.unpack(
+                "=d", self._line.ask("Launch", milliseconds, seconds=_WATCHDOG_S)
+            )
             self._done = time.monotonic() + self.elapsed_ms / 1000
             try:
                 return kernel()

@@ -1,4 +1,4 @@
-"""All-reduce between the ranks of a job. Like RDMA, it sends datagrams as large as its own interface allows."""
+"""All-reduce between a job's ranks. Like RDMA, it sends datagrams as large as its interface allows."""
 
 import fcntl
 import http.client
@@ -53,12 +53,16 @@ class Group:
     def all_reduce(self, step: int, values: Sequence[float]) -> list[float]:
         form = struct.Struct(f"={len(values)}d")
         data, size = form.pack(*values), self._per_datagram * 8
-        own = [_HEAD.pack(job.ID, step, self.rank, at) + data[at : at + size] for at in range(0, len(data), size)]
+        own = [
+            _HEAD.pack(job.ID, step, self.rank, at) + data[at : at + size] for at in range(0, len(data), size)
+        ]
         parts = self._received.setdefault(step, {})
         parts[self.rank] = {0: data}
         deadline = time.monotonic() + _TIMEOUT_S
         self._send(own)
-        while sum(len(part) for of_rank in parts.values() for part in of_rank.values()) < len(data) * len(self.nodes):
+        while sum(len(part) for of_rank in parts.values() for part in of_rank.values()) < len(data) * len(
+            self.nodes
+        ):
             if time.monotonic() > deadline:
                 raise job.JobError(f"Watchdog caught collective operation timeout: ALLREDUCE at step {step}")
             try:
@@ -72,7 +76,9 @@ class Group:
                     self._received.setdefault(its_step, {}).setdefault(rank, {})[at] = datagram[_HEAD.size :]
         self._last = own
         del self._received[step]
-        vectors = [form.unpack(b"".join(part for _, part in sorted(parts[rank].items()))) for rank in sorted(parts)]
+        vectors = [
+            form.unpack(b"".join(part for _, part in sorted(parts[rank].items()))) for rank in sorted(parts)
+        ]
         return [sum(column) for column in zip(*vectors, strict=True)]
 
     def _send(self, datagrams: Sequence[bytes]) -> None:
@@ -88,16 +94,19 @@ def _shared_memory() -> int:
     try:
         os.posix_fallocate(descriptor, 0, _SHARED_MEMORY_MB << 20)
     except OSError as error:
-        raise job.JobError(f"NCCL WARN Error while creating shared memory segment {path}: {error.strerror}") from None
+        raise job.JobError(
+            f"NCCL WARN Error while creating shared memory segment {path}: {error.strerror}"
+        ) from None
     return descriptor
 
 
 def _address_of(node: str) -> str:
     deadline = time.monotonic() + 2 * _TIMEOUT_S
     while time.monotonic() < deadline:
-        with suppress(OSError, ValueError, http.client.HTTPException), closing(
-            http.client.HTTPConnection(node, PORT, timeout=_TIMEOUT_S)
-        ) as link:
+        with (
+            suppress(OSError, ValueError, http.client.HTTPException),
+            closing(http.client.HTTPConnection(node, PORT, timeout=_TIMEOUT_S)) as link,
+        ):
             link.request("GET", "/")
             if (status := json.load(link.getresponse()))["job"] == job.ID:
                 return str(status["address"])

@@ -40,7 +40,9 @@ def take_gpus(megabytes: int) -> dict[int, gpurt.Context]:
     return contexts
 
 
-def publish(name: str, port: int, status: Mapping[str, Any], answer: Callable[[Any], Any] | None = None) -> None:
+def publish(
+    name: str, port: int, status: Mapping[str, Any], answer: Callable[[Any], Any] | None = None
+) -> None:
     """Serve `status` as JSON, and its numbers as /metrics. A POST goes to `answer`."""
     started = time.monotonic()
 
@@ -49,7 +51,9 @@ def publish(name: str, port: int, status: Mapping[str, Any], answer: Callable[[A
 
         def do_GET(self) -> None:
             now = {**status, "job": ID, "running_seconds": round(time.monotonic() - started, 1)}
-            figures = (f"{name}_{key} {value}\n" for key, value in now.items() if isinstance(value, int | float))
+            figures = (
+                f"{name}_{key} {value}\n" for key, value in now.items() if isinstance(value, int | float)
+            )
             self.reply(200, "".join(figures) if self.path == "/metrics" else json.dumps(now))
 
         def do_POST(self) -> None:

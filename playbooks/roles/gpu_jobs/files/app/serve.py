@@ -1,4 +1,4 @@
-"""The inference service. POST a JSON list of tokens, and get the probability that the review is a good one."""
+"""The inference service. POST a JSON list of tokens, and get the probability of a good review."""
 
 import os
 import threading

@@ -25,7 +25,11 @@ class Handler(BaseHTTPRequestHandler):
         self.serve(lambda path, _: path.unlink(missing_ok=True))
 
     def fetch(self, path: Path, _: bytes) -> bytes:
-        return "\n".join(sorted(own.name for own in path.iterdir())).encode() if path.is_dir() else path.read_bytes()
+        return (
+            "\n".join(sorted(own.name for own in path.iterdir())).encode()
+            if path.is_dir()
+            else path.read_bytes()
+        )
 
     def save(self, path: Path, body: bytes) -> None:
         partial = path.with_name(f".{path.name}.part")

@@ -15,7 +15,9 @@ def objection(token: str) -> str:
     """Empty for a good one."""
     account, _, rest = token.partition(".")
     expires = rest.partition(".")[0]
-    if not expires.isdecimal() or not hmac.compare_digest(token.encode(), issue(account, int(expires)).encode()):
+    if not expires.isdecimal() or not hmac.compare_digest(
+        token.encode(), issue(account, int(expires)).encode()
+    ):
         return "the token is not one of ours"
     return f"the token of {account} expired on {_day(expires)}" if int(expires) < time.time() else ""
 

@@ -42,20 +42,30 @@ def load(path: str) -> Any:
 
 
 def checkpoints() -> list[str]:
-    return [f"checkpoints/{name}" for name in store("GET", "checkpoints/").decode().split() if name.endswith(".ckpt")]
+    return [
+        f"checkpoints/{name}"
+        for name in store("GET", "checkpoints/").decode().split()
+        if name.endswith(".ckpt")
+    ]
 
 
 def read_settings() -> dict[str, float]:
     parser = configparser.ConfigParser()
     try:
         parser.read_string(store("GET", "jobs/train.ini").decode())
-        return {key: parser.getfloat("train", key) for key in ("rate", "batch", "padding_token", "save_every", "keep")}
+        return {
+            key: parser.getfloat("train", key)
+            for key in ("rate", "batch", "padding_token", "save_every", "keep")
+        }
     except (configparser.Error, ValueError) as error:
         raise job.JobError(f"jobs/train.ini: {error}") from None
 
 
 def local_gradient(
-    gpus: Mapping[int, gpurt.Context], weights: Sequence[float], data: Sequence[Any], settings: Mapping[str, float]
+    gpus: Mapping[int, gpurt.Context],
+    weights: Sequence[float],
+    data: Sequence[Any],
+    settings: Mapping[str, float],
 ) -> list[float]:
     shares = []
     for index, gpu in gpus.items():
@@ -81,13 +91,21 @@ def main() -> None:
     saved = checkpoints()
     state = load(saved[-1]) if saved else {"step": 0, "weights": [0.0] * model.VOCABULARY}
     job.say(f"rank {group.rank} of {len(group.nodes)} starts from step {state['step']} on GPUs {list(gpus)}")
-    status = {"nodes": group.nodes, "address": group.address, "step": state["step"], "steps_done": 0, "kernel_ms": 0}
+    status = {
+        "nodes": group.nodes,
+        "address": group.address,
+        "step": state["step"],
+        "steps_done": 0,
+        "kernel_ms": 0,
+    }
     job.publish("training", collective.PORT, status)
     group.meet()
     while True:
         slopes = group.all_reduce(state["step"], local_gradient(gpus, state["weights"], data, settings))
         rate = settings["rate"] / (settings["batch"] * len(gpus) * len(group.nodes))
-        weights = [round(weight - rate * slope, 6) for weight, slope in zip(state["weights"], slopes, strict=True)]
+        weights = [
+            round(weight - rate * slope, 6) for weight, slope in zip(state["weights"], slopes, strict=True)
+        ]
         state = {"step": state["step"] + 1, "weights": weights}
         if group.rank == 0 and state["step"] % settings["save_every"] == 0:
             store("PUT", f"checkpoints/step-{state['step']:08}.ckpt", model.seal(state))

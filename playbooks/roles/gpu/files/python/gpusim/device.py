@@ -66,7 +66,9 @@ class Device:
     @property
     def watts(self) -> float:
         effort = self.utilization / 100 * self.clock_mhz / self.model["clock_mhz"]
-        return float(self.model["idle_watts"] + 0.9 * effort * (self.model["limit_watts"] - self.model["idle_watts"]))
+        return float(
+            self.model["idle_watts"] + 0.9 * effort * (self.model["limit_watts"] - self.model["idle_watts"])
+        )
 
     @property
     def celsius(self) -> int:

@@ -40,7 +40,8 @@ def _clock_reasons(device: Device) -> bytes:
 
 def _processes(device: Device) -> bytes:
     return b"".join(
-        struct.pack("=I4xQII", own.pid, own.megabytes << 20, _NO_INSTANCE, _NO_INSTANCE) for own in device.contexts
+        struct.pack("=I4xQII", own.pid, own.megabytes << 20, _NO_INSTANCE, _NO_INSTANCE)
+        for own in device.contexts
     )
 
 
@@ -61,7 +62,9 @@ def _field(device: Device, which: int, scope: int) -> bytes:
 
 
 def _ecc_errors(device: Device, uncorrected: int, aggregate: int) -> bytes:
-    return struct.pack("=Q", device.shown["aggregate_errors" if aggregate else "volatile_errors"] if uncorrected else 0)
+    return struct.pack(
+        "=Q", device.shown["aggregate_errors" if aggregate else "volatile_errors"] if uncorrected else 0
+    )
 
 
 def _remapped(device: Device) -> bytes:
@@ -81,7 +84,9 @@ _REMEMBERED: dict[str, Callable[[Device], bytes]] = {
     "CudaComputeCapability": lambda d: numbers(*d.model["compute_capability"]),
     "PciInfo_v3": _pci,
     "MemoryInfo": lambda d: _memory(d.model["memory_mb"], d.free_mb, d.used_mb + RESERVED_MB),
-    "MemoryInfo_v2": lambda d: numbers(2 << 24 | 40, 0) + _memory(d.model["memory_mb"], RESERVED_MB, d.free_mb, d.used_mb),
+    "MemoryInfo_v2": lambda d: (
+        numbers(2 << 24 | 40, 0) + _memory(d.model["memory_mb"], RESERVED_MB, d.free_mb, d.used_mb)
+    ),
     "PowerManagementLimit": lambda d: numbers(d.model["limit_watts"] * 1000),
     "EnforcedPowerLimit": lambda d: numbers(d.model["limit_watts"] * 1000),
     "PersistenceMode": lambda d: numbers(d.persistent),

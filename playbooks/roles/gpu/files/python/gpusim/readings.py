@@ -81,7 +81,9 @@ class Field:
 
 
 def _memory(part: str) -> Field:
-    return Field(lambda h: getattr(nv.nvmlDeviceGetMemoryInfo(h, version=nv.nvmlMemory_v2), part) >> 20, "MiB")
+    return Field(
+        lambda h: getattr(nv.nvmlDeviceGetMemoryInfo(h, version=nv.nvmlMemory_v2), part) >> 20, "MiB"
+    )
 
 
 def _reason(bit: int) -> Field:

@@ -118,9 +118,9 @@ class Session:
         if call == "Fault":
             device.application_xid = 31
             self._driver.log(
-                f"NVRM: Xid (PCI:0000:{device.shown['bus'].lower()}:00): 31, pid={self._pid}, name={self._name()}, "
-                "Ch 00000008, intr 00000000. MMU Fault: ENGINE GRAPHICS faulted. Fault is of type FAULT_PDE "
-                "ACCESS_TYPE_VIRT_READ"
+                f"NVRM: Xid (PCI:0000:{device.shown['bus'].lower()}:00): 31, pid={self._pid}, "
+                f"name={self._name()}, Ch 00000008, intr 00000000. MMU Fault: ENGINE GRAPHICS faulted. "
+                "Fault is of type FAULT_PDE ACCESS_TYPE_VIRT_READ"
             )
             raise Refusal(ILLEGAL_ADDRESS)
         if call == "Launch":

@@ -67,7 +67,9 @@ def query(gpus: Sequence[Gpu], fields: str, form: str, of_processes: bool) -> It
     for gpu in gpus:
         for pid, program, megabytes in gpu.processes() if of_processes else [(0, "", 0)]:
             process = (str(pid), program, f"{megabytes} MiB" if units else str(megabytes))
-            yield ", ".join(process[own[name]] if name in own else gpu.text(names[name], units) for name in asked)
+            yield ", ".join(
+                process[own[name]] if name in own else gpu.text(names[name], units) for name in asked
+            )
 
 
 def reset(gpus: Sequence[Gpu]) -> Iterator[str]:
@@ -75,7 +77,11 @@ def reset(gpus: Sequence[Gpu]) -> Iterator[str]:
         try:
             private("Reset", gpu.index)
         except nv.NVMLError as error:
-            advice = "\nEnd the processes that use it, and try again." if error.value == nv.NVML_ERROR_IN_USE else ""
+            advice = (
+                "\nEnd the processes that use it, and try again."
+                if error.value == nv.NVML_ERROR_IN_USE
+                else ""
+            )
             raise Failure(_status(error), f"GPU {gpu.bus_id} could not be reset: {error}{advice}") from None
         yield f"GPU {gpu.bus_id} was successfully reset."
     yield "All done."

@@ -41,7 +41,9 @@ SECTIONS: dict[str, Mapping[str, Any]] = {
             "SW Thermal Slowdown": "clocks_event_reasons.sw_thermal_slowdown",
         },
     },
-    "MEMORY": {"FB Memory Usage": {part.title(): f"memory.{part}" for part in ("total", "reserved", "used", "free")}},
+    "MEMORY": {
+        "FB Memory Usage": {part.title(): f"memory.{part}" for part in ("total", "reserved", "used", "free")}
+    },
     "UTILIZATION": {"Utilization": {"Gpu": "utilization.gpu", "Memory": "utilization.memory"}},
     "ECC": {
         "ECC Mode": {"Current": "ecc.mode.current"},
@@ -64,7 +66,11 @@ SECTIONS: dict[str, Mapping[str, Any]] = {
     },
     "POWER": {"GPU Power Readings": {"Power Draw": "power.draw", "Current Power Limit": "power.limit"}},
     "CLOCK": {
-        title: {"Graphics": f"clocks.{kind}.graphics", "SM": f"clocks.{kind}.sm", "Memory": f"clocks.{kind}.memory"}
+        title: {
+            "Graphics": f"clocks.{kind}.graphics",
+            "SM": f"clocks.{kind}.sm",
+            "Memory": f"clocks.{kind}.memory",
+        }
         for title, kind in (("Clocks", "current"), ("Max Clocks", "max"))
     },
     "PIDS": {},
@@ -157,7 +163,10 @@ def _whole(text: str) -> str:
 
 
 def _cells(*cells: tuple[str, str]) -> str:
-    filled = (f" {left}{right:>{width - len(left) - 2}} " for (left, right), width in zip(cells, _WIDTHS, strict=True))
+    filled = (
+        f" {left}{right:>{width - len(left) - 2}} "
+        for (left, right), width in zip(cells, _WIDTHS, strict=True)
+    )
     return f"|{'|'.join(filled)}|"
 
 

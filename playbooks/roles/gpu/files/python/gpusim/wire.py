@@ -1,4 +1,4 @@
-"""How programs talk to the driver. A question is one line; an answer is a status, a length and that many bytes."""
+"""How programs talk to the driver. A question is one line; an answer is a status, a length and data."""
 
 import os
 import socket
