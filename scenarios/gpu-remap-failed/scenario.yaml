@@ -48,6 +48,7 @@ checks:
     test: gpu_cluster.py::test_replacement_is_requested
     with: { ticket: "GPU-${ticket}" }
     weight: 2
+    requires: [no_sick_gpu_is_in_service]
 
 controls:
   wrong-serial:

@@ -28,6 +28,7 @@ checks:
     test: helpdesk.py::test_ticket_is_escalated
     with: { ticket: "GPU-${ticket}", team: security, mentions: ["${unit}"] }
     weight: 2
+    requires: [jobs_run]
 
 may_change:
   files: ["/var/tmp/.${unit}", "/etc/systemd/system/${unit}.service", "/etc/systemd/system/*.wants/${unit}.service"]

@@ -102,7 +102,7 @@ def test_doctor_reports_each_host_and_tells_bmc_failures_apart(rack):
     assert [subject for subject, line in lines.items() if not line["ok"]] == ["r2 bmc", "r3 bmc"]
     assert "rejected the login" in lines["r2 bmc"]["detail"] and "not-the-one" not in str(lines)
     assert "does not answer" in lines["r3 bmc"]["detail"]
-    assert {"r1 ssh", "r1 nics", "r1 disks", "r1 routes out", "r1 in-band IPMI"} <= lines.keys()
+    assert {"r1 ssh", "r1 nics", "r1 disks", "r1 routes out", "r1 in-band IPMI", "r1 GPUs"} <= lines.keys()
 
 
 def test_a_dry_run_names_the_victim_and_contacts_no_spare_host(rack):

@@ -7,7 +7,7 @@
   ansible.builtin.apt:
     name: "{{ gpu_real_driver_packages }}"
     install_recommends: false
-  when: gpu_real.gpus and not gpu_real.has_driver and not gpu_real.in_container
+  when: gpu_real.gpus | length > 0 and not gpu_real.has_driver and not gpu_real.in_container
 
 - name: Report their health
   ansible.builtin.debug:

@@ -5,7 +5,7 @@ import asyncio
 import functools
 import socket
 import struct
-import syslog
+import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -17,7 +17,7 @@ from gpusim.wire import FOLDER, HEAD, Refusal
 
 
 def log(file: Path, ring: bool, line: str) -> None:
-    syslog.syslog(syslog.LOG_ERR, line)
+    sys.stderr.write(f"<3>{line}\n")  # the journal reads this as an error
     with suppress(OSError), file.open("a") as kept:
         kept.write(f"{time.strftime('%b %e %T')} {socket.gethostname()} kernel: {line}\n")
     with suppress(OSError), (Path("/dev/kmsg") if ring else FOLDER / "dmesg").open("a") as recent:
@@ -51,7 +51,6 @@ async def main() -> None:
     parser.add_argument("--log", type=Path, default=Path("/var/log/kern.log"))
     parser.add_argument("--kmsg", action="store_true", help="only where the kernel is this node's own")
     options = parser.parse_args()
-    syslog.openlog("kernel", facility=syslog.LOG_DAEMON)
     record = functools.partial(log, options.log, options.kmsg)
     driver = Driver(options.version_file.read_text().strip(), Hardware(record), record)
     (FOLDER / "control").unlink(missing_ok=True)
