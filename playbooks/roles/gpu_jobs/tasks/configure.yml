@@ -32,6 +32,23 @@
         dest: /usr/local/bin/
         mode: "0755"
 
+    - name: Make the folder for systemd's settings
+      ansible.builtin.file:
+        path: /etc/systemd/system.conf.d
+        state: directory
+        mode: "0755"
+
+    # Slurm's job steps outlive slurmd, and would hold up each shutdown for 90 s.
+    - name: Wait only briefly for jobs at shutdown
+      ansible.builtin.copy:
+        content: "[Manager]\nDefaultTimeoutStopSec={{ 2 * gpu_jobs_patience | float }}s\n"
+        dest: /etc/systemd/system.conf.d/gpu-jobs.conf
+        mode: "0644"
+
+    - name: Have systemd read that
+      ansible.builtin.systemd_service:
+        daemon_reload: true
+
     - name: Keep collectives on the fabric
       ansible.builtin.copy:
         content: "NCCL_SOCKET_IFNAME={{ node_networks.cluster.device }}\n"

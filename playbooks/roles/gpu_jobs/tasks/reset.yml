@@ -22,6 +22,7 @@
     - /etc/gpu-run.d
     - /etc/ml
     - /etc/nccl.conf
+    - /etc/systemd/system.conf.d/gpu-jobs.conf
     - /etc/systemd/system/finetune@.service
     - /etc/systemd/system/inference@.service
     - /etc/systemd/system/store.service
