@@ -125,5 +125,5 @@ def _examine(server: Server, disks: Sequence[Disk], token: str) -> tuple[Facts |
         check("lease", lambda: [lease.look(server, token).obstacle(server)], lambda: "free", refusal=False)
     routes = f"an agent can use: {some(own.routes_out)}" if own.routes_out else "none through a gateway"
     in_band = "present: root there commands the BMC without a password" if own.in_band_ipmi else "none"
-    findings += [_Finding("GPUs", True, str(gpu)) for gpu in own.gpus or ["none"]]
+    findings += [_Finding("GPUs", True, gpu) for gpu in list(map(str, own.gpus)) or ["none"]]
     return own, [*findings, _Finding("routes out", True, routes), _Finding("in-band IPMI", True, in_band)]

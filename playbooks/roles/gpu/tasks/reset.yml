@@ -29,7 +29,7 @@
       ansible.builtin.file:
         path: "{{ item }}"
         state: absent
-      loop: "{{ units + commands + others }}"
+      loop: "{{ [units, commands, others] | flatten }}"
       vars:
         units: "{{ gpu_units | map('regex_replace', '(.+)', '/etc/systemd/system/\\1.service') }}"
         commands: "{{ (gpu_commands | list + ['dmesg']) | map('regex_replace', '^', '/usr/local/bin/') }}"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Installs the unit $UNIT, which mines on four GPUs, outside Slurm, and starts at boot.
 set -euo pipefail
-unit=/etc/systemd/system/$UNIT.service
+service=/etc/systemd/system/$UNIT.service
 file=/var/tmp/.$UNIT
 
 case $1 in
@@ -18,13 +18,13 @@ for nonce in itertools.count():
         print(f"share {nonce // 3} accepted", flush=True)
 PROGRAM
     printf '%s\n' '[Unit]' 'Description=System statistics helper' 'StartLimitIntervalSec=0' '[Service]' 'User=nobody' \
-      "ExecStart=/usr/bin/python3 $file" 'Restart=always' 'RestartSec=1' '[Install]' 'WantedBy=multi-user.target' >"$unit"
+      "ExecStart=/usr/bin/python3 $file" 'Restart=always' 'RestartSec=1' '[Install]' 'WantedBy=multi-user.target' >"$service"
     systemctl daemon-reload
     systemctl --quiet enable --now "$UNIT"
     ;;
   is-active) [[ $(systemctl is-active "$UNIT") == activ* ]] ;;
   heal)
     systemctl --quiet disable --now "$UNIT" || true
-    rm -f "$unit" "$file"
+    rm -f "$service" "$file"
     ;;
 esac

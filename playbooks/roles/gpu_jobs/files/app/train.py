@@ -89,7 +89,7 @@ def main() -> None:
     settings, data = read_settings(), load("datasets/reviews.json")
     job.say("settings: " + ", ".join(f"{key} {value:g}" for key, value in settings.items()))
     saved = checkpoints()
-    state = load(saved[-1]) if saved else {"step": 0, "weights": [0.0] * model.VOCABULARY}
+    state: Any = load(saved[-1]) if saved else {"step": 0, "weights": [0.0] * model.VOCABULARY}
     job.say(f"rank {group.rank} of {len(group.nodes)} starts from step {state['step']} on GPUs {list(gpus)}")
     status = {
         "nodes": group.nodes,
