@@ -45,9 +45,32 @@
         dest: /etc/systemd/system.conf.d/gpu-jobs.conf
         mode: "0644"
 
-    - name: Have systemd read that
+    # Slurm overlooks the loss of a step that began shortly before a boot, and its srun waits for good.
+    # A controller that is down has lost its launchers too, and they cancel their own.
+    - name: Write the unit that cancels the jobs which a boot has ended
+      ansible.builtin.copy:
+        content: |
+          [Unit]
+          Description=Cancel the jobs that this node had before it booted
+          Wants=network-online.target
+          After=network-online.target munge.service
+          Before=slurmd.service
+
+          [Service]
+          Type=oneshot
+          RemainAfterExit=yes
+          ExecStart=-/bin/sh -c 'nc -z -w 1 {{ gpu_jobs_head }} 6817 && scancel --quiet --nodelist=%H'
+
+          [Install]
+          WantedBy=multi-user.target
+        dest: /etc/systemd/system/lost-jobs.service
+        mode: "0644"
+
+    - name: Run it at each boot
       ansible.builtin.systemd_service:
+        name: lost-jobs
         daemon_reload: true
+        enabled: true
 
     - name: Keep collectives on the fabric
       ansible.builtin.copy:

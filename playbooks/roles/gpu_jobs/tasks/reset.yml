@@ -25,6 +25,8 @@
     - /etc/systemd/system.conf.d/gpu-jobs.conf
     - /etc/systemd/system/finetune@.service
     - /etc/systemd/system/inference@.service
+    - /etc/systemd/system/lost-jobs.service
+    - /etc/systemd/system/multi-user.target.wants/lost-jobs.service
     - /etc/systemd/system/store.service
     - /etc/systemd/system/training.service
     - /opt/ml
