@@ -9,7 +9,8 @@ get() { "$python" -m pip install --quiet --no-deps --no-compile --require-hashes
 
 get opentelemetry.txt "$tree/python"
 get installer.txt "$scratch/installer"
-PYTHONPATH=$scratch/installer "$python" "$here/jaeger.py" "$scratch/conda"
+# PYTHONPATH cannot hold a path with a colon in it.
+(cd "$scratch/installer" && PYTHONPATH=. "$python" "$here/jaeger.py" "$scratch/conda")
 cp "$scratch/conda/prefix/bin/jaeger-all-in-one" "$tree/"
 
 tar --create --owner=0 --group=0 --mode=u+rwX,go+rX --file "$scratch/tracing.tar" --directory "$scratch" tracing
