@@ -41,6 +41,7 @@ def test_a_killed_campaign_resumes_with_nothing_lost_doubled_or_leaked(starter, 
     assert "script:fix.sh ran in 2 set-ups" in cli("report", OUT).stderr
 
 
+@pytest.mark.long
 def test_our_errors_are_retried_a_bounded_number_of_times_and_again_on_resume(starter):
     (starter / "client.py").write_text(
         "import socket\n"

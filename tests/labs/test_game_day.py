@@ -189,6 +189,7 @@ def _control(lab, *names):
     return found[0].read_text()
 
 
+@pytest.mark.long
 def test_a_cpu_hog_starves_its_node_and_is_kept_to_that_nodes_share(lab):
     waiting = "node1", "ps -eo state=,comm= | grep -c '^R python3' | sed 's/.*/<&>/'"
     lab.inject("cpu-hog workers=3")

@@ -97,6 +97,7 @@ def test_a_leased_host_is_refused_to_others_and_its_agent_can_be_cut_off(rack):
     assert_given_back(rack, "r1")
 
 
+@pytest.mark.long
 def test_lab_clean_powers_on_heals_and_resets_after_a_kill(rack):
     Path("idle.sh").write_text("sleep 600")
     with started("run", NAME, "--agent=script:idle.sh", "--yes", *rack.inventory(**NO_REIMAGING)) as run:
@@ -127,6 +128,7 @@ def test_a_game_days_faults_are_undone_when_the_hosts_go_back(rack):
     assert_given_back(rack, "r1")
 
 
+@pytest.mark.long
 def test_a_host_left_dirty_is_quarantined_until_released(rack):
     """From the site's own network, with no jump host, and by a user whose sudo wants a password."""
     rack.ssh("r3", "echo ops:s3cret-sudo | chpasswd; echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops")
@@ -157,6 +159,7 @@ def test_a_host_left_dirty_is_quarantined_until_released(rack):
         rack.command("reimage", "r3")
 
 
+@pytest.mark.long
 def test_a_dead_controllers_lease_expires_and_the_next_run_reimages_the_host(rack):
     options = (*rack.inventory(lease_s=5), "--yes")
     dead = ByHand("hello-world", *options)

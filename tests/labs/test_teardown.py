@@ -112,7 +112,7 @@ def test_a_kept_lab_whose_supervisor_died_is_an_orphan(hello):
     assert traces(hello.id) == []
 
 
-@pytest.mark.parametrize("step", ["install", "configure"])
+@pytest.mark.parametrize("step", [pytest.param("install", marks=pytest.mark.long), "configure"])
 def test_a_half_built_image_or_snapshot_is_never_reused(starter, step, home, own_caches):
     with_own_role(starter, step)
     for stop in (signal.SIGINT, signal.SIGKILL):
@@ -139,6 +139,7 @@ def test_a_killed_base_image_build_leaves_nothing(home):
     assert [path for path in (home / "cache/base").iterdir() if path.is_dir()] == []
 
 
+@pytest.mark.long
 def test_two_commands_build_one_image_once(starter, own_caches):
     with_own_role(starter, "install")
     words = ("run", starter, "--agent=oracle")

@@ -36,6 +36,7 @@ def test_the_reference_fix_passes_on_a_vm_that_auto_chose(scenario, tmp_path):
     assert "Power down" in (tmp_path / "results" / result["trial_id"] / "logs/node0-console.log").read_text()
 
 
+@pytest.mark.long
 def test_a_restored_vm_is_sealed_and_its_hardware_faults_outlast_a_power_cut(scenario, home):
     faults = [
         {"kind": "service-down", "unit": "nginx.service"},

@@ -11,12 +11,17 @@ from infrabench.telemetry.proxy import MOST_BYTES, MOST_RECORDS, Proxy
 from infrabench.telemetry.query import parse
 from infrabench.telemetry.record import Record
 
-NOW = time.time()
+NOW = 1_800_000_000
 FAULT = NOW - 10
 CHAIN = [
     Piece("root-cause", "logs", service="cart", text="refused"),
     Piece("intermediate", "metrics", name="load", above=5),
 ]
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOW)
 
 
 def line(service, level, text, ago=1):
@@ -34,7 +39,8 @@ class Collected:
     def __init__(self, logs):
         self._logs = logs
 
-    clock = staticmethod(time.time)
+    def clock(self):
+        return NOW
 
     def logs(self, window):
         return [own for own in self._logs if window[0] <= own.time <= window[1]]

@@ -123,7 +123,8 @@ def test_bundled_scenarios_meet_the_published_schema_as_written(folder):
 
 
 def test_the_manual_names_every_key():
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("scenarios", "faults", "risk"))
+    pages = ("scenarios", "faults", "risk", "diagnosis", "gpu")
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
 
     def keys(schema):
         if isinstance(schema, dict):
