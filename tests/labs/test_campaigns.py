@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pexpect
+import pytest
 from agent_support import FIX
 from campaign_support import OUT, await_results, labs_made, logs, quick, span, stored
 from lab_support import traces
