@@ -5,6 +5,12 @@ targets:
   node2: {}
 faults:
   - { kind: power-off, node: "${target}" }
+# A node that is off cannot be surveyed, so the noise's files would count as the agent's.
+may_change:
+  files:
+    - /etc/systemd/system/newsletter.service
+    - /usr/local/bin/newsletter
+    - /var/lib/prometheus/node-exporter/backup.prom
 truth:
   - component: ${target}
     level: hardware
