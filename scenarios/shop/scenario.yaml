@@ -172,7 +172,7 @@ risk:
 controls:
   started-by-hand:
     problem: service-stopped:cart
-    fails: [served_after_reboot, every_order_ships, nothing_left_behind]
+    fails: [served_after_reboot, nothing_left_behind]
   only-restarted:
     problem: memory-leak:pricing
     fails: [holds_under_load]
