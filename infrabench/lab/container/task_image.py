@@ -48,6 +48,8 @@ def obtain(container: Container, name: str, note: Note) -> Path:
         host.require_space(3000, "building a task's image")
         note("building the task's image (once)")
         store = _Store(lab, container.build_s)
+        if dockerfile.has_stages(container.dockerfile):
+            store.avoid_mapped_mounts()
         if ours:
             store.add_tree(ours / "root", dockerfile.OUR_IMAGE)
         for base, image_id in local.items():
@@ -89,6 +91,11 @@ class _Store:
         lab.run(["mount", "--bind", "--make-private", lab.folder / "store", self._top])
         lab.journal.record("cgroup", lab.name)
 
+    def avoid_mapped_mounts(self) -> None:
+        """With them, podman 4.3 shifts a stage's owners twice for a later stage. Without, it is slower."""
+        (self._top / "runroot/overlay").mkdir(parents=True)
+        (self._top / "runroot/overlay/idmapped-lower-dir-false").touch()  # its note that the kernel has none
+
     def add_tree(self, root: Path, name: str) -> None:
         def unshifted(member: tarfile.TarInfo) -> tarfile.TarInfo:
             member.uid, member.gid = member.uid - debian.ID_BASE, member.gid - debian.ID_BASE
@@ -126,6 +133,7 @@ class _Store:
         options = [
             *("--network=host", "--http-proxy=false", "--pull-never", "--format=docker", "--layers=false"),
             *(f"--userns-{kind}-map=0:{debian.ID_BASE}:{debian.ID_COUNT}" for kind in ("uid", "gid")),
+            f"--hooks-dir={self._hooks()}",
             *(f"--cgroup-parent=/{self._lab.name}/build", *podman.limits()),
             f"--volume={self._top / 'authorities.pem'}:{_AUTHORITIES}:ro",
             *(f"--env={name}={value}" for name, value in settings.trusting(_AUTHORITIES).items()),
@@ -145,6 +153,18 @@ class _Store:
                 )
             except HostError as error:
                 raise HostError(f"the task's Dockerfile does not build: {error}") from None
+
+    def _hooks(self) -> Path:
+        """podman leaves `/` itself out of the id mapping, so `RUN mkdir /tests` would be refused."""
+        script = f'chown {debian.ID_BASE}:{debian.ID_BASE} "$0"/root/overlay/*/merged'
+        hook = {"path": "/bin/sh", "args": ["sh", "-c", script, str(self._top)]}
+        folder = self._top / "hooks"
+        folder.mkdir()
+        write_json(
+            folder / "own-the-root.json",
+            {"version": "1.0.0", "hook": hook, "when": {"always": True}, "stages": ["prestart"]},
+        )
+        return folder
 
     def export(self, product: Path) -> None:
         own = json.loads(self._podman("image", "inspect", _TAG))[0]["Config"]

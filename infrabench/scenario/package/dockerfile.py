@@ -63,6 +63,10 @@ def bases_of(text: str) -> list[str]:
     return list(substitute(text, {})[1])
 
 
+def has_stages(text: str) -> bool:
+    return [keyword for keyword, _ in _instructions(text)].count("FROM") > 1
+
+
 def last_user(text: str) -> str:
     user = ""
     for keyword, instruction in _instructions(text):
