@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import warnings  # noqa: F401  # execvpe imports it, when our library is already out of reach
 
 # The gateway marks the agent's commands with it. The controller's own run as root.
 MARK = "LC_COMMAND"
