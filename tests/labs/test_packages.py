@@ -226,7 +226,7 @@ def test_builds_reach_the_mirror_and_a_failed_one_is_a_set_up_error(tmp_path, ta
 @pytest.mark.long
 def test_a_later_stage_of_a_build_owns_what_an_earlier_one_made(task):
     edit(task, "ubuntu:24.04", "ubuntu:24.04 AS first", "environment/Dockerfile")
-    later = "FROM first\nRUN useradd auditor && mkdir /copies\nCOPY --from=first /app /copies"
+    later = "FROM first\nRUN useradd -m auditor && mkdir /copies\nCOPY --from=first /app /copies"
     append(task, later, "environment/Dockerfile")
     owners = "$(stat -c %U /etc /app /home/auditor /copies | xargs)"
     edit(task, "\n", f'\n[ "{owners}" = "root clerk auditor root" ] || exit\n', "solution/solve.sh")
