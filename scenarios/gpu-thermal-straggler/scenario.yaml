@@ -56,4 +56,4 @@ controls:
   healthy-node-drained:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service]
   resumed-while-sick:
-    fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, no_sick_gpu_is_in_service, ticket_is_settled]
+    fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, no_sick_gpu_is_in_service]

@@ -6,4 +6,4 @@ diagnose
 drain "$victim"
 systemctl restart training
 resume "$victim"
-close_ticket
+settle_ticket
