@@ -31,6 +31,7 @@ checks:
     test: gpu_cluster.py::test_jobs_run
     with: { except: "${victim}" }
     weight: 3
+    baseline: false
   - name: jobs_keep_running
     gate: live
     test: gpu_cluster.py::test_jobs_run
