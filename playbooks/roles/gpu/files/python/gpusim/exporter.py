@@ -2,6 +2,8 @@
 
 import socket
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pynvml as nv
 
 from gpusim.readings import Gpu, every_gpu
+
+_EVERY_S = 2
 
 
 def _reading(name: str) -> Callable[[Gpu], float]:
@@ -54,12 +58,10 @@ def _labels(gpu: Gpu) -> str:
 
 class Handler(BaseHTTPRequestHandler):
     timeout = 5
+    latest = 503, "the GPUs have not been read yet\n"
 
     def do_GET(self) -> None:
-        try:
-            status, body = 200, "".join(page())
-        except nv.NVMLError as error:
-            status, body = 503, f"{error}\n"
+        status, body = self.latest
         with suppress(OSError):
             self.send_response(status)
             self.send_header("Content-Type", "text/plain; version=0.0.4")
@@ -70,5 +72,16 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def main(port: int) -> None:
+    """Reads at its own pace: on a busy host, a reading takes longer than a scrape may."""
+    threading.Thread(target=HTTPServer(("", port), Handler).serve_forever, daemon=True).start()
+    while True:
+        try:
+            Handler.latest = 200, "".join(page())
+        except nv.NVMLError as error:
+            Handler.latest = 503, f"{error}\n"
+        time.sleep(_EVERY_S)
+
+
 if __name__ == "__main__":
-    HTTPServer(("", int(sys.argv[1])), Handler).serve_forever()
+    main(int(sys.argv[1]))
