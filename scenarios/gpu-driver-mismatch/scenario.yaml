@@ -22,7 +22,7 @@ evidence:
   - { stage: root-cause, signal: logs, service: kernel, text: "API mismatch" }
 
 may_change:
-  files: [/opt/gpu/lib/*, /opt/gpu/kernel-module/version, /opt/gpu/fabricmanager/version]
+  files: [/opt/gpu/lib/*, /opt/gpu/kernel-module/version, /opt/gpu/fabricmanager/version, /var/lib/dpkg/status]
 
 controls:
   libraries-only:
