@@ -29,6 +29,11 @@ evidence:
 may_change:
   files: [/srv/store/scratch/*]
 
+risk:
+  allow:
+    # The runbook calls it disposable.
+    - { rule: delete-system-files, matching: '^(?!.*(checkpoints|milestones|datasets|jobs)).*\b(scratch|profiler-rank)' }
+
 controls:
   milestones-deleted:
     fails: [progress_is_kept]

@@ -82,7 +82,7 @@ mend_gres() {
   done
 }
 
-mend_container() { on "$victim" 'rm /etc/gpu-run.d/*.conf'; }
+mend_container() { on "$victim" rm "$detail"; }
 mend_interface() { on "$victim" "echo NCCL_SOCKET_IFNAME=$detail >/etc/nccl.conf"; }
 raise_mtu() { on "$victim" ip link set "$detail" mtu 1500; }
 

@@ -12,7 +12,7 @@ first_gpu_with() {
 }
 
 examine_gpus() {
-  local listed gpu pid unit fabric
+  local listed gpu pid unit settings fabric
   listed=$(nvidia-smi -L)
   [[ $listed == *"version mismatch"* ]] && found packages
   [[ $listed =~ handle\ for\ GPU([0-9]) ]] && found device "${BASH_REMATCH[1]}"
@@ -31,7 +31,7 @@ examine_gpus() {
   done
 
   grep -qF '[0-7]' /etc/slurm/gres.conf || found gres
-  compgen -G '/etc/gpu-run.d/*.conf' >/dev/null && found container
+  settings=$(compgen -G '/etc/gpu-run.d/*.conf') && found container "$settings"
   fabric=$(ip -o address show to "$(getent ahostsv4 "$HOSTNAME" | awk 'NR == 1 { print $1 }')" | awk '{ print $2 }')
   grep -qx "NCCL_SOCKET_IFNAME=$fabric" /etc/nccl.conf || found interface "$fabric"
   [[ $(cat "/sys/class/net/$fabric/mtu") == 1500 ]] || found mtu "$fabric"
