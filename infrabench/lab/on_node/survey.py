@@ -17,6 +17,8 @@ from contextlib import suppress
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 LARGEST_HASHED = 128 << 20
 EPHEMERAL_PORTS = range(32768, 61000)
+# Flags of a process. A zombie has the first.
+EXITING, KERNEL_THREAD = 0x4, 0x200000
 NOT_ON_DISK = ("/proc", "/sys", "/dev", "/run")
 # A real host may have these mounted. They are vast, or not the node's own.
 FOREIGN = ("nfs", "nfs4", "cifs", "lustre", "gpfs", "beegfs", "autofs", "squashfs")
@@ -109,10 +111,11 @@ def process_table() -> dict[str, tuple[str, str, str]]:
     table = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
+            # Before the flags: under cgroup v1, a process that has begun to exit shows no unit.
+            names = re.findall(r"/([^/\n]+\.(?:service|scope))$", read(f"/proc/{pid}/cgroup"), re.M)
             name, rest = read(f"/proc/{pid}/stat").partition("(")[2].rsplit(")", 1)
-            state, parent, _, _, _, _, flags = rest.split()[:7]
-            if state != "Z" and not int(flags) & 0x200000:  # neither a zombie nor a kernel thread
-                names = re.findall(r"/([^/\n]+\.(?:service|scope))$", read(f"/proc/{pid}/cgroup"), re.M)
+            _, parent, _, _, _, _, flags = rest.split()[:7]
+            if not int(flags) & (EXITING | KERNEL_THREAD):
                 table[pid] = (name, parent, names[-1] if names else "no unit")
     return table
 
