@@ -5,13 +5,14 @@
     - name: Look at the host
       ansible.builtin.import_tasks: survey.yml
 
+    # `copy` runs two modules for each file, which takes minutes on an emulated VM.
     - name: Install the driver's programs
-      ansible.builtin.copy:
-        src: "{{ item }}"
-        dest: /opt/gpu/
-        mode: "0755"
-        directory_mode: "0755"
-      loop: [python, device-files]
+      ansible.builtin.command:
+        argv: [bash, -ec, "mkdir -p /opt/gpu; base64 -d | tar -xzm -C /opt/gpu; python3 -m compileall -q /opt/gpu/python"]
+        stdin: "{{ lookup('ansible.builtin.pipe', pack ~ ' python device-files | base64') }}"
+      vars:
+        pack: tar -cz --owner=0 --group=0 --mode=a=rx,u+w --exclude=__pycache__ -C {{ role_path | quote }}/files
+      changed_when: true
 
     - name: Build its packages
       ansible.builtin.command:
@@ -34,11 +35,6 @@
       ansible.builtin.command:
         cmd: dpkg --install {% for name in gpu_packages %}{{ gpu_shelf }}/{{ name }}_{{ gpu_driver_versions[0] }}.deb {% endfor %}
         creates: /opt/gpu/lib
-
-    - name: Compile the programs
-      ansible.builtin.command:
-        cmd: python3 -m compileall -q /opt/gpu/python
-      changed_when: true
 
     - name: Install the commands
       ansible.builtin.copy:

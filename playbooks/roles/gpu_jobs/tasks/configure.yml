@@ -1,16 +1,12 @@
 ---
+# `copy` runs two modules for each file, which takes minutes on an emulated VM.
 - name: Install the jobs and their launcher
-  ansible.builtin.copy:
-    src: "{{ item }}"
-    dest: /opt/ml/
-    mode: "0755"
-    directory_mode: "0755"
-  loop: [app/, launch]
-
-- name: Compile them
   ansible.builtin.command:
-    cmd: python3 -m compileall -q /opt/ml
-    creates: /opt/ml/__pycache__
+    argv: [bash, -ec, "mkdir -p /opt/ml; base64 -d | tar -xzm -C /opt/ml; python3 -m compileall -q /opt/ml"]
+    stdin: "{{ lookup('ansible.builtin.pipe', pack ~ ' launch -C app . | base64') }}"
+  vars:
+    pack: tar -cz --owner=0 --group=0 --mode=a=rx,u+w --exclude=__pycache__ -C {{ role_path | quote }}/files
+  changed_when: true
 
 - name: Make the folders for settings
   ansible.builtin.file:
