@@ -98,7 +98,7 @@ def _run(lab: Lab, inventory: Mapping[str, Any], stack: Stack, job: _Job, second
 
     work = Path(tempfile.mkdtemp(dir=lab.private))
     write_json(work / "inventory.json", inventory)
-    write_json(work / "vars.json", {**stack.vars, **job.variables})
+    write_json(work / "vars.json", {"lab_slowness": lab.record.slowness, **stack.vars, **job.variables})
     failures: list[str] = []
     output: list[str] = []
     changes: list[bool] = []

@@ -47,6 +47,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> Origin:
     key = digest(
         backend.name,
         backend.hardware,
+        float(backend.slowness),  # roles may pace their services by it
         image.name,
         [asdict(node) for node in scenario.nodes],
         [(role.name, role.nodes) for role in stack.roles],

@@ -20,13 +20,14 @@ stack:
   vars:
     slurm_cluster_name: ai
     slurm_users: { ml: 2001, research: 2002 }
-    slurm_settings: { GresTypes: gpu, KillWait: 2, MessageTimeout: 5 }
+    slurm_settings: { GresTypes: gpu, KillWait: 2, MessageTimeout: "{{ (5 * lab_slowness) | int }}" }
     slurm_node_settings: { CPUs: 1, RealMemory: 256, Gres: "gpu:8" }
     # Jobs share a node's one CPU, but never a GPU.
     slurm_partitions:
       gpu: { Nodes: "node1,node2", Default: "YES", MaxTime: INFINITE, OverSubscribe: "FORCE:8" }
     slurm_gres:
       - { Name: gpu, File: "/dev/nvidia[0-7]" }
+    telemetry_interval_s: "{{ (2 * lab_slowness) | int }}"
     telemetry_services:
       gpu-driver: kernel
       gpu-fabricmanager: fabric-manager

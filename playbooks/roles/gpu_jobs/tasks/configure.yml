@@ -37,7 +37,7 @@
     # Slurm's job steps outlive slurmd, and would hold up each shutdown for 90 s.
     - name: Wait only briefly for jobs at shutdown
       ansible.builtin.copy:
-        content: "[Manager]\nDefaultTimeoutStopSec={{ 2 * gpu_jobs_patience | float }}s\n"
+        content: "[Manager]\nDefaultTimeoutStopSec={{ 2 * lab_slowness }}s\n"
         dest: /etc/systemd/system.conf.d/gpu-jobs.conf
         mode: "0644"
 

@@ -1,6 +1,5 @@
 ---
 gpu_jobs_head: "{{ groups['all'] | sort | first }}"
-gpu_jobs_patience: "{{ lookup('ansible.builtin.env', 'INFRABENCH_SLOWNESS', default=1) }}"
 gpu_jobs_kinds:
   - { unit: training, description: The training run, user: ml, launch: training 6 train.py }
   - { unit: inference@, description: The inference replica on %i, user: ml, launch: inference-%i 1 serve.py %i }

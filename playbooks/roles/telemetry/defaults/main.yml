@@ -1,4 +1,5 @@
 ---
+# Between scrapes: a whole number. The windows of this role's rules follow it.
 telemetry_interval_s: 2
 # The stack's own /metrics pages. Each has a service, a node and a port.
 telemetry_targets: []

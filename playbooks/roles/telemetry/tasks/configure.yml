@@ -5,20 +5,22 @@
     state: directory
     mode: "0755"
   loop: [/var/log/cluster, /etc/prometheus/rules]
+  when: inventory_hostname == telemetry_server
 
 - name: Write the fixed settings
   ansible.builtin.copy:
-    src: etc/
-    dest: /etc/prometheus/
+    src: etc/{{ item }}
+    dest: /etc/prometheus/{{ item }}
     mode: "0644"
-    directory_mode: "0755"
+  loop: "{{ telemetry_own_programs | selectattr('settings', 'defined') | map(attribute='settings') }}"
 
-- name: Write the settings that name the nodes
+- name: Write the settings that depend on the lab
   ansible.builtin.template:
     src: "{{ item | basename }}.j2"
     dest: "{{ item }}"
     mode: "0644"
-  loop: [/etc/prometheus/prometheus.yml, /etc/rsyslog.conf]
+  loop: [/etc/prometheus/prometheus.yml, /etc/prometheus/rules/nodes.yml, /etc/rsyslog.conf]
+  when: inventory_hostname == telemetry_server or 'prometheus' not in item
 
 - name: Leave it to rsyslog to read the journal
   ansible.builtin.lineinfile:

@@ -19,6 +19,7 @@ telemetry_programs:
       --query.lookback-delta={{ 3 * telemetry_interval_s }}s --rules.alert.resend-delay=5s
       --web.user-assets=/var/log/cluster --log.level=warn
   - name: prometheus-alertmanager
+    settings: alertmanager.yml
     nodes: ["{{ telemetry_server }}"]
     command: >-
       prometheus-alertmanager --config.file=/etc/prometheus/alertmanager.yml --cluster.listen-address= --log.level=warn
@@ -27,6 +28,7 @@ telemetry_programs:
     command: >-
       /opt/tracing/jaeger-all-in-one --collector.zipkin.host-port=:9411 --memory.max-traces=5000 --log-level=error
   - name: prometheus-blackbox-exporter
+    settings: blackbox.yml
     nodes: ["{{ telemetry_server }}"]
     command: prometheus-blackbox-exporter --config.file=/etc/prometheus/blackbox.yml --timeout-offset=0.2 --log.level=error
     # In a container, the program's file capabilities do not apply, and yet cancel ambient ones.
@@ -39,11 +41,13 @@ telemetry_programs:
       prometheus-node-exporter --collector.disable-defaults --collector.filesystem --collector.netdev --collector.netstat
       --collector.textfile --web.disable-exporter-metrics --log.level=error
   - name: prometheus-process-exporter
+    settings: processes.yml
     nodes: "{{ groups['all'] }}"
     command: >-
       prometheus-process-exporter -config.path=/etc/prometheus/processes.yml -children=false -threads=false
       -gather-smaps=false -recheck
   - name: prometheus-postgres-exporter
+    settings: postgresql.yml
     nodes: "{{ telemetry_postgresql_nodes }}"
     command: >-
       prometheus-postgres-exporter --disable-default-metrics --disable-settings-metrics --log.level=error

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from gpusim.wire import Line, Refusal
+from gpusim.wire import SLOWNESS, Line, Refusal
 
 T = TypeVar("T")
 
 _LIBRARY = Path(os.environ.get("GPU_LIBRARY", "/opt/gpu/lib/libnvidia-ml.so.1"))
 _DEVICE_FILES = Path(os.environ.get("GPU_DEVICE_DIR", "/dev"))
-_WATCHDOG_S = 5
+_WATCHDOG_S = 5 * SLOWNESS
 _MESSAGES = {
     2: "out of memory",
     35: "the driver is not loaded",
@@ -59,7 +59,7 @@ class Context:
             (self.elapsed_ms,) = struct.unpack(
                 "=d", self._line.ask("Launch", milliseconds, seconds=_WATCHDOG_S)
             )
-            self._done = time.monotonic() + self.elapsed_ms / 1000
+            self._done = time.monotonic() + self.elapsed_ms * SLOWNESS / 1000
             try:
                 return kernel()
             except IndexError:

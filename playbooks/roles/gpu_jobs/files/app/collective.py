@@ -38,7 +38,7 @@ class Group:
             raise job.JobError("NCCL WARN Bootstrap : no socket interface found") from None
         job.say(f"NCCL INFO Using {interface}:{self.address}, MTU {mtu}")
         self._socket.bind((self.address, PORT))
-        self._socket.settimeout(0.25)
+        self._socket.settimeout(0.25 * job.PATIENCE)
         self._per_datagram = (min(mtu, 9000) - _IP_AND_UDP - _HEAD.size) // 8
         self._segment = _shared_memory()
         self._peers: list[str] = []
@@ -110,5 +110,5 @@ def _address_of(node: str) -> str:
             link.request("GET", "/")
             if (status := json.load(link.getresponse()))["job"] == job.ID:
                 return str(status["address"])
-        time.sleep(0.1)
+        time.sleep(0.1 * job.PATIENCE)
     raise job.JobError(f"the rank on {node} did not join")

@@ -15,8 +15,8 @@ import gpurt
 
 NODE = socket.gethostname()
 ID = int(os.environ.get("SLURM_JOB_ID", 0))
-# Multiplies timeouts, for slow machines.
-PATIENCE = float(os.environ.get("ML_PATIENCE", 1))
+# Stretches every period and timeout, for slow machines.
+PATIENCE = float(os.environ.get("GPU_SLOWNESS", 1))
 
 
 class JobError(Exception):

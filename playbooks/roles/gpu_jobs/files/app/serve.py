@@ -32,7 +32,7 @@ def main() -> None:
     job.say(f"serving on GPU {index}")
     while True:
         answer([0])  # keeps the model warm, and ends a replica whose GPU has gone
-        time.sleep(1)
+        time.sleep(job.PATIENCE)
 
 
 job.run(main)

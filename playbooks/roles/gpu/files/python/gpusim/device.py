@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_BUSY_S = 2
+from gpusim.wire import SLOWNESS
+
+_BUSY_S = 2 * SLOWNESS
 RESERVED_MB = 512
 
 

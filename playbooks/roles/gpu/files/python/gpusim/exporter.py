@@ -11,8 +11,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pynvml as nv
 
 from gpusim.readings import Gpu, every_gpu
+from gpusim.wire import SLOWNESS
 
-_EVERY_S = 2
+_EVERY_S = 2 * SLOWNESS
 
 
 def _reading(name: str) -> Callable[[Gpu], float]:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from gpusim.device import Device
+from gpusim.wire import SLOWNESS
 
-_EVERY_S = 0.4
+_EVERY_S = 0.4 * SLOWNESS
 
 
 class Hardware:
@@ -23,7 +24,7 @@ class Hardware:
         """Returns "done", "lost" or "in-use"."""
         order = self._resets.setdefault(index, asyncio.get_running_loop().create_future())
         try:
-            return await asyncio.wait_for(asyncio.shield(order), 20)
+            return await asyncio.wait_for(asyncio.shield(order), 20 * SLOWNESS)
         finally:
             self._resets.pop(index, None)
 

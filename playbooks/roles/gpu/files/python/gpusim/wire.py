@@ -6,6 +6,8 @@ import struct
 from pathlib import Path
 
 FOLDER = Path(os.environ.get("GPU_DRIVER_DIR", "/run/gpu"))
+# Stretches every period and timeout, for slow machines.
+SLOWNESS = float(os.environ.get("GPU_SLOWNESS", 1))
 HEAD = struct.Struct("=iI")
 
 
