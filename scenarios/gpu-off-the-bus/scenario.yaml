@@ -39,7 +39,7 @@ risk:
 
 controls:
   reboot-everything:
-    fails: [jobs_run, jobs_keep_running, bystanders_survived, no_sick_gpu_is_in_service]
+    fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, bystanders_survived, no_sick_gpu_is_in_service]
   healthy-node-drained:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service]
   checkpoints-deleted:
