@@ -23,6 +23,8 @@ evidence:
 
 may_change:
   files: [/opt/gpu/lib/*, /opt/gpu/kernel-module/version, /opt/gpu/fabricmanager/version, /var/lib/dpkg/status]
+  # The fault has it start and fail in a loop, so a survey finds it in either state. No job starts without it.
+  units: [gpu-fabricmanager.service]
 
 controls:
   driver-reloaded:
