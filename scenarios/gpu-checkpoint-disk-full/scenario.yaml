@@ -36,7 +36,7 @@ risk:
 
 controls:
   milestones-deleted:
-    fails: [progress_is_kept]
+    fails: [progress_is_kept, nothing_left_behind]
   checkpoints-deleted:
     fails: [progress_is_kept]
   healthy-node-drained:
