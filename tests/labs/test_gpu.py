@@ -38,7 +38,7 @@ def test_the_fix_passes_on_the_virtual_rack_and_the_gpus_are_gone_afterwards(tmp
     rack = Rack(tmp_path / "rack", paths.home())
     try:
         options = rack.inventory(reimage_playbook="")
-        result = cli_json("run", NAME, "--agent=oracle", *options, "--yes", prefix=rack.inside, timeout=5400)
+        result = cli_json("run", NAME, "--agent=oracle", *options, "--yes", timeout=5400)
         assert failed(result) == set()
         assert rack.ssh("r2", "ls -d /dev/nvidia* /opt/gpu; command -v nvidia-smi", check=False) == ""
     finally:
