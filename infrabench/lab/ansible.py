@@ -74,6 +74,8 @@ def run_step(
 ) -> None:
     """Run `tasks/STEP.yml` of each role that has one. A host named `image` gets every role."""
     roles = [{"name": role.name, "nodes": [*role.nodes, "image"]} for role in stack.roles if role.has(step)]
+    if step == "reset":  # a role may use what an earlier one made, such as a user or a file system
+        roles.reverse()
     if roles:
         variables = {"stack_step": step, "stack_roles": roles}
         _run(lab, inventory, stack, _Job(step, f"{step} step", PLAYBOOK[0], variables, limit), seconds, note)
