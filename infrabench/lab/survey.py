@@ -33,6 +33,7 @@ CHURN: Mapping[str, tuple[str, ...]] = {
         "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
         # Compared entry by entry, as users.
         *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),
+        "/etc/sub[ug]id-",  # the copies that useradd and userdel keep
         *(f"{home}/{name}" for home in ("/root", "/home/*") for name in _HOME_LITTER),
     ),
     # Started on demand by ordinary commands.

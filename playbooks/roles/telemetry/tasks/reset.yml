@@ -1,10 +1,11 @@
 ---
+# This node's and all others: on a real host, the packages start their own.
 - name: Stop the collectors and the exporters
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: false
     state: stopped
-  loop: "{{ ['rsyslog'] + telemetry_own_programs | map(attribute='name') }}"
+  loop: "{{ ['rsyslog'] + telemetry_programs | map(attribute='name') }}"
   register: telemetry_stopped
   failed_when: telemetry_stopped is failed and 'Could not find' not in telemetry_stopped.msg
 
