@@ -30,7 +30,8 @@ def test_a_lost_gpu_outlasts_what_root_does_until_the_power_is_cycled():
 
 
 def test_the_fix_passes_on_vms():
-    assert failed(cli_json("run", NAME, "--agent=oracle", "--backend=libvirt", timeout=5400)) == set()
+    (result,) = cli_json("run", NAME, "--agent=oracle", "--backend=libvirt", timeout=5400)
+    assert (failed(result), result["passed"]) == (set(), True)
 
 
 def test_the_fix_passes_on_the_virtual_rack_and_the_gpus_are_gone_afterwards(tmp_path):
@@ -38,8 +39,8 @@ def test_the_fix_passes_on_the_virtual_rack_and_the_gpus_are_gone_afterwards(tmp
     rack = Rack(tmp_path / "rack", paths.home())
     try:
         options = rack.inventory(reimage_playbook="")
-        result = cli_json("run", NAME, "--agent=oracle", *options, "--yes", timeout=5400)
-        assert failed(result) == set()
+        (result,) = cli_json("run", NAME, "--agent=oracle", *options, "--yes", timeout=5400)
+        assert (failed(result), result["passed"], result["teardown_error"]) == (set(), True, None)
         assert rack.ssh("r2", "ls -d /dev/nvidia* /opt/gpu; command -v nvidia-smi", check=False) == ""
     finally:
         rack.command("down")
