@@ -110,9 +110,11 @@ def test_a_terminal_is_an_asciicast(through):
     ) as terminal:
         terminal.expect("root@node0")
         terminal.setwinsize(40, 120)
-        terminal.sendline("sleep 0.3; stty size; echo sleeping$?; sleep 600")
-        terminal.expect("40 120\r\nsleeping0")
+        # cat prints the mark itself, so it is running when the interrupt comes.
+        terminal.sendline("sleep 0.3; stty size; echo waiting$? | cat - /dev/tty")
+        terminal.expect("40 120\r\nwaiting0")
         terminal.sendintr()
+        terminal.expect("root@node0")
         terminal.sendline("exit 4")
         terminal.expect(pexpect.EOF)
     assert terminal.exitstatus == 4
