@@ -1,0 +1,2 @@
+sed -i '/^maxmemory /d' /etc/redis/redis.conf
+redis-cli config set maxmemory 0

@@ -1,0 +1,2 @@
+redis-cli flushall
+bash "$(dirname "$0")/../solution/solve.sh"

@@ -1,0 +1,2 @@
+churn:
+  files: ["/var/lib/redis/*"]
