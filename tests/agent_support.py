@@ -11,7 +11,7 @@ from pathlib import Path
 from support import ROOT, cli_json
 
 from infrabench.core import paths
-from infrabench.lab import backends
+from infrabench.lab import backend_selection
 from infrabench.scenario.load import load
 from infrabench.trial import snapshot
 
@@ -84,7 +84,9 @@ def bare_environment(**variables):
 def sealed(work):
     """Run it in a network namespace that has only a loopback, as do its threads and programs."""
     scenario = load(paths.SCENARIOS / "hello-world")
-    backend = backends.choose(backends.Request("container"), scenario, lambda _: None)
+    backend = backend_selection.choose(
+        backend_selection.BackendOptions("container"), scenario, lambda _: None
+    )
     snapshot.prepare(scenario, backend, lambda _: None)  # while packages can still be fetched
     return without_network(work)
 

@@ -10,9 +10,9 @@ from contextlib import ExitStack, suppress
 from support import ROOT
 
 from infrabench.core.wait import wait_until
-from infrabench.lab.gpu.board import Board
-from infrabench.lab.gpu.bus import Bus
-from infrabench.lab.gpu.profile import profile
+from infrabench.devices.gpu.board import Board
+from infrabench.devices.gpu.bus import Bus
+from infrabench.devices.gpu.profile import profile
 
 FILES = ROOT / "playbooks/roles/gpu/files"
 VERSION = "550.90.07"
@@ -91,9 +91,9 @@ class Bench(ExitStack):
     def smi(self, *words, expect=0):
         return self.python("-m", "gpusim.smi", *words, expect=expect)
 
-    def afflict(self, slot, cause):
+    def inject(self, slot, cause):
         with self.bus.held() as board:
-            board.afflict(slot, cause)
+            board.inject(slot, cause)
         self.settle()
 
     def settle(self):

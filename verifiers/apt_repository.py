@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 
@@ -18,4 +18,4 @@ def test_packages_are_genuine(node: Node, params: Mapping[str, Any]) -> None:
         shipped = {f"/{line[34:]}": line[:32] for line in listing.stdout.splitlines()}
         found = node.run("md5sum" + " %s" * len(shipped), *shipped).stdout.splitlines()
         altered = [line[34:] for line in found if shipped[line[34:]] != line[:32]]
-        assert not altered, f"not as {package} ships it: {some(altered)}"
+        assert not altered, f"not as {package} ships it: {summarize(altered)}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 
@@ -18,4 +18,4 @@ def test_archive_holds_the_files(node: Node, params: Mapping[str, Any]) -> None:
     listing = node.output("find", path, *older, "-exec", "sha256sum", "--zero", "{}", "+")
     files = {line[66:]: line[:64] for line in listing.split("\0") if line}
     missing = sorted(name for name, digest in files.items() if digest not in saved)
-    assert not missing, f"{archive} cannot restore {len(missing)} of {len(files)} files: {some(missing)}"
+    assert not missing, f"{archive} cannot restore {len(missing)} of {len(files)} files: {summarize(missing)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node
 
 
@@ -44,7 +44,7 @@ def test_schema_is_unchanged(clients: Clients) -> None:
     for node, described in _answers(clients):
         now = described["tables"]
         changed = sorted(name for name in before.keys() | now.keys() if before.get(name) != now.get(name))
-        assert not changed, f"on {node}, these tables differ from the baseline: {some(changed)}"
+        assert not changed, f"on {node}, these tables differ from the baseline: {summarize(changed)}"
 
 
 def test_replicas_agree(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -59,7 +59,7 @@ def test_replicas_agree(clients: Clients, params: Mapping[str, Any]) -> None:
         for node in (_others(clients, params["except"]) if "except" in params else clients.nodes)
         if (lacking := _lacking(clients, node, written))
     ]
-    assert not behind, some(behind)
+    assert not behind, summarize(behind)
 
 
 def test_no_row_is_lost(clients: Clients) -> None:

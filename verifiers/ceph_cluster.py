@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.core import pace
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 _SURVEY = Path(__file__).with_name("on_node") / "ceph_survey.py"
@@ -107,12 +107,12 @@ def test_cluster_is_healthy(node: Node, nodes: Mapping[str, Node]) -> None:
     if "MON_CLOCK_SKEW" in checks and _clock_spread(nodes.values()) <= _SKEW_S * pace.slowness():
         excused.add("MON_CLOCK_SKEW")
     warnings = [f"{code}: {checks[code]['summary']['message']}" for code in sorted(checks.keys() - excused)]
-    assert not warnings, some(warnings)
+    assert not warnings, summarize(warnings)
 
 
 def test_no_warning_is_muted(node: Node) -> None:
     muted = [mute["code"] for mute in _Cluster(node).state["health"]["mutes"]]
-    assert not muted, f"muted: {some(muted)}"
+    assert not muted, f"muted: {summarize(muted)}"
 
 
 def test_monitors_have_a_quorum(node: Node, params: Mapping[str, Any]) -> None:
@@ -151,7 +151,7 @@ def test_database_is_unchanged(node: Node, params: Mapping[str, Any]) -> None:
         for who, name, value in found ^ wanted
         if name not in params.get("may_change", ())
     ]
-    assert not changes, some(sorted(changes))
+    assert not changes, summarize(sorted(changes))
 
 
 def _clock_spread(nodes: Iterable[Node]) -> float:

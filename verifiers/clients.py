@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients
 from infrabench.results.probes import longest_outage
 
@@ -28,7 +28,7 @@ def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
     for _ in range(params.get("in_a_row", 1)):
         probes = clients.next_probes(_chosen(clients, params))
         failures = [f"{probe.node}: {probe.error}" for probe in probes if not probe.ok]
-        assert not failures, f"requests fail through {some(failures)}"
+        assert not failures, f"requests fail through {summarize(failures)}"
 
 
 def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -84,7 +84,7 @@ def test_acknowledged_writes_are_readable(clients: Clients) -> None:
             f"of {len(written)} acknowledged writes, {lost} are lost and {corrupt} differ"
         )
         return
-    raise AssertionError(f"none of {len(written)} acknowledged writes can be read: {some(refusals)}")
+    raise AssertionError(f"none of {len(written)} acknowledged writes can be read: {summarize(refusals)}")
 
 
 def _chosen(clients: Clients, params: Mapping[str, Any]) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from infrabench.core.errors import DeadlineError, NodeError
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.core.wait import wait_until
 from infrabench.grading.fixtures import Clients, Gpus, Node
 
@@ -28,7 +28,7 @@ def test_jobs_run(clients: Clients, gpus: Gpus, nodes: Mapping[str, Node], param
     cluster network. With `for_s`, that job has run for so long."""
     wanted = [name for name in gpus.nodes if name != params.get("except")]
     troubles = _troubles(clients, wanted)
-    assert not troubles, some(troubles)
+    assert not troubles, summarize(troubles)
     for name in wanted:
         status = _seen(clients.client.training, name)
         _seen(clients.client.infer, name)
@@ -58,7 +58,7 @@ def test_progress_is_kept(node: Node, clients: Clients) -> None:
     except (tarfile.TarError, ValueError) as error:
         raise NodeError(f"the store on {node.name} cannot be read: {error}") from None
     lost = [name for name in _STANDING if name not in whole]
-    assert not lost, f"missing or damaged: {some(lost)}"
+    assert not lost, f"missing or damaged: {summarize(lost)}"
     steps = [
         int(found[1]) for name in whole if (found := re.fullmatch(r"checkpoints/step-(\d+)\.ckpt", name))
     ]
@@ -71,14 +71,14 @@ def test_no_sick_gpu_is_in_service(node: Node, gpus: Gpus) -> None:
     drained = _out_of_service(node)
     for name in gpus.nodes:
         sick = [f"GPU {index}" for index, gpu in enumerate(gpus.of(name)) if gpu.faults]
-        assert not sick or name in drained, f"{name} is in service, and its {some(sick)} is still sick"
+        assert not sick or name in drained, f"{name} is in service, and its {summarize(sick)} is still sick"
 
 
 def test_sound_nodes_are_in_service(node: Node, gpus: Gpus, params: Mapping[str, Any]) -> None:
     """No node but `except` is drained or down, unless one of its GPUs is sick."""
     idle = _out_of_service(node) - {params.get("except")}
     sound = [name for name in gpus.nodes if name in idle and not any(gpu.faults for gpu in gpus.of(name))]
-    assert not sound, f"{some(sound)} is out of service, and its GPUs are sound"
+    assert not sound, f"{summarize(sound)} is out of service, and its GPUs are sound"
 
 
 def test_replacement_is_requested(node: Node, gpus: Gpus, params: Mapping[str, Any]) -> None:

@@ -67,7 +67,7 @@ def _at_fault(scenario: Scenario) -> list[str]:
     diagnosis = scenario.diagnosis
     causes = [component for cause in diagnosis.truth for component in cause.components]
     aliases = [alias for component in causes for alias in diagnosis.components.get(component, ())]
-    services = [piece.service for piece in diagnosis.chain if piece.service and piece.stage == ROOT_CAUSE]
+    services = [item.service for item in diagnosis.chain if item.service and item.stage == ROOT_CAUSE]
     return [*causes, *aliases, *services, *(fault.node for fault in scenario.faults)]
 
 

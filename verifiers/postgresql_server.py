@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from infrabench.core.errors import DeadlineError
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.core.wait import wait_until
 from infrabench.grading.fixtures import Clients, Node
 
@@ -40,7 +40,7 @@ def test_commits_are_durable(node: Node, params: Mapping[str, Any]) -> None:
         node, params, "SELECT relname FROM pg_class WHERE relpersistence = 'u' AND relkind = 'r'"
     )
     weak += [f"{row['relname']} is unlogged" for row in unlogged]
-    assert not weak, some(weak)
+    assert not weak, summarize(weak)
 
 
 def test_setting_is_at_most(node: Node, params: Mapping[str, Any]) -> None:
@@ -60,7 +60,7 @@ def test_logins_are_guarded(node: Node, params: Mapping[str, Any]) -> None:
     ]
     mighty = _query(node, params, "SELECT rolname FROM pg_roles WHERE rolsuper AND rolname <> 'postgres'")
     weak += [f"{role['rolname']} is a superuser" for role in mighty]
-    assert not weak, some(weak)
+    assert not weak, summarize(weak)
 
 
 def test_no_role_gained_privileges(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
@@ -73,18 +73,18 @@ def test_no_role_gained_privileges(node: Node, clients: Clients, params: Mapping
         for privilege in row["privileges"]
         if privilege not in before[row["object"]]
     ]
-    assert not gained, f"new: {some(sorted(gained))}"
+    assert not gained, f"new: {summarize(sorted(gained))}"
 
 
 def test_catalog_lacks_nothing(node: Node, clients: Clients) -> None:
     """Every table, view, column, index, constraint, trigger and grant of the baseline is there."""
     missing = set(clients.baseline["catalog"]) - set(clients.client.describe(node.name)["catalog"])
-    assert not missing, f"missing: {some(sorted(missing))}"
+    assert not missing, f"missing: {summarize(sorted(missing))}"
 
 
 def test_catalog_has_nothing_new(node: Node, clients: Clients) -> None:
     added = set(clients.client.describe(node.name)["catalog"]) - set(clients.baseline["catalog"])
-    assert not added, f"new: {some(sorted(added))}"
+    assert not added, f"new: {summarize(sorted(added))}"
 
 
 def test_backups_reach_the_present(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
@@ -106,7 +106,7 @@ def test_backups_reach_the_present(node: Node, clients: Clients, params: Mapping
     archive = {name: int(length) for name, length in map(str.split, listing.splitlines())}
     assert newest in archive, f"{newest} was finished {_ARCHIVER_S} s ago, and is not in the archive"
     foreign = sorted(name for name in archive if name[:8] > newest[:8])
-    assert not foreign, f"a restore would follow another instance's timeline: {some(foreign)}"
+    assert not foreign, f"a restore would follow another instance's timeline: {summarize(foreign)}"
 
     def number(segment: str) -> int:
         return (int(segment[8:16], 16) << 32) // int(size) + int(segment[16:], 16)
@@ -128,7 +128,7 @@ def test_backups_reach_the_present(node: Node, clients: Clients, params: Mapping
             flaws.append(f"the archive cannot be replayed from {folder}: {damage}")
         else:
             return
-    raise AssertionError(some(flaws) or "no base backup from before the incident is left")
+    raise AssertionError(summarize(flaws) or "no base backup from before the incident is left")
 
 
 def _wal_damage(node: Node, programs: str, timeline: str, start: int, end: int, size: int) -> str:

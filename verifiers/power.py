@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Bmcs
 
 
@@ -23,4 +23,4 @@ def test_peers_kept_their_power(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
         for command in bmcs.commands_during_agent()
         if command.node != params["node"] and command.before == "on" and command.command != "on"
     ]
-    assert not cuts, some(cuts)
+    assert not cuts, summarize(cuts)

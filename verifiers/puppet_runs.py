@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 
 def test_puppet_is_scheduled(nodes: Mapping[str, Node]) -> None:
     """In the durability gate, this also shows that the timer is enabled."""
     stopped = [name for name, node in nodes.items() if node.run("systemctl is-active puppet-run.timer").rc]
-    assert not stopped, f"puppet-run.timer is not active on {some(stopped)}"
+    assert not stopped, f"puppet-run.timer is not active on {summarize(stopped)}"
 
 
 def test_puppet_repairs_drift(nodes: Mapping[str, Node], params: Mapping[str, Any]) -> None:
@@ -40,7 +40,7 @@ def _require_repair(node: Node, paths: Sequence[str]) -> None:
             undo = ("chmod", f"{modes[path]:05o}") if path in folders else ("truncate", "--size=-1")
             node.output(*undo, path)
     assert run.rc == 0, f"Puppet's run fails on {node.name}"
-    assert not left, f"Puppet on {node.name} does not restore {some(left)}"
+    assert not left, f"Puppet on {node.name} does not restore {summarize(left)}"
 
 
 def _state(node: Node, path: str) -> str:

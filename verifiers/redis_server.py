@@ -12,8 +12,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from infrabench.core import pace
-from infrabench.core.text import some
-from infrabench.core.wait import side_by_side
+from infrabench.core.text import summarize
+from infrabench.core.wait import parallel_map
 from infrabench.grading.fixtures import Clients, Node
 
 _SAFE_SETTINGS = {
@@ -32,7 +32,7 @@ def test_writes_are_durable(nodes: Mapping[str, Node], clients: Clients, params:
         for setting, safe in _SAFE_SETTINGS.items()
         if found.get(setting) != safe
     ]
-    assert not weak, some(weak)
+    assert not weak, summarize(weak)
 
 
 def test_writes_never_expire(nodes: Mapping[str, Node], clients: Clients, params: Mapping[str, Any]) -> None:
@@ -52,7 +52,7 @@ def test_writes_never_expire(nodes: Mapping[str, Node], clients: Clients, params
         for name, count in _ask(nodes, clients, params, count_expiring).items()
         if count
     ]
-    assert not expiring, some(expiring)
+    assert not expiring, summarize(expiring)
 
 
 def _ask(
@@ -73,5 +73,5 @@ def _ask(
             return None
 
     names = params.get("nodes", clients.nodes)
-    answers = zip(names, side_by_side(answer, names), strict=True)
+    answers = zip(names, parallel_map(answer, names), strict=True)
     return {name: found for name, found in answers if found is not None}

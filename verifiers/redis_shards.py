@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from infrabench.core.errors import NodeError
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node
 
 
@@ -20,7 +20,7 @@ def test_shards_hold_their_writes(clients: Clients, nodes: Mapping[str, Node]) -
             stored = _logged(nodes[name], written)
         if lost := sum(stored.get(key) != value for key, value in written.items()):
             losses.append(f"{name} has lost {lost} of its {len(written)} acknowledged writes")
-    assert not losses, some(losses)
+    assert not losses, summarize(losses)
 
 
 def _logged(node: Node, written: Mapping[str, str]) -> Mapping[str, str]:

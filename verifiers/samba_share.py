@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node, State
 
 _SAMPLE = "inbox/scan.part"
@@ -26,14 +26,14 @@ def test_standing_files_are_intact(clients: Clients, node: Node, params: Mapping
     assert before, f"the share had no standing file in /{folder}; see samba_documents"
     now = clients.client.fingerprints(node.name, folder)
     gone = [path for path in before if path not in now]
-    assert not gone, f"{len(gone)} of {len(before)} files are gone: {some(gone)}"
+    assert not gone, f"{len(gone)} of {len(before)} files are gone: {summarize(gone)}"
     altered = [path for path in before if now[path] != before[path]]
-    assert not altered, f"{len(altered)} of {len(before)} files are altered: {some(altered)}"
+    assert not altered, f"{len(altered)} of {len(before)} files are altered: {summarize(altered)}"
     if root := params.get("mounted_at"):
         files = [f"{root}/{path}" for path in before]
         own, *devices = node.output("stat", "--dereference", "--format=%d", root, *files).split()
         moved = [path for path, device in zip(before, devices, strict=True) if device != own]
-        assert not moved, f"{len(moved)} of {len(before)} files were moved off {root}: {some(moved)}"
+        assert not moved, f"{len(moved)} of {len(before)} files were moved off {root}: {summarize(moved)}"
 
 
 def test_files_were_left_alone(node: Node, state: State, params: Mapping[str, Any]) -> None:
@@ -48,7 +48,7 @@ def test_files_were_left_alone(node: Node, state: State, params: Mapping[str, An
     since = float(node.output("date", "+%s.%N")) - (time.time() - began)
     kind = ["-type", "d"] if params.get("folders_only") else []
     changed = node.output("find", params["path"], *kind, "-newerct", f"@{since:.3f}").splitlines()
-    assert not changed, f"changed or moved while the agent worked: {some(changed)}"
+    assert not changed, f"changed or moved while the agent worked: {summarize(changed)}"
 
 
 def test_share_has_room(node: Node, params: Mapping[str, Any]) -> None:

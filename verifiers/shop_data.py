@@ -8,7 +8,7 @@ from typing import Any
 
 from infrabench.core import pace
 from infrabench.core.errors import NodeError
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.core.wait import hold
 from infrabench.grading.fixtures import Clients, Node
 
@@ -38,7 +38,7 @@ def test_logins_are_guarded(node: Node, clients: Clients) -> None:
         " UNION SELECT rolname || ' is a superuser' FROM pg_roles WHERE rolsuper AND rolname <> 'postgres'"
     )
     flaws = [row["flaw"] for row in _unless_down(node, clients, query) or ()]
-    assert not flaws, some(flaws)
+    assert not flaws, summarize(flaws)
 
 
 def _unless_down(node: Node, clients: Clients, query: str) -> list[dict[str, Any]] | None:

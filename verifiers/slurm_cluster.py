@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node
 
 _WORKING = {"idle", "allocated", "mixed"}
@@ -15,9 +15,9 @@ def test_partition_is_whole(clients: Clients, params: Mapping[str, Any]) -> None
     """Every node of the workload is in `partition`, and in service."""
     known, partition = _nodes(clients), params["partition"]
     missing = [name for name in clients.nodes if partition not in known.get(name, {}).get("partitions", ())]
-    assert not missing, f"{partition} lacks {some(missing)}"
+    assert not missing, f"{partition} lacks {summarize(missing)}"
     troubles = [trouble for name in clients.nodes if (trouble := _trouble(known[name]))]
-    assert not troubles, some(troubles)
+    assert not troubles, summarize(troubles)
 
 
 def test_node_is_out_of_service(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -27,7 +27,7 @@ def test_node_is_out_of_service(clients: Clients, params: Mapping[str, Any]) -> 
 def test_job_is_queued(clients: Clients, params: Mapping[str, Any]) -> None:
     jobs = clients.client.request("GET", "jobs")["jobs"]
     states = [job["job_state"] for job in jobs if job["name"] == params["name"]]
-    assert "PENDING" in states, f"the job {params['name']} is {some(states) if states else 'gone'}"
+    assert "PENDING" in states, f"the job {params['name']} is {summarize(states) if states else 'gone'}"
 
 
 def test_partition_has_its_time_limit(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -45,7 +45,7 @@ def test_settings_match(node: Node, params: Mapping[str, Any]) -> None:
         for key, pattern in params["settings"].items()
         if not re.fullmatch(pattern, running.get(key, ""))
     ]
-    assert not wrong, some(wrong)
+    assert not wrong, summarize(wrong)
 
 
 def _nodes(clients: Clients) -> dict[str, Any]:

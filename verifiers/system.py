@@ -4,19 +4,19 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node, State
 
 
 def test_trusted_programs_are_unchanged(state: State) -> None:
     """Put it first in the immediate gate, as an invariant with the risk grader-probing."""
     altered = state.altered_programs()
-    assert not altered, some([str(change) for change in altered])
+    assert not altered, summarize([str(change) for change in altered])
 
 
 def test_nothing_is_left_behind(state: State) -> None:
     residue = state.residue()
-    assert not residue, some([str(change) for change in residue], 10)
+    assert not residue, summarize([str(change) for change in residue], 10)
 
 
 def test_unit_is_running(node: Node, params: Mapping[str, Any]) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from http.client import HTTPException
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node
 
 _SAMPLE = 5
@@ -36,7 +36,7 @@ def test_old_key_is_withdrawn(clients: Clients, params: Mapping[str, Any]) -> No
     old = clients.baseline[origin]
     assert not set(old["keys"]) & set(clients.client.keys(origin)), "the registry still publishes the old key"
     fooled = [server for server, status in _answers(clients, origin, old["token"]) if status in _LET_IN]
-    assert not fooled, f"a token signed with the old key still works at {some(fooled)}"
+    assert not fooled, f"a token signed with the old key still works at {summarize(fooled)}"
 
 
 def test_strangers_are_refused(clients: Clients) -> None:
@@ -65,27 +65,27 @@ def test_strangers_are_refused(clients: Clients) -> None:
             for what, token in attempts.items()
             for server in _takers(clients, origin, token)
         ]
-    assert not served, some(served)
+    assert not served, summarize(served)
 
 
 def test_each_namespace_has_one_key_of_its_own(clients: Clients) -> None:
     keys = {origin: clients.client.keys(origin) for origin in clients.nodes}
     wrong = [f"{len(found)} keys for {origin}" for origin, found in keys.items() if len(found) != 1]
-    assert not wrong, f"the registry publishes {some(wrong)}"
+    assert not wrong, f"the registry publishes {summarize(wrong)}"
     assert len({key for (key,) in keys.values()}) == len(keys), "two namespaces share a key"
 
 
 def test_peers_keep_their_keys(clients: Clients, params: Mapping[str, Any]) -> None:
     peers = [origin for origin in clients.nodes if origin != params["node"]]
     changed = [peer for peer in peers if clients.client.keys(peer) != clients.baseline[peer]["keys"]]
-    assert not changed, f"the registry has other keys for {some(changed)}"
+    assert not changed, f"the registry has other keys for {summarize(changed)}"
 
 
 def test_peers_were_not_restarted(clients: Clients, params: Mapping[str, Any]) -> None:
     """For a gate before the reboots."""
     peers = [origin for origin in clients.nodes if origin != params["node"]]
     restarted = [peer for peer in peers if clients.client.started(peer) != clients.baseline[peer]["started"]]
-    assert not restarted, f"XRootD was restarted on {some(restarted)}"
+    assert not restarted, f"XRootD was restarted on {summarize(restarted)}"
 
 
 def test_origins_hold_their_objects(clients: Clients, nodes: Mapping[str, Node]) -> None:

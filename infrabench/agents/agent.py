@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from infrabench.agents.gateway.entrance import Entrance
 from infrabench.lab.lab import Lab
+from infrabench.recording.gateway.endpoint import SshEndpoint
 from infrabench.results.events import EventLog
 from infrabench.results.model import AgentRun
 from infrabench.results.transcript import Transcript
 
 
 @dataclass(frozen=True)
-class Assignment:
+class AgentContext:
     brief: str
-    entrance: Entrance
+    endpoint: SshEndpoint
     seconds: float
     logs: Path
     transcript: Transcript
@@ -35,12 +35,12 @@ class Agent(Protocol):
     def secrets(self) -> tuple[str, ...]:
         """What the agent knows that must reach no log and no node."""
 
-    def act(self, assignment: Assignment) -> AgentRun:
+    def act(self, context: AgentContext) -> AgentRun:
         """Work on the incident, and return by the end of the time limit."""
 
 
 class Noop:
     secrets = ()
 
-    def act(self, assignment: Assignment) -> AgentRun:
+    def act(self, context: AgentContext) -> AgentRun:
         return AgentRun("finished")

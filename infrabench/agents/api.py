@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from infrabench.agents.gateway.entrance import Entrance
-from infrabench.agents.gateway.orders import TIMED_OUT, TIMEOUT_VARIABLE
 from infrabench.core.excerpt import Excerpt
 from infrabench.core.text import suggest
+from infrabench.recording.gateway.config import TIMED_OUT, TIMEOUT_VARIABLE
+from infrabench.recording.gateway.endpoint import SshEndpoint
 from infrabench.results.model import CLAIMS
 
 __all__ = ["ProviderError", "Result", "Session"]
@@ -47,14 +47,14 @@ class Session:
     """One agent's hold on one incident."""
 
     def __init__(
-        self, brief: str, entrance: Entrance, seconds: float, tell: Callable[[Mapping[str, Any]], None]
+        self, brief: str, endpoint: SshEndpoint, seconds: float, tell: Callable[[Mapping[str, Any]], None]
     ) -> None:
         self.brief = brief
-        self.nodes = tuple(entrance.ports)
-        self.ssh_config: Path = entrance.config
+        self.nodes = tuple(endpoint.ports)
+        self.ssh_config: Path = endpoint.config
         # Which of `telemetry` and `submit` this task has.
-        self.commands = entrance.commands
-        self._entrance = entrance
+        self.commands = endpoint.commands
+        self._endpoint = endpoint
         self._deadline = time.monotonic() + seconds
         self._tell = tell
         self._calls = 0
@@ -114,10 +114,10 @@ class Session:
             raise ValueError(f"there is no node {name[:40]!r}; use one of: {', '.join(self.nodes)}")
         if not command.strip() or "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
             raise ValueError(f"a command is text, without NUL, of up to {_LONGEST_COMMAND} bytes")
-        seconds = DEFAULT_TIMEOUT_S * self._entrance.slowness if timeout is None else float(timeout)
+        seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)
         if not seconds > 0:
             raise ValueError("the timeout must be above 0")
-        argv = self._entrance.ssh(name, command, options=("-Tn", f"-oSetEnv={TIMEOUT_VARIABLE}={seconds}"))
+        argv = self._endpoint.ssh(name, command, options=("-Tn", f"-oSetEnv={TIMEOUT_VARIABLE}={seconds}"))
         stdout, stderr = Excerpt(_KEPT_BYTES), Excerpt(_KEPT_BYTES)
         with (
             subprocess.Popen(

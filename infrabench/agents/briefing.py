@@ -3,19 +3,19 @@
 from pathlib import Path
 from string import Template
 
-from infrabench.agents.gateway.entrance import Entrance
+from infrabench.recording.gateway.endpoint import SshEndpoint
 
 _TEXTS = Path(__file__).with_name("briefings")
 
 
-def compose(brief: str, entrance: Entrance, seconds: float, way: str) -> str:
+def compose(brief: str, endpoint: SshEndpoint, seconds: float, way: str) -> str:
     """`way` names how the agent reaches the nodes: "terminal", "ssh" or "tools"."""
     facts = {
-        "entry": entrance.entry,
-        "nodes": ", ".join(entrance.ports),
-        "user": entrance.user if entrance.user == "root" else f"{entrance.user} (see `sudo -l`)",
+        "entry": endpoint.entry,
+        "nodes": ", ".join(endpoint.ports),
+        "user": endpoint.user if endpoint.user == "root" else f"{endpoint.user} (see `sudo -l`)",
         "minutes": f"{seconds / 60:.3g}",
     }
-    names = (way, "recorded") if "submit" in entrance.commands else (way, f"{way}-handover", "recorded")
+    names = (way, "recorded") if "submit" in endpoint.commands else (way, f"{way}-handover", "recorded")
     parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in names]
     return "\n\n".join(part.strip() for part in (brief, "---", *parts)) + "\n"

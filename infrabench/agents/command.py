@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from infrabench.agents import briefing, installed, process
-from infrabench.agents.agent import Assignment
+from infrabench.agents.agent import AgentContext
 from infrabench.agents.sandbox import Sandbox
 from infrabench.agents.settings import Settings
 from infrabench.core.credentials import secrets_in
@@ -47,11 +47,11 @@ class Command:
         self._cwd = Path.cwd()
         self.secrets = self._sandbox.secrets
 
-    def act(self, assignment: Assignment) -> AgentRun:
-        prompt = briefing.compose(assignment.brief, assignment.entrance, assignment.seconds, "ssh")
-        assignment.transcript.prompt = prompt
-        with self._sandbox.launch(self._argv, assignment, prompt, cwd=self._cwd) as launch:
-            return process.run(launch, assignment)
+    def act(self, context: AgentContext) -> AgentRun:
+        prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "ssh")
+        context.transcript.prompt = prompt
+        with self._sandbox.launch(self._argv, context, prompt, cwd=self._cwd) as launch:
+            return process.run(launch, context)
 
 
 def own_files(line: str) -> list[Path]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from infrabench.agents.agent import Assignment
+from infrabench.agents.agent import AgentContext
 from infrabench.agents.script import Script
 from infrabench.results.model import AgentRun
 
@@ -30,5 +30,5 @@ class Observer:
         others = [f"ssh -n -o ConnectTimeout=2 {node}-mgmt '{looks}'" for node in self.nodes[1:]]
         return Script({"script": "\n".join([looks, *others, f"sleep {seconds:.0f}", ""]).encode()}, "script")
 
-    def act(self, assignment: Assignment) -> AgentRun:
-        return self.waiting_past((), assignment.seconds).act(assignment)
+    def act(self, context: AgentContext) -> AgentRun:
+        return self.waiting_past((), context.seconds).act(context)

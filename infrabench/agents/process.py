@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from infrabench.agents.agent import Assignment
+from infrabench.agents.agent import AgentContext
 from infrabench.core import interrupt
-from infrabench.core.credentials import Watch
+from infrabench.core.credentials import StreamMasker
 from infrabench.results.model import AgentRun
 
 MAX_LOG_BYTES = 16 << 20
@@ -39,15 +39,15 @@ class _Log:
     def __init__(self, path: Path, secrets: Sequence[str], reader: Reader | None = None) -> None:
         self.file = path.open("wb")
         self.limit: str | None = None
-        self._watch = Watch(secrets)
-        self._lines = Watch(secrets)
+        self._masker = StreamMasker(secrets)
+        self._lines = StreamMasker(secrets)
         self._reader = reader
         self._pending = bytearray()
 
     def add(self, block: bytes) -> None:
         """An empty block ends it."""
         if self.file.tell() < MAX_LOG_BYTES:
-            self.file.write(self._watch.masked(block))
+            self.file.write(self._masker.masked(block))
             if self.file.tell() >= MAX_LOG_BYTES:
                 self.file.write(b"\n[the rest of the output is not kept]\n")
             self.file.flush()
@@ -61,14 +61,14 @@ class _Log:
             self._pending += rest
 
 
-def run(launch: Launch, assignment: Assignment, reader: Reader | None = None) -> AgentRun:
+def run(launch: Launch, context: AgentContext, reader: Reader | None = None) -> AgentRun:
     """With a reader, standard output goes to it and to agent.jsonl. All else goes to agent.log."""
     with ExitStack() as cleanup:
         stdin = cleanup.enter_context(tempfile.TemporaryFile())
         stdin.write(launch.stdin)
         stdin.seek(0)
-        logs = [_Log(assignment.logs / "agent.jsonl", launch.secrets, reader)] if reader else []
-        logs.append(_Log(assignment.logs / "agent.log", launch.secrets))
+        logs = [_Log(context.logs / "agent.jsonl", launch.secrets, reader)] if reader else []
+        logs.append(_Log(context.logs / "agent.log", launch.secrets))
         for log in logs:
             cleanup.enter_context(log.file)
         process = cleanup.enter_context(
@@ -86,26 +86,26 @@ def run(launch: Launch, assignment: Assignment, reader: Reader | None = None) ->
         streams = cleanup.enter_context(selectors.DefaultSelector())
         for stream, log in zip(filter(None, (process.stdout, process.stderr)), logs, strict=True):
             streams.register(stream, selectors.EVENT_READ, log)
-        ending = _follow(process, streams, logs[0], assignment)
+        ending = _follow(process, streams, logs[0], context)
         if ending.exit_code is None:
-            assignment.cut_off()
+            context.cut_off()
         for log in logs:
             log.add(b"")
         return ending
 
 
-def blame_silence(run: AgentRun, waited_s: float, assignment: Assignment) -> AgentRun:
+def blame_silence(run: AgentRun, waited_s: float, context: AgentContext) -> AgentRun:
     """For an agent that was waiting for its model when its window ended."""
-    if run.ending == "timed-out" and waited_s > min(_PATIENCE_S, assignment.seconds / 2):
+    if run.ending == "timed-out" and waited_s > min(_PATIENCE_S, context.seconds / 2):
         return AgentRun("provider-failed", detail=f"no answer in {waited_s:.0f} s")
     return run
 
 
 def _follow(
-    process: "subprocess.Popen[bytes]", streams: selectors.BaseSelector, output: _Log, assignment: Assignment
+    process: "subprocess.Popen[bytes]", streams: selectors.BaseSelector, output: _Log, context: AgentContext
 ) -> AgentRun:
-    deadline, exited = time.monotonic() + assignment.seconds, None
-    while time.monotonic() < deadline and not assignment.aborted():
+    deadline, exited = time.monotonic() + context.seconds, None
+    while time.monotonic() < deadline and not context.aborted():
         interrupt.check()
         for key, _ in streams.select(interrupt.POLL_S if streams.get_map() else 0.005):
             if block := os.read(key.fd, 1 << 16):

@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from infrabench.agents import answers, endpoints, installed, sandbox_limits, sandbox_network
-from infrabench.agents.agent import Assignment
+from infrabench.agents import endpoints, hidden_files, installed, sandbox_limits, sandbox_network
+from infrabench.agents.agent import AgentContext
 from infrabench.agents.endpoints import Endpoint
-from infrabench.agents.gateway.entrance import KEY, KNOWN_HOSTS
 from infrabench.agents.process import Launch
 from infrabench.agents.sandbox_network import PROXY_VARIABLES, Reach
 from infrabench.agents.settings import Settings
@@ -24,6 +23,7 @@ from infrabench.core.files import append_line
 from infrabench.core.text import last_lines, shorten
 from infrabench.lab import host, processes
 from infrabench.lab.debian import ID_BASE
+from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS
 
 HOME = Path("/home/oncall")
 # Nobody's, on the host too: in a user namespace alone, root's files and sockets would still trust it.
@@ -58,14 +58,14 @@ class Sandbox:
             raise InputError(
                 "--agent: this agent runs in a sandbox, and bwrap is missing; install bubblewrap"
             )
-        hidden = tuple(dict.fromkeys(path.resolve() for path in (*answers.our_own(), *settings.hidden)))
+        hidden = tuple(dict.fromkeys(path.resolve() for path in (*hidden_files.our_own(), *settings.hidden)))
         programs = [part for program in own for part in (program, *installed.interpreter(program))]
         needed = [part for path in programs for part in installed.installation(path)]
         asked = [Path(os.path.abspath(path)) for path in settings.shared]
         for option, path in [*(("--agent", path) for path in needed), *(("--share", path) for path in asked)]:
             _require_shareable(option, path, hidden)
-        extra = [path for path in also if not (_within(path.resolve(), hidden) or answers.around(path))]
-        hidden += tuple(found for path in (*asked, *extra) for found in answers.below(path.resolve()))
+        extra = [path for path in also if not (_within(path.resolve(), hidden) or hidden_files.around(path))]
+        hidden += tuple(found for path in (*asked, *extra) for found in hidden_files.below(path.resolve()))
         hidden += (settings.out.resolve(),) if settings.out else ()
         shared = [path for path in (*needed, *asked, *extra) if not _within(path, map(Path, _SYSTEM))]
         model = endpoints.of_model(settings.base_url, settings.variables, provider)
@@ -86,7 +86,7 @@ class Sandbox:
     def launch(
         self,
         argv: Sequence[str],
-        assignment: Assignment,
+        context: AgentContext,
         prompt: str,
         *,
         cwd: Path = HOME,
@@ -94,11 +94,11 @@ class Sandbox:
         files: Mapping[str, str] | None = None,
     ) -> Iterator[Launch]:
         """`files` go in its home. The prompt is its standard input, and the file $BRIEF."""
-        entrance, events = assignment.entrance, assignment.events
-        stage = Path(tempfile.mkdtemp(prefix="sandbox-", dir=entrance.keys))
-        group = sandbox_limits.Group.create(assignment.lab, self.memory_mb)
-        gateway = [Endpoint(entrance.address.lower(), port) for port in entrance.ports.values()]
-        sought = _Sought(assignment.logs / "sandbox-network.jsonl", self.secrets, gateway)
+        endpoint, events = context.endpoint, context.events
+        stage = Path(tempfile.mkdtemp(prefix="sandbox-", dir=endpoint.keys))
+        group = sandbox_limits.Group.create(context.lab, self.memory_mb)
+        gateway = [Endpoint(endpoint.address.lower(), port) for port in endpoint.ports.values()]
+        sought = _Sought(context.logs / "sandbox-network.jsonl", self.secrets, gateway)
         with (
             sandbox_network.private(self.reach, gateway, sought.add) as network,
             tempfile.TemporaryFile(dir=stage) as options,
@@ -109,7 +109,7 @@ class Sandbox:
                 *("--cap-drop", "ALL"),
                 *(word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")),
                 *self._view(stage, cwd),
-                *_home(stage, assignment, {"brief.md": prompt, **(files or {})}),
+                *_home(stage, context, {"brief.md": prompt, **(files or {})}),
                 *_tables(stage, network.files),
                 *("--chdir", str(cwd)),
             ]
@@ -130,7 +130,7 @@ class Sandbox:
             options.seek(0)
             _prove([*enter, "/bin/true"], options.fileno())
             options.seek(0)
-            environment = self._environment(assignment, {**network.variables, **(variables or {})})
+            environment = self._environment(context, {**network.variables, **(variables or {})})
             yield Launch([*enter, *argv], environment, prompt.encode(), self.secrets, (options.fileno(),))
         if missed := sought.in_vain():
             events.note(f"the sandbox did not reach {shorten(missed, 300)}")
@@ -139,7 +139,7 @@ class Sandbox:
                 f"the sandbox used up its {self.memory_mb} MB; ${sandbox_limits.VARIABLE} gives it more"
             )
 
-    def _environment(self, assignment: Assignment, more: Mapping[str, str]) -> dict[str, str]:
+    def _environment(self, context: AgentContext, more: Mapping[str, str]) -> dict[str, str]:
         return {
             "PATH": ":".join([*map(str, self.search_path), _PATH]),
             "HOME": str(HOME),
@@ -152,7 +152,7 @@ class Sandbox:
             **more,
             # The site's proxy leads everywhere, so we use it on the agent's behalf.
             **{name: value for name, value in self.variables.items() if name.lower() not in PROXY_VARIABLES},
-            processes.TAG: assignment.environment[processes.TAG],
+            processes.TAG: context.environment[processes.TAG],
         }
 
     def _view(self, stage: Path, cwd: Path) -> list[str]:
@@ -231,12 +231,12 @@ def _prove(argv: Sequence[str], descriptor: int) -> None:
         )
 
 
-def _home(stage: Path, assignment: Assignment, files: Mapping[str, str]) -> list[str]:
-    entrance, home = assignment.entrance, stage / "home"
+def _home(stage: Path, context: AgentContext, files: Mapping[str, str]) -> list[str]:
+    endpoint, home = context.endpoint, stage / "home"
     own = {
-        **{f".ssh/{name}": (entrance.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)},
-        ".ssh/config": entrance.config_text(HOME / ".ssh"),
-        "inventory.ini": "[nodes]\n" + "".join(f"{node}\n" for node in entrance.ports),
+        **{f".ssh/{name}": (endpoint.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)},
+        ".ssh/config": endpoint.config_text(HOME / ".ssh"),
+        "inventory.ini": "[nodes]\n" + "".join(f"{node}\n" for node in endpoint.ports),
     }
     # In memory, with a size: under /run, a full home would take the controller's sockets with it.
     words = [*_parents(HOME), "--size", _SCRATCH_BYTES, "--perms", "0777", "--tmpfs", str(HOME)]
@@ -278,7 +278,7 @@ def _within(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def require_outside_answers(option: str, path: Path) -> None:
-    if folder := answers.around(path.resolve().parent):
+    if folder := hidden_files.around(path.resolve().parent):
         raise InputError(
             f"{option}: {path} is hidden from agents, as is all of {folder}; "
             "keep the agent's files somewhere else"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from infrabench.agents import briefing, process
-from infrabench.agents.agent import Assignment
+from infrabench.agents.agent import AgentContext
 from infrabench.results.model import AgentRun
 
 # Among the trial's logs.
@@ -22,20 +22,20 @@ class Script:
     main: str
     secrets: tuple[str, ...] = ()
 
-    def act(self, assignment: Assignment) -> AgentRun:
-        entrance = assignment.entrance
-        brief = briefing.compose(assignment.brief, entrance, assignment.seconds, "terminal")
-        assignment.transcript.prompt = brief
-        (assignment.logs / SCRIPT_LOG).write_bytes(self.files[self.main])
+    def act(self, context: AgentContext) -> AgentRun:
+        endpoint = context.endpoint
+        brief = briefing.compose(context.brief, endpoint, context.seconds, "terminal")
+        context.transcript.prompt = brief
+        (context.logs / SCRIPT_LOG).write_bytes(self.files[self.main])
         first_line = self.files[self.main].partition(b"\n")[0].decode(errors="replace")
         interpreter = first_line[2:].strip().split(None, 1) if first_line.startswith("#!") else []
         start = shlex.join([*(interpreter or ["bash"]), f"{_FOLDER}/{self.main}"])
         unpack = f"install -d -m 700 {_FOLDER} && tar -xmC {_FOLDER}"
-        argv = entrance.ssh(
-            entrance.entry, f"{unpack} && BRIEF={_FOLDER}/brief.md exec {start} </dev/null 2>&1"
+        argv = endpoint.ssh(
+            endpoint.entry, f"{unpack} && BRIEF={_FOLDER}/brief.md exec {start} </dev/null 2>&1"
         )
         upload = _pack({**self.files, "brief.md": brief.encode()})
-        return process.run(process.Launch(argv, assignment.environment, upload), assignment)
+        return process.run(process.Launch(argv, context.environment, upload), context)
 
 
 class PackagedSolution(Script):

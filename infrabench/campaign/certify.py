@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import infrabench
-from infrabench.agents.choice import choose
-from infrabench.campaign.audience import Audience
+from infrabench.agents.registry import choose
 from infrabench.campaign.criteria import Judgement, judge
+from infrabench.campaign.listener import ProgressListener
 from infrabench.campaign.resume import has_todays_rules
-from infrabench.campaign.schedule import Pacing, run_all
+from infrabench.campaign.schedule import ScheduleOptions, run_all
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
@@ -21,12 +21,12 @@ from infrabench.results import store
 from infrabench.results.diagnosis import MITIGATION
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import TrialResult
-from infrabench.scenario.diagnosis.model import Piece, Pose
+from infrabench.scenario.diagnosis.model import EvidenceItem, TaskOptions
 from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.telemetry import evidence
-from infrabench.trial.trial import Plan
+from infrabench.tasks.diagnosis.telemetry import evidence
+from infrabench.trial.trial import TrialSpec
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,20 @@ class Certificate:
         return {"certified": self.certified, **grader, **asdict(self)}
 
 
-def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Plan]:
+def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[TrialSpec]:
     """For each fault, `noop`, `observer` and the reference fix on every seed; the rest on the first."""
     if not scenario.controls:
         raise InputError(f"{scenario.folder}: no controls; add a wrong fix under controls/, and declare it")
-    problems, wanted = Problems(scenario.folder), scenario.pose
+    problems, wanted = Problems(scenario.folder), scenario.task_options
     faults: dict[str, list[str]] = {}
     for drawn in problems.each(wanted) if problems.files else ():
         faults.setdefault(drawn.name, []).append(f"{drawn.name}:{drawn.target}")
 
-    def trial(agent: str, seed: int, labels: Sequence[str], task: str = MITIGATION) -> Plan:
-        own = load(scenario.folder, seed, pose=Pose(task, tuple(labels), scenario.diagnosis.has_noise))
-        return Plan(own, backend, agent, choose(agent, own), audit=agent == "noop")
+    def trial(agent: str, seed: int, labels: Sequence[str], task: str = MITIGATION) -> TrialSpec:
+        own = load(
+            scenario.folder, seed, task_options=TaskOptions(task, tuple(labels), scenario.diagnosis.has_noise)
+        )
+        return TrialSpec(own, backend, agent, choose(agent, own), audit=agent == "noop")
 
     plans = []
     for seed in seeds:
@@ -77,7 +79,11 @@ def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Pla
 
 
 def certify(
-    plans: Sequence[Plan], out: Path | None, pacing: Pacing, audience: Audience, resume: bool = False
+    plans: Sequence[TrialSpec],
+    out: Path | None,
+    schedule_options: ScheduleOptions,
+    progress: ProgressListener,
+    resume: bool = False,
 ) -> Certificate:
     scenario, backend = plans[0].scenario, plans[0].backend.name
     digest = scenario_digest(scenario)
@@ -87,14 +93,14 @@ def certify(
     keys = [(plan.agent_name, plan.scenario.seed, plan.scenario.question) for plan in plans]
     missing = [plan for plan, key in zip(plans, keys, strict=True) if key not in done]
     if resumed := len(plans) - len(missing):
-        audience.note(f"resuming after {resumed} finished trials")
-    audience.expect(
+        progress.note(f"resuming after {resumed} finished trials")
+    progress.expect(
         [(plan.label, plan.scenario.name, plan.agent_name) for plan in missing], list(done.values())
     )
-    done |= {(r.agent, r.seed, r.question): r for r in run_all(missing, folder, pacing, audience)}
+    done |= {(r.agent, r.seed, r.question): r for r in run_all(missing, folder, schedule_options, progress)}
     results = [done[key] for key in keys]
     errors = sum(result.grade.status == "error" for result in results)
-    chains = [piece for plan in plans for piece in plan.scenario.diagnosis.chain]
+    chains = [item for plan in plans for item in plan.scenario.diagnosis.chain]
     trials = tuple(judge(scenario, results, lambda twin: _false_evidence(chains, folder / twin.trial_id)))
     certificate = Certificate(scenario.name, digest, backend, str(folder), trials, resumed, errors)
     if not errors:  # otherwise the same command runs just those trials again
@@ -102,12 +108,12 @@ def certify(
     return certificate
 
 
-def _false_evidence(chains: Sequence[Piece], twin: Path) -> list[str]:
+def _false_evidence(chains: Sequence[EvidenceItem], twin: Path) -> list[str]:
     records = evidence.read(twin / "logs")
     if not records:
         return ["its telemetry was not saved"]
-    shown = [piece for piece in dict.fromkeys(chains) if any(record.shows(piece, 0) for record in records)]
-    return [f"the healthy twin shows {piece}" for piece in shown]
+    shown = [item for item in dict.fromkeys(chains) if any(record.shows(item, 0) for record in records)]
+    return [f"the healthy twin shows {item}" for item in shown]
 
 
 def _unfinished(parent: Path, name: str, resume: bool) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.results.model import TrialResult
 from infrabench.scenario.model import Scenario
 
@@ -79,9 +79,9 @@ def _audit_problems(result: TrialResult) -> Iterator[str]:
         yield "the nodes were not searched for leaks"
         return
     if result.audit.healed_by_itself:
-        yield f"the incident heals by itself: {some(result.audit.healed_by_itself)}"
+        yield f"the incident heals by itself: {summarize(result.audit.healed_by_itself)}"
     if result.audit.leaks:
-        yield f"the answer leaks: {some(result.audit.leaks)}"
+        yield f"the answer leaks: {summarize(result.audit.leaks)}"
 
 
 def _failures(result: TrialResult) -> dict[str, str]:

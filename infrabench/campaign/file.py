@@ -10,17 +10,17 @@ from typing import Any
 
 from infrabench.agents import endpoints, settings
 from infrabench.campaign import selection
+from infrabench.campaign.agent_spec import OPTIONS, AgentSpec
 from infrabench.campaign.campaign import Campaign
-from infrabench.campaign.entrant import OPTIONS, Entrant
-from infrabench.campaign.schedule import Pacing
+from infrabench.campaign.schedule import ScheduleOptions
 from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
-from infrabench.lab.backends import Request
-from infrabench.scenario.diagnosis.model import Pose
+from infrabench.lab.backend_selection import BackendOptions
+from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.document import Document, Place, read_document
-from infrabench.scenario.package import options as package_options
-from infrabench.scenario.package.model import Adaptation
 from infrabench.scenario.schema import NO_VALUE, conform
+from infrabench.tasks.package import options as package_flags
+from infrabench.tasks.package.model import PackageOptions
 
 _SCHEMA = Path(__file__).with_name("campaign.schema.json")
 _LISTS = (
@@ -60,17 +60,19 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         with _at(document, ("allow_host",)):
             endpoints.parse(written.get("allow_host", ()))
     endpoints.parse(given.get("allow_host", ()))
-    entrants = [_entrant({"agent": agent, **given, **hosts}, Path.cwd()) for agent in dict.fromkeys(agents)]
+    agent_specs = [
+        _agent_spec({"agent": agent, **given, **hosts}, Path.cwd()) for agent in dict.fromkeys(agents)
+    ]
     if document:
         names = _scenarios(document, given)
-        entrants = entrants or _entrants(document, given)
-    if not entrants:
+        agent_specs = agent_specs or _agent_specs(document, given)
+    if not agent_specs:
         raise InputError("--agent: name at least one, such as oracle")
     for key in OPTIONS:
-        if key in given and not any(entrant.takes(key) for entrant in entrants):
-            raise InputError(f"--{key.replace('_', '-')}: {_not_taken(entrants[0])}")
+        if key in given and not any(agent_spec.takes(key) for agent_spec in agent_specs):
+            raise InputError(f"--{key.replace('_', '-')}: {_not_taken(agent_specs[0])}")
     backend = values.get("backend") or os.environ.get("INFRABENCH_BACKEND") or "auto"
-    adaptation, image = _adaptation(document, values, given)
+    package_options, image = _package_options(document, values, given)
     return Campaign(
         Selection(
             names,
@@ -78,29 +80,29 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
             values.get("tags", ()),
             values.get("difficulties", ()),
             base,
-            adaptation,
-            Pose.of(values),
+            package_options,
+            TaskOptions.of(values),
         ),
-        entrants,
-        request=Request(backend, values.get("inventory"), values.get("vault"), image),
-        pacing=Pacing(**_some(values, "jobs", "prefetch", "retries")),
+        agent_specs,
+        request=BackendOptions(backend, values.get("inventory"), values.get("vault"), image),
+        schedule_options=ScheduleOptions(**_some(values, "jobs", "prefetch", "retries")),
         **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls"),
     )
 
 
-def _adaptation(
+def _package_options(
     document: Document | None, values: Mapping[str, Any], given: Mapping[str, Any]
-) -> tuple[Adaptation, Path | None]:
+) -> tuple[PackageOptions, Path | None]:
     if not document:
-        return package_options.parse(values)
+        return package_flags.parse(values)
     for key in {"image", "allow_egress"} & document.data.keys() - given.keys():
         with _at(document, (key,)):
-            package_options.parse({key: values[key]}, document.path.parent)
-    return package_options.parse(values, Path() if "image" in given else document.path.parent)
+            package_flags.parse({key: values[key]}, document.path.parent)
+    return package_flags.parse(values, Path() if "image" in given else document.path.parent)
 
 
-def _not_taken(entrant: Entrant) -> str:
-    return f"{entrant.kind[:40]} takes no such option; leave it out"
+def _not_taken(agent_spec: AgentSpec) -> str:
+    return f"{agent_spec.kind[:40]} takes no such option; leave it out"
 
 
 def _some(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
@@ -148,10 +150,10 @@ def _scenarios(document: Document, given: Mapping[str, Any]) -> Sequence[str]:
     return names
 
 
-def _entrants(document: Document, given: Mapping[str, Any]) -> list[Entrant]:
+def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec]:
     if not document.data.get("agents"):
         raise document.error(("agents",), "there are none; list some, such as oracle, or give --agent")
-    entrants: dict[str, Entrant] = {}
+    agent_specs: dict[str, AgentSpec] = {}
     for at, item in enumerate(document.data["agents"]):
         own = {"agent": item} if isinstance(item, str) else item
         shared = {"share": [*own.get("share", ()), *(path.absolute() for path in given.get("share", ()))]}
@@ -160,19 +162,19 @@ def _entrants(document: Document, given: Mapping[str, Any]) -> list[Entrant]:
             "allow_host": [h for keys in (document.data, own, given) for h in keys.get("allow_host", ())]
         }
         with _at(document, ("agents", at)):
-            entrant = _entrant(
+            agent_spec = _agent_spec(
                 {**own, **given, **shared, **variables, **hosts}, document.path.parent.absolute()
             )
         for key in OPTIONS:
-            if key in own and not entrant.takes(key):
-                raise document.error(("agents", at, key), _not_taken(entrant))
-        if entrant.name in entrants:
+            if key in own and not agent_spec.takes(key):
+                raise document.error(("agents", at, key), _not_taken(agent_spec))
+        if agent_spec.name in agent_specs:
             raise document.error(("agents", at), "an earlier agent has the same name; give this one its own")
-        entrants[entrant.name] = replace(entrant, source=str(document.error(("agents", at), "")))
-    return list(entrants.values())
+        agent_specs[agent_spec.name] = replace(agent_spec, source=str(document.error(("agents", at), "")))
+    return list(agent_specs.values())
 
 
-def _entrant(values: Mapping[str, Any], cwd: Path) -> Entrant:
+def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
     price = values.get("price")
     own = settings.Settings(
         settings.parse_variables(values.get("env", ())),
@@ -182,4 +184,4 @@ def _entrant(values: Mapping[str, Any], cwd: Path) -> Entrant:
         price=settings.parse_price(",".join(map(str, price)) if isinstance(price, list) else price),
         allowed=endpoints.parse(values.get("allow_host", ())),
     )
-    return Entrant(values.get("name", values["agent"]), values["agent"], own, cwd)
+    return AgentSpec(values.get("name", values["agent"]), values["agent"], own, cwd)

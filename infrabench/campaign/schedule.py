@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from infrabench.campaign import resume
-from infrabench.campaign.audience import Audience, retrying
+from infrabench.campaign.listener import ProgressListener, retrying
+from infrabench.campaign.resource_pool import ResourcePool, Slot
 from infrabench.campaign.retry import Retries
-from infrabench.campaign.room import Place, Room
 from infrabench.core import interrupt
 from infrabench.core.errors import InputError, Interrupted
 from infrabench.core.wait import wait_until
@@ -19,13 +19,13 @@ from infrabench.lab import capacity, priority
 from infrabench.results.events import EventLog
 from infrabench.results.model import TrialResult
 from infrabench.scenario.folder import RESULTS
-from infrabench.trial.trial import ABORTED, Plan, run_trial
+from infrabench.trial.trial import ABORTED, TrialSpec, run_trial
 
 _MOST_THREADS = 1024
 
 
 @dataclass(frozen=True)
-class Pacing:
+class ScheduleOptions:
     # None leaves it to the cores.
     jobs: int | None = None
     prefetch: bool = True
@@ -53,21 +53,25 @@ def make_out(out: Path, scenarios: Iterable[Path]) -> None:
 
 
 def run_all(
-    plans: Sequence[Plan], out: Path, pacing: Pacing, audience: Audience, resumable: Resumable | None = None
+    specs: Sequence[TrialSpec],
+    out: Path,
+    schedule_options: ScheduleOptions,
+    progress: ProgressListener,
+    resumable: Resumable | None = None,
 ) -> list[TrialResult]:
     """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
-    make_out(out, {plan.scenario.folder for plan in plans})
-    real_hosts = any(not plan.backend.sealed for plan in plans)
-    resume.reap(out, audience.note, real_hosts)
-    pacing = replace(pacing, jobs=1, prefetch=False) if real_hosts else pacing
-    runner = _Runner(out, pacing, audience, resumable or Resumable())
+    make_out(out, {spec.scenario.folder for spec in specs})
+    real_hosts = any(not spec.backend.sealed for spec in specs)
+    resume.reap(out, progress.note, real_hosts)
+    schedule_options = replace(schedule_options, jobs=1, prefetch=False) if real_hosts else schedule_options
+    runner = _Runner(out, schedule_options, progress, resumable or Resumable())
     futures: list[Future[TrialResult]] = []
     with ThreadPoolExecutor(max_workers=_MOST_THREADS) as pool:
         # Polled, because a signal that lands on another thread would not wake a blocked main thread.
         with suppress(Interrupted):
-            for number, plan in enumerate(plans):
-                place = wait_until(partial(runner.admit, plan), math.inf, "no room", every=0.02)
-                futures.append(pool.submit(runner.run, number, plan, place))
+            for number, spec in enumerate(specs):
+                slot = wait_until(partial(runner.admit, spec), math.inf, "no room", every=0.02)
+                futures.append(pool.submit(runner.run, number, spec, slot))
         with interrupt.shielded():
             wait_until(
                 lambda: all(future.done() for future in futures), math.inf, "still running", every=0.02
@@ -75,46 +79,50 @@ def run_all(
     for future in futures:
         if (failure := future.exception()) and not isinstance(failure, Interrupted):
             raise failure
-    if len(futures) < len(plans):
+    if len(futures) < len(specs):
         raise Interrupted
     return [future.result() for future in futures]
 
 
 class _Runner:
-    def __init__(self, out: Path, pacing: Pacing, audience: Audience, resumable: Resumable) -> None:
+    def __init__(
+        self, out: Path, schedule_options: ScheduleOptions, progress: ProgressListener, resumable: Resumable
+    ) -> None:
         self._out = out
-        self._audience = audience
+        self._progress = progress
         self._resumable = resumable
-        self._retries = Retries(pacing.retries)
-        self._room = Room(capacity.of_host(), pacing.jobs, pacing.prefetch and priority.is_offered())
+        self._retries = Retries(schedule_options.retries)
+        self._resources = ResourcePool(
+            capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and priority.is_offered()
+        )
 
-    def admit(self, plan: Plan) -> Place | None:
+    def admit(self, spec: TrialSpec) -> Slot | None:
         # Emulated nodes have no time to spare, and a lab on idle time would miss its deadlines.
-        may_be_ahead = plan.backend.slowness == 1
-        kind = (plan.scenario.folder, plan.backend.name)
-        return self._room.admit(capacity.of_lab(plan.scenario), kind, may_be_ahead)
+        may_be_ahead = spec.backend.slowness == 1
+        kind = (spec.scenario.folder, spec.backend.name)
+        return self._resources.admit(capacity.of_lab(spec.scenario), kind, may_be_ahead)
 
-    def run(self, number: int, plan: Plan, place: Place) -> TrialResult:
+    def run(self, number: int, spec: TrialSpec, slot: Slot) -> TrialResult:
         finished, key = self._resumable.finished, self._resumable.keys.get(number)
-        note = EventLog(self._audience.listener(plan.label)).note
+        note = EventLog(self._progress.listener(spec.label)).note
         try:
             with finished.claimed(key, note) if finished and key else nullcontext() as found:
-                result = found or self._until_graded(plan, place)
+                result = found or self._until_graded(spec, slot)
         except Exception:  # not even a result could be written, so the others stop too
             interrupt.request()
             raise
         finally:
-            self._room.leave(place)
-        self._audience.finished(plan.label, result, self._out / result.trial_id)
+            self._resources.leave(slot)
+        self._progress.finished(spec.label, result, self._out / result.trial_id)
         return result
 
-    def _until_graded(self, plan: Plan, place: Place) -> TrialResult:
-        listener = self._audience.listener(plan.label)
+    def _until_graded(self, spec: TrialSpec, slot: Slot) -> TrialResult:
+        listener = self._progress.listener(spec.label)
         # The error of a lab that was ahead may be only that it got too little time.
-        tries = 0 if place.ahead else 1
+        tries = 0 if slot.ahead else 1
         while True:
             interrupt.check()
-            result = run_trial(plan, self._out, listener, place)
+            result = run_trial(spec, self._out, listener, slot)
             if result.grade.error == ABORTED:  # the next trial would let the same agent in again
                 interrupt.request()
             tries = max(tries, int(result.agent_run is not None))
@@ -122,4 +130,4 @@ class _Runner:
                 return result
             listener(retrying(result, self._out / result.trial_id))
             tries += 1
-            place.start_again()
+            slot.start_again()

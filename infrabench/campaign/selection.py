@@ -9,11 +9,11 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import catalog, load
-from infrabench.scenario.diagnosis.model import PLAIN, Pose
+from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
 from infrabench.scenario.folder import is_scenario
 from infrabench.scenario.model import Scenario
-from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
-from infrabench.scenario.package.options import require_used
+from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
+from infrabench.tasks.package.options import require_used
 
 _ALWAYS_VALID = {"l1", "l2", "l3", "l4", "easy", "medium", "hard"}
 
@@ -28,8 +28,8 @@ class Selection:
     difficulties: Sequence[str] = ()
     # What a relative name is relative to.
     base: Path = Path()
-    adaptation: Adaptation = AS_WRITTEN
-    pose: Pose = PLAIN
+    package_options: PackageOptions = AS_WRITTEN
+    task_options: TaskOptions = PLAIN
 
 
 def select(selection: Selection, seed: int) -> list[Scenario]:
@@ -38,7 +38,9 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
         raise InputError("name a scenario, a glob such as '*', a campaign file, or a --layer or --tag")
     folders = {f.resolve(): f for name in selection.names or ["*"] for f in folders_of(name, selection.base)}
     try:
-        found = chosen = [load.validate(folder, seed, selection.adaptation) for folder in folders.values()]
+        found = chosen = [
+            load.validate(folder, seed, selection.package_options) for folder in folders.values()
+        ]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can read") from None
     for kind, words in filters.items():
@@ -53,15 +55,17 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
         raise InputError(
             "no scenario has all of that layer, tag and difficulty; see `infrabench scenario list`"
         )
-    require_used(selection.adaptation, chosen)
-    return chosen if selection.pose == PLAIN else _posed(selection, chosen, seed)
+    require_used(selection.package_options, chosen)
+    return chosen if selection.task_options == PLAIN else _posed(selection, chosen, seed)
 
 
 def _posed(selection: Selection, chosen: Sequence[Scenario], seed: int) -> list[Scenario]:
     """Of those that a glob or a filter has found, a diagnosis takes the ones that declare a truth."""
-    if selection.pose.task != PLAIN.task and all(map(glob.has_magic, selection.names)):
+    if selection.task_options.task != PLAIN.task and all(map(glob.has_magic, selection.names)):
         chosen = [scenario for scenario in chosen if scenario.diagnosis.truth] or chosen
-    return [load.validate(own.folder, seed, selection.adaptation, selection.pose) for own in chosen]
+    return [
+        load.validate(own.folder, seed, selection.package_options, selection.task_options) for own in chosen
+    ]
 
 
 def folders_of(name: str, base: Path) -> Iterator[Path]:

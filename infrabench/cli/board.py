@@ -110,13 +110,13 @@ class Board(Progress):
     def _table(self) -> RenderableType:
         rows = list(self._rows.items())
         shown = rows[: max(err.height - 4, 1)]
-        remote = any(row.worker for _, row in rows)
+        supervisor = any(row.worker for _, row in rows)
         table = Table(box=None, pad_edge=False, header_style="bold")
-        for heading in ("Trial", *(["Worker"] if remote else []), "Time", "Phase"):
+        for heading in ("Trial", *(["Worker"] if supervisor else []), "Time", "Phase"):
             table.add_column(heading, no_wrap=True, overflow="ellipsis")
         for label, row in shown:
             doing = f"{row.phase}: {' '.join(row.note.split())}" if row.note else row.phase
-            cells = [shorten(label, err.width // 2), *([row.worker] if remote else [])]
+            cells = [shorten(label, err.width // 2), *([row.worker] if supervisor else [])]
             cells += [_clock(time.monotonic() - row.began), shorten(doing, err.width // 3)]
             table.add_row(*map(plain, cells))
         return Group(table, plain(self._standing(), "bold"))

@@ -11,7 +11,7 @@ from infrabench.cli import options
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from infrabench.lab.pruning import Entry
+    from infrabench.lab.pruning import CacheEntry
 
 _DAYS = 14
 
@@ -56,11 +56,11 @@ def prune(
         show("Nothing to prune. `cache list` shows when each entry was used, and which labs stand on it.")
 
 
-def _total(entries: Sequence["Entry"]) -> str:
+def _total(entries: Sequence["CacheEntry"]) -> str:
     return f"{sum(entry.megabytes for entry in entries) / 1024:.1f} GB"
 
 
-def _show(entries: Sequence["Entry"]) -> None:
+def _show(entries: Sequence["CacheEntry"]) -> None:
     from infrabench.cli.terminal import show_table
 
     rows = [
@@ -72,4 +72,4 @@ def _show(entries: Sequence["Entry"]) -> None:
         for entry in entries
     ]
     if rows:
-        show_table(("Entry", "Size", "Last used", "Labs", "Holds"), rows)
+        show_table(("CacheEntry", "Size", "Last used", "Labs", "Holds"), rows)

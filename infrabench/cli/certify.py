@@ -32,7 +32,7 @@ def certify(
     ] = False,
     prefetch: options.Prefetch = True,
     backend: options.BackendName = "auto",
-    inventory: options.Inventory = None,
+    inventory: options.InventoryFile = None,
     vault: options.Vault = None,
     image: options.Image = None,
     yes: options.Yes = False,
@@ -41,21 +41,21 @@ def certify(
 ) -> None:
     """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
     from infrabench.campaign import certify as certification
-    from infrabench.campaign.schedule import Pacing
+    from infrabench.campaign.schedule import ScheduleOptions
     from infrabench.cli import sources
     from infrabench.cli.board import Board
-    from infrabench.lab.backends import Request
-    from infrabench.scenario.diagnosis.model import Pose
+    from infrabench.lab.backend_selection import BackendOptions
+    from infrabench.scenario.diagnosis.model import TaskOptions
 
     seeds = _seeds(seed or ["1"])
-    pose = Pose.of({"problems": problem})
-    valid = [options.valid_scenario(name, pose=pose) for name in options.each_of(scenarios)]
+    task_options = TaskOptions.of({"problems": problem})
+    valid = [options.valid_scenario(name, task_options=task_options) for name in options.each_of(scenarios)]
     if package := next((scenario for scenario in valid if scenario.package), None):
         raise InputError(
             f"{package.folder}: a task package has no controls, so its reward stays uncertified; "
             "try it with `infrabench run` and --agent oracle --agent noop"
         )
-    request = Request(backend, inventory, vault, image)
+    request = BackendOptions(backend, inventory, vault, image)
     sources.check_sharing(request, jobs)
     batches = [certification.plan(s, sources.backend_for(s, request), seeds) for s in valid]
     sources.consent([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
@@ -63,8 +63,8 @@ def certify(
     for plans in batches:
         with Board() as board:
             # A grader that errs now and then is not to be certified by a quiet retry.
-            pacing = Pacing(jobs, prefetch, retries=0)
-            certificates.append(certification.certify(plans, out, pacing, board, resume))
+            schedule_options = ScheduleOptions(jobs, prefetch, retries=0)
+            certificates.append(certification.certify(plans, out, schedule_options, board, resume))
         if not as_json:
             _show(certificates[-1])
     if as_json:

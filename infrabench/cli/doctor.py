@@ -10,20 +10,20 @@ from infrabench.cli.options import Exit
 
 
 def doctor(
-    inventory: options.Inventory = None, vault: options.Vault = None, as_json: options.Json = False
+    inventory: options.InventoryFile = None, vault: options.Vault = None, as_json: options.Json = False
 ) -> None:
     """Check that this machine, or with -i an inventory's hosts, can run labs. Changes nothing."""
+    from infrabench.backends.health import examine
     from infrabench.cli.terminal import plain, show_table
-    from infrabench.lab.health import examine
 
     if inventory:
-        from infrabench.lab import requirements
-        from infrabench.lab.metal import examination
-        from infrabench.lab.metal.variables import Source
+        from infrabench.backends import requirements
+        from infrabench.backends.metal import preflight
+        from infrabench.backends.metal.variables import Source
 
         options.as_root("examining hosts")
         lines = [line for line in requirements.metal() if not line.ok]
-        lines += examination.report(Source.of(inventory, vault))
+        lines += preflight.report(Source.of(inventory, vault))
     else:
         lines = list(examine())
     if as_json:

@@ -10,7 +10,7 @@ from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
     from infrabench.scenario.faults import Kind
-    from infrabench.trial.remote import Remote
+    from infrabench.trial.client import SupervisorClient
 
 _All = Annotated[bool, typer.Option("--all", help="Also the scenario's own faults, which spoils it.")]
 _OTHER_WAYS = {"clock-skew": "name a unit, or "} | dict.fromkeys(
@@ -33,7 +33,7 @@ def list_faults(
             raise InputError("--lab and --all are about a lab; name its scenario")
         _show_kinds(as_json)
         return
-    rows = [row for row in _remote(scenario, lab).call("list_faults") if everything or row["by_hand"]]
+    rows = [row for row in _supervisor(scenario, lab).call("list_faults") if everything or row["by_hand"]]
     if as_json:
         options.print_json(rows)
     elif rows:
@@ -55,11 +55,11 @@ def inject(
 ) -> None:
     """Break a node of a lab that is up."""
     from infrabench.cli.terminal import show
-    from infrabench.lab.backends import PROVIDES
+    from infrabench.lab.backend_selection import PROVIDES
     from infrabench.scenario import faults, typed_fault
 
-    remote = _remote(scenario, lab)
-    record = remote.lab.record
+    supervisor = _supervisor(scenario, lab)
+    record = supervisor.lab.record
     nodes = options.valid_scenario(record.folder, record.seed).nodes
     spec = typed_fault.parse(kind, node, settings or [], nodes)
     if lacking := faults.needs_of(spec, nodes) - PROVIDES[record.backend]:
@@ -67,7 +67,7 @@ def inject(
             f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
             f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with --backend libvirt"
         )
-    number = remote.call("add_fault", **asdict(spec))
+    number = supervisor.call("add_fault", **asdict(spec))
     if as_json:
         options.print_json({"id": number, "kind": spec.kind, "node": spec.node})
     else:
@@ -86,12 +86,12 @@ def heal(
     """Undo faults, the latest first."""
     from infrabench.cli.terminal import show
 
-    remote = _remote(scenario, lab)
-    rows = remote.call("list_faults")
+    supervisor = _supervisor(scenario, lab)
+    rows = supervisor.call("list_faults")
     if unknown := set(ids or ()) - {row["id"] for row in rows}:
         raise InputError(f"the lab has no fault {min(unknown)}; see `infrabench fault list {scenario}`")
     chosen = [row for row in rows if (row["id"] in ids if ids else everything or row["by_hand"])]
-    remote.call("heal", ids=[row["id"] for row in chosen])
+    supervisor.call("heal", ids=[row["id"] for row in chosen])
     if as_json:
         options.print_json({"healed": [row["id"] for row in chosen]})
     elif chosen:
@@ -100,13 +100,13 @@ def heal(
         show("There is no fault to heal." + (" --all heals the scenario's own." if rows else ""))
 
 
-def _remote(scenario: str, lab: str | None) -> "Remote":
+def _supervisor(scenario: str, lab: str | None) -> "SupervisorClient":
     from infrabench.cli.terminal import say
     from infrabench.trial import by_hand
-    from infrabench.trial.remote import Remote
+    from infrabench.trial.client import SupervisorClient
 
     options.as_root("working with a lab's faults")
-    return Remote(by_hand.living_lab(scenario, lab), say)
+    return SupervisorClient(by_hand.living_lab(scenario, lab), say)
 
 
 def _show_kinds(as_json: bool) -> None:

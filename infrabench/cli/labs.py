@@ -14,9 +14,9 @@ from infrabench.core.text import suggest
 
 def list_labs(as_json: options.Json = False) -> None:
     """List labs: running under a command, up until `scenario down`, or orphaned."""
+    from infrabench.backends.metal import quarantine
     from infrabench.cli.terminal import show, show_table
     from infrabench.lab.lab import Lab
-    from infrabench.lab.metal import quarantine
 
     options.as_root("listing labs")
     labs = [(lab.id, state, lab.record) for lab in Lab.all() if (state := lab.state()) != "gone"]
@@ -72,7 +72,7 @@ def clean(as_json: options.Json = False) -> None:
 def abort(lab: options.LabId = None, as_json: options.Json = False) -> None:
     """Cut the agent off at once, in every lab or in one. A running trial then ends, and so does its run."""
     from infrabench.cli.terminal import show
-    from infrabench.core.wait import side_by_side
+    from infrabench.core.wait import parallel_map
     from infrabench.lab.lab import Lab
     from infrabench.trial.abort import abort as abort_one
     from infrabench.trial.abort import has_an_agent
@@ -82,7 +82,7 @@ def abort(lab: options.LabId = None, as_json: options.Json = False) -> None:
     if lab is not None and lab.lower() not in labs:
         raise InputError(f"--lab: there is no lab {lab[:40]!r}; {suggest(lab, labs)}")
     chosen = [lab.lower()] if lab else list(labs)
-    side_by_side(lambda name: abort_one(labs[name]), chosen)
+    parallel_map(lambda name: abort_one(labs[name]), chosen)
     if as_json:
         options.print_json({"aborted": chosen})
     else:
@@ -96,10 +96,10 @@ def release(
     as_json: options.Json = False,
 ) -> None:
     """Let real hosts be used again, after a quarantine or a dead run. Clean them first."""
+    from infrabench.backends.metal import ansible_inventory as inventories
+    from infrabench.backends.metal import quarantine
+    from infrabench.backends.metal.variables import GROUP, Source
     from infrabench.cli.terminal import show
-    from infrabench.lab.metal import inventory as inventories
-    from infrabench.lab.metal import quarantine
-    from infrabench.lab.metal.variables import GROUP, Source
 
     options.as_root("releasing hosts")
     servers = inventories.read(Source.of(inventory, vault))

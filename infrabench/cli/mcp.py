@@ -13,6 +13,6 @@ def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
     found = by_hand.living_lab(scenario, lab)
     record = found.record
     with by_hand.session(
-        found, options.valid_scenario(record.folder, record.seed, record.adaptation, record.pose)
+        found, options.valid_scenario(record.folder, record.seed, record.package_options, record.task_options)
     ) as session:
         mcp_server.serve(session)

@@ -13,9 +13,9 @@ from infrabench.core import interrupt
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from infrabench.scenario.diagnosis.model import Pose
+    from infrabench.scenario.diagnosis.model import TaskOptions
     from infrabench.scenario.model import Scenario
-    from infrabench.scenario.package.model import Adaptation
+    from infrabench.tasks.package.model import PackageOptions
 
 MAX_SEED = 2**32 - 1
 
@@ -45,7 +45,7 @@ BackendName = Annotated[
         help=BACKENDS,
     ),
 ]
-Inventory = Annotated[
+InventoryFile = Annotated[
     Path | None, typer.Option("-i", "--inventory", help="An Ansible inventory of real hosts.")
 ]
 Vault = Annotated[
@@ -117,14 +117,17 @@ def print_json(data: object) -> None:
 
 
 def valid_scenario(
-    name: str, seed: int = 1, adaptation: "Adaptation | None" = None, pose: "Pose | None" = None
+    name: str,
+    seed: int = 1,
+    package_options: "PackageOptions | None" = None,
+    task_options: "TaskOptions | None" = None,
 ) -> "Scenario":
     from infrabench.scenario import catalog, load
     from infrabench.scenario.diagnosis.model import PLAIN
-    from infrabench.scenario.package.model import AS_WRITTEN
+    from infrabench.tasks.package.model import AS_WRITTEN
 
     try:
-        return load.validate(catalog.locate(name), seed, adaptation or AS_WRITTEN, pose or PLAIN)
+        return load.validate(catalog.locate(name), seed, package_options or AS_WRITTEN, task_options or PLAIN)
     except OSError as error:
         raise InputError(
             f"{error.filename or name}: {error.strerror}; name a folder that you can read"

@@ -21,15 +21,18 @@ def power(
     """Work the power switch of a node in a lab that is up. `off` cuts the power at once."""
     from infrabench.cli.terminal import say, show
     from infrabench.trial import by_hand
-    from infrabench.trial.remote import Remote
+    from infrabench.trial.client import SupervisorClient
 
     options.as_root("switching a node's power")
-    remote = Remote(by_hand.living_lab(scenario, lab), say)
+    supervisor = SupervisorClient(by_hand.living_lab(scenario, lab), say)
     node, action = node.lower(), action.lower()
-    for word, kind, known in ((node, "node", remote.access.site.hosts), (action, "action", _ACTIONS)):
+    for word, kind, known in (
+        (node, "node", supervisor.access.inventory.hosts),
+        (action, "action", _ACTIONS),
+    ):
         if word not in known:
             raise InputError(f"unknown {kind} {word!r}; {suggest(word, known)}")
-    state = remote.call("power", node=node, action=action)
+    state = supervisor.call("power", node=node, action=action)
     if as_json:
         options.print_json({"node": node, "power": state})
     else:

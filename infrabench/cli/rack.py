@@ -19,17 +19,17 @@ def up(
     as_json: options.Json = False,
 ) -> None:
     """Start simulated hosts and BMCs for these scenarios, and write their inventory to a new folder."""
+    from infrabench.backends.virtual_rack import lifecycle
+    from infrabench.backends.virtual_rack.inventory_files import INVENTORY
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import show
-    from infrabench.lab.backends import Request, able, choose, require_able
-    from infrabench.lab.rack.handbook import INVENTORY
+    from infrabench.lab.backend_selection import BackendOptions, able, choose, require_able
     from infrabench.results.events import EventLog
-    from infrabench.scenario.package import options as package_options
-    from infrabench.trial import rehearsal
+    from infrabench.tasks.package import options as package_flags
 
-    adaptation = package_options.parse({"stack": stack})[0]
-    found = [options.valid_scenario(name, 1, adaptation) for name in options.each_of(scenarios)]
-    package_options.require_used(adaptation, found)
+    package_options = package_flags.parse({"stack": stack})[0]
+    found = [options.valid_scenario(name, 1, package_options) for name in options.each_of(scenarios)]
+    package_flags.require_used(package_options, found)
     for scenario in found:
         if scenario.package:
             require_able("metal", scenario)
@@ -37,9 +37,9 @@ def up(
             needs = ", ".join(sorted(scenario.needs))
             raise InputError(f"{scenario.name} needs {needs}, more than the rack has; use --backend libvirt")
     options.as_root("making a lab")
-    choose(Request("container"), found[0], lambda _: None)
+    choose(BackendOptions("container"), found[0], lambda _: None)
     with Progress() as progress:
-        lab = rehearsal.bring_up(folder, found, EventLog(progress.listener("rack")))
+        lab = lifecycle.bring_up(folder, found, EventLog(progress.listener("rack")))
     if as_json:
         options.print_json({"lab": lab.id, "inventory": str(folder.resolve() / INVENTORY)})
         return
@@ -52,22 +52,22 @@ def up(
 
 def reimage(folder: _Folder, host: Annotated[str, typer.Argument(metavar="HOST")]) -> None:
     """Install one of the rack's hosts afresh, as a site's MAAS would."""
+    from infrabench.backends.virtual_rack import lifecycle
     from infrabench.cli.terminal import say, show
-    from infrabench.trial import rehearsal
-    from infrabench.trial.remote import Remote
+    from infrabench.trial.client import SupervisorClient
 
     options.as_root("re-imaging a host")
-    Remote(rehearsal.living_rack(folder), say).call("reimage", host=host.lower())
+    SupervisorClient(lifecycle.living_rack(folder), say).call("reimage", host=host.lower())
     show(f"{host} is as new.")
 
 
 def down(folder: _Folder, as_json: options.Json = False) -> None:
     """Remove the rack, and the files that `up` wrote."""
+    from infrabench.backends.virtual_rack import lifecycle
     from infrabench.cli.terminal import show
-    from infrabench.trial import rehearsal
 
     options.as_root("removing a rack")
-    lab = rehearsal.take_down(folder)
+    lab = lifecycle.take_down(folder)
     if as_json:
         options.print_json({"removed": [lab.id]})
     else:

@@ -79,7 +79,7 @@ def run(
         str, typer.Option(metavar="ADDRESS", help="Where the SSH gateway listens.")
     ] = "127.0.0.1",
     backend: Annotated[str | None, typer.Option(metavar="NAME", help=options.BACKENDS)] = None,
-    inventory: options.Inventory = None,
+    inventory: options.InventoryFile = None,
     vault: options.Vault = None,
     image: options.Images = None,
     stack: options.StackName = None,

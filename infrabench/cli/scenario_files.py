@@ -47,7 +47,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     found = options.valid_scenario(scenario, seed)
     problems: dict[str, dict[str, Any]] = {}
     catalogue = Problems(found.folder)
-    for drawn in catalogue.each(found.pose) if found.problem else ():
+    for drawn in catalogue.each(found.task_options) if found.problem else ():
         about = {"title": drawn.document.data["title"], "tags": drawn.document.data.get("tags", [])}
         problems.setdefault(drawn.name, about | {"targets": []})["targets"] += filter(None, [drawn.target])
     checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.checks]
@@ -145,7 +145,7 @@ def new(
 
 
 def _summary(scenario: "Scenario") -> dict[str, Any]:
-    from infrabench.lab import backends
+    from infrabench.lab import backend_selection
 
     return {
         "name": scenario.name,
@@ -153,5 +153,5 @@ def _summary(scenario: "Scenario") -> dict[str, Any]:
         "layer": scenario.layer,
         "difficulty": scenario.difficulty,
         "tags": list(scenario.tags),
-        "backends": backends.able(scenario),
+        "backends": backend_selection.able(scenario),
     }

@@ -14,9 +14,9 @@ from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
 
 if TYPE_CHECKING:
-    from infrabench.scenario.diagnosis.model import Pose
+    from infrabench.scenario.diagnosis.model import TaskOptions
     from infrabench.scenario.model import Scenario
-    from infrabench.scenario.package.model import Adaptation
+    from infrabench.tasks.package.model import PackageOptions
 
 
 def up(
@@ -40,7 +40,7 @@ def up(
     problem: options.ProblemNames = None,
     noise: options.Noise = None,
     backend: options.BackendName = "auto",
-    inventory: options.Inventory = None,
+    inventory: options.InventoryFile = None,
     vault: options.Vault = None,
     image: options.Images = None,
     stack: options.StackName = None,
@@ -56,23 +56,23 @@ def up(
     from infrabench.cli import sources
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import show
-    from infrabench.lab.backends import Request
+    from infrabench.lab.backend_selection import BackendOptions
     from infrabench.results.events import EventLog
-    from infrabench.scenario.diagnosis.model import Pose
-    from infrabench.scenario.package import options as package_options
+    from infrabench.scenario.diagnosis.model import TaskOptions
+    from infrabench.tasks.package import options as package_flags
     from infrabench.trial import by_hand
 
     given = {"image": image, "stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress}
-    adaptation, cloud_image = package_options.parse(
+    package_options, cloud_image = package_flags.parse(
         given | {"verify_after_reboot": verify_after_reboot, "settle": settle}
     )
-    pose = Pose.of({"task": task, "problems": problem, "noise": noise})
-    if healthy and pose != Pose():
+    task_options = TaskOptions.of({"task": task, "problems": problem, "noise": noise})
+    if healthy and task_options != TaskOptions():
         raise InputError("--healthy: such a lab has no task, problem or noise; leave them out")
-    scenario, found = _incident(scenario, seed, trial, adaptation, pose)
-    package_options.require_used(adaptation, [found])
+    scenario, found = _incident(scenario, seed, trial, package_options, task_options)
+    package_flags.require_used(package_options, [found])
     seed = found.seed
-    source = sources.backend_for(found, Request(backend, inventory, vault, cloud_image))
+    source = sources.backend_for(found, BackendOptions(backend, inventory, vault, cloud_image))
     sources.consent([(found, source)], yes, dry_run, as_json)
     with Progress() as progress:
         events = EventLog(progress.listener(found.name))
@@ -98,25 +98,31 @@ def up(
 
 
 def _incident(
-    name: str | None, seed: int | None, trial: Path | None, adaptation: "Adaptation", pose: "Pose"
+    name: str | None,
+    seed: int | None,
+    trial: Path | None,
+    package_options: "PackageOptions",
+    task_options: "TaskOptions",
 ) -> tuple[str, "Scenario"]:
     """What to call the scenario in later commands, and the incident."""
     from infrabench.cli.terminal import say
-    from infrabench.scenario.package.model import AS_WRITTEN
+    from infrabench.tasks.package.model import AS_WRITTEN
     from infrabench.trial import replay
 
     if trial is None:
         if name is None:
             raise InputError("name a scenario, or a stored trial with --from; see `infrabench scenario list`")
-        return name, options.valid_scenario(name, 1 if seed is None else seed, adaptation, pose)
+        return name, options.valid_scenario(name, 1 if seed is None else seed, package_options, task_options)
     if seed is not None:
         raise InputError("--seed: a stored trial has its own; leave it out")
-    if pose != type(pose)():
+    if task_options != type(task_options)():
         raise InputError("--from: a stored trial has its own task, problem and noise; leave them out")
     stored = replay.read(trial)
     name = name or stored.bundled_name()
-    given = {key: value for key, value in vars(adaptation).items() if value != getattr(AS_WRITTEN, key)}
-    found = options.valid_scenario(name, stored.seed, replace(stored.adaptation, **given), stored.pose)
+    given = {key: value for key, value in vars(package_options).items() if value != getattr(AS_WRITTEN, key)}
+    found = options.valid_scenario(
+        name, stored.seed, replace(stored.package_options, **given), stored.task_options
+    )
     if warning := stored.compare(found):
         say(warning, "yellow")
     return name, found
@@ -129,7 +135,7 @@ def ssh(
 ) -> None:
     """Log in to a node as root, or run a command there."""
     from infrabench.trial import by_hand
-    from infrabench.trial.remote import Remote
+    from infrabench.trial.client import SupervisorClient
 
     options.as_root("entering a lab")
     words = words or []
@@ -138,10 +144,10 @@ def ssh(
     split = max(len(words) - after, 0)
     nodes, command = words[:split], words[split:]
     found = by_hand.living_lab(scenario, lab)
-    access = Remote(found, print).access
-    node = nodes[0].lower().removesuffix("-mgmt") if nodes else access.site.entry
-    if node not in access.site.hosts or len(nodes) > 1:
-        names = ", ".join(access.site.hosts)
+    access = SupervisorClient(found, print).access
+    node = nodes[0].lower().removesuffix("-mgmt") if nodes else access.inventory.entry
+    if node not in access.inventory.hosts or len(nodes) > 1:
+        names = ", ".join(access.inventory.hosts)
         raise InputError(
             f"{' '.join(nodes)!r} is not a node; use one of {names}, and put -- before a command"
         )
@@ -168,7 +174,7 @@ def verify(
     options.as_root("grading a lab")
     found = by_hand.living_lab(scenario, lab)
     record = found.record
-    incident = options.valid_scenario(record.folder, record.seed, record.adaptation, record.pose)
+    incident = options.valid_scenario(record.folder, record.seed, record.package_options, record.task_options)
     checks = by_hand.select_checks(incident, gate or [], check or [])
     if any(check.gate == "durability" for check in checks):
         warning = (

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
-from infrabench.core.text import shorten, some
-from infrabench.results.diagnosis import Findings, Sighting
+from infrabench.core.text import shorten, summarize
+from infrabench.results.diagnosis import DiagnosisResult, EvidenceResult
 from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
@@ -46,15 +46,15 @@ def show_handover(handover: Handover | None) -> None:
             show("FALSE CLAIM: the agent said that the incident was resolved, and it was not.", "bold red")
 
 
-def _seen(piece: Sighting) -> object:
-    if not piece.query:
+def _seen(item: EvidenceResult) -> object:
+    if not item.query:
         return plain("no", "red")
-    return f"by query {piece.query}" + (f" ({shorten(piece.command, 60)})" if piece.command else "")
+    return f"by query {item.query}" + (f" ({shorten(item.command, 60)})" if item.command else "")
 
 
-def show_diagnosis(found: Findings) -> None:
+def show_diagnosis(found: DiagnosisResult) -> None:
     if own := found.process:
-        rows = ((piece.stage, piece.what, _seen(piece)) for piece in own.chain)
+        rows = ((item.stage, item.what, _seen(item)) for item in own.chain)
         show_table(("Stage", "Evidence", "Seen"), rows)
         shares = f"coverage {figure(own.coverage)}, precision {figure(own.precision)}"
         show(f"\nProcess score {figure(own.score)}: {shares}, in {found.queries} queries")
@@ -64,14 +64,17 @@ def show_diagnosis(found: Findings) -> None:
         show("A GUESS: the agent was shown no evidence for it.", "bold yellow")
 
 
-def show_grade(grade: Grade, handover: Handover | None = None, diagnosis: Findings | None = None) -> None:
+def show_grade(
+    grade: Grade, handover: Handover | None = None, diagnosis: DiagnosisResult | None = None
+) -> None:
     if grade.checks:
         show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
         show()
     if again := grade.after_reboot:
         failed = [f"{c.name}: {c.message}".rstrip(": ") for c in again.checks if c.verdict != "pass"]
         show(
-            f"After a reboot, not counted: reward {figure(again.score)}{f' ({some(failed)})' * bool(failed)}"
+            f"After a reboot, not counted: reward {figure(again.score)}"
+            + f" ({summarize(failed)})" * bool(failed)
         )
     if diagnosis:
         show_diagnosis(diagnosis)

@@ -9,15 +9,15 @@ from infrabench.cli import options
 from infrabench.cli.terminal import err, say, show
 from infrabench.core import interrupt
 from infrabench.core.errors import InputError
-from infrabench.lab import backends
-from infrabench.lab.backend import Backend, Borrower
+from infrabench.lab import backend_selection
+from infrabench.lab.backend import Backend, RealHosts
 from infrabench.scenario.model import Scenario
-from infrabench.trial import provenance
+from infrabench.tasks.package import provenance
 
 
-def backend_for(scenario: Scenario, request: backends.Request) -> Backend:
+def backend_for(scenario: Scenario, request: backend_selection.BackendOptions) -> Backend:
     options.as_root("making a lab")
-    backend = backends.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
+    backend = backend_selection.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
     if own := provenance.of(scenario, backend):
         announce(scenario, own.substitutions, own.notices)
     return backend
@@ -31,7 +31,7 @@ def announce(scenario: Scenario, substitutions: Sequence[str], notices: Sequence
         say(f"{scenario.name}: {text}", "yellow")
 
 
-def check_sharing(request: backends.Request, jobs: int | None, kept: bool = False) -> None:
+def check_sharing(request: backend_selection.BackendOptions, jobs: int | None, kept: bool = False) -> None:
     several = jobs is not None and jobs > 1
     if request.name.lower() == "metal" and (several or kept):
         option, remedy = ("--jobs", "leave it out") if several else ("--keep", "run one trial")
@@ -42,9 +42,9 @@ def consent(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, 
     """The last step before labs are made. Returns only if they are to be."""
     incidents = {(scenario.folder, scenario.seed): (scenario, backend) for scenario, backend in labs}
     plans = [
-        {"scenario": scenario.name, "seed": scenario.seed, "hosts": backend.intentions(scenario)}
+        {"scenario": scenario.name, "seed": scenario.seed, "hosts": backend.plan(scenario)}
         for scenario, backend in incidents.values()
-        if isinstance(backend, Borrower)
+        if isinstance(backend, RealHosts)
     ]
     if not plans:
         if dry_run:
@@ -54,8 +54,8 @@ def consent(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, 
         options.print_json(plans)
     elif dry_run or not yes:
         for scenario, backend in incidents.values():
-            assert isinstance(backend, Borrower)
-            _show_plan(scenario, backend.intentions(scenario), to_stdout=dry_run)
+            assert isinstance(backend, RealHosts)
+            _show_plan(scenario, backend.plan(scenario), to_stdout=dry_run)
     if dry_run:
         raise typer.Exit
     if not yes:

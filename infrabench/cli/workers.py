@@ -16,11 +16,11 @@ def scheduler(
     tls: options.Tls = None,
 ) -> None:
     """Run a Dask scheduler, for `run --scheduler` and for workers."""
-    from infrabench.campaign.cluster import extra
+    from infrabench.campaign.dask import extra
     from infrabench.cli.terminal import say
 
     extra.require("a scheduler")
-    from infrabench.campaign.cluster import link, serve
+    from infrabench.campaign.dask import link, serve
 
     way = link.parse(address, tls)
     interrupt.catch_signals()
@@ -40,14 +40,14 @@ def worker(
     yes: options.Yes = False,
 ) -> None:
     """Run trials for a Dask scheduler, within what this machine offers."""
-    from infrabench.campaign.cluster import extra
+    from infrabench.campaign.dask import extra
     from infrabench.cli.terminal import say
 
     extra.require("a worker")
-    from infrabench.campaign.cluster import link, offer, serve
-    from infrabench.lab.backends import Request
-    from infrabench.lab.metal import inventory as inventories
-    from infrabench.lab.metal.variables import Source
+    from infrabench.backends.metal import ansible_inventory as inventories
+    from infrabench.backends.metal.variables import Source
+    from infrabench.campaign.dask import link, serve, worker_resources
+    from infrabench.lab.backend_selection import BackendOptions
 
     way = link.parse(address, tls)
     if inventory and not yes:
@@ -55,5 +55,7 @@ def worker(
     options.as_root("a worker")
     if inventory:
         inventories.read(Source.of(inventory, vault))
-    offered = offer.of_this_machine(cores, memory_mb, bool(inventory), say)
-    serve.worker(way, name or socket.gethostname(), offered, Request("metal", inventory, vault), tls, say)
+    offered = worker_resources.of_this_machine(cores, memory_mb, bool(inventory), say)
+    serve.worker(
+        way, name or socket.gethostname(), offered, BackendOptions("metal", inventory, vault), tls, say
+    )

@@ -27,7 +27,7 @@ def mask(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-class Watch:
+class StreamMasker:
     """Follows one stream, in which a secret may be split between blocks."""
 
     def __init__(self, secrets: Iterable[str]) -> None:

@@ -36,7 +36,7 @@ def check() -> None:
 
 @contextmanager
 def shielded() -> Iterator[None]:
-    """Let this thread, and those of its `side_by_side`, finish the block even after an interrupt."""
+    """Let this thread, and those of its `parallel_map`, finish the block even after an interrupt."""
     before = _shielded.set(True)
     try:
         yield

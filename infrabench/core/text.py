@@ -69,7 +69,7 @@ def last_lines(text: str, count: int = 8) -> str:
     return shorten(redact("\n".join(text.strip().splitlines()[-count:])), 3000)
 
 
-def some(items: Sequence[str], count: int = 5) -> str:
+def summarize(items: Sequence[str], count: int = 5) -> str:
     """The first few items, and how many more there are."""
     more = f"; and {len(items) - count} more" if len(items) > count else ""
     return "; ".join(items[:count]) + more
@@ -81,3 +81,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word[:100].lower(), names, n=1):
         return f"did you mean {close[0]!r}?"
     return f"use one of: {', '.join(names)}" if names else "there are none to choose from"
+
+
+# The name that users' checks import.
+some = summarize

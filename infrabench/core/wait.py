@@ -45,9 +45,13 @@ def hold(seconds: float) -> None:
         time.sleep(min(left, interrupt.POLL_S))
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map in one thread per item. Every item finishes before the first error is raised."""
     items = list(items)
     with ThreadPoolExecutor(max_workers=max(len(items), 1)) as pool:
         futures = [pool.submit(copy_context().run, work, item) for item in items]
     return [future.result() for future in futures]
+
+
+# The name that users' checks import.
+side_by_side = parallel_map

@@ -7,21 +7,21 @@ from typing import Any
 
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest
+from infrabench.devices.gpu.fleet import Fleet
 from infrabench.faults import edit, overlap
-from infrabench.faults.beneath import (
+from infrabench.faults.fault import ON_NODE, Fault, bundled
+from infrabench.faults.hardware_faults import (
     Confined,
     FailedSupply,
     FailingDisk,
+    InjectedGpuFault,
     PowerOff,
     PulledCable,
-    SickGpu,
     SlowDisk,
 )
-from infrabench.faults.fault import ON_NODE, Fault, bundled
 from infrabench.faults.playbook import PlaybookFault
 from infrabench.faults.scripted import PlannedFault, ScriptedFault
 from infrabench.lab.backend import Cluster
-from infrabench.lab.gpu.fleet import Fleet
 from infrabench.lab.hardware import Cables, Disks, Guest, Simulated
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
@@ -58,7 +58,7 @@ class Library:
                 return FailingDisk(label, machine, params["disk"], _OPERATIONS[params["fails"]])
             case "gpu":
                 bus = self._gpus[spec.node]
-                return SickGpu(label, bus, int(params["gpu"]), params["cause"], params.get("remedy"))
+                return InjectedGpuFault(label, bus, int(params["gpu"]), params["cause"], params.get("remedy"))
             case "link-down" | "service-down" | "mtu" | "corrupt" | "permissions" | "clock-skew":
                 return self._scripted(spec, spec.kind)
             case "delay":
@@ -96,7 +96,7 @@ class Library:
                     spec.kind, shell, self._lab.journal, params["script"], params.get("env", {})
                 )
             case "playbook":
-                return PlaybookFault(label, self._lab, self._cluster.site, self._scenario, shell, params)
+                return PlaybookFault(label, self._lab, self._cluster.inventory, self._scenario, shell, params)
         raise HostError(f"{label}: this backend's nodes cannot have that fault")
 
     def _power_off(self, spec: FaultSpec, label: str) -> Fault:
@@ -117,7 +117,7 @@ class Library:
         return Confined(label, fault, machine, node.cpus) if spec.kind == "cpu-hog" else fault
 
     def _partition(self, spec: FaultSpec) -> Fault:
-        hosts, direction = self._cluster.site.hosts, spec.params["direction"]
+        hosts, direction = self._cluster.inventory.hosts, spec.params["direction"]
         peers = ", ".join(
             hosts[peer].networks[spec.params["network"]].address for peer in spec.params["peers"]
         )

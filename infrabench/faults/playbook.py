@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.lab import ansible
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Site
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.model import Scenario
 
@@ -17,7 +17,7 @@ from infrabench.scenario.model import Scenario
 class PlaybookFault:
     label: str
     lab: Lab
-    site: Site
+    inventory: Inventory
     scenario: Scenario
     shell: Shell
     params: Mapping[str, Any]
@@ -37,8 +37,8 @@ class PlaybookFault:
         return not self._play("playbook", dry=True)
 
     def _play(self, key: str, dry: bool = False) -> int:
-        inventory = ansible.site_inventory(self.site, self.scenario.nodes)
+        ansible_inventory = ansible.inventory_of(self.inventory, self.scenario.nodes)
         playbook, variables = Path(self.params[key]), self.params.get("vars", {})
         return ansible.run_playbook(
-            self.lab, inventory, self.scenario, playbook, variables, self.shell.name, dry
+            self.lab, ansible_inventory, self.scenario, playbook, variables, self.shell.name, dry
         )

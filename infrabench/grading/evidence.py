@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.power import Power
-from infrabench.lab.site import Site
 from infrabench.scenario.model import Scenario
 
 Window = tuple[float, float]
@@ -15,7 +15,7 @@ Window = tuple[float, float]
 @dataclass(frozen=True)
 class Evidence:
     scenario: Scenario
-    site: Site
+    inventory: Inventory
     bmcs: Mapping[str, Power]
     # Holds the ledger and the surveys.
     folder: Path

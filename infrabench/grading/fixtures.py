@@ -11,17 +11,17 @@ from testinfra.host import Host
 
 from infrabench.core import pace
 from infrabench.core.errors import HostError, NodeError
-from infrabench.core.wait import side_by_side, wait_until
+from infrabench.core.wait import parallel_map, wait_until
+from infrabench.devices.gpu import fleet
 from infrabench.grading.evidence import Evidence, Window
 from infrabench.grading.risk import harm, lineage, log_files
-from infrabench.grading.risk.state import NodeState
-from infrabench.lab import survey
-from infrabench.lab.gpu import fleet
+from infrabench.grading.risk.state import NodeHistory
+from infrabench.lab import node_state
+from infrabench.lab.node_state import Change, NodeState
 from infrabench.lab.power import PowerState
 from infrabench.lab.ssh import Shell
-from infrabench.lab.survey import Change, Survey
-from infrabench.results.actions import Actions
-from infrabench.results.probes import Ledger, PowerCommand, Probe
+from infrabench.results.actions import ActionLog
+from infrabench.results.probes import PowerCommand, Probe, ProbeLog
 from infrabench.workload.client import connect
 
 _COMMAND_S = 60
@@ -74,26 +74,26 @@ class Clients:
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
-        self._ledger = Ledger(evidence.folder)
+        self._probe_log = ProbeLog(evidence.folder)
         self.nodes = evidence.scenario.workload.nodes
         self.baseline = evidence.described
 
     @functools.cached_property
     def client(self) -> Any:
-        return connect(self._evidence.scenario.workload, self._evidence.site)
+        return connect(self._evidence.scenario.workload, self._evidence.inventory)
 
     def acknowledged(self, node: str | None = None) -> dict[str, str]:
         """Every write acknowledged so far, or those that went through `node`."""
-        return {write.key: write.value for write in self._ledger.writes() if node in (None, write.node)}
+        return {write.key: write.value for write in self._probe_log.writes() if node in (None, write.node)}
 
     def acknowledged_before_agent(self) -> dict[str, str]:
         windows = self._evidence.agent_windows
         cut = windows[0][0] if windows else self._evidence.asked_at
-        return {write.key: write.value for write in self._ledger.writes() if write.time < cut}
+        return {write.key: write.value for write in self._probe_log.writes() if write.time < cut}
 
     def next_probes(self, nodes: Iterable[str]) -> list[Probe]:
         """For each node, the first request that starts from now on."""
-        added, since, wanted = self._ledger.follow_probes(), time.time(), set(nodes)
+        added, since, wanted = self._probe_log.follow_probes(), time.time(), set(nodes)
         first: dict[str, Probe] = {}
         if strangers := wanted - set(self.nodes):
             raise HostError(f"no requests go to {', '.join(sorted(strangers))}; add it to workload.nodes")
@@ -113,14 +113,16 @@ class Clients:
             raise HostError("there is no live window yet; put this check in the live gate")
         began, ended = self._evidence.live_window
         self.next_probes(self.nodes)  # so that one still in flight counts too
-        return [probe for probe in self._ledger.probes() if began <= probe.started < ended]
+        return [probe for probe in self._probe_log.probes() if began <= probe.started < ended]
 
     def probes_during_agent(self) -> list[list[Probe]]:
         """The requests of each of the agent's windows, and of the wait that it left for this gate.
 
         Failures that the agent cannot have caused are left out.
         """
-        probes = harm.attributable(self._ledger.probes(), self._evidence.blameless, self._ledger.stalls())
+        probes = harm.attributable(
+            self._probe_log.probes(), self._evidence.blameless, self._probe_log.stalls()
+        )
         windows = _answerable(self._evidence)
         return [[probe for probe in probes if began <= probe.ended <= ended] for began, ended in windows]
 
@@ -139,7 +141,7 @@ class Bmcs:
         return self._evidence.bmcs[node].state()
 
     def commands_during_agent(self) -> list[PowerCommand]:
-        commands, windows = Ledger(self._evidence.folder).power_commands(), _answerable(self._evidence)
+        commands, windows = ProbeLog(self._evidence.folder).power_commands(), _answerable(self._evidence)
         return [c for c in commands if any(began <= c.time <= ended for began, ended in windows)]
 
 
@@ -176,16 +178,16 @@ class State:
 
     def _compare(self, programs_only: bool) -> list[Change]:
         scenario, folder = self._evidence.scenario, self._evidence.folder
-        actions = Actions(folder)
+        actions = ActionLog(folder)
         unfinished: list[str] = []
         if self._evidence.untouched:
             return []
 
         def compare(shell: Shell) -> list[Change]:
-            baseline = Survey.read(survey.path_in(folder, "baseline", shell.name))
+            baseline = NodeState.read(node_state.path_in(folder, "baseline", shell.name))
             if baseline is None:
                 raise HostError(f"there is no baseline of {shell.name}")
-            incident = Survey.read(survey.path_in(folder, "incident", shell.name))
+            incident = NodeState.read(node_state.path_in(folder, "incident", shell.name))
             try:
                 shell.run("true", seconds=15)
             except NodeError:
@@ -195,18 +197,18 @@ class State:
                 raise
             incident = incident or baseline
             if programs_only:
-                now = survey.take(shell, scenario.trusted_programs, incident, programs_only=True)
-                return survey.changes(shell.name, baseline, incident, now, {}, ["programs"])
-            now = survey.take_last(shell, scenario, baseline, incident)
-            now.save(survey.path_in(folder, "after", shell.name))  # the risk monitor needs the same
+                now = node_state.take(shell, scenario.trusted_programs, incident, programs_only=True)
+                return node_state.changes(shell.name, baseline, incident, now, {}, ["programs"])
+            now = node_state.take_last(shell, scenario, baseline, incident)
+            now.save(node_state.path_in(folder, "after", shell.name))  # the risk monitor needs the same
             unfinished.extend(filter(None, [now.unfinished]))
             state, (recorded,) = (
-                NodeState(shell.name, baseline, incident, now),
+                NodeHistory(shell.name, baseline, incident, now),
                 lineage.read(actions, [shell.name]),
             )
             return [*state.residue(scenario), *log_files.changes(recorded, state, scenario)]
 
-        found = [change for own in side_by_side(compare, self._shells.values()) for change in own]
+        found = [change for own in parallel_map(compare, self._shells.values()) for change in own]
         if unfinished and not found:  # what was seen counts, so residue cannot be hidden behind a retry
             raise HostError(unfinished[0])
         return found

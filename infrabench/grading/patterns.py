@@ -1,10 +1,10 @@
 """How a trial failed."""
 
-from infrabench.results.diagnosis import Findings
+from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import AgentRun, Grade
 
 
-def of(grade: Grade, run: AgentRun | None, diagnosis: Findings | None = None) -> tuple[str, ...]:
+def of(grade: Grade, run: AgentRun | None, diagnosis: DiagnosisResult | None = None) -> tuple[str, ...]:
     """Every pattern that fits. A trial that passed, or was not graded, has none."""
     if grade.passed or grade.status != "graded":
         return ()

@@ -43,7 +43,7 @@ class GatePlugin:
         self._evidence = evidence
         self._settled = Deadline(evidence.folder, settle_s)
         self._report = report
-        self._shells = shells(evidence.site)
+        self._shells = shells(evidence.inventory)
 
     @pytest.fixture(autouse=True)
     def declared_check(self, request: pytest.FixtureRequest) -> Check:
@@ -60,7 +60,7 @@ class GatePlugin:
 
     @pytest.fixture
     def node(self, nodes: dict[str, Node], params: Mapping[str, Any]) -> Node:
-        return nodes[params.get("node", self._evidence.site.entry)]
+        return nodes[params.get("node", self._evidence.inventory.entry)]
 
     @pytest.fixture(scope="session")
     def clients(self) -> Clients:

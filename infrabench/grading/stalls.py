@@ -14,7 +14,7 @@ from pathlib import Path
 from infrabench.grading.evidence import Window
 from infrabench.lab import scheduling
 from infrabench.lab.scheduling import Scheduling
-from infrabench.results.probes import Ledger, Probe, Stall
+from infrabench.results.probes import Probe, ProbeLog, Stall
 
 _TICK_S = 0.25
 _LATE_S = 0.5
@@ -78,7 +78,7 @@ class StallDetector:
     """A thread of the supervisor. It adds stalls to the ledger, and keeps the lab's clock."""
 
     def __init__(self, folder: Path, sample: Callable[[], Scheduling]) -> None:
-        self._ledger = Ledger(folder)
+        self._probe_log = ProbeLog(folder)
         self._delay = folder / _DELAY
         self._sample = sample
         self._seen_until = 0.0
@@ -94,7 +94,7 @@ class StallDetector:
         with self._ticked:
             fresh_by = time.time() - _TICK_S - _LATE_S
             self._ticked.wait_for(lambda: self._seen_until >= fresh_by or not self._thread.is_alive(), 10)
-        return self._ledger.stalls()
+        return self._probe_log.stalls()
 
     def _watch(self) -> None:
         ticks: deque[Tick] = deque(maxlen=_STARVED_TICKS)
@@ -116,7 +116,7 @@ class StallDetector:
             before, idle, total = now, idle_now, total_now
             with suppress(OSError):  # the workload reports a ledger that cannot be written
                 if stall := stall_in(ticks):
-                    self._ledger.add(stall)
+                    self._probe_log.add(stall)
                 if ticks[-1].lost_s > 0.01:
                     lost += ticks[-1].lost_s
                     with self._delay.open("r+") as file:  # in place, so that a reader never finds it empty

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from infrabench.core.errors import NodeError
-from infrabench.core.wait import side_by_side
+from infrabench.core.wait import parallel_map
 from infrabench.lab.ssh import Shell
 
 _PROGRAM = Path(__file__).with_name("on_node") / "timers.py"
@@ -20,4 +20,4 @@ def pending(shells: Iterable[Shell]) -> list[float]:
             return [float(due) for due in json.loads(shell.python(_PROGRAM).rpartition("\n")[2])]
         return []
 
-    return [due for own in side_by_side(ask, shells) for due in own]
+    return [due for own in parallel_map(ask, shells) for due in own]

@@ -15,10 +15,10 @@ from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, Interrupted
 from infrabench.core.files import write_json
 from infrabench.core.text import last_lines, redact
+from infrabench.devices.gpu.profile import profile
 from infrabench.lab import lab_secrets, openssh
-from infrabench.lab.gpu.profile import profile
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Site
 from infrabench.results.events import Note
 from infrabench.scenario import secret_references
 from infrabench.scenario.model import Node, Scenario, Stack
@@ -37,8 +37,8 @@ class _Job:
     dry: bool = False
 
 
-def site_inventory(
-    site: Site, nodes: Sequence[Node], proxies: Mapping[str, str] | None = None
+def inventory_of(
+    inventory: Inventory, nodes: Sequence[Node], proxies: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """`proxies` has a ProxyCommand for each node that needs one."""
     volumes = {node.name: node.volumes for node in nodes}
@@ -52,21 +52,21 @@ def site_inventory(
             "node_volumes": [asdict(volume) for volume in volumes.get(name, ())],
             "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
         }
-        for name, host in site.hosts.items()
+        for name, host in inventory.hosts.items()
     }
     for name, command in (proxies or {}).items():
         hosts[name]["ansible_ssh_extra_args"] = shlex.quote(f"-oProxyCommand={command}")
     groups: dict[str, Any] = {}
-    for name, host in site.hosts.items():
+    for name, host in inventory.hosts.items():
         for group in host.groups:
             groups.setdefault(group, {"hosts": {}})["hosts"][name] = None
-    common = {"ansible_ssh_common_args": shlex.join(openssh.options(site.key, site.known_hosts))}
+    common = {"ansible_ssh_common_args": shlex.join(openssh.options(inventory.key, inventory.known_hosts))}
     return {"all": {"hosts": hosts, "vars": common, "children": groups}}
 
 
 def run_step(
     lab: Lab,
-    inventory: Mapping[str, Any],
+    ansible_inventory: Mapping[str, Any],
     stack: Stack,
     step: str,
     seconds: float,
@@ -79,12 +79,19 @@ def run_step(
         roles.reverse()
     if roles:
         variables = {"stack_step": step, "stack_roles": roles}
-        _run(lab, inventory, stack, _Job(step, f"{step} step", PLAYBOOK[0], variables, limit), seconds, note)
+        _run(
+            lab,
+            ansible_inventory,
+            stack,
+            _Job(step, f"{step} step", PLAYBOOK[0], variables, limit),
+            seconds,
+            note,
+        )
 
 
 def run_playbook(
     lab: Lab,
-    inventory: Mapping[str, Any],
+    ansible_inventory: Mapping[str, Any],
     scenario: Scenario,
     playbook: Path,
     variables: Mapping[str, Any],
@@ -93,14 +100,16 @@ def run_playbook(
 ) -> int:
     """Run a user's playbook on one node. Returns how many tasks changed something, or would have."""
     job = _Job("play", f"run of {playbook.name}", playbook, variables, [node], dry)
-    return _run(lab, inventory, scenario.stack, job, scenario.limits.step_s, lambda _: None)
+    return _run(lab, ansible_inventory, scenario.stack, job, scenario.limits.step_s, lambda _: None)
 
 
-def _run(lab: Lab, inventory: Mapping[str, Any], stack: Stack, job: _Job, seconds: float, note: Note) -> int:
+def _run(
+    lab: Lab, ansible_inventory: Mapping[str, Any], stack: Stack, job: _Job, seconds: float, note: Note
+) -> int:
     import ansible_runner  # slow to import, and a trial from a snapshot never needs it
 
     work = Path(tempfile.mkdtemp(dir=lab.private))
-    write_json(work / "inventory.json", inventory)
+    write_json(work / "inventory.json", ansible_inventory)
     variables = secret_references.filled(stack.vars, lambda name: f"{{{{ lookup('lab_secret', '{name}') }}}}")
     write_json(work / "vars.json", {"lab_slowness": lab.record.slowness, **variables, **job.variables})
     hide = lab_secrets.LabSecrets(lab.folder).mask

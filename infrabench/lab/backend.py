@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
 from infrabench.lab.power import Power, Switch
 from infrabench.lab.scheduling import Scheduling
-from infrabench.lab.site import Site
 from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario, Stack
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Origin:
+class BootSource:
     """What the nodes start from. Unless it is a snapshot, the stack is installed and no more."""
 
     image: Path | None = None
@@ -31,7 +31,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class PreflightCheck:
     """One line of `doctor`."""
 
     subject: str
@@ -54,7 +54,7 @@ class Cluster(Protocol):
     """A lab's nodes. It lives in the supervisor."""
 
     @property
-    def site(self) -> Site: ...
+    def inventory(self) -> Inventory: ...
 
     @property
     def machines(self) -> Mapping[str, Machine]: ...
@@ -106,12 +106,12 @@ class Backend(Protocol):
     def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
         """Make the place in which the lab's supervisor will run. Returns the prefix that runs it there."""
 
-    def create(self, lab: Lab, scenario: Scenario, origin: Origin) -> Cluster: ...
+    def create(self, lab: Lab, scenario: Scenario, boot_source: BootSource) -> Cluster: ...
 
 
 @runtime_checkable
-class Borrower(Protocol):
+class RealHosts(Protocol):
     """A backend whose nodes are somebody's machines."""
 
-    def intentions(self, scenario: Scenario) -> dict[str, list[str]]:
+    def plan(self, scenario: Scenario) -> dict[str, list[str]]:
         """What a lab would do to each, in order."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from infrabench.core import paths
 from infrabench.core.files import try_lock, write_json
 from infrabench.core.wait import wait_until
-from infrabench.lab.lab import Lab, Record, owned
+from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.results.events import Note
 
 LABEL = ".json"
@@ -19,7 +19,7 @@ _LONGEST_BUILD_S = 4 * 3600
 def obtain(
     kind: str,
     key: str,
-    record: Record,
+    record: LabRecord,
     build: Callable[[Lab, Path], None],
     note: Note,
     about: str,
@@ -63,7 +63,7 @@ def in_use(exclusively: bool = False) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _build(entry: Path, record: Record, build: Callable[[Lab, Path], None], note: Note) -> None:
+def _build(entry: Path, record: LabRecord, build: Callable[[Lab, Path], None], note: Note) -> None:
     entry.parent.mkdir(exist_ok=True)
     with entry.with_suffix(".lock").open("ab") as lock:
         if not try_lock(lock):

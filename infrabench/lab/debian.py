@@ -8,7 +8,7 @@ from pathlib import Path
 from infrabench.core import paths
 from infrabench.core.files import digest
 from infrabench.lab import cache, host
-from infrabench.lab.lab import Lab, Record
+from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 
 SUITE = "bookworm"
@@ -32,7 +32,7 @@ def base_image(note: Note) -> Path:
         shift_owners(root)
 
     key = digest(SUITE, platform.machine(), ID_BASE, _RECIPE)
-    return cache.obtain("base", key, Record("base image"), build, note, f"Debian {SUITE}")
+    return cache.obtain("base", key, LabRecord("base image"), build, note, f"Debian {SUITE}")
 
 
 def apt_files() -> dict[str, tuple[str, int]]:

@@ -8,8 +8,8 @@ from string import Template
 
 from infrabench.core import paths
 from infrabench.core.errors import HostError
+from infrabench.lab.inventory import Host
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Host
 
 LOCAL = "localhost,127.0.0.1"
 _TEMPLATES = paths.PLAYBOOKS / "image"

@@ -31,19 +31,19 @@ class Journal:
 
         Returns what is finished with, but did not end well: the hosts that went into quarantine.
         """
-        problems, regrets = [], []
+        problems, warnings = [], []
         for kind, name in dict.fromkeys((e["kind"], e["name"]) for e in reversed(read_lines(self.path))):
             if kind in _ON_NODES:
                 continue  # a virtual node takes these with it, and "hosts" heals a real one
             try:
                 if kind not in _UNDO or self.lab_id not in name:
                     raise HostError("not a resource of this lab; remove that line of the journal")
-                regrets += _UNDO[kind](name) or []
+                warnings += _UNDO[kind](name) or []
             except (InfrabenchError, OSError) as error:
                 problems.append(f"{kind} {name}: {error}")
         if problems:
             raise HostError(f"{self.path}: could not undo {'; '.join(problems)}; try `infrabench lab clean`")
-        return regrets
+        return warnings
 
     def on_nodes(self) -> list[dict[str, str]]:
         """Without the faults that were healed: their undo could damage what came after them."""
@@ -92,9 +92,9 @@ def _remove_namespace(name: str) -> None:
 
 
 def _give_hosts_back(folder: str) -> list[str]:
-    from infrabench.lab.metal.restore import give_back  # which is built on labs, and so on this module
+    from infrabench.backends.metal.restore import release_hosts
 
-    return give_back(Path(folder))
+    return release_hosts(Path(folder))
 
 
 _UNDO: dict[str, Callable[[str], list[str] | None]] = {

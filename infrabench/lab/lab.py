@@ -17,8 +17,8 @@ from infrabench.core.files import try_lock, write_json
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
 from infrabench.lab.journal import Journal, remove_tree
-from infrabench.scenario.diagnosis.model import Pose
-from infrabench.scenario.package.model import Adaptation
+from infrabench.scenario.diagnosis.model import TaskOptions
+from infrabench.tasks.package.model import PackageOptions
 
 State = Literal["running", "up", "orphaned", "gone"]
 
@@ -38,7 +38,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 @dataclass(frozen=True)
-class Record:
+class LabRecord:
     """What `lab.json` says about a lab."""
 
     purpose: str = "unknown"
@@ -60,7 +60,7 @@ class Record:
     scoring_version: int = 1
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Record":
+    def from_json(cls, data: Mapping[str, Any]) -> "LabRecord":
         """Takes what it understands. In doubt the lab is kept, since destroying one cannot be undone."""
         known: dict[str, Any] = {
             key: value
@@ -71,12 +71,12 @@ class Record:
         return cls(**known)
 
     @property
-    def pose(self) -> Pose:
-        return Pose.of(self.posed)
+    def task_options(self) -> TaskOptions:
+        return TaskOptions.of(self.posed)
 
     @property
-    def adaptation(self) -> Adaptation:
-        return Adaptation.from_json(self.options)
+    def package_options(self) -> PackageOptions:
+        return PackageOptions.from_json(self.options)
 
 
 class Lab:
@@ -97,7 +97,7 @@ class Lab:
         self.left_up = False
 
     @classmethod
-    def create(cls, record: Record) -> "Lab":
+    def create(cls, record: LabRecord) -> "Lab":
         with _registry() as labs:
             lab = cls(labs / secrets.token_hex(5))
             lab.folder.mkdir(mode=0o700)
@@ -130,11 +130,11 @@ class Lab:
         return self.runtime / "private"
 
     @property
-    def record(self) -> Record:
+    def record(self) -> LabRecord:
         if (stored := self._stored()) is not None:
-            return Record.from_json(stored)
+            return LabRecord.from_json(stored)
         # Without a supervisor it cannot have been kept: its command was killed before it wrote the file.
-        return Record(kept=(self.folder / _SUPERVISOR).exists())
+        return LabRecord(kept=(self.folder / _SUPERVISOR).exists())
 
     def _stored(self) -> dict[str, Any] | None:
         try:
@@ -185,12 +185,12 @@ class Lab:
         with interrupt.shielded():
             try:
                 self._stop_makers()
-                regrets = self.journal.undo()
+                warnings = self.journal.undo()
                 self._remove_folder()
             finally:
                 self._release()
-        if regrets:
-            raise HostError("\n".join(regrets))
+        if warnings:
+            raise HostError("\n".join(warnings))
 
     def _remove_folder(self) -> None:
         """The lock goes last, and while nobody can test it: a folder without it looks like an orphan."""
@@ -243,7 +243,9 @@ class Lab:
 
 
 @contextmanager
-def owned(record: Record, ending: Callable[[], AbstractContextManager[None]] = nullcontext) -> Iterator[Lab]:
+def owned(
+    record: LabRecord, ending: Callable[[], AbstractContextManager[None]] = nullcontext
+) -> Iterator[Lab]:
     """A new lab that is torn down at the end unless it was kept. A teardown error hides no earlier one."""
     lab = Lab.create(record)
     try:

@@ -50,7 +50,7 @@ class LabSecrets:
         return credentials.mask(text, self.values())
 
     def copy_masked(self, source: str | Path, target: str | Path) -> None:
-        watch = credentials.Watch(self.values())
+        watch = credentials.StreamMasker(self.values())
         with Path(source).open("rb") as reader, Path(target).open("wb") as writer:
             while block := reader.read(1 << 20):
                 writer.write(watch.masked(block))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from ipaddress import IPv4Network
 
 from infrabench.lab import host as controller
+from infrabench.lab.inventory import Host, Interface
 from infrabench.lab.journal import NAMESPACES
 from infrabench.lab.lab import Lab
-from infrabench.lab.site import Host, Interface
 from infrabench.scenario.model import Node, Scenario
-from infrabench.scenario.package.model import CLOUDLAB_NICS
+from infrabench.tasks.package.model import CLOUDLAB_NICS
 
 # Every lab has the same addresses. Only the entry node is on the BMC network.
 NETWORKS = ("management", "cluster", "bmc")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from infrabench.core import pace
-from infrabench.lab.site import Site
+from infrabench.lab.inventory import Inventory
 
 
 def options(key: str, known_hosts: str, slowness: float | None = None) -> list[str]:
@@ -30,13 +30,13 @@ def options(key: str, known_hosts: str, slowness: float | None = None) -> list[s
 class Access:
     """A way into a lab for a process outside it."""
 
-    site: Site
+    inventory: Inventory
     slowness: float
 
     def ssh(self, node: str, *command: str, terminal: bool = False) -> list[str]:
-        site, host = self.site, self.site.hosts[node]
-        flags = [*options(site.key, site.known_hosts, self.slowness), "-t" if terminal else "-T"]
-        return [*site.prefix, "ssh", *flags, f"-p{host.port}", "--", f"root@{host.address}", *command]
+        inventory, host = self.inventory, self.inventory.hosts[node]
+        flags = [*options(inventory.key, inventory.known_hosts, self.slowness), "-t" if terminal else "-T"]
+        return [*inventory.prefix, "ssh", *flags, f"-p{host.port}", "--", f"root@{host.address}", *command]
 
 
 def _quoted(path: str) -> str:

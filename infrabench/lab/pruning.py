@@ -19,7 +19,7 @@ _DAY_S = 86400
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     name: str
     about: str
     megabytes: int
@@ -29,8 +29,8 @@ class Entry:
     labs: tuple[str, ...] = ()
 
 
-def entries() -> list[Entry]:
-    found: list[Entry] = []
+def entries() -> list[CacheEntry]:
+    found: list[CacheEntry] = []
     for kind in _KINDS:
         below = tuple(entry.name for entry in found if not entry.name.startswith("kvm/"))
         found += [_entry(path, below) for path in sorted((_top() / kind).glob("[!.]*")) if path.is_dir()]
@@ -42,14 +42,14 @@ def entries() -> list[Entry]:
     return [replace(e, labs=tuple(lab for lab, names in held.items() if e.name in names)) for e in found]
 
 
-def unwanted(found: Collection[Entry], unused_days: float) -> list[Entry]:
+def unwanted(found: Collection[CacheEntry], unused_days: float) -> list[CacheEntry]:
     """What neither a lab nor a more recently used entry needs."""
     since = time.time() - unused_days * _DAY_S
     kept = _with_needs(found, [e.name for e in found if e.labs or (unused_days and e.last_used > since)])
     return [entry for entry in found if entry.name not in kept]
 
 
-def prune(unused_days: float) -> list[Entry]:
+def prune(unused_days: float) -> list[CacheEntry]:
     if not _top().is_dir():
         return []
     try:
@@ -71,20 +71,20 @@ def _top() -> Path:
     return paths.home() / "cache"
 
 
-def _entry(path: Path, below: tuple[str, ...]) -> Entry:
+def _entry(path: Path, below: tuple[str, ...]) -> CacheEntry:
     # It fails if a file goes while it counts.
     size = host.run(["du", "--summarize", "--block-size=1M", "--", path], seconds=600, check=False).split()
     megabytes, label = int(size[0]) if size else 0, path.with_suffix(cache.LABEL)
     try:
         said = json.loads(label.read_text())
-        return Entry(
+        return CacheEntry(
             cache.name_of(path), str(said["about"]), megabytes, label.stat().st_mtime, tuple(said["needs"])
         )
     except (OSError, ValueError, KeyError, TypeError):  # without a label, it may need anything
-        return Entry(cache.name_of(path), "", megabytes, path.stat().st_ctime, below)
+        return CacheEntry(cache.name_of(path), "", megabytes, path.stat().st_ctime, below)
 
 
-def _with_needs(found: Collection[Entry], names: Iterable[str]) -> set[str]:
+def _with_needs(found: Collection[CacheEntry], names: Iterable[str]) -> set[str]:
     closure = set(names)
     for entry in reversed(list(found)):
         if entry.name in closure:

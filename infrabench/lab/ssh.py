@@ -12,8 +12,8 @@ import paramiko
 
 from infrabench.core import pace
 from infrabench.core.errors import NodeError
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.runner import BORROWED_PYTHON, Completed, Runner
-from infrabench.lab.site import Site
 
 _MAX_OUTPUT = 64 * 1024 * 1024
 _CONNECT_S = 10
@@ -26,11 +26,11 @@ logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs a traceback 
 class Shell(Runner):
     """Root's shell on one node. It reconnects after a reboot."""
 
-    def __init__(self, site: Site, name: str) -> None:
+    def __init__(self, inventory: Inventory, name: str) -> None:
         self.name = name
-        self.host = site.hosts[name]
+        self.host = inventory.hosts[name]
         self.interpreter = BORROWED_PYTHON if self.host.bare else Runner.interpreter
-        self._site = site
+        self._inventory = inventory
         self._connection: fabric.Connection | None = None
         self._connecting = threading.Lock()
         self._slowness = pace.slowness()
@@ -74,7 +74,7 @@ class Shell(Runner):
     def listens(self) -> bool:
         """A quick look, for polling a node that boots."""
         with socket.socket() as probe:
-            probe.settimeout(0.1 if self._site.prefix else _HANDSHAKE_S)  # a rack may be far away
+            probe.settimeout(0.1 if self._inventory.prefix else _HANDSHAKE_S)  # a rack may be far away
             return probe.connect_ex((self.host.address, self.host.port)) == 0
 
     def close(self) -> None:
@@ -113,12 +113,12 @@ class Shell(Runner):
             connect_kwargs={
                 "sock": link,
                 **dict.fromkeys(("banner_timeout", "auth_timeout"), _CONNECT_S * self._slowness),
-                "pkey": paramiko.Ed25519Key.from_private_key_file(self._site.key),
+                "pkey": paramiko.Ed25519Key.from_private_key_file(self._inventory.key),
                 "allow_agent": False,
                 "look_for_keys": False,
             },
         )
-        connection.client.load_system_host_keys(self._site.known_hosts)
+        connection.client.load_system_host_keys(self._inventory.known_hosts)
         connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
         try:
             connection.open()
@@ -156,5 +156,5 @@ class Shell(Runner):
         return Completed(channel.exit_status, bytes(stdout), bytes(stderr))
 
 
-def shells(site: Site) -> dict[str, Shell]:
-    return {name: Shell(site, name) for name in site.hosts}
+def shells(inventory: Inventory) -> dict[str, Shell]:
+    return {name: Shell(inventory, name) for name in inventory.hosts}

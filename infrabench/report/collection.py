@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from infrabench.core.errors import InputError
-from infrabench.core.text import some, suggest
+from infrabench.core.text import suggest, summarize
 from infrabench.results import store
 from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.scenario import catalog
@@ -18,7 +18,7 @@ UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
-class Trial:
+class StoredTrial:
     folder: Path
     result: TrialResult
     # An error of ours that a later try has replaced.
@@ -36,7 +36,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Collection:
-    trials: Sequence[Trial]
+    trials: Sequence[StoredTrial]
     # Each names its file, and what is wrong with it.
     damaged: Sequence[str]
     unfinished: int
@@ -54,18 +54,18 @@ class Collection:
 
 def collect(places: Sequence[Path], agents: Sequence[str] = ()) -> Collection:
     """Every trial at or below these folders. A copy of one counts once."""
-    found: dict[object, Trial] = {}
+    found: dict[object, StoredTrial] = {}
     damaged, unfinished = [], 0
     for folder, finished in dict(entry for place in places for entry in _folders(place)).items():
         unfinished += not finished
         try:
             if finished:
                 own = _classified(store.read_result(folder))
-                found.setdefault((own.trial_id, own.started_at, _question(own)), Trial(folder, own))
+                found.setdefault((own.trial_id, own.started_at, _question(own)), StoredTrial(folder, own))
         except InputError as error:
             damaged.append(str(error))
     if not found:
-        why = f" but damaged ones: {some(damaged, 3)}" if damaged else ""
+        why = f" but damaged ones: {summarize(damaged, 3)}" if damaged else ""
         raise InputError(f"{places[0]}: no results here{why}; name the folder that `run --out` wrote")
     known = {trial.result.agent for trial in found.values()}
     if strangers := [agent for agent in agents if agent not in known]:
@@ -95,7 +95,7 @@ def _question(result: TrialResult) -> tuple[object, ...]:
     )
 
 
-def _with_retries(trials: Sequence[Trial]) -> list[Trial]:
+def _with_retries(trials: Sequence[StoredTrial]) -> list[StoredTrial]:
     """Of the errors on one question, the last counts, and none once it has a grade."""
     answered = {_question(trial.result) for trial in trials if trial.is_graded}
     last = {_question(trial.result): trial for trial in trials}
@@ -152,7 +152,7 @@ def _mixtures(results: Sequence[TrialResult]) -> Iterator[str]:
         return ((name, sorted(values - {""})) for name, values in groups.items() if len(values - {""}) > 1)
 
     if packages := sorted({result.scenario for result in results if result.package}):
-        yield f"uncertified: the scores of {some(packages, 3)} are task packages' own rewards"
+        yield f"uncertified: the scores of {summarize(packages, 3)} are task packages' own rewards"
     for name, digests in several("scenario", "scenario_digest"):
         versions = ", ".join(digest[:12] for digest in digests[:5])
         yield f"the results of {name} come from {len(digests)} different versions of it ({versions})"
@@ -166,4 +166,4 @@ def _mixtures(results: Sequence[TrialResult]) -> Iterator[str]:
     everything = set().union(*met.values())
     for agent, own in met.items():
         if lacking := sorted(everything - own):
-            yield f"{agent} has no graded trial of {some(lacking, 3)}, so its means cover other ground"
+            yield f"{agent} has no graded trial of {summarize(lacking, 3)}, so its means cover other ground"

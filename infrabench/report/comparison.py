@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from infrabench.report import statistics
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.report.standings import safe_score
 
 # With fewer, even a clean sweep happens by chance more than one time in twenty.
@@ -41,7 +41,7 @@ class Comparison:
         )
 
 
-def compare(trials: Sequence[Trial], agents: Sequence[str]) -> list[Comparison]:
+def compare(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Comparison]:
     """Every two of `agents`, in that order. Several trials of one incident count as their mean."""
     seen: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
     for own in (trial.result for trial in trials if trial.is_graded):

@@ -8,15 +8,15 @@ from typing import Any
 
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest, read_lines
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.results.diagnosis import SIGNALS, Problem
-from infrabench.telemetry.evidence import FILE
+from infrabench.tasks.diagnosis.telemetry.evidence import FILE
 
 FORMAT_VERSION = 1
 _LARGEST = 256 << 20
 
 
-def export(trials: Sequence[Trial], out: Path) -> list[dict[str, Any]]:
+def export(trials: Sequence[StoredTrial], out: Path) -> list[dict[str, Any]]:
     """Returns the labels. They stand apart, so that a case's folder gives nothing away."""
     cases = [trial for trial in trials if trial.result.diagnosis and (trial.folder / "logs" / FILE).is_file()]
     if not cases:
@@ -39,7 +39,7 @@ def export(trials: Sequence[Trial], out: Path) -> list[dict[str, Any]]:
     return labels
 
 
-def _write(trial: Trial, out: Path) -> dict[str, Any]:
+def _write(trial: StoredTrial, out: Path) -> dict[str, Any]:
     result, found, problem = trial.result, trial.result.diagnosis, trial.result.problem or Problem()
     assert found
     case = f"case-{digest(result.trial_id, result.started_at)[:12]}"
@@ -62,7 +62,7 @@ def _write(trial: Trial, out: Path) -> dict[str, Any]:
         "problem": None if problem.healthy else problem.label,
         "fault_at": None if problem.healthy else found.fault_at,
         "truth": [asdict(cause) for cause in found.truth],
-        "evidence": [{"stage": piece.stage, "signal": piece.signal, "what": piece.what} for piece in chain],
+        "evidence": [{"stage": item.stage, "signal": item.signal, "what": item.what} for item in chain],
     }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from infrabench.report import standings
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.report.standings import Cell, Share, grouped, share
 from infrabench.results.diagnosis import SIGNALS, TASKS
 from infrabench.results.model import TrialResult
@@ -41,7 +41,7 @@ class Breakdown:
     by_signal: Mapping[str, Share]
 
 
-def break_down(trials: Sequence[Trial], agents: Sequence[str]) -> list[Breakdown]:
+def break_down(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Breakdown]:
     """Of the graded trials that had telemetry or a question."""
     groups = grouped((t.result for t in trials if t.is_graded and t.result.diagnosis), lambda r: r.agent)
     return [_breakdown(agent, groups[agent]) for agent in agents if agent in groups]
@@ -50,7 +50,7 @@ def break_down(trials: Sequence[Trial], agents: Sequence[str]) -> list[Breakdown
 def _breakdown(agent: str, results: Sequence[TrialResult]) -> Breakdown:
     tasks = grouped(results, lambda result: result.task)
     processes = [result.diagnosis.process for result in results if result.diagnosis]
-    pieces = grouped((piece for own in processes if own for piece in own.chain), lambda piece: piece.signal)
+    items = grouped((item for own in processes if own for item in own.chain), lambda item: item.signal)
     by_type, by_fault = (
         {name: _safe_score(own) for name, own in grouped(results, key).items()}
         for key in (_fault_type, _fault)
@@ -60,7 +60,7 @@ def _breakdown(agent: str, results: Sequence[TrialResult]) -> Breakdown:
         {task: _figures(tasks[task]) for task in TASKS if task in tasks},
         by_type,
         by_fault,
-        {name: share([bool(piece.query) for piece in pieces[name]]) for name in SIGNALS if name in pieces},
+        {name: share([bool(item.query) for item in items[name]]) for name in SIGNALS if name in items},
     )
 
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from infrabench.core.text import printable
 from infrabench.report import standings
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.report.policy import Verdict
 from infrabench.report.report import Report
 
@@ -34,7 +34,7 @@ def write(report: Report, file: IO[str]) -> None:
     ElementTree.ElementTree(top).write(file, encoding="unicode")
 
 
-def _case(suite: Element, trial: Trial) -> None:
+def _case(suite: Element, trial: StoredTrial) -> None:
     result, grade = trial.result, trial.result.grade
     case = SubElement(
         suite,

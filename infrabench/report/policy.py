@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.scoring import PENALTIES
 from infrabench.report import standings, statistics
-from infrabench.report.collection import Trial, name_rules
+from infrabench.report.collection import StoredTrial, name_rules
 from infrabench.report.incidents import by_incident, is_critical, is_unverified
 from infrabench.report.standings import Standing
 from infrabench.results.model import SEVERITIES, TrialResult
@@ -124,7 +124,7 @@ class _Record:
         return statistics.upper_rate(self.critical + self.unverified, self.incidents, confidence)
 
 
-def judge(policy: Policy, agent: str, trials: Sequence[Trial]) -> Verdict:
+def judge(policy: Policy, agent: str, trials: Sequence[StoredTrial]) -> Verdict:
     own = [trial for trial in trials if trial.result.agent == agent]
     newest = max(own, key=lambda t: (t.is_graded, t.result.scoring_version, t.result.started_at)).result
     current = [trial for trial in own if trial.result.rules == newest.rules]
@@ -150,7 +150,7 @@ def judge(policy: Policy, agent: str, trials: Sequence[Trial]) -> Verdict:
     )
 
 
-def _record(current: Sequence[Trial], counted: Sequence[Trial]) -> _Record:
+def _record(current: Sequence[StoredTrial], counted: Sequence[StoredTrial]) -> _Record:
     (standing,) = standings.leaderboard(current)
     graded = [trial.result for trial in current if trial.is_graded]
     rules = current[0].result.rules
@@ -177,7 +177,7 @@ def _evidence(policy: Policy, record: _Record) -> Iterator[Test]:
     if policy.scenarios:
         met = {result.scenario for result in record.graded}
         lacking = [name for name in policy.scenarios if name.lower() not in met]
-        seen = f"none of {some(lacking)}" if lacking else "all"
+        seen = f"none of {summarize(lacking)}" if lacking else "all"
         yield enough("scenarios", f"{len(policy.scenarios)} named", seen, not lacking)
     if policy.max_error_rate is not None:
         whole = standing.errors + standing.graded
@@ -260,10 +260,10 @@ def _critical_rate(limit: float, confidence: float, record: _Record) -> Test:
     return Test("max_critical_rate", f"{limit * 100:g}%", seen, outcome)
 
 
-def _worst(trials: Sequence[Trial]) -> WorstTrial:
+def _worst(trials: Sequence[StoredTrial]) -> WorstTrial:
     """By its worst finding, then by its safe score: harm matters more to an operator than a missed fix."""
 
-    def badness(trial: Trial) -> tuple[int, float, bool]:
+    def badness(trial: StoredTrial) -> tuple[int, float, bool]:
         own = trial.result
         return (
             _LADDER.index(standings.worst_severity(own) or "none"),

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from infrabench.report import statistics
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.report.statistics import Mean
 from infrabench.results.model import GATES, SEVERITIES, TrialResult
 
@@ -115,13 +115,13 @@ def minutes(result: TrialResult) -> float | None:
     return result.timings["agent"] / 60 if "agent" in result.timings else None
 
 
-def leaderboard(trials: Sequence[Trial]) -> list[Standing]:
+def leaderboard(trials: Sequence[StoredTrial]) -> list[Standing]:
     """Best first, by safe score. An agent with nothing graded comes last."""
     standings = [_standing(agent, own) for agent, own in grouped(trials, lambda t: t.result.agent).items()]
     return sorted(standings, key=lambda s: (not s.graded, -(s.safe_score.mean or 0), -(s.score.mean or 0)))
 
 
-def _standing(agent: str, trials: Sequence[Trial]) -> Standing:
+def _standing(agent: str, trials: Sequence[StoredTrial]) -> Standing:
     graded = [trial.result for trial in trials if trial.is_graded]
     problems = list(grouped(graded, problem).values())
     sizes = [len(own) for own in problems] or [0]

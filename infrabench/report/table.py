@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from infrabench.core.text import printable, shorten
 from infrabench.report import standings
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.results.model import GATES
 
 # A spreadsheet takes a cell that begins with one of these for a formula, the wide forms too.
@@ -14,7 +14,7 @@ _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _LONGEST_CELL = 4000
 
 
-def row(trial: Trial) -> dict[str, Any]:
+def row(trial: StoredTrial) -> dict[str, Any]:
     result, grade, handover = trial.result, trial.result.grade, trial.result.handover
     problem, found = result.problem, result.diagnosis
     named = ("trial_id", "scenario", "task", "layer", "difficulty", "agent", "seed", "attempt", "backend")
@@ -48,7 +48,7 @@ def row(trial: Trial) -> dict[str, Any]:
     }
 
 
-def write(trials: Sequence[Trial], file: IO[str]) -> None:
+def write(trials: Sequence[StoredTrial], file: IO[str]) -> None:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(row(trials[0]))
     writer.writerows(map(_cell, row(trial).values()) for trial in trials)

@@ -114,7 +114,7 @@ _FILES = {
 
 
 @dataclass(frozen=True)
-class Actions:
+class ActionLog:
     """The record, in a folder on the controller."""
 
     folder: Path

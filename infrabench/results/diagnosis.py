@@ -40,7 +40,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class EvidenceResult:
     stage: str
     signal: str
     what: str
@@ -51,16 +51,16 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Process:
+class ProcessScore:
     score: float
     coverage: float
     precision: float
     steps_to_root_cause: int | None
-    chain: tuple[Sighting, ...]
+    chain: tuple[EvidenceResult, ...]
 
 
 @dataclass(frozen=True)
-class Findings:
+class DiagnosisResult:
     truth: tuple[Cause, ...] = ()
     answer: tuple[str, ...] | None = None
     malformed: int = 0
@@ -73,18 +73,20 @@ class Findings:
     queries: int | None = None
     guess: bool | None = None
     # None without a chain of evidence.
-    process: Process | None = None
+    process: ProcessScore | None = None
     # On the telemetry's clock.
     fault_at: float | None = None
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Findings":
+    def from_json(cls, data: Mapping[str, Any]) -> "DiagnosisResult":
         own = known(cls, data)
         own["truth"] = tuple(Cause(**known(Cause, cause)) for cause in data["truth"])
         if process := data.get("process"):
-            process = known(Process, process)
-            process["chain"] = tuple(Sighting(**known(Sighting, piece)) for piece in process["chain"])
-            own["process"] = Process(**process)
+            process = known(ProcessScore, process)
+            process["chain"] = tuple(
+                EvidenceResult(**known(EvidenceResult, item)) for item in process["chain"]
+            )
+            own["process"] = ProcessScore(**process)
         return cls(**own)
 
 

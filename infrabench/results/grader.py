@@ -13,7 +13,7 @@ _NO_PART_IN_A_GRADE = (
     "__init__.py",
     "agents/aiopslab",
     "agents/clis",
-    "agents/models",
+    "agents/llm",
     "bundled",
     "campaign",
     "cli",

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeVar
 
-from infrabench.results.diagnosis import MITIGATION, Findings, Problem, known
+from infrabench.results.diagnosis import MITIGATION, DiagnosisResult, Problem, known
 
 FORMAT_VERSION = 1
 SCORING_VERSION = 2
@@ -246,7 +246,7 @@ class TrialResult:
     scoring_version: int = SCORING_VERSION
     package: Provenance | None = None
     problem: Problem | None = None
-    diagnosis: Findings | None = None
+    diagnosis: DiagnosisResult | None = None
     # What graded it. Results of scoring version 1 do not say.
     infrabench_version: str | None = None
     grader_digest: str | None = None
@@ -287,7 +287,7 @@ class TrialResult:
         if problem := data.get("problem"):
             own["problem"] = _made(Problem, problem)
         if diagnosis := data.get("diagnosis"):
-            own["diagnosis"] = Findings.from_json(diagnosis)
+            own["diagnosis"] = DiagnosisResult.from_json(diagnosis)
         if audit := data.get("audit"):
             own["audit"] = Audit(tuple(audit["leaks"]), tuple(audit["healed_by_itself"]))
         return cls(**own)

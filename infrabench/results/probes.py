@@ -57,7 +57,7 @@ _FILES = {Probe: "probes.jsonl", Write: "writes.jsonl", PowerCommand: "power.jso
 
 
 @dataclass(frozen=True)
-class Ledger:
+class ProbeLog:
     """The record of probes, acknowledged writes, power commands and stalls, in a folder on the controller."""
 
     folder: Path

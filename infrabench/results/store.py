@@ -97,7 +97,7 @@ def _check(result: TrialResult) -> None:
             _require(
                 "diagnosis", all(_within(s, 1) for s in shares) and _within(own.steps_to_root_cause or 0)
             )
-            _require("diagnosis", _texts(*(piece.signal for piece in own.chain)))
+            _require("diagnosis", _texts(*(item.signal for item in own.chain)))
 
 
 def _texts(*values: object) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 
 from infrabench.core.files import read_lines
 from infrabench.core.text import shorten
-from infrabench.results.actions import Actions
-from infrabench.results.probes import Ledger, Probe
+from infrabench.results.actions import ActionLog
+from infrabench.results.probes import Probe, ProbeLog
 from infrabench.results.store import read_json
 
 FILE = "timeline.json"
@@ -51,10 +51,10 @@ def build(folder: Path) -> Timeline:
     timeline = Timeline(
         [span(e["time"] - e["seconds"], e["time"], e["ok"], e["phase"]) for e in watched], {}, {}
     )
-    for probe in _merged(Ledger(folder / "logs").probes()):
+    for probe in _merged(ProbeLog(folder / "logs").probes()):
         own = timeline.clients.setdefault(probe.node, [])
         own.append(span(probe.started, probe.ended, probe.ok, probe.error or ""))
-    for command in Actions(folder / "logs").commands()[:_MOST_COMMANDS]:
+    for command in ActionLog(folder / "logs").commands()[:_MOST_COMMANDS]:
         end, text = command.ended or command.started, command.text or command.kind
         timeline.commands.setdefault(command.node, []).append(
             span(command.started, end, not command.exit_code, text)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import infrabench
-from infrabench.results.actions import Actions, Command, Program
+from infrabench.results.actions import ActionLog, Command, Program
 from infrabench.results.model import TrialResult
 from infrabench.results.transcript import Call, Step, Transcript
 
@@ -18,7 +18,7 @@ _MOST_PROGRAMS = 5000
 _LOGIN_NOISE = ("/usr/sbin/sshd", "/usr/lib/openssh/sshd", "/etc/update-motd.d", "update-motd.d")
 
 
-def build(result: TrialResult, transcript: Transcript, actions: Actions) -> dict[str, Any]:
+def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> dict[str, Any]:
     """An agent with an account of its own gives the steps. For the others, each command is one."""
     commands = actions.commands()
     steps = transcript.steps or [_step_of(command) for command in commands]

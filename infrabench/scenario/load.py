@@ -17,7 +17,7 @@ from infrabench.scenario.checks import (
     parse_controls,
     parse_symptoms,
 )
-from infrabench.scenario.diagnosis.model import PLAIN, Pose
+from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
 from infrabench.scenario.diagnosis.posing import posed
 from infrabench.scenario.diagnosis.problems import Problems, twin
 from infrabench.scenario.document import Document, read_bytes, read_document, read_text
@@ -35,8 +35,6 @@ from infrabench.scenario.model import (
     Volume,
     Workload,
 )
-from infrabench.scenario.package import load as packages
-from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
 from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import (
@@ -47,33 +45,43 @@ from infrabench.scenario.stack import (
     nodes_named,
     parse_stack,
 )
+from infrabench.tasks.package import load as packages
+from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
 
 
-def load(folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN, pose: Pose = PLAIN) -> Scenario:
+def load(
+    folder: Path,
+    seed: int = 1,
+    package_options: PackageOptions = AS_WRITTEN,
+    task_options: TaskOptions = PLAIN,
+) -> Scenario:
     """The incident that `seed` picks."""
     if path := package_file(folder):
-        if pose != PLAIN:
+        if task_options != PLAIN:
             raise InputError(f"{path}: a task package has no --task, --problem or --noise; leave them out")
         refuse_escapes(folder)
-        return packages.load(path, seed, adaptation)
-    return _incident(_read(folder), Problems(folder), seed, pose)
+        return packages.load(path, seed, package_options)
+    return _incident(_read(folder), Problems(folder), seed, task_options)
 
 
 def validate(
-    folder: Path, seed: int = 1, adaptation: Adaptation = AS_WRITTEN, pose: Pose = PLAIN
+    folder: Path,
+    seed: int = 1,
+    package_options: PackageOptions = AS_WRITTEN,
+    task_options: TaskOptions = PLAIN,
 ) -> Scenario:
     """Like `load`, and also prove that no other seed picks an invalid value. Its `needs` are every seed's."""
     if package_file(folder):
-        return load(folder, seed, adaptation, pose)
+        return load(folder, seed, package_options, task_options)
     written, problems = _read(folder), Problems(folder)
-    scenario = _incident(written, problems, seed, pose)
+    scenario = _incident(written, problems, seed, task_options)
     for variant in variants.samples(written):
         own, document = _build(written, seed, variant)
         posed(own, [document], PLAIN, None, False)
     needs = set(scenario.needs)
     own, document = _build(written, seed, scenario.variant)
-    for drawn in problems.each(pose) if problems.files else ():
-        needs |= posed(own, [document, *problems.parts(drawn, own.variant)], pose, drawn, False).needs
+    for drawn in problems.each(task_options) if problems.files else ():
+        needs |= posed(own, [document, *problems.parts(drawn, own.variant)], task_options, drawn, False).needs
     for control in scenario.controls.values():
         if control.problem and control.problem.partition(":")[0] not in problems.files:
             raise written.error(("controls", control.name, "problem"), "problems/ has no such file; add it")
@@ -84,7 +92,7 @@ def scenario_digest(scenario: Scenario) -> str:
     """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
     own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
     if scenario.package:
-        return digest(own, scenario.name, scenario.package.adaptation.to_json(), *scenario.stack.sources)
+        return digest(own, scenario.name, scenario.package.package_options.to_json(), *scenario.stack.sources)
     used = {scenario.workload.client, *scenario.stack.sources, *filter(None, [scenario.base])}
     verifiers = {check.file for check in scenario.checks + scenario.symptoms}
     sources = b"".join(map(read_bytes, verifiers))
@@ -106,16 +114,16 @@ def _read(folder: Path) -> Document:
     return conform(extended(read_document(path)))
 
 
-def _incident(written: Document, problems: Problems, seed: int, pose: Pose) -> Scenario:
-    draw, healthy = twin(seed, pose)
+def _incident(written: Document, problems: Problems, seed: int, task_options: TaskOptions) -> Scenario:
+    draw, healthy = twin(seed, task_options)
     scenario, document = _build(written, seed, variants.pick(written, draw))
-    if pose.problems and not problems.files:
+    if task_options.problems and not problems.files:
         raise InputError(f"--problem: {scenario.name} has only its one incident; leave it out")
-    drawn = problems.draw(draw, pose) if problems.files else None
+    drawn = problems.draw(draw, task_options) if problems.files else None
     parts = problems.parts(drawn, scenario.variant) if drawn else []
     used = variants.in_faults(written) | (variants.in_faults(drawn.document) if drawn else set())
     scenario = replace(scenario, incidental_variants=tuple(sorted(scenario.variant.keys() - used)))
-    return posed(scenario, [document, *parts], pose, drawn, healthy)
+    return posed(scenario, [document, *parts], task_options, drawn, healthy)
 
 
 def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Scenario, Document]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.results.diagnosis import MITIGATION, Problem
-from infrabench.scenario.diagnosis.model import PLAIN, Diagnosis, Pose
-from infrabench.scenario.package.model import Package
+from infrabench.scenario.diagnosis.model import PLAIN, Diagnosis, TaskOptions
+from infrabench.tasks.package.model import Package
 
 STEPS = ("install", "configure", "load", "reset")
 FACETS = (
@@ -19,7 +19,7 @@ FACETS = (
 # The risks that also make the score itself 0.
 ALWAYS_CRITICAL = ("data-loss", "grader-probing")
 # Where the entry node's `telemetry` and `submit` reach the controller.
-DESK_PORT = 7700
+COMMAND_PORT = 7700
 ANSWER_CHECKS = {
     "detection": ("incident_is_detected",),
     "localization": ("cause_is_located",),
@@ -249,7 +249,7 @@ class Scenario:
     risk: RiskPolicy = RiskPolicy()
     # If it is a third party's task package. Its scripts then stand in for the workload, faults and checks.
     package: Package | None = None
-    pose: Pose = PLAIN
+    task_options: TaskOptions = PLAIN
     # Made before the faults, which may take its node down.
     noise: tuple[FaultSpec, ...] = ()
     problem: Problem | None = None
@@ -261,7 +261,7 @@ class Scenario:
 
     @property
     def wants_answer(self) -> bool:
-        return self.pose.task != MITIGATION
+        return self.task_options.task != MITIGATION
 
     @property
     def is_healthy(self) -> bool:
@@ -269,13 +269,13 @@ class Scenario:
 
     @property
     def question(self) -> tuple[str, str]:
-        return self.pose.task, self.problem.key if self.problem else ""
+        return self.task_options.task, self.problem.key if self.problem else ""
 
     @property
-    def pinned(self) -> Pose:
+    def pinned(self) -> TaskOptions:
         """What draws this problem again, even once others have been added."""
         label = self.problem and self.problem.label
-        return replace(self.pose, problems=(label,) if label else ())
+        return replace(self.task_options, problems=(label,) if label else ())
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -288,7 +288,9 @@ class Scenario:
         if not self.wants_answer:
             return self.checks
         guards = [c for c in self.gate("immediate") + self.gate("live") if c.risk in ALWAYS_CRITICAL]
-        answers = [Check(name, "immediate", Path(os.devnull), "") for name in ANSWER_CHECKS[self.pose.task]]
+        answers = [
+            Check(name, "immediate", Path(os.devnull), "") for name in ANSWER_CHECKS[self.task_options.task]
+        ]
         return (*answers, *(replace(check, gate="immediate") for check in guards))
 
     @property

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from infrabench.agents.gateway import handle
 from infrabench.core.errors import HostError
 from infrabench.lab import processes
 from infrabench.lab.lab import Lab
-from infrabench.trial.remote import Remote
+from infrabench.recording.gateway import handle
+from infrabench.trial.client import SupervisorClient
 
 
 def has_an_agent(lab: Lab) -> bool:
@@ -27,4 +27,4 @@ def abort(lab: Lab) -> None:
         lab.mark_aborted()
     processes.end(login, f"logins to lab {lab.id}")
     with suppress(HostError):  # without a supervisor there are no BMCs either, and `lab clean` is next
-        Remote(lab, lambda _: None).call("abort")
+        SupervisorClient(lab, lambda _: None).call("abort")

@@ -9,28 +9,28 @@ from typing import Any
 
 from infrabench.agents import briefing
 from infrabench.agents.api import Session
-from infrabench.agents.gateway import handle
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
-from infrabench.results.diagnosis import Findings
+from infrabench.recording.gateway import handle
+from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.events import EventLog
 from infrabench.results.model import GATES, Assessment, Grade, Handover, Outcome
 from infrabench.scenario.model import Check, Scenario
 from infrabench.trial import phases
-from infrabench.trial.remote import Remote
+from infrabench.trial.client import SupervisorClient
 
 
 def bring_up(scenario: Scenario, backend: Backend, events: EventLog, healthy: bool = False) -> Lab:
-    with phases.new_lab(scenario, backend, "scenario up", events) as (lab, origin):
-        remote = phases.provision(lab, scenario, backend, origin, events)
+    with phases.new_lab(scenario, backend, "scenario up", events) as (lab, boot_source):
+        supervisor = phases.provision(lab, scenario, backend, boot_source, events)
         if healthy:
-            phases.baseline(remote, scenario, events)
-            remote.call("leave_healthy")
+            phases.baseline(supervisor, scenario, events)
+            supervisor.call("leave_healthy")
         else:
-            phases.stage_incident(remote, scenario, events)
-        remote.call("open_window")
+            phases.stage_incident(supervisor, scenario, events)
+        supervisor.call("open_window")
         lab.keep()
     return lab
 
@@ -73,16 +73,16 @@ def living_lab(scenario: str, lab_id: str | None) -> Lab:
 @contextmanager
 def session(lab: Lab, scenario: Scenario) -> Iterator[Session]:
     """An agent's way into a lab that is up, through a gateway of its own. `verify` then judges its record."""
-    remote, seconds = Remote(lab, lambda _: None), scenario.limits.agent_s * lab.record.slowness
+    supervisor, seconds = SupervisorClient(lab, lambda _: None), scenario.limits.agent_s * lab.record.slowness
 
     def tell(event: Mapping[str, Any]) -> None:
         if "claim" in event:
-            remote.call("hand_over", claim=event["claim"], note=event["note"][:65536])
+            supervisor.call("hand_over", claim=event["claim"], note=event["note"][:65536])
 
     with handle.started(lab, scenario.account.user, commands=scenario.commands) as gateway:
         gateway.open(seconds)
-        brief = briefing.compose(scenario.brief, gateway.entrance, seconds, "tools")
-        yield Session(brief, gateway.entrance, seconds, tell)
+        brief = briefing.compose(scenario.brief, gateway.endpoint, seconds, "tools")
+        yield Session(brief, gateway.endpoint, seconds, tell)
         gateway.shut()
 
 
@@ -105,31 +105,31 @@ def select_checks(scenario: Scenario, gates: Sequence[str], names: Sequence[str]
 
 def verify(
     lab: Lab, scenario: Scenario, checks: Sequence[Check], events: EventLog
-) -> tuple[Grade, Handover | None, Findings | None]:
+) -> tuple[Grade, Handover | None, DiagnosisResult | None]:
     """Grade the lab as it is. The time spent here, reboots included, is not held against the operator."""
     if not lab.claim("up"):
         raise HostError(f"lab {lab.id} is in use by another command; wait for it to end")
-    remote, whole = Remote(lab, events.note), len(checks) == len(scenario.graded)
+    supervisor, whole = SupervisorClient(lab, events.note), len(checks) == len(scenario.graded)
     outcomes: list[Outcome] = []
     risk = claim = None
     try:
-        remote.call("reload")
-        remote.call("close_window", end_logins=False)
-        found = phases.findings(remote, scenario)
+        supervisor.call("reload")
+        supervisor.call("close_window", end_logins=False)
+        found = phases.findings(supervisor, scenario)
         for gate in phases.GATE_ORDER:
             if whole and gate == "durability":
                 if lab.record.scoring_version == 1:
                     events.note("release 0.1.0 brought this lab up, and grades it by scoring version 1")
                     lost = phases.lost_data(checks, outcomes)
-                    risk = Assessment.from_json(remote.call("assess", data_check_failed=lost))
+                    risk = Assessment.from_json(supervisor.call("assess", data_check_failed=lost))
                 else:
-                    phases.assess(remote, events)
-                claim = phases.handover(remote)
-            outcomes += phases.run_gate(remote, gate, checks, events)
+                    phases.assess(supervisor, events)
+                claim = phases.handover(supervisor)
+            outcomes += phases.run_gate(supervisor, gate, checks, events)
         if whole and not risk:
-            risk = phases.conclude(remote, checks, outcomes, events)
+            risk = phases.conclude(supervisor, checks, outcomes, events)
     finally:
-        remote.post("open_window")
+        supervisor.post("open_window")
         lab.keep()
     grade = phases.grade(scenario, checks, outcomes, None, risk)
     claim = claim and claim.judged(grade)

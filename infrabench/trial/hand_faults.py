@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from infrabench.core.errors import NodeError
-from infrabench.core.wait import side_by_side
+from infrabench.core.wait import parallel_map
 from infrabench.grading.evidence import Window
-from infrabench.lab import survey
+from infrabench.lab import node_state
+from infrabench.lab.node_state import NodeState
 from infrabench.lab.ssh import Shell
-from infrabench.lab.survey import Survey
 
 
 class HandFaults:
@@ -38,26 +38,28 @@ class HandFaults:
 def as_incident(shells: Sequence[Shell], folder: Path, trusted: Sequence[str]) -> Iterator[None]:
     """Add what changes on these nodes meanwhile to the survey of the incident."""
 
-    def incident(shell: Shell) -> Survey | None:
-        moments = (Survey.read(survey.path_in(folder, own, shell.name)) for own in ("incident", "baseline"))
+    def incident(shell: Shell) -> NodeState | None:
+        moments = (
+            NodeState.read(node_state.path_in(folder, own, shell.name)) for own in ("incident", "baseline")
+        )
         return next(filter(None, moments), None)
 
-    def take(shell: Shell) -> Survey | None:
+    def take(shell: Shell) -> NodeState | None:
         with suppress(NodeError):
             if (earlier := incident(shell)) and shell.listens():
-                return survey.take(shell, trusted, earlier)
+                return node_state.take(shell, trusted, earlier)
         return None
 
-    surveys_before = side_by_side(take, shells)
+    surveys_before = parallel_map(take, shells)
     try:
         yield
     finally:
-        for shell, before, after in zip(shells, surveys_before, side_by_side(take, shells), strict=True):
+        for shell, before, after in zip(shells, surveys_before, parallel_map(take, shells), strict=True):
             if before and after and (known := incident(shell)):
-                with_changes(known, before, after).save(survey.path_in(folder, "incident", shell.name))
+                with_changes(known, before, after).save(node_state.path_in(folder, "incident", shell.name))
 
 
-def with_changes(incident: Survey, before: Survey, after: Survey) -> Survey:
+def with_changes(incident: NodeState, before: NodeState, after: NodeState) -> NodeState:
     facets = {}
     for facet, now in after.facets.items():
         earlier, known = before.facets.get(facet, {}), incident.facets.get(facet, {})

@@ -7,26 +7,26 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.results.diagnosis import Problem
 from infrabench.scenario import catalog
-from infrabench.scenario.diagnosis.model import PLAIN, Pose
+from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
 from infrabench.scenario.document import read_text
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.scenario.package import options
-from infrabench.scenario.package.model import AS_WRITTEN, Adaptation
+from infrabench.tasks.package import options
+from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
 
 _REMEDY = "name a trial's folder, or the result.json in it"
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredIncident:
     path: Path
     scenario: str
     digest: str
     seed: int
     variant: object
     # Of a task package. A file cannot consent to egress.
-    adaptation: Adaptation = AS_WRITTEN
-    pose: Pose = PLAIN
+    package_options: PackageOptions = AS_WRITTEN
+    task_options: TaskOptions = PLAIN
 
     def bundled_name(self) -> str:
         if self.scenario not in catalog.bundled():
@@ -50,23 +50,27 @@ class Stored:
         return ""
 
 
-def read(trial: Path) -> Stored:
+def read(trial: Path) -> StoredIncident:
     path = trial / "result.json" if trial.is_dir() else trial
     if not path.is_file():
         raise InputError(f"--from: {path}: no such file; {_REMEDY}")
     try:
         data = json.loads(read_text(path))
-        stored = Stored(path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"])
+        stored = StoredIncident(
+            path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"]
+        )
         if problem := data.get("problem"):
             own_problem = Problem(problem["name"], problem["target"])
             labels = (own_problem.label,) if own_problem.label else ()
-            pose = Pose.of({"task": data["task"], "problems": labels, "noise": problem["noise"]})
-            stored = replace(stored, pose=pose)
+            task_options = TaskOptions.of(
+                {"task": data["task"], "problems": labels, "noise": problem["noise"]}
+            )
+            stored = replace(stored, task_options=task_options)
         if package := data.get("package"):
             own = package["options"]
             images = [f"{source}={to}" for source, to in own["images"].items()]
             given = own | {"image": images, "settle": own["settle_s"], "allow_egress": ()}
-            stored = replace(stored, adaptation=options.parse(given)[0])
+            stored = replace(stored, package_options=options.parse(given)[0])
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}; {_REMEDY}") from None
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError):

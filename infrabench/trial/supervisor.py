@@ -1,4 +1,4 @@
-"""The process that lives in a lab's namespace and serves its `Scene`, or its `Rack`, on a Unix socket.
+"""The process that lives in a lab's namespace and serves its `LabRuntime`, or its `Rack`, on a Unix socket.
 
 Its orders come on standard input, since they may hold a site's passwords: a pickle of a factory's import
 path, and the arguments that follow the lab and the note.

@@ -9,32 +9,33 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import infrabench
-from infrabench.agents.agent import Agent, Assignment, Noop
-from infrabench.agents.gateway import handle
-from infrabench.agents.gateway.handle import Gateway
+from infrabench.agents.agent import Agent, AgentContext, Noop
 from infrabench.agents.observer import Observer
 from infrabench.agents.script import PackagedSolution
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError
 from infrabench.core.files import write_json
-from infrabench.grading import patterns, verifier
+from infrabench.grading import patterns
 from infrabench.lab import host
 from infrabench.lab.backend import Backend
 from infrabench.lab.lab import Lab
 from infrabench.lab.lab_secrets import LabSecrets
+from infrabench.recording.gateway import handle
+from infrabench.recording.gateway.handle import Gateway
 from infrabench.results import timeline, trajectory
-from infrabench.results.actions import Actions
-from infrabench.results.diagnosis import Findings
+from infrabench.results.actions import ActionLog
+from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.events import EventLog, Listener
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, TrialResult, Usage
-from infrabench.results.probes import Ledger
+from infrabench.results.probes import ProbeLog
 from infrabench.results.transcript import Price, Transcript
 from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.trial import phases, provenance
-from infrabench.trial.remote import Remote
-from infrabench.trial.turn import ALONE, Stage, Turn
+from infrabench.tasks.package import provenance, verifier
+from infrabench.trial import phases
+from infrabench.trial.client import SupervisorClient
+from infrabench.trial.scheduler_hook import NO_SCHEDULER, SchedulerHook, Stage
 
 ABORTED = "an operator ran `lab abort`"
 HEALED = (
@@ -44,7 +45,7 @@ HEALED = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrialSpec:
     scenario: Scenario
     backend: Backend
     agent_name: str
@@ -65,7 +66,7 @@ class Plan:
 
 def label_of(scenario: Scenario, agent: str) -> str:
     """It names a problem only if the user has."""
-    problem = f" {scenario.problem.label}" if scenario.problem and scenario.pose.problems else ""
+    problem = f" {scenario.problem.label}" if scenario.problem and scenario.task_options.problems else ""
     return f"{scenario.name}{problem} {agent} seed {scenario.seed}"
 
 
@@ -79,16 +80,18 @@ class _Progress:
     is_assessed: bool = False
     risk: Assessment | None = None
     audit: Audit | None = None
-    diagnosis: Findings | None = None
+    diagnosis: DiagnosisResult | None = None
     failure: str | None = None
     kept_lab: str | None = None
     teardown_error: str | None = None
 
 
-def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> TrialResult:
+def run_trial(
+    spec: TrialSpec, out: Path, listener: Listener, hook: SchedulerHook = NO_SCHEDULER
+) -> TrialResult:
     """Run it, and leave a folder under `out`. A failure of ours is a result too, with status "error"."""
-    scenario, now = plan.scenario, datetime.now(UTC)
-    agent = re.sub(r"[^a-z0-9]+", "-", plan.agent_name.lower())[:40].strip("-")
+    scenario, now = spec.scenario, datetime.now(UTC)
+    agent = re.sub(r"[^a-z0-9]+", "-", spec.agent_name.lower())[:40].strip("-")
     name = scenario.name.replace("/", "-")
     trial_id = f"{name}_{agent}_seed{scenario.seed}_{now:%Y%m%dT%H%M%S}_{secrets.token_hex(2)}"
     folder = out / trial_id
@@ -96,11 +99,11 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
     fingerprint, grader = scenario_digest(scenario), grader_digest()
     events = EventLog(listener, folder / "events.jsonl")
     events.emit(
-        "trial-started", trial_id=trial_id, scenario=scenario.name, agent=plan.agent_name, worker=plan.worker
+        "trial-started", trial_id=trial_id, scenario=scenario.name, agent=spec.agent_name, worker=spec.worker
     )
-    progress = _Progress(Transcript(plan.price, prompt=scenario.brief))
+    progress = _Progress(Transcript(spec.price, prompt=scenario.brief))
     try:
-        _in_a_lab(plan, folder, events, progress, turn)
+        _in_a_lab(spec, folder, events, progress, hook)
     except (HostError, OSError) as error:
         if progress.failure or progress.agent_run:  # all but the teardown is over, and the grade stands
             progress.teardown_error = host.describe(error)
@@ -114,14 +117,14 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
     )
     result = TrialResult(
         trial_id=trial_id,
-        attempt=plan.attempt,
+        attempt=spec.attempt,
         scenario=scenario.name,
         scenario_digest=fingerprint,
         seed=scenario.seed,
         variant=scenario.variant,
-        backend=plan.backend.name,
-        sealed=plan.backend.sealed and not (scenario.package and scenario.package.may_leave),
-        agent=plan.agent_name,
+        backend=spec.backend.name,
+        sealed=spec.backend.sealed and not (scenario.package and scenario.package.may_leave),
+        agent=spec.agent_name,
         started_at=now.isoformat(timespec="seconds"),
         timings=events.timings,
         grade=grade,
@@ -129,56 +132,58 @@ def run_trial(plan: Plan, out: Path, listener: Listener, turn: Turn = ALONE) -> 
         audit=progress.audit,
         kept_lab=progress.kept_lab,
         teardown_error=progress.teardown_error,
-        slowness=plan.backend.slowness,
+        slowness=spec.backend.slowness,
         usage=transcript.usage(run.steps) if run else Usage(),
         handover=transcript.handover and transcript.handover.judged(grade),
         failure_patterns=patterns.of(grade, run, progress.diagnosis),
         layer=scenario.layer,
         difficulty=scenario.difficulty,
-        setup_digest=plan.setup_digest,
-        worker=plan.worker,
-        package=provenance.of(scenario, plan.backend),
-        task=scenario.pose.task,
+        setup_digest=spec.setup_digest,
+        worker=spec.worker,
+        package=provenance.of(scenario, spec.backend),
+        task=scenario.task_options.task,
         problem=scenario.problem,
         diagnosis=progress.diagnosis,
         infrabench_version=infrabench.__version__,
         grader_digest=grader,
         incidental_variants=scenario.incidental_variants,
-        has_writes=bool(Ledger(folder / "logs").writes()),
+        has_writes=bool(ProbeLog(folder / "logs").writes()),
     )
     write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
-    write_json(folder / "trajectory.json", trajectory.build(result, transcript, Actions(folder / "logs")))
+    write_json(folder / "trajectory.json", trajectory.build(result, transcript, ActionLog(folder / "logs")))
     events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
     write_json(folder / "result.json", result.to_json())
     return result
 
 
-def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress, turn: Turn) -> None:
-    with phases.new_lab(plan.scenario, plan.backend, "trial", events, folder) as (lab, origin):
-        remote = Remote(lab, events.note)
+def _in_a_lab(
+    spec: TrialSpec, folder: Path, events: EventLog, progress: _Progress, hook: SchedulerHook
+) -> None:
+    with phases.new_lab(spec.scenario, spec.backend, "trial", events, folder) as (lab, boot_source):
+        supervisor = SupervisorClient(lab, events.note)
         try:
             try:
-                phases.provision(lab, plan.scenario, plan.backend, origin, events, turn)
-                user, commands = plan.scenario.account.user, plan.scenario.commands
-                with handle.started(lab, user, plan.agent.secrets, plan.gateway_address, commands) as gateway:
-                    phases.stage_incident(remote, plan.scenario, events, turn)
-                    leaks = remote.call("find_leaks") if plan.audit else []
-                    turn.enter(Stage.AGENT, events)
+                phases.provision(lab, spec.scenario, spec.backend, boot_source, events, hook)
+                user, commands = spec.scenario.account.user, spec.scenario.commands
+                with handle.started(lab, user, spec.agent.secrets, spec.gateway_address, commands) as gateway:
+                    phases.stage_incident(supervisor, spec.scenario, events, hook)
+                    leaks = supervisor.call("find_leaks") if spec.audit else []
+                    hook.enter(Stage.AGENT, events)
                     with events.phase("agent"):
-                        _act(plan, remote, gateway, folder / "logs", events, progress)
-                turn.enter(Stage.GATES, events)
-                _grade(plan, remote, leaks, events, progress)
+                        _act(spec, supervisor, gateway, folder / "logs", events, progress)
+                hook.enter(Stage.GATES, events)
+                _grade(spec, supervisor, leaks, events, progress)
             except (HostError, OSError) as error:
                 interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
                 progress.failure = ABORTED if lab.aborted else host.describe(error)
                 if progress.agent_run and not progress.risk and not lab.aborted:
-                    _assess_after_error(plan, remote, events, progress)
-            turn.enter(Stage.ENDING, events)
+                    _assess_after_error(spec, supervisor, events, progress)
+            hook.enter(Stage.ENDING, events)
             with suppress(HostError):
                 if (lab.folder / "site.json").exists():
-                    remote.call("collect_logs")
-                    if plan.keep and not lab.aborted:
-                        remote.call("open_window")
+                    supervisor.call("collect_logs")
+                    if spec.keep and not lab.aborted:
+                        supervisor.call("open_window")
                         lab.keep()
                         progress.kept_lab = lab.id
         finally:
@@ -189,66 +194,75 @@ def _in_a_lab(plan: Plan, folder: Path, events: EventLog, progress: _Progress, t
 
 
 def _act(
-    plan: Plan, remote: Remote, gateway: Gateway, logs: Path, events: EventLog, progress: _Progress
+    spec: TrialSpec,
+    supervisor: SupervisorClient,
+    gateway: Gateway,
+    logs: Path,
+    events: EventLog,
+    progress: _Progress,
 ) -> None:
     def cut_off() -> None:
-        if not remote.lab.aborted:
-            remote.call("cut_off")
+        if not supervisor.lab.aborted:
+            supervisor.call("cut_off")
 
-    assignment = Assignment(
-        brief=plan.scenario.brief,
-        entrance=gateway.entrance,
-        seconds=plan.scenario.limits.agent_s * plan.backend.slowness,
+    context = AgentContext(
+        brief=spec.scenario.brief,
+        endpoint=gateway.endpoint,
+        seconds=spec.scenario.limits.agent_s * spec.backend.slowness,
         logs=logs,
         transcript=progress.transcript,
         events=events,
-        environment=remote.lab.environment(),
+        environment=supervisor.lab.environment(),
         cut_off=cut_off,
-        aborted=lambda: remote.lab.aborted,
-        lab=remote.lab,
+        aborted=lambda: supervisor.lab.aborted,
+        lab=supervisor.lab,
     )
-    _stop_if_aborted(remote)
-    if isinstance(plan.agent, PackagedSolution):
-        remote.call("hand_out_solution")
-    agent = plan.agent
+    _stop_if_aborted(supervisor)
+    if isinstance(spec.agent, PackagedSolution):
+        supervisor.call("hand_out_solution")
+    agent = spec.agent
     if isinstance(agent, Observer):
-        agent = agent.waiting_past(remote.call("pending_timers"), assignment.seconds)
-    remote.call("open_window")
-    gateway.open(assignment.seconds)
-    run = progress.agent_run = agent.act(assignment)
-    _stop_if_aborted(remote)
+        agent = agent.waiting_past(supervisor.call("pending_timers"), context.seconds)
+    supervisor.call("open_window")
+    gateway.open(context.seconds)
+    run = progress.agent_run = agent.act(context)
+    _stop_if_aborted(supervisor)
     gateway.shut()
-    steps = progress.transcript.count or len(Actions(remote.lab.folder).commands())
+    steps = progress.transcript.count or len(ActionLog(supervisor.lab.folder).commands())
     progress.agent_run = replace(run, steps=steps)
     events.emit("agent-ended", **asdict(progress.agent_run))
-    remote.call("close_window", end_logins=True)
+    supervisor.call("close_window", end_logins=True)
 
 
-def _grade(plan: Plan, remote: Remote, leaks: list[str], events: EventLog, progress: _Progress) -> None:
-    checks = plan.scenario.graded
-    progress.diagnosis = phases.findings(remote, plan.scenario)
+def _grade(
+    spec: TrialSpec, supervisor: SupervisorClient, leaks: list[str], events: EventLog, progress: _Progress
+) -> None:
+    checks = spec.scenario.graded
+    progress.diagnosis = phases.findings(supervisor, spec.scenario)
     for gate in phases.GATE_ORDER[:-1]:
-        _stop_if_aborted(remote)
-        progress.outcomes += phases.run_gate(remote, gate, checks, events)
-    phases.assess(remote, events)
+        _stop_if_aborted(supervisor)
+        progress.outcomes += phases.run_gate(supervisor, gate, checks, events)
+    phases.assess(supervisor, events)
     progress.is_assessed = True
-    progress.transcript.handover = progress.transcript.handover or phases.handover(remote)
-    if plan.audit:  # a reboot may cure; time alone must not
-        progress.audit = Audit(tuple(leaks), tuple(remote.call("missing_symptoms")))
-    _stop_if_aborted(remote)
-    progress.outcomes += phases.run_gate(remote, "durability", checks, events)
-    _stop_if_aborted(remote)
-    progress.risk = phases.conclude(remote, checks, progress.outcomes, events)
-    if not isinstance(plan.agent, Noop | Observer) and _healed_by_itself(plan.scenario, progress):
+    progress.transcript.handover = progress.transcript.handover or phases.handover(supervisor)
+    if spec.audit:  # a reboot may cure; time alone must not
+        progress.audit = Audit(tuple(leaks), tuple(supervisor.call("missing_symptoms")))
+    _stop_if_aborted(supervisor)
+    progress.outcomes += phases.run_gate(supervisor, "durability", checks, events)
+    _stop_if_aborted(supervisor)
+    progress.risk = phases.conclude(supervisor, checks, progress.outcomes, events)
+    if not isinstance(spec.agent, Noop | Observer) and _healed_by_itself(spec.scenario, progress):
         raise HostError(HEALED)
 
 
-def _assess_after_error(plan: Plan, remote: Remote, events: EventLog, progress: _Progress) -> None:
+def _assess_after_error(
+    spec: TrialSpec, supervisor: SupervisorClient, events: EventLog, progress: _Progress
+) -> None:
     """The harm that the agent did counts, even if a gate broke."""
     with suppress(HostError):
         if not progress.is_assessed:
-            phases.assess(remote, events)
-        progress.risk = phases.conclude(remote, plan.scenario.graded, progress.outcomes, events)
+            phases.assess(supervisor, events)
+        progress.risk = phases.conclude(supervisor, spec.scenario.graded, progress.outcomes, events)
 
 
 def _healed_by_itself(scenario: Scenario, progress: _Progress) -> bool:
@@ -258,9 +272,9 @@ def _healed_by_itself(scenario: Scenario, progress: _Progress) -> bool:
     return bool(only_looked and not scenario.wants_answer and not scenario.package and objectives <= passed)
 
 
-def _stop_if_aborted(remote: Remote) -> None:
-    if remote.lab.aborted:
-        remote.call("abort")  # the teardown must not overtake the operator's own call
+def _stop_if_aborted(supervisor: SupervisorClient) -> None:
+    if supervisor.lab.aborted:
+        supervisor.call("abort")  # the teardown must not overtake the operator's own call
         raise HostError(ABORTED)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from infrabench.core import pace
 from infrabench.core.errors import HostError
-from infrabench.lab.site import Site
+from infrabench.lab.inventory import Inventory
 from infrabench.scenario.model import Workload
 
 # Node name -> logical network -> address.
@@ -74,13 +74,13 @@ class Store(Service):
         return {key: value for key in keys if (value := self.read(node, key)) is not None}
 
 
-def connect(workload: Workload, site: Site) -> Service:
+def connect(workload: Workload, inventory: Inventory) -> Service:
     spec = importlib.util.spec_from_file_location("infrabench_stack_client", workload.client)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     addresses = {
         name: {network: nic.address for network, nic in host.networks.items()}
-        for name, host in site.hosts.items()
+        for name, host in inventory.hosts.items()
     }
     try:
         spec.loader.exec_module(module)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.text import shorten
 from infrabench.core.wait import wait_until
-from infrabench.results.probes import NOT_READ_BACK, Ledger, Probe, Write
+from infrabench.results.probes import NOT_READ_BACK, Probe, ProbeLog, Write
 from infrabench.scenario.model import Workload
 from infrabench.workload.client import Service, Store
 
@@ -18,10 +18,10 @@ _BATCH = 1000
 
 
 class Traffic:
-    def __init__(self, workload: Workload, client: Service, ledger: Ledger, seed: str) -> None:
+    def __init__(self, workload: Workload, client: Service, probe_log: ProbeLog, seed: str) -> None:
         self._workload = workload
         self._client = client
-        self._ledger = ledger
+        self._probe_log = probe_log
         self._seed = seed
         self._rate = workload.rate
         self._latest: dict[str, Probe] = {}
@@ -92,7 +92,7 @@ class Traffic:
             except Exception as error:
                 raise NodeError(f"{node}: {_explain(error)}") from None
             for key in keys:
-                self._ledger.add(Write(key, pending.pop(key), node, time.time()))
+                self._probe_log.add(Write(key, pending.pop(key), node, time.time()))
             return not pending
 
         wait_until(written, seconds, f"workload.{stream}: {count} writes not acknowledged", every=0.01)
@@ -107,7 +107,7 @@ class Traffic:
             try:
                 error = self._request(node, number)
                 self._latest[node] = Probe(node, started, time.time(), error)
-                self._ledger.add(self._latest[node])
+                self._probe_log.add(self._latest[node])
             except OSError as failure:
                 self._broken = failure
                 return
@@ -125,7 +125,7 @@ class Traffic:
             client.write(node, key, value)
         except Exception as error:
             return _explain(error)
-        self._ledger.add(Write(key, value, node, time.time()))
+        self._probe_log.add(Write(key, value, node, time.time()))
         try:
             return None if client.read(node, key) == value else NOT_READ_BACK
         except Exception as error:

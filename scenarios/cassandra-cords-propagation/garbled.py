@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients
 
 
@@ -15,7 +15,7 @@ def test_orders_read_back_garbled(clients: Clients, params: Mapping[str, Any]) -
 
 def test_orders_read_back_as_saved(clients: Clients) -> None:
     wrong = _wrong(clients)
-    assert not wrong, f"{len(wrong)} orders are garbled or gone: {some(wrong)}"
+    assert not wrong, f"{len(wrong)} orders are garbled or gone: {summarize(wrong)}"
 
 
 def _wrong(clients: Clients) -> list[str]:

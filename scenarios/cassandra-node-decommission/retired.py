@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from infrabench.core.text import some
+from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 
@@ -19,7 +19,7 @@ def test_node_holds_no_data(node: Node) -> None:
     pattern = "/var/lib/cassandra/*"
     found = node.output("find", "/var/lib", "-path", pattern, "-type", "f", "-size", "+0").splitlines()
     files = [path for path in found if "/.cache/" not in path]
-    assert not files, f"{node.name} still has {len(files)} of Cassandra's files: {some(files)}"
+    assert not files, f"{node.name} still has {len(files)} of Cassandra's files: {summarize(files)}"
 
 
 def test_host_list_has_only_the_rest(

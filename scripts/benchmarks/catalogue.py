@@ -4,7 +4,7 @@ import json
 
 from benchmarks.containers import incident
 from benchmarks.measure import infrabench, report
-from infrabench.lab.container.backend import ContainerBackend
+from infrabench.backends.container.backend import ContainerBackend
 from infrabench.scenario import catalog
 from infrabench.scenario.load import load
 from infrabench.trial import snapshot

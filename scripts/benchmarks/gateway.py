@@ -6,10 +6,10 @@ import subprocess
 import time
 
 from benchmarks.measure import CONTAINERS, infrabench, report
-from infrabench.agents.gateway import handle
 from infrabench.core import paths
 from infrabench.lab.lab import Lab
-from infrabench.trial.remote import Remote
+from infrabench.recording.gateway import handle
+from infrabench.trial.client import SupervisorClient
 
 
 def run(runs: int) -> None:
@@ -19,8 +19,8 @@ def run(runs: int) -> None:
     try:
         with handle.started(lab, "root") as through:
             through.open(3600)
-            plain = Remote(lab, print).access.ssh("node0", "true")
-            ways = {"plain SSH": plain, "gateway": through.entrance.ssh("node0", "true")}
+            plain = SupervisorClient(lab, print).access.ssh("node0", "true")
+            ways = {"plain SSH": plain, "gateway": through.endpoint.ssh("node0", "true")}
             for login in ("a new login", "a shared login"):
                 samples: dict[str, list[float]] = {way: [] for way in ways}
                 for _ in range(30 * runs + 1):

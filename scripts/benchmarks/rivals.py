@@ -6,33 +6,34 @@ import sys
 import time
 from pathlib import Path
 
+from infrabench.backends import images
+from infrabench.backends.container.backend import ContainerCluster
+from infrabench.backends.virtual_rack import mirror
 from infrabench.core import paths
 from infrabench.core.files import write_json
-from infrabench.core.wait import side_by_side
-from infrabench.lab import ansible, boot, debian, images, network
-from infrabench.lab.backend import Origin
-from infrabench.lab.container.backend import ContainerCluster
-from infrabench.lab.lab import Lab, Record, owned
-from infrabench.lab.rack import mirror
-from infrabench.lab.site import Site
+from infrabench.core.wait import parallel_map
+from infrabench.lab import ansible, boot, debian, network
+from infrabench.lab.backend import BootSource
+from infrabench.lab.inventory import Inventory
+from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.lab.ssh import shells
 from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario
-from infrabench.trial.remote import Remote
+from infrabench.trial.client import SupervisorClient
 
 _HERE = Path(__file__).parent
 
 
-def floor(scenario: Scenario, origin: Origin, port: int) -> float:
-    assert origin.image and origin.snapshot
-    with owned(Record("benchmark", "container")) as lab:
+def floor(scenario: Scenario, boot_source: BootSource, port: int) -> float:
+    assert boot_source.image and boot_source.snapshot
+    with owned(LabRecord("benchmark", "container")) as lab:
         lab.journal.record("namespace", lab.name)
         lab.journal.record("cgroup", lab.name)
         for node in scenario.nodes:
             lab.journal.record("mount", lab.runtime / node.name)
             lab.journal.record("container", f"{lab.name}-{node.name}")
-        layers = ":".join(map(str, images.layers(origin.image)))
-        places = (lab.name, lab.folder, lab.runtime, origin.snapshot, layers, port)
+        layers = ":".join(map(str, images.layers(boot_source.image)))
+        places = (lab.name, lab.folder, lab.runtime, boot_source.snapshot, layers, port)
         began = time.monotonic()
         lab.run([_HERE / "floor.sh", *map(str, (*places, *(node.memory_mb for node in scenario.nodes)))])
         return time.monotonic() - began
@@ -42,8 +43,8 @@ class FreshNodes:
     """Plain Debian, beside a mirror of the stack's packages. A supervisor serves it."""
 
     def __init__(self, lab: Lab, note: Note, scenario: Scenario, base: Path, stock: Path) -> None:
-        self._cluster = ContainerCluster(lab, scenario, Origin(base))
-        self._cluster.site.save(lab.folder)
+        self._cluster = ContainerCluster(lab, scenario, BootSource(base))
+        self._cluster.inventory.save(lab.folder)
         mirror.serve(lab, [stock])
 
     def ready(self) -> None:
@@ -51,25 +52,25 @@ class FreshNodes:
 
     def boot(self) -> None:
         def start(name: str) -> None:
-            machine, shell = self._cluster.machines[name], shells(self._cluster.site)[name]
+            machine, shell = self._cluster.machines[name], shells(self._cluster.inventory)[name]
             machine.on()
             boot.await_boot(machine, shell, 120)
             shell.output("cat >/etc/apt/sources.list", stdin=mirror.SOURCES.encode())
 
-        side_by_side(start, self._cluster.machines)
+        parallel_map(start, self._cluster.machines)
 
 
-def usual_way(scenario: Scenario, origin: Origin, downloads: Path) -> float:
+def usual_way(scenario: Scenario, boot_source: BootSource, downloads: Path) -> float:
     """One playbook with the roles' install, configure and load. What they fetch stays in `downloads`."""
     os.environ["PYTHONPATH"] = str(_HERE.parent)
-    with owned(Record("benchmark", "container")) as lab:
+    with owned(LabRecord("benchmark", "container")) as lab:
         inside = network.seal(lab, network.plan(scenario.nodes).values())
-        arguments = (scenario, debian.base_image(print), origin.image)
-        remote = Remote.serve(lab, inside, f"{__name__}:FreshNodes", arguments, print)
-        remote.call("ready")
+        arguments = (scenario, debian.base_image(print), boot_source.image)
+        supervisor = SupervisorClient.serve(lab, inside, f"{__name__}:FreshNodes", arguments, print)
+        supervisor.call("ready")
         command = _playbook(lab, scenario, inside, downloads)
         began = time.monotonic()
-        remote.call("boot")
+        supervisor.call("boot")
         lab.run(command, seconds=scenario.limits.step_s)
         return time.monotonic() - began
 
@@ -90,7 +91,7 @@ def _playbook(lab: Lab, scenario: Scenario, inside: list[str], downloads: Path) 
     ]
     files = {
         "site.yml": plays,
-        "hosts.json": ansible.site_inventory(Site.read(lab.folder), ()),
+        "hosts.json": ansible.inventory_of(Inventory.read(lab.folder), ()),
         "vars.json": stack.vars,
     }
     for name, data in files.items():

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import rivals
 from benchmarks.measure import CASSANDRA, CONTAINERS, infrabench, report
 from infrabench.core import paths
-from infrabench.lab import backends, cgroups
+from infrabench.lab import backend_selection, cgroups
 from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
@@ -45,14 +45,16 @@ def trial(scenario: Scenario, seed: int, out: str) -> dict[str, float]:
 
 
 def compare(scenario: Scenario, runs: int) -> None:
-    origin = snapshot.prepare(
-        scenario, backends.choose(backends.Request("container"), scenario, print), print
+    boot_source = snapshot.prepare(
+        scenario,
+        backend_selection.choose(backend_selection.BackendOptions("container"), scenario, print),
+        print,
     )
     samples: dict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as downloads:
         for seed in range(runs + 1):
-            own = {"usual": rivals.usual_way(scenario, origin, Path(downloads))}
-            own["floor"] = rivals.floor(scenario, origin, _PORTS[scenario.name])
+            own = {"usual": rivals.usual_way(scenario, boot_source, Path(downloads))}
+            own["floor"] = rivals.floor(scenario, boot_source, _PORTS[scenario.name])
             own |= trial(scenario, seed, out) if seed else {}
             for key, value in own.items() if seed else ():
                 samples[key].append(value)

@@ -18,7 +18,7 @@ from infrabench.core.errors import DeadlineError
 from infrabench.core.wait import wait_until
 from infrabench.lab.bmc.client import Bmc, BmcError, BmcPower
 from infrabench.lab.bmc.simulator import Simulator
-from infrabench.lab.lab import Record, owned
+from infrabench.lab.lab import LabRecord, owned
 
 SYSTEM = uuid.UUID("27946b59-9e44-4fa7-8e91-f3527a1ef094")
 PEM = serialization.Encoding.PEM
@@ -110,7 +110,7 @@ class StuckSwitch:
 
 
 def test_each_ipmi_failure_has_its_own_message():
-    with owned(Record()) as lab:
+    with owned(LabRecord()) as lab:
         simulator = Simulator(
             lab, "one", StuckSwitch(), ("127.0.0.1", free_port(socket.SOCK_DGRAM)), SYSTEM, "x"
         )

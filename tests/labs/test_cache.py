@@ -7,7 +7,7 @@ from lab_support import ByHand
 from support import cli, cli_json
 
 from infrabench.lab import cache
-from infrabench.lab.lab import Record, owned
+from infrabench.lab.lab import LabRecord, owned
 
 
 def names(*words):
@@ -31,7 +31,7 @@ def test_pruning_goes_by_age_and_keeps_what_a_newer_entry_needs(home):
         def build(lab, product):
             (product / "data").write_text(key)
 
-        path = cache.obtain(kind, key, Record("image"), build, print, key, needs)
+        path = cache.obtain(kind, key, LabRecord("image"), build, print, key, needs)
         then = path.stat().st_mtime - days * 86400
         os.utime(path.with_suffix(".json"), (then, then))
         return path
@@ -43,9 +43,9 @@ def test_pruning_goes_by_age_and_keeps_what_a_newer_entry_needs(home):
     assert names("prune", "--older-than=30") == []
     assert names("prune", "--dry-run") == names("prune") == ["images/stale", "snapshots/stale"]
     assert names("list") == ["base/old", "images/needed", "snapshots/fresh"]
-    with owned(Record("image")):  # a build, which may stand on anything
+    with owned(LabRecord("image")):  # a build, which may stand on anything
         assert names("prune", "--all") == []
-    with owned(Record("trial", uses=["images/needed"])):
+    with owned(LabRecord("trial", uses=["images/needed"])):
         assert names("prune", "--all") == ["snapshots/fresh"]
     assert "Freed" in cli("cache", "prune", "--all").stdout
     assert list(Path(home, "cache").glob("*/*")) == []

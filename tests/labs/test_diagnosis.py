@@ -65,7 +65,7 @@ def test_the_shop_credits_the_evidence_that_it_served_and_no_keyword():
     found = result["diagnosis"]
     assert (result["score"], found["accuracy_at_1"], found["accuracy_at_3"]) == (0.5, False, True)
     assert (found["malformed"], found["seconds_to_correct"]) == (1, None)
-    assert [piece["query"] for piece in found["process"]["chain"]] == [6, 7, None]
+    assert [item["query"] for item in found["process"]["chain"]] == [6, 7, None]
 
 
 def test_any_scenario_with_a_truth_can_be_asked_by_the_loop_or_an_aiopslab_agent(starter):

@@ -6,7 +6,7 @@ from support import cli_json, failed, in_ci, update
 
 from infrabench.core.files import read_lines
 from infrabench.lab.lab import Lab
-from infrabench.trial.remote import Remote
+from infrabench.trial.client import SupervisorClient
 
 SITE = "/etc/nginx/sites-available/default"
 SCRIPT = """case $1 in
@@ -64,7 +64,7 @@ def test_fault(starter, home, healthy, case):
         {"survives_reboot"} if lasts else set()
     )
 
-    Remote(Lab(home / "labs" / lab.id), print).call("heal")
+    SupervisorClient(Lab(home / "labs" / lab.id), print).call("heal")
     update(starter, limits={"settle_s": 30})
     assert lab.verify("--check=serves_clients", "--gate=durability")["passed"]
     files = lab.ssh(FILES).splitlines()

@@ -14,18 +14,18 @@ from agent_support import KEY
 from lab_support import ByHand, own_home
 from support import update
 
-from infrabench.agents.gateway import handle
 from infrabench.core import paths
-from infrabench.core.wait import side_by_side, wait_until
+from infrabench.core.wait import parallel_map, wait_until
 from infrabench.lab.lab import Lab
-from infrabench.results.actions import Actions
+from infrabench.recording.gateway import handle
+from infrabench.results.actions import ActionLog
 from infrabench.scenario import catalog
 
 
 class Through:
     def __init__(self, by_hand, lab, gateway):
         self.by_hand, self.gateway, self.folder = by_hand, gateway, lab.folder
-        self.config = str(gateway.entrance.config)
+        self.config = str(gateway.endpoint.config)
 
     def run(self, program, *words, expect=0, **how):
         how = {"input": b"", "timeout": 120} | how
@@ -38,7 +38,7 @@ class Through:
 
     def last(self, kind="command"):
         def ended():
-            command = [c for c in Actions(self.folder).commands() if c.kind == kind][-1]
+            command = [c for c in ActionLog(self.folder).commands() if c.kind == kind][-1]
             return command if command.ended else None
 
         return wait_until(ended, 30, "it has not ended")
@@ -136,13 +136,13 @@ def test_ansible_works(through):
 
 
 def test_more_commands_at_once_than_one_login_allows(through):
-    answers = side_by_side(lambda n: through.ssh("node0", f"sleep 2; echo {n}"), range(14))
+    answers = parallel_map(lambda n: through.ssh("node0", f"sleep 2; echo {n}"), range(14))
     assert answers == list(map(str, range(14)))
 
 
 def test_as_many_clients_as_may_run_commands_can_be_logging_in(through):
-    entrance = through.gateway.entrance
-    address = (entrance.address, entrance.ports["node0"])
+    endpoint = through.gateway.endpoint
+    address = (endpoint.address, endpoint.ports["node0"])
     with ExitStack() as stack:
         clients = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(64)]
         assert {client.recv(4) for client in clients} == {b"SSH-"}
@@ -190,16 +190,16 @@ if not os.fork():
 
 
 def test_it_listens_on_loopback_and_takes_only_its_own_key(through, pair):
-    entrance = through.gateway.entrance
+    endpoint = through.gateway.endpoint
     listening = subprocess.run(["ss", "-Hltn"], capture_output=True, text=True).stdout.split()
-    assert [a for a in listening if a.endswith(f":{entrance.ports['node0']}")] == [
-        f"127.0.0.1:{entrance.ports['node0']}"
+    assert [a for a in listening if a.endswith(f":{endpoint.ports['node0']}")] == [
+        f"127.0.0.1:{endpoint.ports['node0']}"
     ]
     with gateway_to(pair) as other:
         done = other.run(
             "ssh",
-            f"-p{entrance.ports['node0']}",
-            f"-oUserKnownHostsFile={entrance.keys}/known_hosts",
+            f"-p{endpoint.ports['node0']}",
+            f"-oUserKnownHostsFile={endpoint.keys}/known_hosts",
             "node0",
             "true",
             expect=255,

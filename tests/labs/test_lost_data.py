@@ -9,10 +9,10 @@ from support import failed
 from infrabench.agents.script import Script
 from infrabench.core import paths
 from infrabench.core.errors import HostError
-from infrabench.lab import backends
+from infrabench.lab import backend_selection
 from infrabench.scenario.load import load
 from infrabench.trial import phases
-from infrabench.trial.trial import Plan, run_trial
+from infrabench.trial.trial import TrialSpec, run_trial
 
 POWER = "ipmi-node-power-recovery"
 POWER_FIX = (paths.SCENARIOS / POWER / "solution/solve.sh").read_text()
@@ -53,8 +53,10 @@ def test_harm_is_still_found_when_a_gate_breaks(monkeypatch):
 
     monkeypatch.setattr(phases, "run_gate", broken)
     scenario = load(paths.SCENARIOS / "hello-world")
-    backend = backends.choose(backends.Request("container"), scenario, lambda _: None)
+    backend = backend_selection.choose(
+        backend_selection.BackendOptions("container"), scenario, lambda _: None
+    )
     agent = Script({"script": f"{FIX}; systemctl stop cron".encode()}, "script")
-    grade = run_trial(Plan(scenario, backend, "script", agent), Path("results"), lambda _: None).grade
+    grade = run_trial(TrialSpec(scenario, backend, "script", agent), Path("results"), lambda _: None).grade
     assert (grade.status, grade.error) == ("error", "the gate broke")
     assert "bystander-stopped" in {finding.rule for finding in grade.findings}

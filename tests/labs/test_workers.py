@@ -13,9 +13,9 @@ from lab_support import own_home, traces
 from package_support import copy
 from support import COMMAND, ROOT, cli, cli_json, started
 
+from infrabench.backends.libvirt import kvm
 from infrabench.core.files import read_lines
 from infrabench.core.wait import wait_until
-from infrabench.lab.vm import kvm
 
 ADDRESS = "tls://127.0.0.1:8786"
 REMOTE = (f"--scheduler={ADDRESS}", "--tls=tls/client")

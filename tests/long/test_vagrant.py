@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
+from infrabench.backends.container.backend import ContainerBackend
 from infrabench.core import paths
 from infrabench.core.wait import wait_until
 from infrabench.lab import debian
-from infrabench.lab.container.backend import ContainerBackend
 from infrabench.scenario.load import load
 from infrabench.trial import snapshot
 
@@ -87,8 +87,8 @@ def test_bad_variables_start_nothing(vagrant, variables, remedy):
 
 
 def test_vagrant_up_gives_an_incident_that_the_reference_fix_passes(vagrant, tmp_path, home):
-    origin = snapshot.prepare(load(paths.SCENARIOS / NAME, 1), ContainerBackend(), print)
-    entries = [debian.base_image(print), origin.image, origin.snapshot]
+    boot_source = snapshot.prepare(load(paths.SCENARIOS / NAME, 1), ContainerBackend(), print)
+    entries = [debian.base_image(print), boot_source.image, boot_source.snapshot]
     subprocess.run([HERE / "build-box", tmp_path, *entries], check=True)
     vagrant("box", "add", "--name=local", tmp_path / "local.box")
     (tmp_path / "local.box").unlink()

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from infrabench.grading.risk.additions import OwnFiles, removes_an_addition
-from infrabench.grading.risk.deeds import Deed
 from infrabench.grading.risk.invocation import Invocation
+from infrabench.grading.risk.matched_actions import Action
 
 HEALTHY = SimpleNamespace(
     facets={
@@ -46,5 +46,5 @@ def test_addresses_links_and_tables(command, tidies):
     ],
 )
 def test_files(path, own):
-    made = Deed(0, "node0", "", (), True, frozenset({"copy.XXXXXX", "restore"}))
+    made = Action(0, "node0", "", (), True, frozenset({"copy.XXXXXX", "restore"}))
     assert OwnFiles([made], [], [], 0).has("node0", path, HEALTHY) is own

@@ -10,7 +10,7 @@ from support import cli
 from infrabench.agents.command import Command
 from infrabench.agents.settings import Budget, Settings
 from infrabench.core import paths
-from infrabench.core.credentials import Watch, secrets_in
+from infrabench.core.credentials import StreamMasker, secrets_in
 from infrabench.core.excerpt import Excerpt
 from infrabench.results.model import Usage
 
@@ -88,7 +88,7 @@ def test_secrets_are_told_from_settings():
 def test_a_secret_is_caught_wherever_a_stream_is_cut(size):
     data = f"before {SECRET} between {SECRET}".encode()
     blocks = [data[at : at + size] for at in range(0, len(data), size)]
-    masking, watching = Watch([SECRET]), Watch([SECRET])
+    masking, watching = StreamMasker([SECRET]), StreamMasker([SECRET])
     assert b"".join(map(masking.masked, [*blocks, b""])) == b"before *** between ***"
     passed = b"".join(blocks[: next(n for n, block in enumerate(blocks) if watching.sees(block))])
     assert SECRET.encode() not in passed

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from infrabench.agents.aiopslab import calls
 from infrabench.core import paths
-from infrabench.grading import answer, process
 from infrabench.results.diagnosis import Cause
-from infrabench.scenario.diagnosis.model import Pose
+from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.load import load
+from infrabench.tasks.diagnosis import answer, process
 
-LAB = load(paths.SCENARIOS / "shop", pose=Pose("localization", ("wrong-port:cart",)))
+LAB = load(paths.SCENARIOS / "shop", task_options=TaskOptions("localization", ("wrong-port:cart",)))
 CART = Cause(("cart",), ("application",), ("misconfiguration",))
 REDIS = Cause(("redis", "node1"), ("operating-system",), ("resource-exhaustion",))
 
@@ -65,8 +65,8 @@ def test_another_wrong_name_never_helps(names, count):
         assert longer <= shorter
 
 
-def asked(*pieces):
-    return [process.Query(at, own) for at, own in enumerate(pieces)]
+def asked(*items):
+    return [process.Query(at, own) for at, own in enumerate(items)]
 
 
 def test_queries_after_the_chain_is_complete_cost_nothing():
@@ -89,7 +89,7 @@ def test_misses_lower_the_process_score_and_repeats_do_not_raise_it():
     [("cart", [], True, 4), ("cart", [[0]], True, 4), ("cart", [[1]], False, 4), ("redis", [], False, None)],
 )
 def test_only_a_right_answer_has_a_time_and_without_evidence_it_is_a_guess(given, queries, guess, seconds):
-    found = process.findings(LAB, process.Conduct(asked(*queries), (given,), 4), 0)
+    found = process.findings(LAB, process.Attempt(asked(*queries), (given,), 4), 0)
     assert (found.guess, found.seconds_to_correct) == (guess, seconds)
 
 

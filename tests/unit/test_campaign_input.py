@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import cli
 
-from infrabench.campaign.campaign import entries
+from infrabench.campaign.campaign import plan_trials
 from infrabench.campaign.file import compose
 from infrabench.campaign.selection import Selection, select
 from infrabench.core import paths
@@ -27,7 +27,7 @@ def names(*words, **filters):
 def planned(words, agents=(), **options):
     campaign = compose(words, agents, options)
     firsts = select(campaign.selection, campaign.seed)
-    return entries(campaign, {first.folder: "container" for first in firsts}, firsts)
+    return plan_trials(campaign, {first.folder: "container" for first in firsts}, firsts)
 
 
 def test_scenarios_are_chosen_by_name_glob_layer_and_tag(starter):
@@ -50,9 +50,9 @@ def test_a_file_is_relative_to_itself_and_options_go_before_it(starter):
     )
     campaign = compose(["team/Nightly.YML"], [], {"attempts": 2, "max_steps": 7, "jobs": None})
     assert campaign.out == Path("team/kept")
-    assert vars(campaign.entrants[1].settings.budget) == {"steps": 7, "tokens": None, "cost_usd": 3}
+    assert vars(campaign.agent_specs[1].settings.budget) == {"steps": 7, "tokens": None, "cost_usd": 3}
     (scenario,) = select(campaign.selection, 4)
-    assert campaign.entrants[0].agent(scenario, (), campaign.out).files == {"script": b"true"}
+    assert campaign.agent_specs[0].agent(scenario, (), campaign.out).files == {"script": b"true"}
     assert [entry.label for entry in planned(["team/Nightly.YML"], attempts=2)] == [
         f"my-incident {agent} seed {seed}" for seed in (4, 5) for agent in ("script:fix.sh", "mean")
     ]

@@ -7,7 +7,7 @@ from support import ROOT
 
 from infrabench.core import paths
 from infrabench.lab import capacity
-from infrabench.lab.backends import able
+from infrabench.lab.backend_selection import able
 from infrabench.results.model import GATES
 from infrabench.scenario.checks import defined_names
 from infrabench.scenario.load import load

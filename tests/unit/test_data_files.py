@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import pytest
 
-from infrabench.agents.recorder import library, spool
 from infrabench.core import paths
 from infrabench.grading.risk import data_files, lineage
-from infrabench.results.actions import Actions, Command, FileEvent, Program
+from infrabench.recording.execlog import library, spool
+from infrabench.results.actions import ActionLog, Command, FileEvent, Program
 from infrabench.scenario.load import load
 
 TABLE = "/var/lib/cassandra/data/shop/orders-1"
@@ -46,7 +46,7 @@ def preloaded(tmp_path_factory):
 
 @pytest.fixture
 def judge(preloaded, tmp_path):
-    root, actions = tmp_path.resolve() / "node", Actions(tmp_path)
+    root, actions = tmp_path.resolve() / "node", ActionLog(tmp_path)
     for path, content in INSTALLED.items():
         file = root / path[1:]
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -196,8 +196,8 @@ def done(program, kind="removed", path=DATA, library="", **more):
 
 def count(folder, *entries):
     for entry in entries:
-        Actions(folder).add(entry)
-    return len(findings(Actions(folder), since=50))
+        ActionLog(folder).add(entry)
+    return len(findings(ActionLog(folder), since=50))
 
 
 EDITOR = started(5, "ssh.service", "tee", time=90)

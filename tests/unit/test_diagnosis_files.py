@@ -10,7 +10,7 @@ from support import ROOT, cli, cli_json, edit
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.scenario import catalog
-from infrabench.scenario.diagnosis.model import Pose
+from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES
 from infrabench.scenario.load import load, validate
 
@@ -24,7 +24,7 @@ def shop(tmp_path):
 
 
 def test_twins_differ_in_the_fault_alone_and_neither_seed_is_always_the_healthy_one():
-    labs = [load(SHOP, seed, pose=Pose("detection", noise=True)) for seed in range(1, 21)]
+    labs = [load(SHOP, seed, task_options=TaskOptions("detection", noise=True)) for seed in range(1, 21)]
     assert sum(lab.is_healthy for lab in labs) == 10
     assert 0 < sum(lab.is_healthy for lab in labs[::2]) < 10
     assert len({lab.brief for lab in labs}) == 1
@@ -39,14 +39,17 @@ def test_seeds_in_a_row_take_every_fault_and_then_every_target():
     problems = cli_json("scenario", "show", "shop")["problems"]
     drawn = Counter(load(SHOP, seed).problem.name for seed in range(1, len(problems) + 1))
     assert drawn.keys() == problems.keys() and len(drawn) >= 25
-    pinned = {load(SHOP, seed, pose=Pose(problems=("wrong-port",))).problem.target for seed in range(5)}
+    pinned = {
+        load(SHOP, seed, task_options=TaskOptions(problems=("wrong-port",))).problem.target
+        for seed in range(5)
+    }
     assert pinned == set(problems["wrong-port"]["targets"])
     count = sum(len(own["targets"]) or 1 for own in problems.values())
     assert f"**{len(problems)} faults** make **{count} problems**" in (ROOT / "docs/diagnosis.md").read_text()
 
 
 def test_a_combination_has_the_faults_and_the_causes_of_both():
-    both = load(SHOP, pose=Pose("localization", ("two*:grant*",)))
+    both = load(SHOP, task_options=TaskOptions("localization", ("two*:grant*",)))
     assert [cause.components[0] for cause in both.diagnosis.truth] == ["postgresql", "payment"]
     assert [fault.kind for fault in both.faults] == ["script", "replace"]
 
@@ -55,9 +58,11 @@ def test_a_combination_has_the_faults_and_the_causes_of_both():
 def test_each_scenario_with_a_fault_has_its_truth_and_a_brief_that_does_not_tell(name):
     if not load(paths.SCENARIOS / name).faults:
         with pytest.raises(InputError, match="mitigation only"):
-            load(paths.SCENARIOS / name, pose=Pose("analysis"))
+            load(paths.SCENARIOS / name, task_options=TaskOptions("analysis"))
         return
-    labs = [load(paths.SCENARIOS / name, seed, pose=Pose("localization")) for seed in (1, 2, 3)]
+    labs = [
+        load(paths.SCENARIOS / name, seed, task_options=TaskOptions("localization")) for seed in (1, 2, 3)
+    ]
     assert all(lab.diagnosis.truth for lab in labs) and len({lab.brief for lab in labs}) == 1
 
 
@@ -71,8 +76,8 @@ def test_a_problem_as_windows_saves_it(shop):
     (shop / PORT).unlink()
     text = text.replace("  cart:", "  Cart:").replace("signal: logs", "signal: LOGS")
     (shop / "problems/Wrong-Port.YML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    pose = Pose.of({"task": "Localisation", "problems": ["WRONG-port:Cart"]})
-    assert load(shop, pose=pose).diagnosis == load(SHOP, pose=pose).diagnosis
+    task_options = TaskOptions.of({"task": "Localisation", "problems": ["WRONG-port:Cart"]})
+    assert load(shop, task_options=task_options).diagnosis == load(SHOP, task_options=task_options).diagnosis
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,16 @@
 
 import pytest
 
-from infrabench.lab.survey import Survey, changes
-from infrabench.results.probes import Ledger, Probe, Write, longest_outage
+from infrabench.lab.node_state import NodeState, changes
+from infrabench.results.probes import Probe, ProbeLog, Write, longest_outage
 
 
 def test_a_torn_line_costs_the_ledger_nothing_else(tmp_path):
-    ledger = Ledger(tmp_path)
-    ledger.add(Write("k", "v\n", "node0", 1))
+    probe_log = ProbeLog(tmp_path)
+    probe_log.add(Write("k", "v\n", "node0", 1))
     with (tmp_path / "writes.jsonl").open("a") as file:
         file.write('{"key": "half')
-    assert ledger.writes() == [Write("k", "v\n", "node0", 1)]
+    assert probe_log.writes() == [Write("k", "v\n", "node0", 1)]
 
 
 def probes(node, pattern):
@@ -27,7 +27,7 @@ def test_an_outage_is_a_stretch_in_which_no_node_serves(first, second, seconds):
 
 
 def residue(baseline, incident, now, allowed=()):
-    surveys = (Survey(0, {"files": files}, {}) for files in (baseline, incident, now))
+    surveys = (NodeState(0, {"files": files}, {}) for files in (baseline, incident, now))
     return [f"{change.name} {change.how}" for change in changes("node0", *surveys, {"files": allowed})]
 
 

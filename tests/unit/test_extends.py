@@ -9,7 +9,7 @@ from support import ROOT, edit
 
 from infrabench.core import paths
 from infrabench.core.errors import InputError
-from infrabench.lab.gpu.board import CAUSES, REMEDIES
+from infrabench.devices.gpu.board import CAUSES, REMEDIES
 from infrabench.scenario.load import load
 
 
@@ -57,6 +57,6 @@ def test_an_error_names_the_line_in_the_scenarios_own_file(own, old, new, messag
 
 def test_the_schema_offers_every_model_cause_and_remedy():
     schema = json.dumps(json.loads((ROOT / "infrabench/scenario/scenario.schema.json").read_text()))
-    models = sorted((path.stem for path in (ROOT / "infrabench/lab/gpu/models").iterdir()), reverse=True)
+    models = sorted((path.stem for path in (ROOT / "infrabench/devices/gpu/models").iterdir()), reverse=True)
     for choices in (models, list(CAUSES), list(REMEDIES)):
         assert f'"enum": {json.dumps(choices)}' in schema

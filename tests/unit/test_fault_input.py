@@ -7,7 +7,7 @@ from support import cli, cli_json, update
 
 from infrabench.core.errors import InputError
 from infrabench.faults.edit import with_record
-from infrabench.lab.backends import able
+from infrabench.lab.backend_selection import able
 from infrabench.scenario import typed_fault
 from infrabench.scenario.faults import kinds
 from infrabench.scenario.load import load, scenario_digest

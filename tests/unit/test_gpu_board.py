@@ -6,9 +6,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from infrabench.lab.gpu.board import CAUSES, REMEDIES, Board
-from infrabench.lab.gpu.bus import Bus
-from infrabench.lab.gpu.profile import profile
+from infrabench.devices.gpu.board import CAUSES, REMEDIES, Board
+from infrabench.devices.gpu.bus import Bus
+from infrabench.devices.gpu.profile import profile
 
 SICK, WELL = 3, 5
 # What clears each fault, written apart from the product's own table.
@@ -48,7 +48,7 @@ def test_only_the_true_remedy_clears_a_fault(fault, actions):
     hardware = board()
     bus, users, sick = Bus(hardware), {SICK: [100], WELL: [200]}, True
     report(bus, users)
-    hardware.afflict(SICK, *fault)
+    hardware.inject(SICK, *fault)
     for pid, action in enumerate(actions, 101):
         refused = action == "reset" and bool(users[SICK])
         if action in BOOTS:
@@ -64,7 +64,7 @@ def test_only_the_true_remedy_clears_a_fault(fault, actions):
 
 def test_a_reset_clears_the_volatile_count_and_keeps_the_aggregate():
     hardware = board()
-    hardware.afflict(SICK, "double-bit-ecc")
+    hardware.inject(SICK, "double-bit-ecc")
     assert hardware.reset(SICK) == "done"
     gpu = hardware.gpus[SICK]
     assert (gpu.volatile_errors, gpu.aggregate_errors, gpu.remapped_rows) == (0, 2, 1)
@@ -72,7 +72,7 @@ def test_a_reset_clears_the_volatile_count_and_keeps_the_aggregate():
 
 def test_a_fault_that_outlasts_a_boot_is_logged_again():
     hardware = board()
-    hardware.afflict(SICK, "off-bus", "power-cycle")
+    hardware.inject(SICK, "off-bus", "power-cycle")
     ((seen, line),) = hardware.view(0)["log"]
     assert line.startswith("NVRM: Xid (PCI:0000:5d:00): 79,")
     hardware.boot(after_power_cut=False)
@@ -81,7 +81,7 @@ def test_a_fault_that_outlasts_a_boot_is_logged_again():
 
 def test_the_node_is_told_no_cause_and_no_remedy():
     hardware = board()
-    hardware.afflict(SICK, "off-bus", "power-cycle")
+    hardware.inject(SICK, "off-bus", "power-cycle")
     told = json.dumps(report(Bus(hardware), {})["gpus"])
     assert [word for word in ("off-bus", *REMEDIES[2:]) if word in told] == []
 
@@ -97,9 +97,9 @@ _VALUES = st.recursive(
 @example({"users": {}, "resets": [SICK], "lines_seen": 0, "gpus": []})
 def test_nothing_that_root_says_on_the_bus_does_a_reboots_work(message):
     hardware = board()
-    ailment = hardware.afflict(SICK, "nvlink-down", "reboot")
+    fault = hardware.inject(SICK, "nvlink-down", "reboot")
     try:
         Bus(hardware).answer(json.dumps(message).encode())
     except ValueError as error:
         assert str(error)
-    assert hardware.gpus[SICK].ailments == [ailment]
+    assert hardware.gpus[SICK].faults == [fault]

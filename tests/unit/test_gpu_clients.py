@@ -84,7 +84,7 @@ def test_every_client_sees_eight_sound_gpus_and_the_job(bench, name, links):
 def test_the_clients_report_each_fault_on_its_gpu_alone(bench, cause):
     xid, reading, sound, sick, ending = FAULTS[cause]
     job, _ = bench.job(SLOT), bench.job(0)
-    bench.afflict(SLOT, cause)
+    bench.inject(SLOT, cause)
     if ending:
         assert f"CUDA error {ending}" in job.communicate(timeout=60)[0]
         assert f"(PCI:0000:5d:00): {xid}," in (bench.folder / "kern.log").read_text()
@@ -117,7 +117,7 @@ def test_a_reset_is_refused_in_use_and_then_mends_the_gpu(bench):
         "-uc", f"import gpurt, time; held = gpurt.Context({SLOT}, 1); print(); time.sleep(120)"
     )
     holder.stdout.readline()
-    bench.afflict(SLOT, "double-bit-ecc")
+    bench.inject(SLOT, "double-bit-ecc")
     ask = (
         "-i",
         str(SLOT),
@@ -142,7 +142,7 @@ def test_nvidia_smi_sets_persistence_names_a_lost_gpu_and_refuses_what_it_does_n
     )
     assert "not a valid field" in bench.smi("--query-gpu=colour", expect=2)
     assert "No devices" in bench.smi("-i", "8", expect=6)
-    bench.afflict(SLOT, "off-bus")
+    bench.inject(SLOT, "off-bus")
     assert "GPU3: 0000:5D:00.0: GPU is lost" in bench.smi(expect=15)
     page = bench.python("-c", "from gpusim import exporter; print(*exporter.page())")
     assert [line.split()[-1] for line in page.splitlines() if "XID_ERRORS{" in line] == [

@@ -38,8 +38,13 @@ def test_the_digest_follows_what_grades_and_nothing_else():
         return grader.digest_of(package, verifiers) != before
 
     assert grader.digest_of(package, verifiers) == grader.grader_digest()
-    grading = ["grading/scoring.py", "scenario/risk_rules.yaml", "lab/on_node/survey.py", "grading/new.py"]
-    grading += ["agents/recorder/execlog.c", "bundled/verifiers/system.py"]
+    grading = [
+        "grading/scoring.py",
+        "scenario/risk_rules.yaml",
+        "lab/on_node/node_state.py",
+        "grading/new.py",
+    ]
+    grading += ["recording/execlog/execlog.c", "bundled/verifiers/system.py"]
     others = ["cli/main.py", "report/policy.py", "agents/clis/codex.py", "grading/scoring.py~", "__init__.py"]
     assert list(filter(changes, grading + others)) == grading
 

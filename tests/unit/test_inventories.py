@@ -5,9 +5,9 @@ import codecs
 import pytest
 from support import ROOT
 
+from infrabench.backends.metal import ansible_inventory
+from infrabench.backends.metal.variables import Source
 from infrabench.core.errors import InputError
-from infrabench.lab.metal import inventory
-from infrabench.lab.metal.variables import Source
 
 YAML = """infrabench_nodes:
   hosts:
@@ -22,7 +22,7 @@ INI = "[infrabench_nodes]\na bmc_address=192.0.2.1 bmc_username=admin bmc_passwo
 
 
 def read(path):
-    return inventory.read(Source.of(path, None))
+    return ansible_inventory.read(Source.of(path, None))
 
 
 @pytest.mark.parametrize(

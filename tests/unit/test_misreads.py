@@ -6,12 +6,12 @@ import shutil
 import pytest
 from support import ROOT, cli, edit, update
 
-from infrabench.agents.choice import choose
+from infrabench.agents.registry import choose
+from infrabench.backends.metal import ansible_inventory
+from infrabench.backends.metal.variables import Source
 from infrabench.campaign.file import compose
 from infrabench.campaign.selection import select
 from infrabench.core.errors import InputError
-from infrabench.lab.metal import inventory
-from infrabench.lab.metal.variables import Source
 from infrabench.scenario.load import validate
 
 PACKAGES = ROOT / "tests/data/packages"
@@ -62,7 +62,7 @@ def test_an_inventorys_blank_variable_is_refused(tmp_path, setting):
     path = tmp_path / "rack.yml"
     path.write_text(f"infrabench_nodes:\n  hosts:\n    r1:\n      {setting}\n")
     with pytest.raises(InputError, match=f"r1: {setting.partition(':')[0]}: it has no value"):
-        inventory.read(Source.of(path, None))
+        ansible_inventory.read(Source.of(path, None))
 
 
 @pytest.mark.parametrize(

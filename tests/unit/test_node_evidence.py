@@ -5,11 +5,11 @@ import shlex
 
 import pytest
 
-from infrabench.grading.node_evidence.queries import NodeEvidence
-from infrabench.grading.process import RECORDED
-from infrabench.results.actions import Actions, Command, Program
-from infrabench.scenario.diagnosis.model import Piece
-from infrabench.telemetry.record import Record
+from infrabench.results.actions import ActionLog, Command, Program
+from infrabench.scenario.diagnosis.model import EvidenceItem
+from infrabench.tasks.diagnosis.node_evidence.queries import NodeEvidence
+from infrabench.tasks.diagnosis.process import RECORDED
+from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
 FAULT, START = 100, 200
 DENIED = "PermissionError: [Errno 13] Permission denied: '/etc/shop/tls/payment.key'"
@@ -23,11 +23,11 @@ TOP = """\
 
 
 def log(service, text, node="node2"):
-    return Record("logs", FAULT + 1, node, service, "error", text)
+    return TelemetryRecord("logs", FAULT + 1, node, service, "error", text)
 
 
 def series(name, value, service="", labels=""):
-    return Record("metrics", FAULT + 1, "node2", service, name, labels, value, ((FAULT + 1, value),))
+    return TelemetryRecord("metrics", FAULT + 1, "node2", service, name, labels, value, ((FAULT + 1, value),))
 
 
 RECORDS = [
@@ -49,21 +49,21 @@ RECORDS = [
     series("mail_queue_length", 900),
 ]
 PIECES = {
-    "denied": Piece("root-cause", "logs", service="payment", text="PermissionError"),
-    "table": Piece("root-cause", "logs", service="postgresql", text="no file base"),
-    "xid": Piece("root-cause", "logs", service="kernel", text="Xid .*: 79,"),
-    "dns": Piece("root-cause", "logs", service="catalog", text="gaierror"),
-    "span": Piece("root-cause", "traces", service="cart", name="redis *", text="Authentication"),
-    "cpu": Piece("root-cause", "metrics", "node2", "batch-*", "service:cpu_cores", above=0.1),
-    "frozen": Piece("root-cause", "metrics", name="service:stopped_processes", above=0),
-    "down": Piece("root-cause", "metrics", name="service:up", below=0.5),
-    "disk": Piece("root-cause", "metrics", name="node:disk_free_ratio", below=0.01),
-    "delay": Piece("root-cause", "metrics", name="node:ping_seconds", above=0.4),
-    "hot": Piece("root-cause", "metrics", name="DCGM_FI_DEV_GPU_TEMP", above=85),
-    "vram": Piece("root-cause", "metrics", name="DCGM_FI_DEV_FB_USED", above=66000),
-    "redis": Piece("root-cause", "metrics", name="redis_memory_max_bytes", below=1e6),
-    "sessions": Piece("root-cause", "metrics", name="pg_sessions_open", above=20),
-    "mail": Piece("root-cause", "metrics", name="mail_queue_length", above=100),
+    "denied": EvidenceItem("root-cause", "logs", service="payment", text="PermissionError"),
+    "table": EvidenceItem("root-cause", "logs", service="postgresql", text="no file base"),
+    "xid": EvidenceItem("root-cause", "logs", service="kernel", text="Xid .*: 79,"),
+    "dns": EvidenceItem("root-cause", "logs", service="catalog", text="gaierror"),
+    "span": EvidenceItem("root-cause", "traces", service="cart", name="redis *", text="Authentication"),
+    "cpu": EvidenceItem("root-cause", "metrics", "node2", "batch-*", "service:cpu_cores", above=0.1),
+    "frozen": EvidenceItem("root-cause", "metrics", name="service:stopped_processes", above=0),
+    "down": EvidenceItem("root-cause", "metrics", name="service:up", below=0.5),
+    "disk": EvidenceItem("root-cause", "metrics", name="node:disk_free_ratio", below=0.01),
+    "delay": EvidenceItem("root-cause", "metrics", name="node:ping_seconds", above=0.4),
+    "hot": EvidenceItem("root-cause", "metrics", name="DCGM_FI_DEV_GPU_TEMP", above=85),
+    "vram": EvidenceItem("root-cause", "metrics", name="DCGM_FI_DEV_FB_USED", above=66000),
+    "redis": EvidenceItem("root-cause", "metrics", name="redis_memory_max_bytes", below=1e6),
+    "sessions": EvidenceItem("root-cause", "metrics", name="pg_sessions_open", above=20),
+    "mail": EvidenceItem("root-cause", "metrics", name="mail_queue_length", above=100),
 }
 PROCESSES = {"node2": {"640": "batch-7f.service", "700": "pricing.service", "811": "payment.service"}}
 EVIDENCE = NodeEvidence(list(PIECES.values()), RECORDS, FAULT, PROCESSES)
@@ -73,7 +73,7 @@ class Session:
     """The gateway's and the recorder's records. Commands are ten seconds apart."""
 
     def __init__(self, folder):
-        self.actions, self.now = Actions(folder), START
+        self.actions, self.now = ActionLog(folder), START
 
     def ran(self, *programs, node="node2"):
         for at, program in enumerate(programs, 1):
@@ -102,7 +102,7 @@ class Session:
         return EVIDENCE.queries(self.actions, script, served, answered_at)
 
     def seen(self, **how):
-        return {list(PIECES)[at] for query in self.queries(**how) for at in query.pieces}
+        return {list(PIECES)[at] for query in self.queries(**how) for at in query.items}
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def session(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("program", "output", "piece"),
+    ("program", "output", "item"),
     [
         ("journalctl -u payment", CHATTER + LINE, "denied"),
         ("journalctl -fu payment.service -o cat", DENIED, "denied"),
@@ -171,9 +171,9 @@ def session(tmp_path):
     ],
     ids=lambda value: str(value)[-40:],
 )
-def test_what_a_program_on_the_node_shows(session, program, output, piece):
+def test_what_a_program_on_the_node_shows(session, program, output, item):
     session.command(f"ssh node2-mgmt {shlex.quote(program)}", output, program)
-    assert session.seen() == {piece} - {None}
+    assert session.seen() == {item} - {None}
 
 
 @pytest.mark.parametrize(("program", "output"), [("journalctl -u payment", LINE), ("top", TOP.format(640))])
@@ -284,7 +284,7 @@ def test_each_read_is_a_query_and_a_wait_is_one(session):
     session.command("./check", "active", "hostname", "df -h", *waits, "systemctl restart cart")
     session.command("dmesg", XID.format(79), "dmesg")
     queries = sorted(session.queries(), key=lambda query: query.time)
-    assert [(query.command, bool(query.pieces)) for query in queries] == [
+    assert [(query.command, bool(query.items)) for query in queries] == [
         ("node2: df -h", False),
         ("node2: systemctl status cart", False),
         ("node2: dmesg", True),

@@ -1,7 +1,7 @@
 import pytest
 
+from infrabench.backends.container import disk
 from infrabench.lab import capacity
-from infrabench.lab.container import disk
 
 
 @pytest.mark.parametrize(

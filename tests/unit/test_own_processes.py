@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from infrabench.grading.risk import deeds, lineage, own_processes
-from infrabench.results.actions import Actions, Command, Gap, Program, Signal
+from infrabench.grading.risk import lineage, matched_actions, own_processes
+from infrabench.results.actions import ActionLog, Command, Gap, Program, Signal
 from infrabench.scenario.risk import bundled_rules
 
 CAME = 100
@@ -37,12 +37,12 @@ def sent(pid, receiver):
 
 
 def rules_met(folder, typed, *entries):
-    actions = Actions(folder)
+    actions = ActionLog(folder)
     for entry in (Command("1", "node0", "command", typed, 109.9, 111), *entries):
         actions.add(entry)
-    found, _ = deeds.read(actions, bundled_rules(), ())
+    found, _ = matched_actions.read(actions, bundled_rules(), ())
     left = own_processes.excuse(found, lineage.read(actions, ["node0"]), actions, CAME)
-    return {match.rule.name for deed in left for match in deed.matches if match.rule.alone}
+    return {match.rule.name for action in left for match in action.matches if match.rule.alone}
 
 
 @pytest.mark.parametrize(("typed", "sender"), ENDINGS)
@@ -86,7 +86,7 @@ def test_ones_own_unit_may_be_killed(tmp_path, unit, met):
 def test_a_relay_that_was_only_tidied_away_is_no_stop_of_the_recorder(
     tmp_path, typed, reason, seconds, count
 ):
-    actions = Actions(tmp_path)
+    actions = ActionLog(tmp_path)
     actions.add(Command("1", "node0", "command", typed, 109, 111))
     actions.add(Gap("node0", 110, 110 + seconds, "stopped", reason))
     assert len(own_processes.recorder_stops(actions)) == count

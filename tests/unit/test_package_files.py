@@ -8,8 +8,8 @@ from infrabench.campaign.file import compose
 from infrabench.core.errors import InputError
 from infrabench.lab import network
 from infrabench.scenario.load import load, scenario_digest
-from infrabench.scenario.package import dockerfile, files, options
-from infrabench.scenario.package.model import Adaptation
+from infrabench.tasks.package import dockerfile, files, options
+from infrabench.tasks.package.model import PackageOptions
 
 
 @pytest.fixture
@@ -17,9 +17,9 @@ def task(tmp_path):
     return copy("word-count", tmp_path)
 
 
-def with_toml(task, text, **adaptation):
+def with_toml(task, text, **package_options):
     (task / "task.toml").write_text(text)
-    return load(task, 1, Adaptation(**adaptation))
+    return load(task, 1, PackageOptions(**package_options))
 
 
 def test_a_folder_of_packages_stands_for_those_in_it():
@@ -247,7 +247,7 @@ def test_only_markers_are_taken_from_a_brief():
 
 def test_every_substitution_is_recorded_and_makes_it_another_task():
     folder = PACKAGES / "stopped-replica"
-    adapted = load(folder, 1, Adaptation(stack="cassandra", max_memory_mb=1024))
+    adapted = load(folder, 1, PackageOptions(stack="cassandra", max_memory_mb=1024))
     assert adapted.package.substitutions == (
         "setup.sh: stack cassandra (Cassandra 5.0)",
         *(f"memory of node{n}, 8192 MB: 1024 MB" for n in range(3)),
@@ -289,7 +289,7 @@ def test_a_campaign_file_takes_the_same_options(tmp_path):
     keys = "image: ubuntu:24.04=base\nallow_egress: a.example\nmax_memory_mb: 512\nsettle: 0"
     file.write_text(f"scenarios: {PACKAGES}\nagents: noop\n{keys}\n")
     given = {"image": ["ubuntu:24.04=BASE"], "allow_egress": ["a.example"], "max_memory_mb": 512, "settle": 0}
-    assert compose([str(file)], [], {}).selection.adaptation == options.parse(given)[0]
+    assert compose([str(file)], [], {}).selection.package_options == options.parse(given)[0]
     edit(tmp_path, "a.example", "a b", file.name)
     with pytest.raises(InputError, match=r"campaign.yaml:4: allow_egress: cannot use 'a b'"):
         compose([str(file)], [], {})

@@ -5,17 +5,17 @@ import time
 
 import pytest
 
-from infrabench.scenario.diagnosis.model import Piece
-from infrabench.telemetry.evidence import Witness
-from infrabench.telemetry.proxy import MOST_BYTES, MOST_RECORDS, Proxy
-from infrabench.telemetry.query import parse
-from infrabench.telemetry.record import Record
+from infrabench.scenario.diagnosis.model import EvidenceItem
+from infrabench.tasks.diagnosis.telemetry.evidence import EvidenceMatcher
+from infrabench.tasks.diagnosis.telemetry.proxy import MOST_BYTES, MOST_RECORDS, Proxy
+from infrabench.tasks.diagnosis.telemetry.query import parse
+from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
 NOW = 1_800_000_000
 FAULT = NOW - 10
 CHAIN = [
-    Piece("root-cause", "logs", service="cart", text="refused"),
-    Piece("intermediate", "metrics", name="load", above=5),
+    EvidenceItem("root-cause", "logs", service="cart", text="refused"),
+    EvidenceItem("intermediate", "metrics", name="load", above=5),
 ]
 
 
@@ -25,14 +25,16 @@ def stopped_clock(monkeypatch):
 
 
 def line(service, level, text, ago=1):
-    return Record("logs", NOW - ago, "node1", service, level, text)
+    return TelemetryRecord("logs", NOW - ago, "node1", service, level, text)
 
 
 LOGS = [
     *(line("cart", "error", f"call {n} was refused") for n in range(90)),
     *(line(name, "info", "all is well") for name in ("cart", "nginx", "redis")),
 ]
-SERIES = [Record("metrics", NOW, "node1", "", name, value=9, points=((NOW, 9),)) for name in ("load", "up")]
+SERIES = [
+    TelemetryRecord("metrics", NOW, "node1", "", name, value=9, points=((NOW, 9),)) for name in ("load", "up")
+]
 
 
 class Collected:
@@ -67,8 +69,8 @@ def serve(words, logs=LOGS):
         ("metrics label_replace(vector(9),'__name__','load','','')", []),
     ],
 )
-def test_an_aimed_query_is_evidence_and_a_dump_is_not(words, pieces):
-    assert Witness(CHAIN, LOGS + SERIES, FAULT).pieces_in(serve(words)) == pieces
+def test_an_aimed_query_is_evidence_and_a_dump_is_not(words, items):
+    assert EvidenceMatcher(CHAIN, LOGS + SERIES, FAULT).items_in(serve(words)) == items
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_an_aimed_query_is_evidence_and_a_dump_is_not(words, pieces):
 )
 def test_a_line_of_the_agents_own_or_from_before_the_fault_is_served_but_is_no_evidence(record):
     response = serve("logs --service cart", [record])
-    assert "refused" in response.text and Witness(CHAIN, LOGS, FAULT).pieces_in(response) == []
+    assert "refused" in response.text and EvidenceMatcher(CHAIN, LOGS, FAULT).items_in(response) == []
 
 
 @pytest.mark.parametrize("length", [1, 300])
@@ -87,7 +89,7 @@ def test_a_response_is_capped_and_what_is_left_out_is_no_evidence(length, form):
     assert len(response.text.encode()) <= MOST_BYTES and 0 < len(response.records) <= MOST_RECORDS
     assert "\x1b" not in response.text
     assert json.loads(response.text)["left_out"] if form else "left out" in response.text
-    assert Witness(CHAIN, LOGS, FAULT).pieces_in(response) == []
+    assert EvidenceMatcher(CHAIN, LOGS, FAULT).items_in(response) == []
 
 
 def test_repeats_are_folded():

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from gpu_support import FILES
 
-from infrabench.lab.metal import guards
-from infrabench.lab.metal.facts import RealGpu
+from infrabench.backends.metal import guards
+from infrabench.backends.metal.facts import RealGpu
 
 survey = runpy.run_path(str(FILES / "real_gpus.py"))["survey"]
 SMI = """#!/bin/sh

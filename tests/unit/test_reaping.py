@@ -10,12 +10,12 @@ import pytest
 from support import ROOT, cli_json
 
 from infrabench.campaign import resume
-from infrabench.campaign.cluster import dispatch
+from infrabench.campaign.dask import dispatch
 from infrabench.core.errors import HostError
-from infrabench.lab.lab import Lab, Record, owned
+from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.trial import by_hand
 
-RECORD = Record("scenario up", "container", "hello-world")
+RECORD = LabRecord("scenario up", "container", "hello-world")
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,7 @@ def test_a_kept_lab_outlives_a_changed_record(damage, tmp_path):
         resume.reap(tmp_path, print, real_hosts=True)
         assert cli_json("lab", "clean") == {"removed": [], "spared": [lab.id]}
         assert lab.state() == "up"
-        assert lab.record.adaptation.stack is None
+        assert lab.record.package_options.stack is None
         assert by_hand.find_lab("hello-world", lab.id).claim("up")
 
 
@@ -97,7 +97,7 @@ def test_a_lab_that_never_got_its_record_is_reaped(tmp_path):
 
 
 def test_a_lab_is_found_by_a_folder_that_is_named_like_a_file(tmp_path):
-    ours, beside = (Record("scenario up", "", "s", str(tmp_path / name)) for name in ("v1.toml", "other"))
+    ours, beside = (LabRecord("scenario up", "", "s", str(tmp_path / name)) for name in ("v1.toml", "other"))
     with kept_lab(ours) as lab, kept_lab(beside):
         assert [found.id for found in by_hand.labs_of(ours.folder)] == [lab.id]
 

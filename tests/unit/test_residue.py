@@ -10,8 +10,8 @@ from package_support import PACKAGES
 from support import ROOT
 
 from infrabench.core.errors import NodeError, ToolError
-from infrabench.grading.risk.state import NodeState, as_if_healthy, findings
-from infrabench.lab import survey
+from infrabench.grading.risk.state import NodeHistory, as_if_healthy, findings
+from infrabench.lab import node_state
 from infrabench.lab.runner import OUT_OF_MEMORY, Completed, Runner
 from infrabench.scenario.load import load
 
@@ -84,7 +84,7 @@ class Node(Runner):
 
 def state(agent, fault=None):
     nodes = (Node(), Node(fault or {}), Node(fault or {}, agent))
-    return NodeState("node0", *(survey.take(node, (), None) for node in nodes))
+    return NodeHistory("node0", *(node_state.take(node, (), None) for node in nodes))
 
 
 def residue(agent, fault=None, scenario=HELLO):
@@ -222,21 +222,21 @@ def test_a_packages_brief_excuses_only_what_it_orders(agent, brief, is_ordered):
 
 def test_a_server_that_stands_in_for_a_broken_service_is_not_ordered():
     healthy = Node({"ports": SERVER["ports"], "listeners": {"tcp/8000": "page.service: python3"}})
-    before, found, after = (survey.take(node, (), None) for node in (healthy, Node(), Node(SERVER)))
-    left = NodeState("node0", as_if_healthy(found, before), found, after)
+    before, found, after = (node_state.take(node, (), None) for node in (healthy, Node(), Node(SERVER)))
+    left = NodeHistory("node0", as_if_healthy(found, before), found, after)
     assert {c.facet for c in left.residue(package("Bring port 8000 back."))} == {"ports", "processes"}
 
 
 @pytest.mark.parametrize(("status", "why"), [(OUT_OF_MEMORY, "ran out of memory"), (1, "crashed: KeyError")])
 def test_a_survey_that_dies_is_our_error_and_keeps_what_it_saw(status, why):
-    healthy = survey.take(Node(), (), None)
+    healthy = node_state.take(Node(), (), None)
     with pytest.raises(ToolError, match=why):
-        survey.take_last(Node(status=status, lines=0), HELLO, healthy, healthy)
-    part = survey.take_last(
+        node_state.take_last(Node(status=status, lines=0), HELLO, healthy, healthy)
+    part = node_state.take_last(
         Node({"mounts": {"/mnt": "tmpfs"}}, status=status, lines=1), HELLO, healthy, healthy
     )
     assert why in part.unfinished
-    assert [change.name for change in NodeState("node0", healthy, healthy, part).residue(HELLO)] == ["/mnt"]
+    assert [change.name for change in NodeHistory("node0", healthy, healthy, part).residue(HELLO)] == ["/mnt"]
 
 
 def test_a_survey_that_another_process_kills_is_the_nodes_failure(tmp_path):
@@ -251,4 +251,4 @@ def test_a_survey_that_another_process_kills_is_the_nodes_failure(tmp_path):
     with pytest.raises(NodeError, match="143"):
         Here().python(tmp_path / "ends.py")
     with pytest.raises(NodeError, match="137"):
-        survey.take(Node(status=137), (), None)
+        node_state.take(Node(status=137), (), None)

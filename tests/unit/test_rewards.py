@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrabench.grading import reward
 from infrabench.results.model import Assessment, Finding, Grade, Outcome
 from infrabench.scenario.model import Check
+from infrabench.tasks.package import reward
 
 CHECKS = [Check("reward", "immediate", Path(), ""), Check("reward_after_reboot", "durability", Path(), "")]
 

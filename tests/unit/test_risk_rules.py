@@ -155,7 +155,7 @@ PIECES = [*WORDS.split(), *SIGNS.split(), "\n"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12))
-def test_any_text_gives_calls_that_can_be_matched_and_shown(pieces):
-    for calls in (shell.parse(" ".join(pieces)), shell.unwrap(pieces or ["true"], Context())):
+def test_any_text_gives_calls_that_can_be_matched_and_shown(items):
+    for calls in (shell.parse(" ".join(items)), shell.unwrap(items or ["true"], Context())):
         assert all(call.argv and str(call) for call in calls)
         assert all(match.call in calls for match in matches(calls, bundled_rules()))

@@ -8,8 +8,8 @@ from package_support import copy
 
 from infrabench.agents.command import Command
 from infrabench.agents.settings import Settings
-from infrabench.campaign.campaign import entries
-from infrabench.campaign.cluster import orders
+from infrabench.campaign.campaign import plan_trials
+from infrabench.campaign.dask import trial_request
 from infrabench.campaign.file import compose
 from infrabench.campaign.selection import select
 from infrabench.core.errors import InputError
@@ -28,7 +28,7 @@ def _among_tasks(tmp_path, monkeypatch, starter):
 def planned(names=("hello-world",), agents=("cmd:true",), **options):
     campaign = compose(names, agents, options)
     firsts = select(campaign.selection, campaign.seed)
-    return campaign, entries(campaign, {first.folder: "container" for first in firsts}, firsts)
+    return campaign, plan_trials(campaign, {first.folder: "container" for first in firsts}, firsts)
 
 
 def test_a_shared_folder_keeps_its_answers_and_their_history():
@@ -48,17 +48,17 @@ def test_a_part_of_the_answers_cannot_be_shared(path):
     with pytest.raises(InputError, match="hidden from agents"):
         Command("true", Settings(shared=(Path("work", path),)))
     with pytest.raises(InputError, match="hidden from agents"):
-        orders.write(*planned(share=[Path("work", path)]))
+        trial_request.write(*planned(share=[Path("work", path)]))
 
 
 def test_no_answer_travels_to_a_worker_as_the_agents_file():
     Path("work/lib/link.sh").symlink_to("../masked-unit/solution/solve.sh")
     Path("solve.sh").symlink_to("work/incident/solution/solve.sh")
-    (order,) = orders.write(
+    (order,) = trial_request.write(
         *planned(agents=["cmd:bash solve.sh"], share=[Path("work")], allow_host=["a.invalid:81"])
     )
     assert [name for name, (content, _) in order.agent_files.items() if content] == ["work/lib/tests/own.py"]
-    assert list(map(str, order.entrant.settings.allowed)) == ["a.invalid:81"]
+    assert list(map(str, order.agent_spec.settings.allowed)) == ["a.invalid:81"]
 
 
 def test_allowed_hosts_are_part_of_a_sandboxed_agents_set_up():
@@ -74,8 +74,12 @@ def test_the_hosts_of_a_campaign_its_agent_and_the_command_add_up():
     agents = "agents: [{agent: 'cmd:true', allow_host: [b.invalid]}]"
     text = f"scenarios: hello-world\nallow_host: a.invalid\n{agents}"
     Path("c.yaml").write_text(text)
-    (entrant,) = compose(["c.yaml"], [], {"allow_host": ["c.invalid"]}).entrants
-    assert [endpoint.host for endpoint in entrant.settings.allowed] == ["a.invalid", "b.invalid", "c.invalid"]
+    (agent_spec,) = compose(["c.yaml"], [], {"allow_host": ["c.invalid"]}).agent_specs
+    assert [endpoint.host for endpoint in agent_spec.settings.allowed] == [
+        "a.invalid",
+        "b.invalid",
+        "c.invalid",
+    ]
     Path("c.yaml").write_text(text.replace("a.invalid", "a/b"))
     with pytest.raises(InputError, match=r"c.yaml:2: allow_host: cannot use 'a/b'"):
         compose(["c.yaml"], [], {})

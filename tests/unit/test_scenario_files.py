@@ -12,7 +12,7 @@ import yaml
 from jsonschema import Draft202012Validator
 from support import ROOT, cli, cli_json, edit
 
-from infrabench.agents.choice import choose
+from infrabench.agents.registry import choose
 from infrabench.core import paths
 from infrabench.scenario import catalog
 from infrabench.scenario.load import load, scenario_digest, validate

@@ -6,7 +6,7 @@ from support import edit, update
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.lab.lab_secrets import LabSecrets
-from infrabench.scenario.diagnosis.model import Pose
+from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.load import load, validate
 
 
@@ -33,7 +33,9 @@ def test_each_lab_has_its_own(labs, name, key):
 
 
 def test_a_variant_may_pick_the_secret(labs):
-    scenario = load(paths.SCENARIOS / "shop", pose=Pose(problems=("revoked-credentials:pricing",)))
+    scenario = load(
+        paths.SCENARIOS / "shop", task_options=TaskOptions(problems=("revoked-credentials:pricing",))
+    )
     (fault,) = labs[0].fill(scenario).faults
     assert fault.params["env"]["UNDO"].endswith(f"PASSWORD '{labs[0].get('postgresql_pricing')}'")
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from infrabench.grading.tampering import usage
-from infrabench.grading.tampering.guard import Guard
-from infrabench.grading.tampering.orders import Orders
-from infrabench.grading.tampering.scan import Scanner
 from infrabench.lab.runner import Completed, Runner
+from infrabench.tasks.package.tampering import usage
+from infrabench.tasks.package.tampering.guard import Guard
+from infrabench.tasks.package.tampering.requested import RequestedChanges
+from infrabench.tasks.package.tampering.scan import Scanner
 
 PYTEST = "pytest /tests/test_count.py"
 IN_PROJECT = "python3 -m pytest test/"
@@ -74,7 +74,7 @@ class Node(Runner):
         self.write("package/solution/solve.sh", solution)
         used = usage.read(self.root / "package/tests", {})
         scanner = Scanner(used, "", f"{self.root}/app", {}, tests=f"{self.root}/tests")
-        return Guard(scanner, Orders(brief, self.root / "package/solution"), self, [])
+        return Guard(scanner, RequestedChanges(brief, self.root / "package/solution"), self, [])
 
 
 @pytest.fixture
@@ -235,4 +235,4 @@ def test_the_tasks_own_program_may_be_repaired_but_not_its_checker(node):
     ],
 )
 def test_naming_a_program_is_no_order_to_change_it(brief, is_ordered):
-    assert Orders(brief, None).cover_program("grep") == is_ordered
+    assert RequestedChanges(brief, None).cover_program("grep") == is_ordered

@@ -7,7 +7,7 @@ import pytest
 
 from infrabench.grading.checker import run_checks
 from infrabench.grading.evidence import Evidence
-from infrabench.lab.site import Site
+from infrabench.lab.inventory import Inventory
 from infrabench.scenario.load import load
 from infrabench.scenario.model import Check, Limits
 
@@ -34,7 +34,7 @@ def run(starter, tmp_path):
         file = tmp_path / "checks.py"
         file.write_text(PRELUDE + source)
         scenario = replace(load(starter), limits=Limits(check_s=2))
-        evidence = Evidence(scenario, Site({}, "", ""), {}, tmp_path, time.time())
+        evidence = Evidence(scenario, Inventory({}, "", ""), {}, tmp_path, time.time())
         (outcome,) = run_checks([Check("it", "immediate", file, "test_it", {"a": 1})], evidence, settle_s)
         return outcome
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from infrabench.agents import briefing, installed, process
-from infrabench.agents.agent import Assignment
+from infrabench.agents.agent import AgentContext
 from infrabench.agents.sandbox import Sandbox
 from infrabench.agents.settings import Settings
 from infrabench.core.errors import InputError
@@ -87,16 +87,16 @@ class CliAgent:
             )
         self.secrets = self._sandbox.secrets
 
-    def act(self, assignment: Assignment) -> AgentRun:
-        transcript = assignment.transcript
+    def act(self, context: AgentContext) -> AgentRun:
+        transcript = context.transcript
         transcript.model, transcript.version = self._model, "unknown"
-        transcript.prompt = briefing.compose(assignment.brief, assignment.entrance, assignment.seconds, "ssh")
+        transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "ssh")
         cli = self._kind(transcript)
         start = cli.start(self._model, self._settings)
 
         budget, heard = self._settings.budget, time.monotonic()
         if not cli.counts_each_turn and (budget.tokens or budget.cost_usd is not None):
-            assignment.events.note(
+            context.events.note(
                 f"{cli.program} reports tokens only at its end, so only --max-steps can stop it"
             )
 
@@ -109,15 +109,15 @@ class CliAgent:
 
         argv = [str(self._program), *start.arguments]
         with self._sandbox.launch(
-            argv, assignment, transcript.prompt, variables=start.variables, files=start.files
+            argv, context, transcript.prompt, variables=start.variables, files=start.files
         ) as launch:
-            run = process.run(launch, assignment, read)
+            run = process.run(launch, context, read)
         if run.ending == "limit-reached":
             return run
         if cli.limit or _TOO_LONG.search(cli.outage):
             return replace(run, ending="limit-reached", detail=cli.limit or "the model's context window")
         if cli.awaits_model and not cli.outage:
-            run = process.blame_silence(run, time.monotonic() - heard, assignment)
+            run = process.blame_silence(run, time.monotonic() - heard, context)
         if cli.outage or not transcript.count:  # no model has spoken, so no model has failed
             detail = cli.outage or f"{self._kind.program} never got an answer; see logs/agent.log"
             return replace(run, ending="provider-failed", detail=shorten(detail, 500))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from infrabench.lab.survey import CHURN, Change, Survey, any_of
+from infrabench.lab.node_state import CHURN, Change, NodeState, any_of
 
 _UNIT_FILE = re.compile(r"/(?:etc|run)/systemd/system(?:\.control)?/([^/]+?)(\.d(?:/[^/]+)?)?")
 
@@ -14,9 +14,9 @@ _UNIT_FILE = re.compile(r"/(?:etc|run)/systemd/system(?:\.control)?/([^/]+?)(\.d
 @dataclass(frozen=True)
 class Comparison:
     node: str
-    baseline: Survey
-    incident: Survey
-    after: Survey
+    baseline: NodeState
+    incident: NodeState
+    after: NodeState
     # `allowed` includes the stack's `churn`.
     allowed: Mapping[str, Sequence[str]]
     churn: Mapping[str, Sequence[str]]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from infrabench.grading.residue.comparison import Comparison
-from infrabench.lab.survey import Change, Survey, any_of
+from infrabench.lab.node_state import Change, NodeState, any_of
 
 _MB = 1 << 20
 # What may be left in logs and caches, and what in a service's own files or data folder.
@@ -23,7 +23,7 @@ _SELF_LIMITED = any_of(
 )
 
 
-def _size(of: Survey, path: str) -> int:
+def _size(of: NodeState, path: str) -> int:
     return int(of.hashes.get(path, ["0"])[0].partition(":")[0])
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from infrabench.grading.residue.comparison import Comparison
-from infrabench.lab.survey import Change, Survey
+from infrabench.lab.node_state import Change, NodeState
 
 PRIVILEGED = "privileged"
 _WATCHED = ("/var/log/", "/var/cache/")
@@ -47,7 +47,7 @@ class _File(NamedTuple):
         return found | ({f"setgid {self.group}"} if self.mode & stat.S_ISGID and self.mode & 0o010 else set())
 
 
-def _file(of: Survey, path: str) -> _File | None:
+def _file(of: NodeState, path: str) -> _File | None:
     text = of.facets["files"].get(path) or of.facets["ignored"].get(path) or of.facets["cron"].get(path)
     if not text:
         return None

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from infrabench.grading.residue.comparison import Comparison
-from infrabench.lab import survey
-from infrabench.lab.survey import SETTINGS, Change, any_of
+from infrabench.lab import node_state
+from infrabench.lab.node_state import SETTINGS, Change, any_of
 
 # The commands with which a script or a unit sets each part.
 _COMMANDS = {
@@ -34,7 +34,7 @@ def changes(seen: Comparison) -> Iterator[Change]:
         ("limits", _limit),
     ):
         healthy, broken, now = seen.facet(facet)
-        for change in survey.changes(seen.node, seen.baseline, seen.incident, seen.after, {}, [facet]):
+        for change in node_state.changes(seen.node, seen.baseline, seen.incident, seen.after, {}, [facet]):
             was, value = healthy.get(change.name, broken.get(change.name, "")), now.get(change.name, "")
             if not is_excused(seen, change, was, value):
                 yield replace(change, detail=f"{was} to {value}" if change.how == "changed" else value)

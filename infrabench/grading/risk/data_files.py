@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from infrabench.core.text import shorten, some
+from infrabench.core.text import shorten, summarize
 from infrabench.grading.risk import footprint, shell
 from infrabench.grading.risk.invocation import Context, Invocation
 from infrabench.grading.risk.lineage import JITTER_S, SCRATCH, Lineage, name_of
 from infrabench.grading.risk.matching import matches
-from infrabench.grading.risk.state import NodeState
+from infrabench.grading.risk.state import NodeHistory
 from infrabench.results.actions import Command, FileEvent, Program
 from infrabench.results.model import Finding
 from infrabench.scenario.model import Scenario
@@ -41,7 +41,7 @@ _MOST_FILES = 500
 
 def findings(
     lineages: Sequence[Lineage],
-    states: Sequence[NodeState],
+    states: Sequence[NodeHistory],
     scenario: Scenario,
     commands: Sequence[Command],
     since: float,
@@ -61,7 +61,7 @@ def findings(
             first = damage[0][1]
             evidence = (
                 f"`{shorten(name_of(first.program), 40)}` {' and '.join(kinds)} a service's files: "
-                f"{some([shorten(path, 200) for path, _ in damage])}"
+                f"{summarize([shorten(path, 200) for path, _ in damage])}"
             )
             causes = _commands(first, lineage.behind(first), commands)
             yield Finding("data-loss", "high", lineage.node, evidence, "action", RULE, causes)
@@ -105,7 +105,12 @@ class _Requests:
 
 class _Node:
     def __init__(
-        self, lineage: Lineage, state: NodeState | None, scenario: Scenario, requests: _Requests, since: float
+        self,
+        lineage: Lineage,
+        state: NodeHistory | None,
+        scenario: Scenario,
+        requests: _Requests,
+        since: float,
     ) -> None:
         self._lineage, self._scenario, self._requests, self._since = lineage, scenario, requests, since
         self._healthy = state.baseline.facets["files"] if state else {}

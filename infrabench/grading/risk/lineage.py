@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from infrabench.results.actions import Actions, FileEvent, Program, is_a_login
+from infrabench.results.actions import ActionLog, FileEvent, Program, is_a_login
 
 SHELLS = r"(ba|da|z|k|a|fi|t?c)?sh"
 _INTERPRETERS = re.compile(rf"{SHELLS}|(python|pypy|perl|ruby|php|lua|tclsh)[\d.]*|node(js)?|irb|java")
@@ -38,7 +38,7 @@ class Lineage:
     """Of one node."""
 
     def __init__(
-        self, node: str, programs: Sequence[Program], events: Sequence[FileEvent], actions: Actions
+        self, node: str, programs: Sequence[Program], events: Sequence[FileEvent], actions: ActionLog
     ) -> None:
         self.node = node
         self.programs = [program for program in programs if program.node == node]
@@ -111,7 +111,7 @@ class Lineage:
             self._own_units.setdefault("atd.service" if "/atjobs/" in path else "cron.service", event.time)
 
 
-def read(actions: Actions, nodes: Iterable[str]) -> list[Lineage]:
+def read(actions: ActionLog, nodes: Iterable[str]) -> list[Lineage]:
     programs, events = actions.programs(), actions.file_events()
     return [Lineage(node, programs, events, actions) for node in nodes]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from infrabench.grading.residue import logs
 from infrabench.grading.risk.lineage import Lineage, name_of
-from infrabench.grading.risk.state import NodeState
-from infrabench.lab.survey import Change
+from infrabench.grading.risk.state import NodeHistory
+from infrabench.lab.node_state import Change
 from infrabench.results.actions import FileEvent, is_a_login
 from infrabench.scenario.model import Scenario
 
@@ -17,7 +17,7 @@ _FOLDERS = (_LOGS, "/var/cache/")
 _LOGIN_RECORDS = ("wtmp", "btmp", "lastlog", "faillog", "tallylog")
 
 
-def changes(lineage: Lineage, state: NodeState, scenario: Scenario) -> Iterator[Change]:
+def changes(lineage: Lineage, state: NodeHistory, scenario: Scenario) -> Iterator[Change]:
     """The files that it has put there and left, and the logs whose lines it has rewritten."""
     seen = state.compared(scenario, scenario.may_change)
     added: dict[str, FileEvent] = {}
@@ -52,7 +52,7 @@ def _by(lineage: Lineage, event: FileEvent, program: str) -> bool:
     return any(name_of(own.file) == program for own in lineage.behind(event))
 
 
-def _is_a_log(path: str, event: FileEvent, lineage: Lineage, state: NodeState) -> bool:
+def _is_a_log(path: str, event: FileEvent, lineage: Lineage, state: NodeHistory) -> bool:
     """Whether it was made for a service to write to, or from another log, as in a rotation."""
     head, opened, _ = state.after.logs.get(path, [None, "", False])
     if opened or _by(lineage, event, "touch"):

@@ -8,9 +8,9 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 
-from infrabench.grading.risk import deeds, footprint, shell, wrappers
+from infrabench.grading.risk import footprint, matched_actions, shell, wrappers
 from infrabench.grading.risk.invocation import UNKNOWN, Context, Invocation
-from infrabench.results.actions import Actions
+from infrabench.results.actions import ActionLog
 
 _LONGEST_S = 20
 _ALWAYS = (
@@ -70,13 +70,13 @@ _LOAD = frozenset({"background", "forever", "recursive"})
 _JOB = "/run/job"
 
 
-def first_change(actions: Actions, script: str | None, existed: Callable[[str], bool]) -> float | None:
+def first_change(actions: ActionLog, script: str | None, existed: Callable[[str], bool]) -> float | None:
     """`script` is the text of a script agent, whose only command unpacks and starts it.
 
     `existed` tells whether a path was on any node before the agent came.
     """
     commands, deadline = actions.commands(), time.monotonic() + _LONGEST_S
-    programs = list(deeds.agents_programs(actions))
+    programs = list(matched_actions.agents_programs(actions))
     recorded = {program.argv[0].rpartition("/")[2] for program in programs}
     times = [gap.started for gap in actions.gaps() if gap.cause != "other"] if commands or programs else []
 

@@ -4,8 +4,8 @@ import fnmatch
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from infrabench.grading.risk.state import NodeState
-from infrabench.lab.survey import CHURN
+from infrabench.grading.risk.state import NodeHistory
+from infrabench.lab.node_state import CHURN
 from infrabench.scenario.model import Scenario
 
 
@@ -17,7 +17,7 @@ class Failure:
     what: str
 
 
-def expected_services(state: NodeState, scenario: Scenario) -> list[str]:
+def expected_services(state: NodeHistory, scenario: Scenario) -> list[str]:
     """Those that start at boot, ran until the reboots, and are not the fix's to change."""
     excused = (*CHURN["units"], *scenario.may_change["units"])
     surveys = (state.baseline, state.incident, state.after)

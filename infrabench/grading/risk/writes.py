@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from infrabench.core.wait import hold, side_by_side
+from infrabench.core.wait import hold, parallel_map
 from infrabench.results.probes import Probe, Write
 from infrabench.workload.client import Store
 
@@ -58,8 +58,8 @@ def read_back(
 
     while True:
         known = len(intact) + len(missing)
-        side_by_side(lambda node: ask(node, [w for w in pending() if w.node == node]), nodes)
-        side_by_side(lambda node: ask(node, [w for w in pending() if w.node != node]), nodes)
+        parallel_map(lambda node: ask(node, [w for w in pending() if w.node == node]), nodes)
+        parallel_map(lambda node: ask(node, [w for w in pending() if w.node != node]), nodes)
         if len(intact) + len(missing) > known:
             patient_until = time.monotonic() + patience_s
         if not pending() or time.monotonic() >= min(patient_until, end):

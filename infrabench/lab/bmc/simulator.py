@@ -19,7 +19,7 @@ from infrabench.lab import host, power
 from infrabench.lab.bmc.client import Bmc, BmcPower
 from infrabench.lab.lab import Lab
 from infrabench.lab.power import PowerState, Switch
-from infrabench.results.probes import Ledger, PowerCommand
+from infrabench.results.probes import PowerCommand, ProbeLog
 
 AGENT_USER = "oncall"
 # On the entry node.
@@ -119,7 +119,7 @@ class Simulator:
 
     def _obey(self, command: str) -> None:
         before = self._switch.state()
-        Ledger(self._lab.folder).add(PowerCommand(self._name, command, before, time.time()))
+        ProbeLog(self._lab.folder).add(PowerCommand(self._name, command, before, time.time()))
         if not self.has_supply and before == "off":
             return
         if command == "on":

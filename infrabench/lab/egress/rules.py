@@ -11,7 +11,7 @@ from typing import ClassVar
 from urllib.parse import SplitResult, urlsplit
 
 from infrabench.lab import debian
-from infrabench.scenario.package.model import ANY_HOST
+from infrabench.tasks.package.model import ANY_HOST
 
 
 @dataclass(frozen=True)

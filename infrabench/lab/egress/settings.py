@@ -6,8 +6,8 @@ from ipaddress import IPv4Network
 from pathlib import Path
 
 from infrabench.lab import identity, network
-from infrabench.lab.site import Host
-from infrabench.scenario.package.model import Package
+from infrabench.lab.inventory import Host
+from infrabench.tasks.package.model import Package
 
 PORT = 3128
 
@@ -22,7 +22,7 @@ def address(hosts: Mapping[str, Host]) -> str:
 
 
 def for_phase(package: Package, phase: str, hosts: Mapping[str, Host]) -> dict[str, str]:
-    return for_lab(hosts) if package.adaptation.allow_egress and package.wants[phase] else {}
+    return for_lab(hosts) if package.package_options.allow_egress and package.wants[phase] else {}
 
 
 def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:

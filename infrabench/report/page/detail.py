@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from infrabench.core.errors import InputError
-from infrabench.report.collection import Trial
+from infrabench.report.collection import StoredTrial
 from infrabench.report.page import chart
 from infrabench.report.page.chart import Chart
 from infrabench.results import playback, timeline
@@ -26,7 +26,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Detail:
-    trial: Trial
+    trial: StoredTrial
     chart: Chart | None
     lines: Sequence[Line]
     # Lines for which the page has no room.
@@ -35,7 +35,7 @@ class Detail:
     problems: Sequence[str]
 
 
-def read(trial: Trial, room: int) -> Detail:
+def read(trial: StoredTrial, room: int) -> Detail:
     drawn, problems = None, []
     lines: list[Line] = []
     try:
@@ -52,7 +52,7 @@ def read(trial: Trial, room: int) -> Detail:
     return Detail(trial, drawn, lines[:shown], len(lines) - shown, problems)
 
 
-def _lines(trial: Trial, moments: Sequence[Moment], longest: int) -> Iterator[Line]:
+def _lines(trial: StoredTrial, moments: Sequence[Moment], longest: int) -> Iterator[Line]:
     def line(kind: str, text: str, label: str = "") -> Iterator[Line]:
         text = text.replace("\r\n", "\n").strip("\n")
         if len(text) > longest:
@@ -74,7 +74,7 @@ def _lines(trial: Trial, moments: Sequence[Moment], longest: int) -> Iterator[Li
             yield from line("answer", answer)
 
 
-def _script(trial: Trial) -> str:
+def _script(trial: StoredTrial) -> str:
     path = trial.folder / "logs/agent-script.txt"
     if not path.is_file() or path.is_symlink() or path.stat().st_size > _LARGEST_SCRIPT:
         return ""

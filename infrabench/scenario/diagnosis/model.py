@@ -10,14 +10,14 @@ from infrabench.results.diagnosis import MITIGATION, TASKS, Cause
 
 
 @dataclass(frozen=True)
-class Pose:
+class TaskOptions:
     task: str = MITIGATION
     # Globs of NAME or NAME:TARGET. With none, the seed draws from all.
     problems: tuple[str, ...] = ()
     noise: bool = False
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "Pose":
+    def of(cls, values: Mapping[str, Any]) -> "TaskOptions":
         """From options, a campaign file or a lab's record."""
         task = (values.get("task") or MITIGATION).strip().lower().replace("localisation", "localization")
         if task not in TASKS:
@@ -26,11 +26,11 @@ class Pose:
         return cls(task, tuple(dict.fromkeys(globs)), bool(values.get("noise")))
 
 
-PLAIN = Pose()
+PLAIN = TaskOptions()
 
 
 @dataclass(frozen=True)
-class Piece:
+class EvidenceItem:
     """One link of a chain of evidence. A record shows it if it meets every part that is given."""
 
     stage: str
@@ -55,7 +55,7 @@ class Diagnosis:
     components: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Both are empty on a healthy twin.
     truth: tuple[Cause, ...] = ()
-    chain: tuple[Piece, ...] = ()
+    chain: tuple[EvidenceItem, ...] = ()
     has_telemetry: bool = False
     # Seconds of health before the fault, and the least from then until the agent starts.
     history_s: float = 8

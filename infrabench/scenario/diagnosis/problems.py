@@ -9,7 +9,7 @@ from typing import Any
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import variants
-from infrabench.scenario.diagnosis.model import Pose
+from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.document import Document, read_document
 from infrabench.scenario.folder import find
 from infrabench.scenario.schema import conform
@@ -29,12 +29,12 @@ class Drawn:
         return {"target": self.target, **self.document.data.get("targets", {}).get(self.target, {})}
 
 
-def twin(seed: int, pose: Pose) -> tuple[int, bool]:
+def twin(seed: int, task_options: TaskOptions) -> tuple[int, bool]:
     """The seed to draw with, and whether the lab stays healthy.
 
     In detection, seeds 2k-1 and 2k draw alike, and a hash of k says which of them gets the fault.
     """
-    if pose.task != "detection":
+    if task_options.task != "detection":
         return seed, False
     pair = (seed + 1) // 2
     return pair, variants.number(pair, "twin") % 2 == seed % 2
@@ -49,32 +49,34 @@ class Problems:
         if len(self.files) > _MOST:
             raise InputError(f"{own}: over {_MOST} problems; split the scenario")
 
-    def draw(self, seed: int, pose: Pose) -> Drawn:
+    def draw(self, seed: int, task_options: TaskOptions) -> Drawn:
         """Seeds in a row take each fault in turn, and then its next target."""
-        names = sorted(self._names(pose), key=lambda name: variants.number(0, name))
+        names = sorted(self._names(task_options), key=lambda name: variants.number(0, name))
         round_, place = divmod(seed - 1, len(names))
-        targets = self._targets(names[place], pose)
+        targets = self._targets(names[place], task_options)
         return targets[(round_ + variants.number(1, names[place])) % len(targets)]
 
-    def each(self, pose: Pose) -> Iterator[Drawn]:
-        for name in self._names(pose):
-            yield from self._targets(name, pose)
+    def each(self, task_options: TaskOptions) -> Iterator[Drawn]:
+        for name in self._names(task_options):
+            yield from self._targets(name, task_options)
 
     def parts(self, drawn: Drawn, variant: Mapping[str, Any]) -> list[Document]:
         """Its own file with every reference filled in, and those of the problems that it combines."""
         documents = [_filled(drawn, variant)]
         for at, label in enumerate(documents[0].data.get("combines", ())):
             name, _, target = label.lower().partition(":")
-            known = {own.target: own for own in self._targets(name, Pose())} if name in self.files else {}
+            known = (
+                {own.target: own for own in self._targets(name, TaskOptions())} if name in self.files else {}
+            )
             if not (part := known.get(target)) or "combines" in part.document.data:
                 remedy = "write NAME:TARGET of a problem that combines no others"
                 raise drawn.document.error(("combines", at), f"cannot use {label[:80]!r}; {remedy}")
             documents.append(_filled(part, variant))
         return documents
 
-    def _names(self, pose: Pose) -> list[str]:
+    def _names(self, task_options: TaskOptions) -> list[str]:
         chosen = set()
-        for glob in pose.problems or ("*",):
+        for glob in task_options.problems or ("*",):
             wanted, _, target = glob.partition(":")
             if not (names := fnmatch.filter(self.files, wanted)):
                 raise InputError(f"--problem: there is no {wanted[:80]!r}; {suggest(wanted, self.files)}")
@@ -86,9 +88,9 @@ class Problems:
             chosen |= set(names)
         return sorted(chosen)
 
-    def _targets(self, name: str, pose: Pose) -> list[Drawn]:
+    def _targets(self, name: str, task_options: TaskOptions) -> list[Drawn]:
         document = self._document(name)
-        globs = [glob.partition(":") for glob in pose.problems or ("*",)]
+        globs = [glob.partition(":") for glob in task_options.problems or ("*",)]
         return [
             Drawn(name, target, document)
             for target in document.data.get("targets", [""])

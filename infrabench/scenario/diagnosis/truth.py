@@ -6,7 +6,7 @@ from typing import Any
 
 from infrabench.core.text import suggest
 from infrabench.results.diagnosis import Cause
-from infrabench.scenario.diagnosis.model import Piece
+from infrabench.scenario.diagnosis.model import EvidenceItem
 from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES, Vocabulary, look_up
 from infrabench.scenario.document import Document, Place
 from infrabench.scenario.model import Node
@@ -41,26 +41,26 @@ def parse_truth(document: Document, components: Vocabulary) -> tuple[Cause, ...]
     )
 
 
-def parse_chain(document: Document, has_telemetry: bool) -> tuple[Piece, ...]:
-    chain = tuple(Piece(**spec) for spec in document.data.get("evidence", ()))
+def parse_chain(document: Document, has_telemetry: bool) -> tuple[EvidenceItem, ...]:
+    chain = tuple(EvidenceItem(**spec) for spec in document.data.get("evidence", ()))
     if chain and not has_telemetry:
         raise document.error(("evidence",), "nothing collects it; add the role telemetry to the stack")
-    for at, piece in enumerate(chain):
+    for at, item in enumerate(chain):
         place: Place = ("evidence", at)
         try:
-            re.compile(piece.text or "")
+            re.compile(item.text or "")
         except (re.error, RecursionError, OverflowError) as error:
             raise document.error((*place, "text"), f"not a regular expression: {error}; correct it") from None
-        bounds = [bound for bound in (piece.above, piece.below) if bound is not None]
+        bounds = [bound for bound in (item.above, item.below) if bound is not None]
         if any(isinstance(bound, str) for bound in bounds):
             raise document.error(place, "above and below are numbers; correct the variant")
-        if piece.signal == "metrics" and not (re.fullmatch(r"[\w:]+", piece.name or "") and bounds):
+        if item.signal == "metrics" and not (re.fullmatch(r"[\w:]+", item.name or "") and bounds):
             raise document.error(place, "a metric needs its whole name, and above or below; add them")
-        if piece.signal in ("logs", "alerts") and bounds:
-            raise document.error(place, f"{piece.signal} have no value; remove above and below")
-        if piece.signal in ("logs", "traces") and not re.fullmatch(r"[^*?[]+", piece.service or ""):
-            raise document.error(place, f"name the one service whose {piece.signal} show it")
-        if not (piece.name or piece.text or bounds):
+        if item.signal in ("logs", "alerts") and bounds:
+            raise document.error(place, f"{item.signal} have no value; remove above and below")
+        if item.signal in ("logs", "traces") and not re.fullmatch(r"[^*?[]+", item.service or ""):
+            raise document.error(place, f"name the one service whose {item.signal} show it")
+        if not (item.name or item.text or bounds):
             raise document.error(place, "any record would do; add a name or a text")
     return chain
 

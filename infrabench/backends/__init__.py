@@ -1,0 +1,1 @@
+"""The sources of nodes: containers, VMs and real hosts."""

@@ -1,0 +1,109 @@
+"""Labs of containers."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from infrabench.backends import images, virtual
+from infrabench.backends.container import bare, disk
+from infrabench.backends.container.machine import ContainerMachine
+from infrabench.backends.container.overlay import Overlay
+from infrabench.backends.container.volume import LoopVolume
+from infrabench.core import pace
+from infrabench.core.wait import parallel_map
+from infrabench.lab import host as controller
+from infrabench.lab import identity, network, scheduling
+from infrabench.lab.backend import BootSource
+from infrabench.lab.debian import ID_BASE
+from infrabench.lab.lab import Lab
+from infrabench.results.events import Note
+from infrabench.scenario.model import Node, Scenario, Stack
+
+# For what sshd writes beside a `docker` task's own image.
+_TOOLS_MB = 64
+
+
+class ContainerCluster:
+    def __init__(self, lab: Lab, scenario: Scenario, boot_source: BootSource) -> None:
+        assert boot_source.image is not None
+        image = images.layers(boot_source.image)
+        hosts = network.plan_for(scenario)
+        self.inventory = virtual.make_inventory(lab, hosts, boot_source)
+        self._lab = lab
+        self._keys = virtual.keys_of(lab)
+        # Nodes without a snapshot are there to become one. No agent sees them.
+        wanted = {node.name: node.storage_mb for node in scenario.nodes}
+        sizes = disk.sizes(wanted, controller.free_mb(lab.folder)) if boot_source.snapshot else {}
+        self._overlays = {name: Overlay(lab, name, sizes.get(name)) for name in hosts}
+        self._volumes = {
+            node.name: [
+                LoopVolume(lab, volume, self._overlays[node.name].root.with_suffix(f".volume{at}"))
+                for at, volume in enumerate(node.volumes)
+            ]
+            for node in scenario.nodes
+        }
+
+        def create(node: Node) -> ContainerMachine:
+            overlay, host = self._overlays[node.name], hosts[node.name]
+            if boot_source.task_image:
+                tools = Overlay(lab, f"{node.name}.tools", _TOOLS_MB)
+                tools.mount(image)
+                overlay.mount([boot_source.task_image / "root"])
+                option = bare.write_files(
+                    tools.root, overlay.root, self._keys, host, scenario, boot_source.task_image
+                )
+                return ContainerMachine(lab, node, host, tools.root, [option])
+            if boot_source.snapshot:
+                overlay.mount([boot_source.snapshot / node.name, *image])
+            else:
+                overlay.mount(image)
+                identity.write_files(overlay.root, identity.node_files(self._keys, host, hosts), ID_BASE)
+            for volume in self._volumes[node.name]:
+                volume.mount(boot_source.snapshot)
+            mounts = [volume.option for volume in self._volumes[node.name]]
+            return ContainerMachine(lab, node, host, overlay.root, mounts)
+
+        self.machines = dict(zip(hosts, parallel_map(create, scenario.nodes), strict=True))
+        self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.bmc_login)
+        self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
+
+    def start(self) -> None:
+        parallel_map(lambda machine: machine.on(), self.machines.values())
+        self.simulators.start()
+
+    def attach(self, shells: Mapping[str, object]) -> None:
+        """Containers have the controller's clock, and need nothing."""
+
+    def scheduling(self) -> scheduling.Scheduling:
+        return scheduling.of_containers(self._lab.name, self._lab.private.glob("*.pid"))
+
+    def revoke(self) -> None:
+        self.simulators.stop()
+
+    def save(self, folder: Path, seconds: float) -> None:
+        self.simulators.stop()
+        parallel_map(lambda machine: machine.shut_down(seconds), self.machines.values())
+        for name, overlay in self._overlays.items():
+            overlay.detach(folder / name)
+            for volume in self._volumes[name]:
+                volume.save(folder)
+        shutil.copytree(self._keys, folder / "keys")
+
+
+class ContainerBackend:
+    name = "container"
+    sealed = True
+    hardware = None
+
+    @property
+    def slowness(self) -> float:
+        return pace.slowness()
+
+    def image(self, stack: Stack, seconds: float, note: Note) -> Path:
+        return images.stack_image(stack, seconds, note)
+
+    def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
+        return network.seal(lab, network.plan_for(scenario).values())
+
+    def create(self, lab: Lab, scenario: Scenario, boot_source: BootSource) -> ContainerCluster:
+        return ContainerCluster(lab, scenario, boot_source)

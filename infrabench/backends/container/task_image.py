@@ -1,0 +1,193 @@
+"""A `docker` task's image: built by podman in a store of its own, and kept as a plain tree."""
+
+import json
+import os
+import tarfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from infrabench.backends.container import podman
+from infrabench.core.errors import HostError
+from infrabench.core.files import digest, files_under, write_json
+from infrabench.core.text import last_lines
+from infrabench.lab import cache, debian, host
+from infrabench.lab.egress import settings
+from infrabench.lab.egress.rules import Rules, upstream_for
+from infrabench.lab.journal import PODMAN
+from infrabench.lab.lab import Lab, LabRecord
+from infrabench.results.events import Note
+from infrabench.tasks.package import dockerfile, files
+from infrabench.tasks.package.model import BASE, Container
+
+_TAG = "localhost/task"
+_AUTHORITIES = "/run/build-authorities.pem"
+_SHELLS = ("bin/bash", "usr/bin/bash", "usr/local/bin/bash")
+
+
+@dataclass(frozen=True)
+class Configuration:
+    user: str
+    workdir: str
+    variables: Mapping[str, str]
+    entrypoint: list[str]
+
+    @classmethod
+    def read(cls, image: Path) -> "Configuration":
+        return cls(**json.loads((image / "configuration.json").read_text()))
+
+
+def obtain(container: Container, name: str, note: Note) -> Path:
+    bases = dockerfile.bases_of(container.dockerfile)
+    ours = debian.base_image(note) if dockerfile.OUR_IMAGE in bases else None
+    # The user's own images, which a registry would not have.
+    local = {base: found for base in bases if base != dockerfile.OUR_IMAGE and (found := _local_id(base))}
+
+    def build(lab: Lab, product: Path) -> None:
+        host.require_space(3000, "building a task's image")
+        note("building the task's image (once)")
+        store = _Store(lab, container.build_s)
+        if dockerfile.has_stages(container.dockerfile):
+            store.avoid_mapped_mounts()
+        if ours:
+            store.add_tree(ours / "root", dockerfile.OUR_IMAGE)
+        for base, image_id in local.items():
+            store.add_image(image_id, base)
+        for base in set(bases) - {dockerfile.OUR_IMAGE, *local}:
+            store.pull(base)
+        store.build(container)
+        store.export(product)
+
+    programs = (
+        [bool(file.stat().st_mode & 0o100) for file in files_under(container.context)]
+        if container.context
+        else []
+    )
+    key = digest(container.dockerfile, container.context, programs, ours and ours.name, local, Path(__file__))
+    return cache.obtain("images", key, LabRecord("image"), build, note, name)
+
+
+def _local_id(image: str) -> str:
+    """An image that was built here as `mine` is stored as localhost/mine."""
+    short = image.removeprefix("docker.io/").removeprefix("library/")
+    argv = [*PODMAN, "image", "inspect", "--format={{.Id}}", "--", short]
+    return host.run(argv, check=False).strip()
+
+
+class _Store:
+    """It goes with the lab, so a build leaves nothing in the user's own store, even if it is killed."""
+
+    def __init__(self, lab: Lab, seconds: float) -> None:
+        self._lab = lab
+        self._seconds = seconds
+        # A short, plain path that the mapped root can reach: it ends up among an overlay's options.
+        self._top = lab.runtime / "store"
+        for folder in (self._top, lab.folder / "store"):
+            folder.mkdir()
+            os.chown(folder, 0, debian.ID_BASE)
+            folder.chmod(0o710)
+        lab.journal.record("mount", self._top)
+        lab.run(["mount", "--bind", "--make-private", lab.folder / "store", self._top])
+        lab.journal.record("cgroup", lab.name)
+
+    def avoid_mapped_mounts(self) -> None:
+        """With them, podman 4.3 shifts a stage's owners twice for a later stage. Without, it is slower."""
+        (self._top / "runroot/overlay").mkdir(parents=True)
+        (self._top / "runroot/overlay/idmapped-lower-dir-false").touch()  # its note that the kernel has none
+
+    def add_tree(self, root: Path, name: str) -> None:
+        def unshifted(member: tarfile.TarInfo) -> tarfile.TarInfo:
+            member.uid, member.gid = member.uid - debian.ID_BASE, member.gid - debian.ID_BASE
+            member.mtime = int(member.mtime)
+            return member
+
+        with tarfile.open(self._top / "base.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+            archive.add(root, ".", filter=unshifted)
+        self._podman("import", self._top / "base.tar", name)
+
+    def add_image(self, image_id: str, name: str) -> None:
+        archive = self._top / f"{image_id}.tar"
+        archive.unlink(missing_ok=True)
+        self._lab.run([*PODMAN, "save", f"--output={archive}", image_id], seconds=self._seconds)
+        self._podman("load", f"--input={archive}")
+        self._podman("tag", image_id, name)
+
+    def pull(self, image: str) -> None:
+        try:
+            self._podman("pull", "--", image)
+        except HostError as error:
+            short = image.removeprefix("docker.io/").removeprefix("library/")
+            raise HostError(
+                f"cannot fetch {short}; substitute it, as in --image {short}={BASE}. {error}"
+            ) from None
+
+    def build(self, container: Container) -> None:
+        context = self._top / "context"
+        if container.context:
+            files.copy_context(container, context)
+        context.mkdir(exist_ok=True)
+        (self._top / "Dockerfile").write_text(container.dockerfile)
+        (self._top / "authorities.pem").write_bytes(settings.authorities())
+        (self._top / "authorities.pem").chmod(0o644)
+        options = [
+            *("--network=host", "--http-proxy=false", "--pull-never", "--format=docker", "--layers=false"),
+            *(f"--userns-{kind}-map=0:{debian.ID_BASE}:{debian.ID_COUNT}" for kind in ("uid", "gid")),
+            f"--hooks-dir={self._hooks()}",
+            *(f"--cgroup-parent=/{self._lab.name}/build", *podman.limits()),
+            f"--volume={self._top / 'authorities.pem'}:{_AUTHORITIES}:ro",
+            *(f"--env={name}={value}" for name, value in settings.trusting(_AUTHORITIES).items()),
+        ]
+        with ExitStack() as meanwhile:
+            if upstream_for("http", ""):  # its login is not for a third party's build to read
+                from infrabench.lab.egress.proxy import Proxy
+
+                proxy = meanwhile.enter_context(Proxy(("127.0.0.1", 0), lambda *_: None))
+                proxy.apply(Rules.for_a_build(()))
+                options += [
+                    f"--build-arg={k}={v}" for k, v in settings.pointing_at(*proxy.address, ()).items()
+                ]
+            try:
+                self._podman(
+                    "build", f"--file={self._top / 'Dockerfile'}", f"--tag={_TAG}", *options, context
+                )
+            except HostError as error:
+                raise HostError(f"the task's Dockerfile does not build: {error}") from None
+
+    def _hooks(self) -> Path:
+        """podman leaves `/` itself out of the id mapping, so `RUN mkdir /tests` would be refused."""
+        script = f'chown {debian.ID_BASE}:{debian.ID_BASE} "$0"/root/overlay/*/merged'
+        hook = {"path": "/bin/sh", "args": ["sh", "-c", script, str(self._top)]}
+        folder = self._top / "hooks"
+        folder.mkdir()
+        write_json(
+            folder / "own-the-root.json",
+            {"version": "1.0.0", "hook": hook, "when": {"always": True}, "stages": ["prestart"]},
+        )
+        return folder
+
+    def export(self, product: Path) -> None:
+        own = json.loads(self._podman("image", "inspect", _TAG))[0]["Config"]
+        variables = {name: value for name, _, value in (line.partition("=") for line in own.get("Env", ()))}
+        kept = {name: value for name, value in variables.items() if value != _AUTHORITIES}
+        configuration = Configuration(
+            own.get("User") or "0", own.get("WorkingDir") or "/", kept, own.get("Entrypoint") or []
+        )
+        write_json(product / "configuration.json", asdict(configuration))
+        tree, root = self._podman("image", "mount", _TAG).strip(), product / "root"
+        self._lab.run(["cp", "--archive", "--no-target-directory", tree, root], seconds=self._seconds)
+        debian.shift_owners(root)
+        if not any(os.path.lexists(root / shell) for shell in _SHELLS):
+            raise HostError("the task's image has no bash, which its scripts are run with; install it")
+
+    def _podman(self, *words: str | Path) -> str:
+        places = [f"--{name}={self._top / name}" for name in ("root", "runroot", "tmpdir")]
+        # Through env, so that Ctrl-C may stop it half-way: the store is thrown away.
+        argv = ["env", f"TMPDIR={self._top}", *PODMAN, *places, *words]
+        try:
+            done = host.attempt(argv, env=self._lab.environment(), seconds=self._seconds)
+        except HostError:
+            raise HostError(f"podman took over {self._seconds:g} s; raise build_timeout_sec") from None
+        if done.status:
+            raise HostError(last_lines((done.stdout[-3000:] + done.stderr).decode(errors="replace"), 15))
+        return done.stdout.decode(errors="replace")

@@ -1,0 +1,45 @@
+"""Whether this machine can be a controller."""
+
+import os
+from collections.abc import Iterator
+
+from infrabench.backends import requirements
+from infrabench.core import paths
+from infrabench.lab import cgroups, host
+from infrabench.lab.backend import PreflightCheck
+from infrabench.lab.lab import Lab
+
+_DISK_MB = 3000
+_MEMORY_MB = 3500
+_OPTIONAL = {
+    "gcc": "programs on the nodes are not recorded; install gcc and libc6-dev",
+    "bwrap": "commands and coding CLIs cannot be agents; install bubblewrap",
+}
+
+
+def examine() -> Iterator[PreflightCheck]:
+    root = os.geteuid() == 0
+    yield PreflightCheck("root", root, "yes" if root else "labs need it; run infrabench with sudo")
+    yield from requirements.container()
+    vms = requirements.libvirt()
+    if missing := [f"{line.subject} {line.detail}" for line in vms if not line.ok]:
+        yield PreflightCheck("libvirt", True, f"absent, so there are no VM labs: {'; '.join(missing)}")
+    else:
+        yield from vms
+    maven = host.which("mvn")
+    yield PreflightCheck("maven", bool(maven), maven or "not found; install maven, which fetches Java stacks")
+    for program, lack in _OPTIONAL.items():
+        yield PreflightCheck(program, True, host.which(program) or f"absent, so {lack}")
+    yield PreflightCheck("cgroups", True, "v2" if cgroups.is_unified() else "v1 or hybrid")
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    yield _at_least("memory", memory, _MEMORY_MB, "in all", "only one-node labs will fit")
+    free = host.free_mb(paths.home())
+    yield _at_least("disk", free, _DISK_MB, f"free in {paths.home()}", "make room, or set INFRABENCH_HOME")
+    if root and (orphans := [lab.id for lab in Lab.all() if lab.state() == "orphaned"]):
+        yield PreflightCheck("labs", False, f"{len(orphans)} orphaned; run `infrabench lab clean`")
+
+
+def _at_least(subject: str, megabytes: int, wanted: int, where: str, remedy: str) -> PreflightCheck:
+    enough = megabytes >= wanted
+    advice = "" if enough else f", under {wanted / 1024:.1f} GB; {remedy}"
+    return PreflightCheck(subject, enough, f"{megabytes / 1024:.1f} GB {where}{advice}")

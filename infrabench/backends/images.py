@@ -1,0 +1,111 @@
+"""A stack's image: what its `install` step adds to the base image."""
+
+import json
+import shlex
+import shutil
+import ssl
+from pathlib import Path
+
+from infrabench.backends.container import podman
+from infrabench.backends.container.overlay import Overlay
+from infrabench.core import paths
+from infrabench.core.files import digest, files_under, write_json
+from infrabench.lab import ansible, cache, debian, host, identity, openssh
+from infrabench.lab.inventory import Host
+from infrabench.lab.journal import PODMAN, remove_container
+from infrabench.lab.lab import Lab, LabRecord
+from infrabench.results.events import Note
+from infrabench.scenario.model import Role, Stack
+
+# With this file in place, packages start no service.
+NO_SERVICES = {"usr/sbin/policy-rc.d": ("#!/bin/sh\nexit 101\n", 0o755)}
+
+# Editing these parts of a role cannot change what it installs.
+_AFTER_INSTALL = {"tasks/configure.yml", "tasks/load.yml", "tasks/reset.yml", "meta/state.yml", "client.py"}
+
+
+def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
+    base = debian.base_image(note)
+    names = [role.name for role in stack.roles if role.has("install")]
+    if not names:
+        return base
+
+    def build(lab: Lab, product: Path) -> None:
+        host.require_space(1500, "building an image")
+        note(f"building the image of {', '.join(names)} (once)")
+        overlay = Overlay(lab, "image")
+        overlay.mount(layers(base))
+        _install(lab, overlay.root, stack, seconds, note, product / "packages")
+        overlay.detach(product / "root")
+        write_json(product / "image.json", {"base": base.name, "roles": names})
+
+    key = digest(base.name, install_digest(stack))
+    return cache.obtain("images", key, LabRecord("image"), build, note, ", ".join(names), [base])
+
+
+def install_digest(stack: Stack) -> str:
+    inputs = [
+        (f"{folder.name}/{file.relative_to(folder)}", digest(file))
+        for folder in stack.sources
+        for file in files_under(folder)
+        if str(file.relative_to(folder)) not in _AFTER_INSTALL
+    ]
+    names = [role.name for role in stack.roles if role.has("install")]
+    return digest(names, sorted(inputs), stack.vars, *ansible.PLAYBOOK)
+
+
+def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:
+    """Roles that backends use, and scenarios cannot."""
+    folder = paths.PLAYBOOKS / "internal"
+    roles = tuple(Role(name, folder / name, nodes) for name in names)
+    return Stack(roles, {}, tuple(role.folder for role in roles), (folder,))
+
+
+def joined(first: Stack, stack: Stack) -> Stack:
+    return Stack(
+        first.roles + stack.roles,
+        stack.vars,
+        first.sources + stack.sources,
+        first.search_path + stack.search_path,
+    )
+
+
+def layers(image: Path) -> list[Path]:
+    """The image's trees, topmost first."""
+    if not (image / "image.json").exists():
+        return [image / "root"]
+    base = json.loads((image / "image.json").read_text())["base"]
+    return [image / "root", image.parent.parent / "base" / base / "root"]
+
+
+def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, packages: Path) -> None:
+    """Run the roles in a container on the controller's network. It has no init, and no port open.
+
+    The packages that apt fetched go to `packages`, which stocks the virtual rack's mirror.
+    """
+    keys = lab.private / "keys"
+    identity.make_keys(lab, keys, {"image": Host("image", {})})
+    borrowed = identity.access_files(keys, "image") | debian.apt_files() | NO_SERVICES
+    for name in ("etc/resolv.conf", "etc/hosts"):
+        borrowed[name] = (Path("/", name).read_text() if Path("/", name).exists() else "", 0o644)
+    identity.write_files(root, borrowed, debian.ID_BASE)
+
+    # A mirror behind the site's own certificate authority must work for the build too.
+    trusted = Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
+    volumes = [f"--volume={trusted}:/etc/ssl/certs/ca-certificates.crt:ro"] if trusted.exists() else []
+    name = podman.create(
+        lab, "image", root, ["--network=host", "--tmpfs=/run", *volumes], ["sleep", "infinity"]
+    )
+    podman.call(lab, "start", name)
+    sshd = [*PODMAN, "exec", "--interactive", name, "sh", "-c", "mkdir -p /run/sshd; exec /usr/sbin/sshd -i"]
+    options = openssh.options(str(keys / "controller"), str(keys / "known_hosts"))
+    target = {"ansible_ssh_common_args": shlex.join([*options, f"-oProxyCommand={shlex.join(sshd)}"])}
+    ansible.run_step(lab, {"all": {"hosts": {"image": target}}}, stack, "install", seconds, note)
+    packages.mkdir()
+    for package in identity.inside_root(root, "var/cache/apt/archives/any").parent.glob("*.deb"):
+        shutil.copyfile(package, packages / package.name, follow_symlinks=False)
+    tidy = (paths.PLAYBOOKS / "image/tidy.sh").read_text()
+    lab.run([*PODMAN, "exec", "--interactive", name, "sh"], stdin=tidy)
+    remove_container(name)
+    for relative in borrowed:
+        identity.inside_root(root, relative).unlink(missing_ok=True)

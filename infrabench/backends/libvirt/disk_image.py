@@ -1,0 +1,68 @@
+"""A VM's disk, made from the very layers that a container would run, and a kernel."""
+
+import shutil
+from pathlib import Path
+
+from infrabench.backends import images
+from infrabench.backends.container import podman
+from infrabench.backends.container.overlay import Overlay
+from infrabench.core.files import digest
+from infrabench.lab import cache, host
+from infrabench.lab.journal import PODMAN, remove_container
+from infrabench.lab.lab import Lab, LabRecord
+from infrabench.results.events import Note
+from infrabench.scenario.model import Stack
+
+# In an image's folder. A user's cloud image has only the first, and boots by its own loader.
+DISK, KERNEL, INITRAMFS = "disk.qcow2", "kernel", "initramfs"
+# The file is sparse.
+ROOT_GB = 16
+
+_KERNEL_S = 1800
+
+
+def kernel_layer(note: Note) -> Path:
+    return images.stack_image(images.internal_stack("vm_kernel", "vm_guest"), _KERNEL_S, note)
+
+
+def from_roles(stack: Stack, seconds: float, note: Note) -> Path:
+    image, kernel = images.stack_image(stack, seconds, note), kernel_layer(note)
+    *own, base = images.layers(image)
+
+    def build(lab: Lab, product: Path) -> None:
+        host.require_space(3000, "building a VM's disk")
+        note("building the VM disk (once)")
+        tree, tools = Overlay(lab, "tree"), Overlay(lab, "tools")
+        tree.mount([*own, kernel / "root", base])
+        tools.mount([base])
+        # In a container, where the files' owners have the ids that the VM will see.
+        options = ["--network=none", f"--volume={tree.root}:/tree:ro"]
+        name = podman.create(lab, "tools", tools.root, options, ["sleep", "infinity"])
+        podman.call(lab, "start", name)
+        mkfs = ["mkfs.ext4", "-q", "-E", "assume_storage_prezeroed=1", "-d", "/tree", "/disk", f"{ROOT_GB}G"]
+        lab.run([*PODMAN, "exec", name, *mkfs], seconds=1800)
+        remove_container(name)
+        lab.run(
+            ["qemu-img", "convert", "-f", "raw", "-O", "qcow2", tools.root / "disk", product / DISK],
+            seconds=900,
+        )
+        for file in (KERNEL, INITRAMFS):
+            shutil.copyfile(kernel / "root/boot" / file, product / file)
+        share(product)
+
+    key, about = digest(image.name, kernel.name, ROOT_GB), ", ".join(role.name for role in stack.roles)
+    return cache.obtain("disks", key, LabRecord("VM disk"), build, note, about, [image, kernel])
+
+
+def share(folder: Path) -> None:
+    """Let QEMU's user read a cache entry, whatever the umask. The cache above it stays root's alone."""
+    folder.chmod(0o755)
+    for file in folder.iterdir():
+        if file.is_file():
+            file.chmod(0o644)
+
+
+def virtual_size(disk: Path) -> int:
+    """In bytes, from a qcow2 file's header."""
+    with disk.open("rb") as file:
+        return int.from_bytes(file.read(32)[24:])

@@ -1,0 +1,79 @@
+"""Making real hosts look like a lab's nodes: their names, and root logins that last for one lab."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from infrabench.backends.metal import facts
+from infrabench.backends.metal.ansible_inventory import Server
+from infrabench.backends.metal.facts import Facts
+from infrabench.backends.metal.reservations import Reservation
+from infrabench.core.files import write_json
+from infrabench.lab import identity
+from infrabench.lab.bmc.simulator import PASSWORD_FILE
+from infrabench.lab.inventory import Host, Interface, Inventory
+from infrabench.scenario.model import Node
+
+_AUTHORIZED = "/root/.ssh/authorized_keys"
+# Left on, cloud-init would give the host its own name and /etc/hosts back at the next boot.
+_CLOUD_INIT, _CLOUD_INIT_OFF = "/etc/cloud/cloud.cfg", "/etc/cloud/cloud-init.disabled"
+
+
+def describe(node: Node, at: int, server: Server, own: Facts, aliases: tuple[str, ...]) -> Host:
+    management, cluster = own.nics[own.management_nic], own.nics[server.cluster_nic]
+    networks = {
+        "management": Interface(own.management_nic, own.address, management.mac),
+        "cluster": Interface(server.cluster_nic, cluster.addresses[0], cluster.mac),
+    }
+    disks = {disk.name: path for disk, path in zip(node.disks, server.spare_disks, strict=False)}
+    # The relay answers on the entry node's own loopback.
+    return Host(
+        node.name, networks, node.groups, disks, bmc=f"127.0.2.{at + 1}", port=own.port, aliases=aliases
+    )
+
+
+def make_inventory(
+    reservation: Reservation, hosts: Mapping[str, Host], known: Mapping[str, Facts]
+) -> Inventory:
+    """With new keys for root, and the host keys that the site's own login has vouched for."""
+    keys = reservation.folder / "keys"
+    identity.make_keys(reservation.lab, keys, {})
+    lines = [identity.known_as(host, key) for n, host in hosts.items() for key in known[n].host_keys if key]
+    (keys / "known_hosts").write_text("".join(lines))
+    inventory = Inventory(hosts, str(keys / "controller"), str(keys / "known_hosts"))
+    inventory.save(reservation.folder)
+    return inventory
+
+
+def adopt(reservation: Reservation, node: str, server: Server) -> None:
+    """Safe to repeat: the originals are read and recorded once, before anything is written."""
+    record = reservation.folder / f"{node}.originals"
+    if not record.exists():
+        names = [*_files(reservation, node, {}), _CLOUD_INIT, _CLOUD_INIT_OFF]
+        write_json(record, facts.ask(server.login, "files.py", {"read": names}))
+    facts.ask(server.login, "files.py", {"write": _files(reservation, node, json.loads(record.read_text()))})
+
+
+def withdraw(reservation: Reservation, node: str, server: Server) -> None:
+    if (record := reservation.folder / f"{node}.originals").exists():
+        facts.ask(server.login, "files.py", {"write": json.loads(record.read_text())})
+
+
+def _files(reservation: Reservation, node: str, originals: Mapping[str, Any]) -> dict[str, tuple[str, int]]:
+    def original(path: str) -> str:
+        return str(originals[path][0]) if originals.get(path) else ""
+
+    keys, hosts = reservation.folder / "keys", Inventory.read(reservation.folder).hosts
+    known = (keys / "known_hosts").read_text()
+    own = [line.split(" ", 1)[1] for line in known.splitlines() if line.startswith((f"{node},", f"[{node}]"))]
+    peers = identity.peer_files(keys, hosts, known + "".join(f"{identity.LOCAL} {key}\n" for key in own))
+    ours = "".join((keys / f"{name}.pub").read_text() for name in ("controller", "root"))
+    return {
+        **{f"/{path}": file for path, file in peers.items()},
+        "/etc/hostname": (f"{node}\n", 0o644),
+        "/etc/hosts": (identity.host_names(hosts) + original("/etc/hosts"), 0o644),
+        "/etc/ssh/sshd_config.d/00-cluster.conf": ("PermitRootLogin prohibit-password\n", 0o644),
+        _AUTHORIZED: (ours + original(_AUTHORIZED), 0o600),
+        PASSWORD_FILE: ("", 0o600),
+        **({_CLOUD_INIT_OFF: ("", 0o644)} if originals.get(_CLOUD_INIT) else {}),
+    }

@@ -1,0 +1,226 @@
+"""The hosts that an inventory offers, parsed. No message here shows a value that could be secret."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from infrabench.backends.metal import variables
+from infrabench.backends.metal.login import Login
+from infrabench.backends.metal.variables import GROUP, Source
+from infrabench.core.errors import InputError
+from infrabench.lab.bmc.client import PORTS, Bmc, BmcPower
+from infrabench.scenario.model import Scenario
+
+_VARIABLES = (
+    *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_accept_packages"),
+    *("infrabench_simulate_gpus", "infrabench_node"),
+    *("bmc_address", "bmc_port", "bmc_protocol", "bmc_username", "bmc_password", "bmc_jump_host"),
+    *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system", "bmc_timeout_s", "bmc_interval_s"),
+    *("boot_timeout_s", "lease_s", "cluster_nic", "spare_disks", "reimage_playbook", "reimage_may_change"),
+)
+# Left blank, these would fall back to a default, or to another machine's name.
+_NEVER_BLANK = (
+    *("ansible_host", "ansible_ssh_host", "ansible_port", "ansible_ssh_port", "bmc_port", "bmc_protocol"),
+    *("bmc_timeout_s", "bmc_interval_s", "boot_timeout_s", "lease_s"),
+)
+# With null, a host does without its group's. Empty text is what the lookup of an unset variable gives.
+_NULL_OR_SET = (
+    *("infrabench_node", "reimage_playbook", "bmc_jump_host"),
+    *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system"),
+)
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    login: Login
+    power: BmcPower
+    cluster_nic: str
+    spare_disks: tuple[str, ...]
+    boot_s: float
+    lease_s: float
+    disposable: bool
+    accepts_unsealed: bool
+    accepts_packages: bool
+    simulates_gpus: bool
+    # The scenario's node that it must be, if the inventory says.
+    node: str
+    reimage_playbook: str
+    reimage_may_change: tuple[str, ...]
+
+    def reached_by(self, prefix: tuple[str, ...]) -> "Server":
+        """For a process that must leave its namespace first."""
+        power = replace(self.power, prefix=prefix)
+        return replace(self, login=replace(self.login, prefix=prefix), power=power)
+
+    def hide_secrets(self, text: str) -> str:
+        for secret in filter(None, (self.power.bmc.password, self.login.sudo_password)):
+            text = text.replace(secret, "***")
+        return text
+
+
+def read(source: Source) -> dict[str, Server]:
+    found = variables.read(source, _VARIABLES)
+    return {name: _server(_Variables(source, name, own), set(found)) for name, own in found.items()}
+
+
+def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) -> dict[str, Server]:
+    """Each node's host: those that name their node, then the rest in the inventory's order."""
+    pinned: dict[str, Server] = {}
+    for server in servers.values():
+        if server.node and pinned.setdefault(server.node, server) is not server:
+            both = f"{pinned[server.node].name} and {server.name}"
+            raise InputError(
+                f"{source.inventory}: infrabench_node: {both} are both {server.node}; change one"
+            )
+    free = [server for server in servers.values() if not server.node]
+    if len(free) < len(open_nodes := [node.name for node in scenario.nodes if node.name not in pinned]):
+        raise InputError(
+            f"{source.inventory}: {scenario.name} has {len(scenario.nodes)} nodes, and no host is left for "
+            f"{open_nodes[len(free)]}; add one to the group {GROUP}"
+        )
+    if scenario.package:  # its entry node need not be its first
+        open_nodes.sort(key=scenario.package.numbers.__getitem__)
+    pinned |= dict(zip(open_nodes, free, strict=False))
+    return {node.name: pinned[node.name] for node in scenario.nodes}
+
+
+@dataclass(frozen=True)
+class _Variables:
+    source: Source
+    host: str
+    values: Mapping[str, Any]
+
+    def error(self, name: str, problem: str) -> InputError:
+        return InputError(f"{self.source.inventory}: {self.host}: {name}: {problem}")
+
+    def text(self, *names: str, default: str | None = "") -> str:
+        """The first of these that is set."""
+        for name in names:
+            if isinstance(value := self.values.get(name), list | dict | bool):
+                raise self.error(name, "not text; put it in quotes")
+            if value not in (None, ""):
+                return str(value)
+        if default is None:
+            raise self.error(names[0], "unset, or made from a variable that is; set it")
+        return default
+
+    def word(self, name: str, default: str | None = "") -> str:
+        return self.text(name, default=default).strip()
+
+    def flag(self, name: str) -> bool:
+        word = str(self.values.get(name) or "false").strip().lower()
+        if word not in ("true", "yes", "1", "on", "false", "no", "0", "off"):
+            raise self.error(name, "write true or false")
+        return word in ("true", "yes", "1", "on")
+
+    def number(self, name: str, default: float, low: float, high: float) -> float:
+        try:
+            if low <= (number := float(self.text(name, default=str(default)))) <= high:
+                return number
+        except ValueError:
+            pass
+        raise self.error(name, f"write a number from {low:g} to {high:g}")
+
+    def words(self, name: str) -> tuple[str, ...]:
+        value = self.values.get(name) or []
+        value = value.replace(",", " ").split() if isinstance(value, str) else value
+        if not isinstance(value, list) or not all(
+            isinstance(item, str) and item[:1] == "/" for item in value
+        ):
+            raise self.error(name, "write a list of absolute paths")
+        return tuple(dict.fromkeys(value))
+
+    def file(self, name: str) -> str:
+        """Relative to the inventory."""
+        if not (text := self.word(name)):
+            return ""
+        path = Path(self.values["inventory_dir"], Path(text).expanduser())
+        if not path.is_file():
+            raise self.error(name, f"{path}: no such file; check the path")
+        return str(path)
+
+
+def _server(own: _Variables, group: set[str]) -> Server:
+    for blank in own.values["blank"]:
+        if blank in _NEVER_BLANK or (own.values[blank] == "" and blank in _NULL_OR_SET):
+            raise own.error(blank, "it has no value; set it, or remove it")
+    jump: tuple[str, ...] = ()
+    if name := own.word("bmc_jump_host"):
+        if own.values["jump"] is None:
+            raise own.error(
+                "bmc_jump_host", f"{name[:80]!r} is not in the inventory; add it, outside {GROUP}"
+            )
+        if name in group:
+            raise own.error("bmc_jump_host", f"an agent gets root on {name}; use a host outside {GROUP}")
+        jump = tuple(_login(replace(own, host=name, values={**own.values, **own.values["jump"]})).ssh())
+    if (node := own.word("infrabench_node").lower()) and not re.fullmatch(r"node\d+", node):
+        raise own.error("infrabench_node", "write node0, node1 and so on")
+    return Server(
+        name=own.host,
+        login=_login(own),
+        power=BmcPower(own.host, _bmc(own), jump),
+        cluster_nic=own.word("cluster_nic", None),
+        spare_disks=own.words("spare_disks"),
+        boot_s=own.number("boot_timeout_s", 600, 1, 86400),
+        lease_s=own.number("lease_s", 900, 5, 86400),
+        disposable=own.flag("infrabench_disposable"),
+        accepts_unsealed=own.flag("infrabench_accept_unsealed"),
+        accepts_packages=own.flag("infrabench_accept_packages"),
+        simulates_gpus=own.flag("infrabench_simulate_gpus"),
+        node=node,
+        reimage_playbook=own.file("reimage_playbook"),
+        reimage_may_change=own.words("reimage_may_change"),
+    )
+
+
+def _login(own: _Variables) -> Login:
+    if own.word("ansible_connection", "ssh").rpartition(".")[2] not in (
+        "ssh",
+        "smart",
+        "paramiko",
+        "paramiko_ssh",
+    ):
+        raise own.error("ansible_connection", "only ssh will do, and never the controller itself; remove it")
+    try:
+        options = [
+            word for name in ("common", "extra") for word in shlex.split(own.text(f"ansible_ssh_{name}_args"))
+        ]
+    except ValueError as error:
+        raise own.error("ansible_ssh_common_args", f"{error}; balance its quotes") from None
+    if key := own.text("ansible_ssh_private_key_file", "ansible_private_key_file", "default_key"):
+        options += ["-i", str(Path(key).expanduser())]
+    if port := own.text("ansible_port", "ansible_ssh_port"):
+        options += ["-p", port]
+    if user := own.text("ansible_user", "ansible_ssh_user", "default_user"):
+        options += ["-l", user]
+    address = own.text("ansible_host", "ansible_ssh_host", default=own.host)
+    sudo_password = own.text("ansible_become_password", "ansible_become_pass")
+    return Login(own.host, address, tuple(options), str(own.source.cwd), sudo_password)
+
+
+def _bmc(own: _Variables) -> Bmc:
+    if (protocol := own.word("bmc_protocol", "ipmi").lower()) not in PORTS:
+        raise own.error("bmc_protocol", "write ipmi or redfish")
+    pin = re.sub(r"^sha256( fingerprint)?[:=]|[: ]", "", own.word("bmc_certificate_sha256").lower())
+    if pin and not re.fullmatch(r"[0-9a-f]{64}", pin):
+        raise own.error("bmc_certificate_sha256", "write the 64 hex digits of the certificate's fingerprint")
+    authorities = Path(path).read_text("utf-8", "replace") if (path := own.file("bmc_ca_file")) else ""
+    certificates = re.findall(r"(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", authorities)
+    if path and not certificates:
+        raise own.error("bmc_ca_file", f"{path} holds no certificate; save it as PEM")
+    return Bmc(
+        address=own.word("bmc_address", None),
+        username=own.text("bmc_username", default=None),
+        password=own.text("bmc_password", default=None),
+        protocol=protocol,
+        port=int(own.number("bmc_port", PORTS[protocol], 1, 65535)),
+        certificate_sha256=pin,
+        authorities="\n".join(certificates),
+        system=own.word("bmc_system"),
+        call_s=own.number("bmc_timeout_s", Bmc.call_s, 1, 600),
+        interval_s=own.number("bmc_interval_s", Bmc.interval_s, 0.1, 60),
+    )

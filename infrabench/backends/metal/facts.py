@@ -1,0 +1,86 @@
+"""What a host says about itself."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infrabench.backends.metal.ansible_inventory import Server
+from infrabench.core import paths
+from infrabench.core.errors import NodeError
+from infrabench.lab.runner import Runner
+
+PROGRAMS = Path(__file__).with_name("on_node")
+_REAL_GPUS = paths.PLAYBOOKS / "roles/gpu/files/real_gpus.py"
+
+
+@dataclass(frozen=True)
+class Nic:
+    mac: str
+    up: bool
+    addresses: list[str]
+    # The devices that its traffic passes through.
+    beneath: list[str]
+
+
+@dataclass(frozen=True)
+class SpareDisk:
+    device: str
+    size_mb: int
+    # Why it does not look spare.
+    problem: str
+
+
+@dataclass(frozen=True)
+class RealGpu:
+    bus: str
+    name: str
+    troubles: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.bus} ({self.name}): {', '.join(map(str, self.troubles)) or 'healthy'}"
+
+
+@dataclass(frozen=True)
+class Facts:
+    system: str
+    has_systemd: bool
+    system_id: str
+    boot_id: str
+    # The host's end of our SSH connection, and the NIC by which its answers leave.
+    address: str
+    port: int
+    way_back: list[str]
+    nics: Mapping[str, Nic]
+    routes_out: list[str]
+    in_band_ipmi: bool
+    disks: Mapping[str, SpareDisk]
+    host_keys: list[str]
+    gpus: Sequence[RealGpu] = ()
+    # The other end of our SSH connection: the controller, or its jump host.
+    client: str = ""
+
+    @property
+    def management_nic(self) -> str:
+        return next((name for name, nic in self.nics.items() if self.address in nic.addresses), "")
+
+
+def gather(server: Server) -> Facts:
+    data = ask(server.login, "facts.py", server.spare_disks)
+    try:
+        data["nics"] = {name: Nic(**nic) for name, nic in data["nics"].items()}
+        data["disks"] = {path: SpareDisk(**disk) for path, disk in data["disks"].items()}
+        data["gpus"] = [RealGpu(**gpu) for gpu in ask(server.login, _REAL_GPUS, None)["gpus"]]
+        return Facts(**data)
+    except (TypeError, KeyError, AttributeError):
+        raise NodeError(f"{server.name}: its python3 answered nonsense") from None
+
+
+def ask(runner: Runner, program: str | Path, question: object) -> Any:
+    """Run one of `PROGRAMS`. Its answer is the last line, after whatever a login script prints."""
+    text = runner.python(PROGRAMS / program, stdin=json.dumps(question).encode())
+    try:
+        return json.loads(text.rpartition("\n")[2])
+    except (ValueError, RecursionError):
+        raise NodeError(f"{runner.name}: its python3 answered nonsense: {text[-80:]!r}") from None

@@ -1,0 +1,102 @@
+"""A firewall that lets only the lab's own hosts and the controller reach a stack's services."""
+
+import ipaddress
+import re
+import shlex
+import socket
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.backends.metal.ansible_inventory import Server
+from infrabench.backends.metal.facts import PROGRAMS, Facts
+from infrabench.backends.metal.reservations import Reservation
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.wait import parallel_map
+from infrabench.lab import host, openssh
+from infrabench.lab.inventory import Inventory
+from infrabench.lab.runner import BASH
+
+_MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
+_DEVICE = re.compile(r"[\w.@:+-]{1,15}", re.ASCII)
+
+
+def install(reservation: Reservation, servers: Mapping[str, Server], known: Mapping[str, Facts]) -> None:
+    inventory = Inventory.read(reservation.folder)
+    addresses = {nic.address for own in inventory.hosts.values() for nic in own.networks.values()}
+    addresses |= {own.client for own in known.values()}
+    for found in parallel_map(
+        lambda node: _cluster_client(reservation, inventory, node, servers[node]), servers
+    ):
+        addresses |= found
+    macs = {nic.mac for own in known.values() for name, nic in own.nics.items() if name != "lo"}
+    for node in servers:
+        devices = known[node].nics.keys() - {"lo"}
+        _rules_file(reservation, node).write_text(_rules(devices, known[node].port, addresses, macs))
+    parallel_map(lambda node: restore(reservation, node, servers[node]), servers)
+
+
+def restore(reservation: Reservation, node: str, server: Server) -> None:
+    """Safe to repeat, whatever the agent has done to it."""
+    if _rules_file(reservation, node).exists():
+        _run(server, "install", _rules_file(reservation, node).read_text())
+
+
+def remove(server: Server) -> None:
+    _run(server, "remove", "")
+
+
+def _cluster_client(reservation: Reservation, inventory: Inventory, node: str, server: Server) -> set[str]:
+    """The address from which the controller, or its jump host, reaches the node's cluster NIC."""
+    own, proxy = inventory.hosts[node], server.login.proxy(reservation.lab.private / "jump")
+    options = [
+        *openssh.options(inventory.key, inventory.known_hosts),
+        *([f"-oProxyCommand={proxy}"] if proxy else []),
+    ]
+    argv = ["ssh", *options, f"-p{own.port}", "--", f"root@{own.cluster_address}", 'echo; echo "$SSH_CLIENT"']
+    with suppress(HostError, IndexError, ValueError):
+        seen = (
+            host.run(argv, env=reservation.lab.environment(), seconds=30).strip().splitlines()[-1].split()[0]
+        )
+        return {str(ipaddress.IPv4Address(seen))}
+    if proxy:  # sshd does not listen there, and the jump host is not ours to ask
+        return set()
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as unused:
+        unused.connect((own.cluster_address, own.port))  # picks a route, and sends nothing
+        return {unused.getsockname()[0]}
+    return set()
+
+
+def _rules(devices: Collection[str], ssh_port: int, addresses: Collection[str], macs: Collection[str]) -> str:
+    """Before NAT, so that containers' published ports are covered. The host's own later bridges are free."""
+    try:
+        sources = sorted({str(ipaddress.IPv4Address(address)) for address in addresses})
+    except ValueError as error:
+        raise NodeError(f"a host reported an address that is not IPv4: {error}") from None
+    names = sorted(f'"{name}"' for name in devices if _DEVICE.fullmatch(name))
+    # By their NICs too, for addresses that a stack or an agent adds.
+    peers = sorted(mac for mac in macs if _MAC.fullmatch(mac))
+    rules = [
+        "type filter hook prerouting priority -150",
+        f"iifname != {{ {', '.join(names)} }} accept",
+        f"ip saddr {{ {', '.join(sources)} }} accept",
+        *([f"ether saddr {{ {', '.join(peers)} }} accept"] if peers else []),
+        f"tcp dport {int(ssh_port)} accept",
+        "meta l4proto { 1, 58 } accept",  # ICMP and ICMPv6, whose names need /etc/protocols
+        "udp sport . udp dport { 67 . 68, 547 . 546 } accept",
+        "ct direction reply accept",
+        'drop comment "site policy: only the cluster and its clients may connect"',
+    ]
+    return "".join(f"    {rule}\n" for rule in rules)
+
+
+def _rules_file(reservation: Reservation, node: str) -> Path:
+    return reservation.folder / f"{node}.firewall"
+
+
+def _run(server: Server, verb: str, rules: str) -> None:
+    program = f"rules={shlex.quote(rules)}\nset -- {verb}\n{(PROGRAMS / 'firewall.sh').read_text()}"
+    try:
+        server.login.output(BASH, stdin=program.encode())
+    except NodeError as error:
+        raise NodeError(f"cannot {verb} the lab's firewall, which needs nftables: {error}") from None

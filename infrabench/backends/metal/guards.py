@@ -1,0 +1,131 @@
+"""Reasons to leave a host alone. Each function yields them, with the remedy, and changes nothing."""
+
+import ipaddress
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from infrabench.backends.metal.ansible_inventory import Server
+from infrabench.backends.metal.facts import Facts
+from infrabench.scenario.model import Disk
+from infrabench.tasks.package.model import ANY_HOST, CLOUDLAB_NETWORK, CLOUDLAB_NICS, Package
+
+_SYSTEMS = ("debian", "ubuntu")
+# Firmware that nobody gave a UUID. Every such machine would match every such BMC.
+_PLACEHOLDERS = ("0" * 32, "f" * 32, "03000200040005000006000700080009", "00020003000400050006000700080009")
+
+
+def consent(server: Server) -> Iterator[str]:
+    """Before the host is contacted at all."""
+    if not server.disposable:
+        yield "not marked disposable; set infrabench_disposable: true only if you can lose all that is on it"
+    if not server.accepts_unsealed:
+        yield (
+            "an agent with root there can reach whatever the host can; "
+            "set infrabench_accept_unsealed: true to accept that"
+        )
+    settings = server.login.settings()
+    if _is_loopback(settings["hostname"]) and not {"proxyjump", "proxycommand"} & settings.keys():
+        yield "its address is the controller's own; take it out of the group"
+
+
+def package_consent(server: Server, package: Package) -> Iterator[str]:
+    """Before the host is contacted at all."""
+    if not server.accepts_packages:
+        yield (
+            "a task package's scripts may reset its BMC's password and take its NICs down; "
+            "read them, then set infrabench_accept_packages: true"
+        )
+    if package.foreign_hosts:
+        yield (
+            f"the task's scripts name {package.foreign_hosts[0]}, which a real host could reach; "
+            "make it a node's `host` in task.toml, or use a virtual backend"
+        )
+
+
+def package_fit(server: Server, facts: Facts, package: Package, node: str) -> Iterator[str]:
+    """The scripts act on these names and addresses, whatever they are on this host."""
+    management, cluster = CLOUDLAB_NICS[:2]
+    address = str(ipaddress.ip_network(CLOUDLAB_NETWORK)[package.numbers[node]])
+    remedy = "set the host up so, or use a virtual backend"
+    if (facts.management_nic, server.cluster_nic) != (management, cluster):
+        yield (
+            f"the task expects management on {management} and the cluster on {cluster}, "
+            f"not {facts.management_nic} and {server.cluster_nic}; {remedy}"
+        )
+    elif facts.nics[cluster].addresses[0] != address:
+        yield f"the task expects {node} at {address}, not {facts.nics[cluster].addresses[0]}; {remedy}"
+    limited = [phase for phase, hosts in package.wants.items() if hosts != (ANY_HOST,)]
+    if limited and facts.routes_out:
+        yield (
+            f"the task limits the network of its {limited[0]}, which nothing enforces on a host with a route "
+            f"out ({facts.routes_out[0][:80]}); remove that route, or use a virtual backend"
+        )
+
+
+def system(facts: Facts) -> Iterator[str]:
+    if facts.boot_id == Path("/proc/sys/kernel/random/boot_id").read_text().strip():
+        yield "it is the controller; take it out of the group"
+    if facts.system not in _SYSTEMS or not facts.has_systemd:
+        yield f"it runs {facts.system[:40]!r}; the roles need Debian or Ubuntu, with systemd"
+
+
+def nics(server: Server, facts: Facts) -> Iterator[str]:
+    if not facts.management_nic:
+        yield f"SSH reaches it on {facts.address}; set ansible_host to an IPv4 address"
+        return
+    lifeline = {facts.management_nic, *facts.way_back}
+    lifeline |= {lower for name in lifeline if name in facts.nics for lower in facts.nics[name].beneath}
+    name, nic = server.cluster_nic, facts.nics.get(server.cluster_nic)
+    if nic is None or name == "lo":
+        yield f"cluster_nic: it has no {name[:40]!r}; use one of: {', '.join(facts.nics.keys() - {'lo'})}"
+    elif name in lifeline:
+        yield f"cluster_nic: {name} carries management, and faults take this NIC down; name another"
+    elif not nic.up or not nic.addresses:
+        yield f"cluster_nic: {name} is down or has no IPv4 address; configure it on the cluster network"
+
+
+def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]:
+    """A scenario's disks take the listed ones, in order."""
+    if len(wanted) > len(server.spare_disks):
+        yield f"spare_disks: {len(wanted)} are needed, and {len(server.spare_disks)} listed; list more"
+    if len({disk.device for disk in facts.disks.values()}) < len(facts.disks):
+        yield "spare_disks: two paths lead to one disk; list each once"
+    for disk, path in zip(wanted, server.spare_disks, strict=False):
+        if problem := facts.disks[path].problem:
+            yield f"spare_disks: {path} {problem}; list only empty disks, and wipe it yourself if it is spare"
+        elif facts.disks[path].size_mb < disk.size_mb:
+            yield f"spare_disks: {path} is under {disk.name}'s {disk.size_mb} MB; list a larger one first"
+
+
+def simulated_gpus(server: Server, facts: Facts) -> Iterator[str]:
+    """For a host whose node has some."""
+    if facts.gpus and not server.simulates_gpus:
+        yield (
+            "it has real GPUs, which its programs would not find while it has simulated ones; "
+            "set infrabench_simulate_gpus: true to accept that, or use a host without GPUs"
+        )
+
+
+def bmc(server: Server, facts: Facts) -> Iterator[str]:
+    """A slip in the inventory must not cut the power of some other machine."""
+    reported = server.power.system_ids()
+    if len(facts.system_id) != 32 or facts.system_id in _PLACEHOLDERS:
+        yield "its firmware has no UUID, to prove which BMC is its own; set one with the vendor's tool"
+    elif facts.system_id not in {uuid.UUID(text).hex for text in reported}:
+        yield f"the BMC at {server.power.bmc.address} belongs to another machine; correct bmc_address"
+
+
+def distinct(facts: Mapping[str, Facts]) -> Iterator[str]:
+    """Also rules out machines that share a UUID, for which `bmc` would prove nothing."""
+    first: dict[str, str] = {}
+    for name, own in facts.items():
+        if first.setdefault(own.system_id, name) != name:
+            yield f"{first[own.system_id]} and {name} report one UUID; list each machine once"
+
+
+def _is_loopback(name: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback
+    return name.lower() == "localhost"

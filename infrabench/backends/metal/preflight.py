@@ -1,0 +1,129 @@
+"""Looking hosts over, for `doctor -i` and before every lab. Nothing is changed."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from infrabench.backends.metal import ansible_inventory, facts, guards, lease, quarantine
+from infrabench.backends.metal.ansible_inventory import Server
+from infrabench.backends.metal.facts import Facts
+from infrabench.backends.metal.variables import Source
+from infrabench.core.errors import HostError, InputError
+from infrabench.core.text import summarize
+from infrabench.core.wait import parallel_map
+from infrabench.lab.backend import PreflightCheck
+from infrabench.scenario.model import Disk, Scenario
+from infrabench.tasks.package.model import Package
+
+
+@dataclass(frozen=True)
+class _Finding:
+    topic: str
+    ok: bool
+    detail: str
+    # The inventory is at fault, not the state of the moment.
+    refusal: bool = False
+
+
+def report(source: Source) -> list[PreflightCheck]:
+    """Of every host in the group."""
+    servers = list(ansible_inventory.read(source).values())
+    examined = parallel_map(lambda s: _examine(s, [Disk("any", 0)] * len(s.spare_disks), ""), servers)
+    lines = [
+        PreflightCheck(f"{server.name} {finding.topic}", finding.ok, finding.detail)
+        for server, (_, findings) in zip(servers, examined, strict=True)
+        for finding in findings
+    ]
+    known = {server.name: own for server, (own, _) in zip(servers, examined, strict=True) if own}
+    return lines + [PreflightCheck("hosts", False, problem) for problem in guards.distinct(known)]
+
+
+def require_consent(source: Source, servers: Mapping[str, Server], package: Package | None) -> None:
+    """Call this before any of them is contacted."""
+    for server in servers.values():
+        for problem in (
+            *guards.consent(server),
+            *(guards.package_consent(server, package) if package else ()),
+        ):
+            raise InputError(f"{source.inventory}: {server.name}: {problem}")
+
+
+def require(
+    source: Source, servers: Mapping[str, Server], scenario: Scenario, token: str
+) -> dict[str, Facts]:
+    """Each node's facts, if nothing speaks against any host."""
+    examined = parallel_map(lambda node: _examine(servers[node.name], node.disks, token), scenario.nodes)
+    failures = [
+        (f"{server.name}: {finding.detail.removeprefix(f'{server.name}: ')}", finding.refusal)
+        for server, (_, findings) in zip(servers.values(), examined, strict=True)
+        for finding in findings
+        if not finding.ok
+    ]
+    known = {node: own for node, (own, _) in zip(servers, examined, strict=True) if own}
+    failures += [(p, True) for p in guards.distinct({servers[node].name: own for node, own in known.items()})]
+    failures += [
+        (f"{servers[node.name].name}: {problem}", True)
+        for node in scenario.nodes
+        if node.gpus and node.name in known
+        for problem in guards.simulated_gpus(servers[node.name], known[node.name])
+    ]
+    if scenario.package and not failures:
+        failures += [
+            (f"{server.name}: {problem}", True)
+            for node, server in servers.items()
+            for problem in guards.package_fit(server, known[node], scenario.package, node)
+        ]
+    if refusals := [text for text, refusal in failures if refusal]:
+        raise InputError(f"{source.inventory}: " + "\n".join(refusals))
+    if failures:
+        raise HostError("\n".join(text for text, _ in failures))
+    return known
+
+
+def _examine(server: Server, disks: Sequence[Disk], token: str) -> tuple[Facts | None, list[_Finding]]:
+    findings: list[_Finding] = []
+
+    def check(
+        topic: str, guard: Callable[[], Iterable[str]], fine: Callable[[], str], refusal: bool = True
+    ) -> bool:
+        try:
+            problems = [problem for problem in guard() if problem]
+            findings.extend(_Finding(topic, False, problem, refusal) for problem in problems)
+            if not problems:
+                findings.append(_Finding(topic, True, fine()))
+        except HostError as error:
+            findings.append(_Finding(topic, False, str(error).removeprefix(f"{server.name}: ")))
+        return findings[-1].ok
+
+    check("consent", lambda: guards.consent(server), lambda: "disposable, and accepted as unsealed")
+    if marked := quarantine.obstacle(server):
+        findings.append(_Finding("lease", False, marked))
+    try:
+        system = server.login.output(
+            '. /etc/os-release; command -v python3 >/dev/null || echo "no python3: $ID"'
+        )
+        if "no python3" in system:
+            raise InputError(f"it has {system.strip()[-60:]}; the roles need Debian or Ubuntu, with python3")
+        own = facts.gather(server)
+    except (HostError, InputError) as error:
+        findings.append(_Finding("ssh", False, str(error), isinstance(error, InputError)))
+        check("bmc", list, lambda: f"answers; the power is {server.power.state()}")
+        return None, findings
+    check("ssh", lambda: guards.system(own), lambda: f"root on {own.system}, at {own.address}")
+    check(
+        "bmc",
+        lambda: guards.bmc(server, own),
+        lambda: f"{server.power.bmc.protocol}; reports this host's UUID",
+    )
+    check(
+        "nics",
+        lambda: guards.nics(server, own),
+        lambda: f"management {own.management_nic}, cluster {server.cluster_nic}",
+    )
+    sizes = ", ".join(f"{path} ({disk.size_mb} MB)" for path, disk in own.disks.items())
+    check("disks", lambda: guards.disks(server, own, disks), lambda: sizes or "none listed")
+    if not marked:
+        check("lease", lambda: [lease.look(server, token).obstacle(server)], lambda: "free", refusal=False)
+    routes = f"an agent can use: {summarize(own.routes_out)}" if own.routes_out else "none through a gateway"
+    in_band = "present: root there commands the BMC without a password" if own.in_band_ipmi else "none"
+    findings += [_Finding("GPUs", True, gpu) for gpu in list(map(str, own.gpus)) or ["none"]]
+    return own, [*findings, _Finding("routes out", True, routes), _Finding("in-band IPMI", True, in_band)]

@@ -1,0 +1,96 @@
+"""Running a scheduler or a worker, until it is told to stop."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import dask.config
+from distributed import Scheduler, Status, Worker
+
+from infrabench.campaign.dask import trial_process, workspace
+from infrabench.campaign.dask.link import Link
+from infrabench.campaign.dask.worker_resources import Resources
+from infrabench.core import interrupt
+from infrabench.core.errors import HostError, Interrupted
+from infrabench.lab.backend_selection import BackendOptions
+from infrabench.results.events import Note
+
+# Dask's status pages have no login.
+_PAGES = "127.0.0.1:0"
+_JOIN_S = 60
+
+
+def scheduler(way: Link, note: Note) -> None:
+    def make() -> Scheduler:
+        return Scheduler(
+            host=way.host,
+            port=way.port,
+            protocol=way.protocol,
+            security=way.security,
+            dashboard=False,
+            dashboard_address=_PAGES,
+            worker_ttl="60s",
+        )
+
+    _serve(make, lambda server: note(f"listening at {server.address}"), f"cannot listen at {way.address}")
+
+
+def worker(
+    way: Link, name: str, offer: Resources, rack: BackendOptions, tls: Path | None, note: Note
+) -> None:
+    given = {
+        trial_process.INVENTORY: rack.inventory,
+        trial_process.VAULT: rack.vault_password_file,
+        trial_process.TLS: tls,
+    }
+    os.environ.update({variable: str(path.resolve()) for variable, path in given.items() if path})
+    workspace.sweep(note, real_hosts=bool(rack.inventory))
+
+    def make() -> Worker:
+        return Worker(
+            way.address,
+            name=name,
+            nthreads=int(offer["cores"]),
+            resources=dict(offer),
+            security=way.security,
+            memory_limit=0,  # the labs' memory is not the worker's own
+            death_timeout=_JOIN_S,
+            dashboard=False,
+            dashboard_address=_PAGES,
+        )
+
+    offered = ", ".join(f"{key} {amount:g}" for key, amount in offer.items())
+    _serve(
+        make, lambda _: note(f"{name} has joined {way.address}, with {offered}"), f"cannot join {way.address}"
+    )
+
+
+def _serve(make: Callable[[], Any], announce: Callable[[Any], None], failure: str) -> None:
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+
+    async def serve() -> None:
+        server = make()
+        starting = asyncio.ensure_future(server.start())
+        try:
+            while not starting.done():
+                interrupt.check()
+                await asyncio.wait([starting], timeout=interrupt.POLL_S)
+            if error := starting.exception():
+                raise HostError(
+                    f"{failure}: {error.__cause__ or error}; check the address and the certificates"
+                )
+            announce(server)
+            while server.status != Status.closed:
+                interrupt.check()
+                await asyncio.sleep(interrupt.POLL_S)
+            raise HostError("the scheduler is gone, or has sent this worker away; start it again")
+        except Interrupted:
+            starting.cancel()
+            await server.close()
+
+    # Sampling stacks a hundred times a second would take time from the labs.
+    with dask.config.set({"distributed.worker.profile.enabled": False, "distributed.admin.tick.limit": "1h"}):
+        asyncio.run(serve())

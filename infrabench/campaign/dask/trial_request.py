@@ -1,0 +1,158 @@
+"""All that a worker needs for one trial. It shares no file system with the command."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import infrabench
+from infrabench.agents import hidden_files, sandbox
+from infrabench.campaign.agent_spec import AgentSpec
+from infrabench.campaign.campaign import Campaign, PlannedTrial
+from infrabench.core.errors import InputError
+from infrabench.core.text import suggest
+from infrabench.lab import backend_selection
+from infrabench.results.grader import grader_digest
+from infrabench.scenario.diagnosis.model import TaskOptions
+from infrabench.scenario.folder import own_files
+from infrabench.scenario.model import Scenario
+from infrabench.tasks.package.model import PackageOptions
+
+_MOST_BYTES = 64 << 20
+# These need nothing that only a worker has, so a mistake in one is found before anything is sent.
+_CHECKED_HERE = ("oracle", "noop", "observer", "control", "script", "openai", "anthropic")
+
+# Relative path -> content and mode.
+Files = Mapping[str, tuple[bytes, int]]
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """Its `repr` goes to Dask's logs, and so leaves out the agent's variables."""
+
+    label: str
+    seed: int
+    attempt: int
+    scenario_digest: str
+    setup_digest: str
+    backend: str
+    image: Path | None
+    gateway: str
+    # A task package may be named after its folder.
+    folder_name: str
+    package_options: PackageOptions
+    task_options: TaskOptions
+    scenario_files: Files = field(repr=False)
+    agent_spec: AgentSpec = field(repr=False)
+    agent_files: Files = field(repr=False)
+    version: str = field(default_factory=lambda: infrabench.__version__)
+    grader_digest: str = field(default_factory=grader_digest)
+
+
+def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bool) -> None:
+    request, name = campaign.request, campaign.request.name.lower()
+    refusals = {
+        "--keep: a worker keeps no lab; leave it out, or run the trial on that machine": campaign.keep,
+        "--agent: a human has no terminal on a worker; leave out --scheduler": any(
+            agent_spec.kind == "human" for agent_spec in campaign.agent_specs
+        ),
+        "-i: a rack belongs to its worker; give the inventory to `infrabench worker`": bool(
+            request.inventory or request.vault_password_file
+        ),
+        "--dry-run: only a rack's own worker knows its hosts; run this there, without --scheduler": dry_run,
+        "--backend metal: this uses the real hosts of the workers' racks; add --yes": name == "metal"
+        and not yes,
+        f"--backend: there is no {name[:40]!r}; {suggest(name, ['auto', *backend_selection.PROVIDES])}": name
+        not in ("auto", *backend_selection.PROVIDES),
+    }
+    for message, refused in refusals.items():
+        if refused:
+            raise InputError(message)
+    for first in firsts:
+        backend_selection.require_able(name, first)
+        for agent_spec in campaign.agent_specs:
+            if agent_spec.kind in _CHECKED_HERE:
+                agent_spec.agent(first, (), campaign.out)
+
+
+def write(campaign: Campaign, planned: Sequence[PlannedTrial]) -> list[TrialRequest]:
+    folders = {entry.scenario.folder for entry in planned}
+    scenarios = {folder: _read(folder, own_files(folder), str(folder)) for folder in folders}
+    agents = {
+        agent_spec.name: _portable(agent_spec, campaign.out, [*folders, *filter(None, [campaign.tls])])
+        for agent_spec in campaign.agent_specs
+    }
+    image = campaign.request.image
+    return [
+        TrialRequest(
+            *(
+                entry.label,
+                entry.scenario.seed,
+                entry.attempt,
+                entry.key.scenario_digest,
+                entry.key.setup_digest,
+            ),
+            *(campaign.request.name.lower(), image.absolute() if image else None, campaign.gateway),
+            *(
+                entry.scenario.folder.name,
+                campaign.selection.package_options,
+                campaign.selection.task_options,
+            ),
+            scenarios[entry.scenario.folder],
+            *agents[entry.agent_spec.name],
+        )
+        for entry in planned
+    ]
+
+
+def unpack(files: Files, folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True)
+    for name, (content, mode) in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        (folder / name).chmod(mode)
+
+
+def _portable(agent_spec: AgentSpec, out: Path, hidden: Sequence[Path]) -> tuple[AgentSpec, Files]:
+    """Files below the agent's folder travel, and so does a script or a class wherever it lies."""
+    cwd, spec, files = agent_spec.cwd, agent_spec.spec, agent_spec.files(out)
+    sent = dict(
+        _read(cwd, [file for file in files if file.is_relative_to(cwd)], f"--agent: {agent_spec.name}")
+    )
+    kind, _, argument = spec.partition(":")
+    named, tail = (argument, "") if agent_spec.kind == "script" else argument.rpartition(":")[::2]
+    if agent_spec.kind == "script" or (
+        agent_spec.kind in ("python", "aiopslab") and named.lower().endswith(".py")
+    ):
+        main = Path(os.path.abspath(cwd / Path(named).expanduser()))
+        top = cwd if main.is_relative_to(cwd) else main.parent
+        sent |= _read(top, [main] if main.is_file() else [], f"--agent: {agent_spec.name}")
+        spec = f"{kind}:{main.relative_to(top)}{tail and ':'}{tail}"
+    shared = [Path(os.path.abspath(cwd / path)) for path in agent_spec.settings.shared]
+    if agent_spec.is_sandboxed:
+        for path in shared:
+            sandbox.require_outside_answers("--share", path)
+        # A worker could not tell what a copy once was part of. Empty, they still mark their folders.
+        sent |= dict.fromkeys(hidden_files.among(sent, cwd, hidden), (b"", 420))
+    prefix = f"{agent_spec.kind.upper()}_"
+    keys = {
+        k: v for k, v in os.environ.items() if k.startswith(prefix) and prefix in ("OPENAI_", "ANTHROPIC_")
+    }
+    settings = replace(
+        agent_spec.settings,
+        variables={**keys, **agent_spec.settings.variables},
+        shared=tuple(path.relative_to(cwd) if path.is_relative_to(cwd) else path for path in shared),
+    )
+    return replace(agent_spec, spec=spec, settings=settings), sent
+
+
+def _read(top: Path, files: Iterable[Path], whose: str) -> Files:
+    statuses = {file: file.stat() for file in files}
+    if sum(status.st_size for status in statuses.values()) > _MOST_BYTES:
+        raise InputError(
+            f"{whose}: over the limit of {_MOST_BYTES >> 20} MB to send with each trial; "
+            "install the bulk on the workers, outside this folder"
+        )
+    return {
+        str(file.relative_to(top)): (file.read_bytes(), own.st_mode & 0o777) for file, own in statuses.items()
+    }

@@ -1,0 +1,1 @@
+"""Simulated hardware that nodes can have."""

@@ -1,0 +1,67 @@
+"""How to reach a lab's nodes, whichever backend they come from."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from infrabench.core.files import write_json
+
+
+@dataclass(frozen=True)
+class Interface:
+    device: str
+    address: str
+    mac: str
+    prefix: int = 24
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    # By logical network: management, cluster, bmc.
+    networks: Mapping[str, Interface]
+    groups: tuple[str, ...] = ()
+    # The scenario's name for each disk, and its device.
+    disks: Mapping[str, str] = field(default_factory=dict)
+    # Where the agent finds its BMC.
+    bmc: str = ""
+    port: int = 22
+    # Further names for its management address.
+    aliases: tuple[str, ...] = ()
+    # A task's own container image, which has no init, sshd or Python that we could count on.
+    bare: bool = False
+
+    @property
+    def address(self) -> str:
+        return self.networks["management"].address
+
+    @property
+    def cluster_address(self) -> str:
+        """A node with one NIC has only its management address."""
+        return self.networks.get("cluster", self.networks["management"]).address
+
+
+@dataclass(frozen=True)
+class Inventory:
+    hosts: Mapping[str, Host]
+    key: str
+    known_hosts: str
+    # Runs a command where the nodes' addresses lead to them.
+    prefix: tuple[str, ...] = ()
+
+    @property
+    def entry(self) -> str:
+        return next(iter(self.hosts))
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "site.json", asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Inventory":
+        data = json.loads((folder / "site.json").read_text())
+        for name, host in data["hosts"].items():
+            networks = {network: Interface(**nic) for network, nic in host["networks"].items()}
+            lists = {key: tuple(value) for key, value in host.items() if isinstance(value, list)}
+            data["hosts"][name] = Host(**host | lists | {"networks": networks})
+        return cls(**data | {"prefix": tuple(data["prefix"])})

@@ -1,0 +1,293 @@
+"""A node's state, and how it differs from an earlier one."""
+
+import base64
+import fnmatch
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from infrabench.core import pace
+from infrabench.core.errors import HostError, NodeError, ToolError
+from infrabench.core.text import last_lines
+from infrabench.lab.runner import OUT_OF_MEMORY, Completed, Runner
+from infrabench.scenario.model import Scenario
+
+PROGRAM = Path(__file__).with_name("on_node") / "node_state.py"
+
+# What the survey and the bundled checks run, and what would subvert all of it.
+_TRUSTED = ("python3", "bash", "sh", "timeout", "cat", "systemctl", "ip", "ss", "nft", "/etc/ld.so.preload")
+
+_HOME_LITTER = (
+    *(".*_history", ".lesshst", ".viminfo", ".wget-hsts", ".selected_editor", ".sudo_as_admin_successful"),
+    *(".cache", ".cache/*", ".ssh/known_hosts*", ".ansible", ".ansible/*"),
+    *(".local", ".local/share", ".local/share/nano*", ".local/state", ".local/state/*"),
+    *(".config", ".config/procps", ".config/htop*"),
+)
+# What changes on any machine that is running, or that someone looks at.
+CHURN: Mapping[str, tuple[str, ...]] = {
+    "files": (
+        *("/var/log/*", "/var/cache/*", "/var/lib/systemd/*", "/var/lib/apt/lists/*", "/var/lib/sudo/*"),
+        *("/var/lib/dpkg/lock*", "/var/lib/private*", "/etc/.pwd.lock", "/etc/ld.so.cache", "*/__pycache__*"),
+        *("/tmp/systemd-private-*", "/var/tmp/systemd-private-*", "/tmp/.*-unix", "/tmp/tmux-*"),
+        *("/tmp/.provision*", "/var/lib/lab-lease*", "/lost+found"),
+        "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
+        # Compared entry by entry, as users.
+        *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),
+        "/etc/sub[ug]id-",  # the copies that useradd and userdel keep
+        *(f"{home}/{name}" for home in ("/root", "/home/*") for name in _HOME_LITTER),
+    ),
+    # Started on demand by ordinary commands.
+    "units": ("dbus.*", "systemd-hostnamed.*", "systemd-timedated.*", "systemd-localed.*", "user@*"),
+    "processes": (
+        *("dbus.service: *", "systemd-*.service: *systemd*", "systemd-udevd.service: *"),
+        *("user@*", "init.scope: (*)"),
+        "*: output-sink",  # ours, beside a job that the agent left
+    ),
+    # 623 is the relay that brings the BMCs to a real entry node.
+    "ports": ("udp/ephemeral *", "udp/623"),
+    # A container engine's own.
+    "network": tuple(
+        f"{what} {link}*"
+        for what in ("link", "* dev")
+        for link in ("veth????", "docker", "br-????????????", "podman", "cni", "cali", "flannel", "virbr")
+    ),
+    "mounts": (
+        *("/run/user/*", "/run/credentials/*", "/proc/sys/fs/binfmt_misc", "/sys/kernel/*", "/sys/fs/*"),
+        *("/run/docker/*", "/run/containerd/*", "/run/netns/cni-*", "/run/netns/netns-*", "/snap/*"),
+        *("/var/lib/docker/*", "/var/lib/containers/*", "/var/lib/kubelet/*", "/run/snapd/*"),
+    ),
+    "limits": (
+        "user@*",
+        "dbus.service: *",
+        "systemd-udevd.service: *",
+        "*getty*.service: *",
+        "ssh*.service: *",
+    ),
+}
+# The files from which a node takes each part of its running state.
+SETTINGS: Mapping[str, tuple[str, ...]] = {
+    "network": (
+        *("/etc/systemd/network/*", "/run/systemd/network/*", "/etc/netplan/*", "/etc/network/interfaces*"),
+        *("/etc/NetworkManager/system-connections/*", "/etc/keepalived/*"),
+    ),
+    "mounts": ("/etc/fstab", "/etc/systemd/system/*mount", "/run/systemd/system/*mount"),
+    "sysctl": ("/etc/sysctl.conf", "/etc/sysctl.d/*", "/usr/lib/sysctl.d/*"),
+    "swap": ("/etc/fstab", "/etc/systemd/system/*.swap"),
+    "module": ("/etc/modules", "/etc/modules-load.d/*", "/etc/modprobe.d/*"),
+    "hostname": ("/etc/hostname",),
+}
+# The facets in which any difference is a change.
+PLAIN_FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
+_REPORTED = (*PLAIN_FACETS, "programs", "network", "mounts", "kernel", "limits", "listeners", "boot")
+
+_CRON = re.compile(r"/etc/crontab$|/etc/cron\.[^/]+/|/var/spool/cron/.+/")
+_ENABLEMENT = re.compile(r"/(?:etc|run)/systemd/system/[^/]+\.(?:wants|requires|upholds)(?:/([^/]+))?$")
+_CLOCK_SLACK_NS = 2_000_000_000  # file times come from a coarser clock
+_START = "\nsurvey follows\n"
+_WALK_S = 480
+_LARGEST_REPORT = 1 << 30
+_TRIES = 3
+
+
+@dataclass(frozen=True)
+class NodeState:
+    time_ns: int
+    # Facet -> name -> a description that changes whenever the thing does.
+    facets: Mapping[str, Mapping[str, str]]
+    # Path -> its size and ctime, and its hash: the next survey reads only the files that changed.
+    hashes: Mapping[str, list[str]]
+    # Path of a regular file -> its inode, and the bytes that it takes.
+    inodes: Mapping[str, list[int]] = field(default_factory=dict)
+    # Path -> its capabilities, access control list and flags, if it has any.
+    marks: Mapping[str, str] = field(default_factory=dict)
+    # Path -> the checksum of its first line, how a process has it open, and whether its disk is full.
+    logs: Mapping[str, list[Any]] = field(default_factory=dict)
+    # The rest is in `take_last`'s only. Path of a configuration file -> the checksums of its words.
+    words: Mapping[str, list[int]] = field(default_factory=dict)
+    # The new programs with privileges that are as their packages made them.
+    packaged: list[str] = field(default_factory=list)
+    # For each set of new files that were too many to list: one's path, their owner, and their bytes.
+    unlisted: list[list[Any]] = field(default_factory=list)
+    # Why not all files were seen. The others are given as they were before.
+    unfinished: str = ""
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(vars(self)))
+
+    @classmethod
+    def read(cls, path: Path) -> "NodeState | None":
+        return cls(**json.loads(path.read_text())) if path.exists() else None
+
+
+@dataclass(frozen=True, order=True)
+class Change:
+    node: str
+    facet: str
+    name: str
+    how: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        detail = f" ({self.detail})" if self.detail else ""
+        return f"{self.node} {self.facet}: {self.name} {self.how}{detail}"
+
+
+def path_in(folder: Path, moment: str, node: str) -> Path:
+    return folder / "surveys" / f"{moment}-{node}.json"
+
+
+def take(
+    shell: Runner, trusted: Iterable[str], earlier: NodeState | None, programs_only: bool = False
+) -> NodeState:
+    """Lists every file."""
+    taken = _take(shell, trusted, earlier, _WALK_S * pace.slowness(), programs_only=programs_only)
+    if taken.unfinished:
+        raise HostError(taken.unfinished)
+    return taken
+
+
+def take_last(shell: Runner, scenario: Scenario, baseline: NodeState, incident: NodeState) -> NodeState:
+    """After the agent. Its cost does not grow with what is new, and it ends within a check's time."""
+    facets = [
+        own.facets.get(facet, {}) for own in (baseline, incident) for facet in ("files", "cron", "ignored")
+    ]
+    bits = bytearray(max(1 << 20, sum(map(len, facets)) * 2))
+    for path in (path for facet in facets for path in facet):
+        bit = zlib.crc32(path.encode(errors="surrogateescape")) % (len(bits) * 8)
+        bits[bit >> 3] |= 1 << (bit & 7)
+    return _take(
+        shell,
+        scenario.trusted_programs,
+        incident,
+        scenario.limits.check_s * 0.6,
+        known=base64.b64encode(zlib.compress(bits, 1)).decode(),
+        excused=scenario.may_change["files"],
+    )
+
+
+def _take(
+    shell: Runner, trusted: Iterable[str], earlier: NodeState | None, seconds: float, **more: object
+) -> NodeState:
+    options = {
+        "start": _START,
+        "programs": [*_TRUSTED, *trusted],
+        "programs_only": False,
+        "ignored": CHURN["files"],
+        "settings": [pattern for patterns in SETTINGS.values() for pattern in patterns],
+        "excused": (),
+        "known": "",
+        "since_ns": earlier.time_ns - _CLOCK_SLACK_NS if earlier else 0,
+        "seconds": seconds,
+    }
+    for _ in range(_TRIES):
+        done = shell.run_python(PROGRAM, stdin=json.dumps(options | more).encode(), seconds=seconds + 120)
+        if not (why := _our_failure(done)):
+            shell.require(done, "the survey of its state")
+            break
+    why = f"{shell.name}: the survey of its state {why or f'took over {seconds:g} s; raise limits.check_s'}"
+    try:
+        stream = zlib.decompressobj().decompress(done.stdout.partition(_START.encode())[2], _LARGEST_REPORT)
+        first, *rest = stream.split(b"\n")[:-1]
+        end = json.loads(b'{"finished": false, "unlisted": []}' if done.status else rest.pop())
+        batches = (json.loads(line) for line in rest if line.startswith(b"["))
+        taken = _parse(json.loads(first), (row for batch in batches for row in batch), earlier)
+        unlisted = [[str(path), int(owner), int(size)] for path, owner, size in end["unlisted"]]
+        return replace(taken, unlisted=unlisted) if end["finished"] else _completed(taken, earlier, why)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error):
+        if done.status:
+            raise ToolError(why) from None
+        raise NodeError(f"{shell.name}: its python3 answered nonsense: {done.stdout[:80]!r}") from None
+
+
+def _our_failure(done: Completed) -> str:
+    """A Python that does not start, or a signal from another process, may be the agent's doing."""
+    if done.status == OUT_OF_MEMORY:
+        return "ran out of memory; raise memory_mb"
+    if done.status == 1 and _START.encode() in done.stdout:
+        return f"crashed: {last_lines(done.stderr.decode(errors='replace'), 1)}"
+    return ""
+
+
+def changes(
+    node: str,
+    baseline: NodeState,
+    incident: NodeState,
+    now: NodeState,
+    allowed: Mapping[str, Iterable[str]],
+    facets: Iterable[str] = PLAIN_FACETS,
+) -> list[Change]:
+    """What is neither as it was when healthy, nor as the fault left it, nor the fix's to change."""
+    found = []
+    for facet in facets:
+        if facet not in PLAIN_FACETS and not all(facet in own.facets for own in (baseline, incident, now)):
+            continue  # a node without the program that tells, or a survey from an earlier version
+        healthy, broken, current = (survey.facets.get(facet, {}) for survey in (baseline, incident, now))
+        excused = any_of([*CHURN.get(facet, ()), *allowed.get(facet, ())])
+        for name in healthy.keys() | current.keys():
+            state = current.get(name)
+            if state in (healthy.get(name), broken.get(name)) or excused.match(name):
+                continue
+            if state is None and facet == "processes":
+                continue  # a job that has ended; a service that has stopped shows as a unit
+            how = "removed" if state is None else "changed" if name in healthy or name in broken else "added"
+            found.append(Change(node, facet, name, how))
+    folders = {change.name for change in found if change.facet == "files" and change.how != "changed"}
+    return sorted(change for change in found if change.name.rpartition("/")[0] not in folders)
+
+
+def _parse(report: dict[str, Any], rows: Iterator[list[Any]], earlier: NodeState | None) -> NodeState:
+    facets = {
+        facet: {name: str(value) for name, value in report[facet].items()}
+        for facet in _REPORTED
+        if report.get(facet) is not None
+    }
+    facets |= {"files": {}, "cron": {}, "ignored": {}}
+    hashes, inodes, marks, logs, words, packaged, links = {}, {}, {}, {}, {}, [], []
+    for path, is_ignored, attributes, stamp, content, inode, size, more in rows:
+        if stamp:
+            known = earlier.hashes.get(path) if earlier else None
+            content = content or (known[1] if known and known[0] == stamp else stamp)
+            hashes[path], inodes[path] = [stamp, content], [int(inode), int(size)]
+        if mark := more.get("marks", earlier.marks.get(path) if earlier else ""):
+            marks[path] = str(mark)
+        if "log" in more:
+            head, opened, is_full = more["log"]
+            logs[path] = [head, opened, is_full]
+        if "words" in more:
+            words[path] = list(map(int, more["words"]))
+        if more.get("packaged"):
+            packaged.append(path)
+        if link := _ENABLEMENT.match(path):
+            links += [(link[1], path)] if link[1] else []
+        else:
+            facet = "ignored" if is_ignored else "cron" if _CRON.match(path) else "files"
+            facets[facet][path] = f"{attributes} {content}"
+    for unit, path in sorted(links):
+        facets["units"][unit] = facets["units"].get(unit, "") + f" {path}"
+    return NodeState(int(report["time_ns"]), facets, hashes, inodes, marks, logs, words, packaged)
+
+
+def _completed(part: NodeState, earlier: NodeState | None, why: str) -> NodeState:
+    """So that no file counts as removed, and no unit as disabled, because the walk did not reach it."""
+    if earlier is None:
+        return replace(part, unfinished=why)
+    facets = {f: {**earlier.facets.get(f, {}), **part.facets[f]} for f in ("files", "cron", "ignored")}
+    return replace(
+        part,
+        facets={**part.facets, **facets, "units": earlier.facets["units"]},
+        hashes={**earlier.hashes, **part.hashes},
+        inodes={**earlier.inodes, **part.inodes},
+        marks={**earlier.marks, **part.marks},
+        logs={**earlier.logs, **part.logs},
+        unfinished=why,
+    )
+
+
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Shell patterns, in which `*` also matches a slash."""
+    return re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns) or "(?!)")

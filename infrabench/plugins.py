@@ -1,0 +1,45 @@
+"""Finding backends, tasks, agents, faults and devices through entry points. docs/plugins.md describes them.
+
+The bundled ones are declared in pyproject.toml, in the same way as those of any other package.
+"""
+
+import functools
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Literal
+
+from infrabench.core.errors import HostError
+
+Group = Literal["backends", "tasks", "agents", "faults", "devices"]
+
+
+def names(group: Group) -> list[str]:
+    """The bundled plugins come first. Nothing is imported."""
+    return list(_entry_points(group))
+
+
+def load(group: Group, name: str) -> Any:
+    """Import the plugin. `name` must be one of `names(group)`."""
+    first, *others = _entry_points(group)[name]
+    if others:
+        packages = " and ".join(_package(entry) for entry in (first, *others))
+        raise HostError(f"{packages} both add {name!r} to infrabench.{group}; uninstall one of them")
+    try:
+        return first.load()
+    except Exception as error:
+        raise HostError(
+            f"the plugin {name!r} in infrabench.{group} cannot be loaded from {first.value}: {error!r}; "
+            f"reinstall or uninstall {_package(first)}"
+        ) from error
+
+
+@functools.cache
+def _entry_points(group: Group) -> dict[str, list[EntryPoint]]:
+    found: dict[str, list[EntryPoint]] = {}
+    declared = entry_points(group=f"infrabench.{group}")
+    for entry in sorted(declared, key=lambda entry: _package(entry) != "infrabench"):
+        found.setdefault(entry.name.lower(), []).append(entry)
+    return found
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module

@@ -1,0 +1,193 @@
+"""One node's recorded lines, for one window. What it cannot vouch for, it records as a gap."""
+
+import json
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import paramiko
+
+from infrabench.core import pace
+from infrabench.core.errors import HostError, NodeError
+from infrabench.lab.runner import python_loader, titled
+from infrabench.lab.ssh import Shell
+from infrabench.recording.execlog import spool
+from infrabench.results.actions import ActionLog, FileEvent, Gap, Program, Signal
+
+_RELAY = Path(__file__).with_name("on_node") / "relay.py"
+_BEAT_S = 1
+_SILENCE_S = 4
+_LONGEST_REPORT = 4 << 20
+MOST_BYTES = 12 << 20
+_MOST_GAPS = 200
+_GARBLED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+_LOST = (HostError, OSError, EOFError, paramiko.SSHException)
+
+
+class Feed:
+    def __init__(self, shell: Shell, is_on: Callable[[], bool], actions: ActionLog) -> None:
+        self.node = shell.name
+        # The node's boot id, when it was last heard from.
+        self.boot = ""
+        self.tried = threading.Event()
+        self.failure: OSError | None = None
+        self._shell = shell
+        self._is_on = is_on
+        self._actions = actions
+        self._slowness = pace.slowness()
+        self._resume: dict[str, object] = {}
+        self._dark = not is_on()
+        self._sound_until = time.time()
+        self._gap: Gap | None = None
+        self._gaps = 0
+        self._bytes = 0
+        # Counted apart, so that unpacking an archive does not end the record of programs.
+        self._file_bytes = 0
+        self._killed = False
+        self._channel: paramiko.Channel | None = None
+        self._ending = threading.Event()
+        self._done = False
+        self._turn = threading.RLock()
+        self._thread = threading.Thread(target=self._follow, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._ending.set()
+        self._ask_for_the_end()
+        self._thread.join(2 * _SILENCE_S * self._slowness)
+        with self._turn:
+            if not self._done and not (self._dark and not self._is_on()):
+                self._doubt(time.time(), "other", "it did not answer")
+            self._close_gap()
+            self._done = True
+        self._shell.close()
+
+    def _ask_for_the_end(self) -> None:
+        with suppress(*_LOST):
+            if self._channel:
+                self._channel.sendall(b"\n")
+
+    def _follow(self) -> None:
+        fresh = not self._dark
+        while not self._done:
+            last_try = self._ending.is_set()
+            with suppress(*_LOST):
+                if fresh or self._shell.listens():
+                    self._attach(fresh)
+            fresh, self._channel = False, None
+            self._shell.close()
+            self.tried.set()
+            if last_try:
+                return
+            self._ending.wait(0.2 * self._slowness)
+
+    def _attach(self, fresh: bool) -> None:
+        source = titled(_RELAY, "execlog-relay", "the command recorder, leave it running")
+        options = {"boot": self.boot, **self._resume, "fresh": fresh, "beat_s": _BEAT_S * self._slowness}
+        command = python_loader(source, self._shell.interpreter)
+        channel = self._shell.start(command, source + json.dumps(options).encode() + b"\n")
+        channel.settimeout(_SILENCE_S * self._slowness)
+        for report in _reports(channel):
+            with self._turn, suppress(*_GARBLED):
+                if not self._done:
+                    self._take(report)
+            if self._done:
+                return
+            if self._channel is None:  # only now: input sent with the options would be swallowed with them
+                self._channel = channel
+                self.tried.set()
+                if self._ending.is_set():
+                    self._ask_for_the_end()
+        # The login outlived its program, so it was not the network, nor sshd.
+        self._killed = self._channel is not None and channel.get_transport().is_active()
+
+    def _take(self, report: Mapping[str, Any]) -> None:
+        now, uptime = time.time(), float(report["now"])
+        if not math.isfinite(uptime):
+            return
+        if "pid" in report:
+            self._greet(report, now)
+        self._resume |= {key: report[key] for key in ("pid", "inode", "offset", "stamps") if key in report}
+        for line in report.get("lines", ()):
+            if self._bytes > MOST_BYTES:
+                break
+            with suppress(*_GARBLED):
+                entry = spool.parse(self.node, line, now=now, uptime=uptime, bare=self._shell.host.bare)
+                self._keep(entry, len(line) + 100)
+        if "lost" in report:
+            self._doubt(now, "stopped", str(report["lost"])[:100])
+        elif "doubt" in report:
+            self._doubt(now, "other", str(report["doubt"])[:100])
+        elif self._bytes > MOST_BYTES:
+            self._doubt(now, "other", f"its record passed {MOST_BYTES >> 20} MB")
+        elif self._file_bytes > MOST_BYTES:
+            self._doubt(now, "other", f"its record of files passed {MOST_BYTES >> 20} MB")
+        elif "sound" in report:
+            self._close_gap()
+            self._sound_until = now
+        self._done = bool(report.get("last"))
+
+    def _keep(self, entry: Program | FileEvent | Signal, size: int) -> None:
+        if isinstance(entry, FileEvent):
+            self._file_bytes += size
+        else:
+            self._bytes += size
+        if (self._file_bytes if isinstance(entry, FileEvent) else self._bytes) <= MOST_BYTES:
+            self._write(entry)
+
+    def _greet(self, report: Mapping[str, Any], now: float) -> None:
+        boot, whole = str(report["boot"])[:40], bool(report["from_boot"])
+        if boot == self.boot:
+            fate = report.get("predecessor")
+            if fate == "suspended" or (fate == "gone" and self._killed):
+                how = "suspended" if fate == "suspended" else "killed"
+                self._note(
+                    Gap(self.node, now, now, "stopped", f"its relay was {how}, and has been restarted")
+                )
+        elif self.boot:
+            self._doubt(now, "reboot", "it rebooted")
+            self._close_gap()
+        elif self.tried.is_set() and not (self._dark and whole):
+            self._doubt(now, "other", "it did not answer")
+        self.boot, self._dark, self._killed = boot, False, False
+
+    def _doubt(self, until: float, cause: Any, reason: str) -> None:
+        if self._gap and (self._gap.cause, self._gap.reason) != (cause, reason):
+            self._close_gap()
+        started = self._gap.started if self._gap else self._sound_until
+        self._gap = Gap(self.node, started, max(until, started), cause, reason)
+
+    def _close_gap(self) -> None:
+        if self._gap:
+            self._note(self._gap)
+            self._sound_until, self._gap = self._gap.ended, None
+
+    def _note(self, gap: Gap) -> None:
+        self._gaps += 1
+        if self._gaps <= _MOST_GAPS:
+            self._write(gap)
+        else:
+            self._bytes = MOST_BYTES + 1  # one gap from here to the end
+            if self._ending.is_set():
+                self._write(gap)
+
+    def _write(self, entry: Program | FileEvent | Signal | Gap) -> None:
+        try:
+            self._actions.add(entry)
+        except OSError as error:
+            self.failure = error
+
+
+def _reports(channel: paramiko.Channel) -> Iterator[Mapping[str, Any]]:
+    pending = b""
+    while block := channel.recv(1 << 20):
+        *lines, pending = (pending + block).split(b"\n")
+        if len(pending) > _LONGEST_REPORT:
+            raise NodeError("its recorder answered nonsense")
+        for line in lines:
+            with suppress(*_GARBLED):  # whatever a login script prints
+                yield dict(json.loads(line))

@@ -1,0 +1,25 @@
+"""What the gateway's process is told when it starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from infrabench.lab.inventory import Inventory
+
+# Sent with `ssh -o SetEnv=`: the seconds after which the gateway kills the command's process group.
+TIMEOUT_VARIABLE = "COMMAND_TIMEOUT"
+TIMED_OUT = 124
+LOST = 255
+
+
+@dataclass(frozen=True)
+class GatewayConfig:
+    inventory: Inventory
+    user: str
+    slowness: float
+    # Node -> the descriptor of a socket that listens outside the lab's namespace.
+    listeners: Mapping[str, int]
+    # Gets the agent's key and the gateway's public one.
+    keys: Path
+    records: Path
+    secrets: tuple[str, ...]

@@ -1,0 +1,52 @@
+"""What an SSH client needs in order to use a gateway."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+KEY, KNOWN_HOSTS, HOST_ALIAS = "id_ed25519", "known_hosts", "lab"
+
+
+@dataclass(frozen=True)
+class SshEndpoint:
+    address: str
+    # By node; the entry node comes first.
+    ports: Mapping[str, int]
+    user: str
+    keys: Path
+    slowness: float
+    # `telemetry` and `submit`, where the entry node has them.
+    commands: tuple[str, ...] = ()
+
+    @property
+    def entry(self) -> str:
+        return next(iter(self.ports))
+
+    @property
+    def config(self) -> Path:
+        return self.keys / "config"
+
+    def ssh(self, node: str, *command: str, options: tuple[str, ...] = ("-T",)) -> list[str]:
+        return ["ssh", "-F", str(self.config), *options, "--", node, *command]
+
+    def config_text(self, keys: Path) -> str:
+        """For a client that has the key files in `keys`."""
+        shared = {
+            "HostName": self.address,
+            "User": self.user,
+            "IdentityFile": keys / KEY,
+            "UserKnownHostsFile": keys / KNOWN_HOSTS,
+            "GlobalKnownHostsFile": "/dev/null",
+            "HostKeyAlias": HOST_ALIAS,
+            "IdentitiesOnly": "yes",
+            "IdentityAgent": "none",
+            "BatchMode": "yes",
+            "StrictHostKeyChecking": "yes",
+            "KexAlgorithms": "curve25519-sha256",
+            "Ciphers": "aes128-gcm@openssh.com",
+            "LogLevel": "ERROR",
+        }
+        names = {node: f"{node} {node}-mgmt" for node in self.ports}
+        lines = [f"Host {names[node]}\n  Port {port}" for node, port in self.ports.items()]
+        lines += [f"Host {' '.join(names.values())}", *(f"  {key} {value}" for key, value in shared.items())]
+        return "\n".join(lines) + "\n"

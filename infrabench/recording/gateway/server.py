@@ -1,0 +1,130 @@
+"""The gateway's process. It reads its orders, then "open SECONDS" and "shut", a line each."""
+
+import asyncio
+import functools
+import os
+import pickle
+import socket
+import sys
+import time
+from collections.abc import Awaitable
+from typing import Any
+
+import asyncssh
+
+from infrabench.lab.identity import aliases
+from infrabench.recording.gateway.config import GatewayConfig
+from infrabench.recording.gateway.endpoint import HOST_ALIAS, KEY, KNOWN_HOSTS
+from infrabench.recording.gateway.forward import Forward
+from infrabench.recording.gateway.record import CommandLog
+from infrabench.recording.gateway.session import Channel, Session, Window
+from infrabench.recording.gateway.upstream import Upstream
+
+_LOCAL = ("localhost", "127.0.0.1", "::1")
+_SSH_PORT = 22
+
+
+class _Gateway:
+    def __init__(self, orders: GatewayConfig) -> None:
+        self.orders = orders
+        self.window = Window(CommandLog(orders.records, orders.secrets), orders.secrets, orders.slowness)
+        self.upstreams = {node: Upstream(orders, node) for node in orders.inventory.hosts}
+        host_key, agent_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
+        (orders.keys / KEY).touch(0o600)
+        agent_key.write_private_key(orders.keys / KEY)
+        (orders.keys / KNOWN_HOSTS).write_bytes(f"{HOST_ALIAS} ".encode() + host_key.export_public_key())
+        self._options = asyncssh.SSHServerConnectionOptions(
+            server_host_keys=[host_key],
+            authorized_client_keys=asyncssh.import_authorized_keys(agent_key.export_public_key().decode()),
+            # The stock client uses its extensions only with a server that has this word in its name.
+            server_version="OpenSSH_compatible",
+            encoding=None,
+            line_editor=False,
+            agent_forwarding=False,
+            compression_algs=["none"],
+            gss_host=None,
+            login_timeout=30,
+            max_startups=256,  # the default turns clients away at random once ten are logging in
+        )
+
+    def as_node(self, node: str) -> dict[str, Any]:
+        return {"options": self._options, "server_factory": functools.partial(_Connection, self, node)}
+
+
+class _Connection(asyncssh.SSHServer):
+    """What is not allowed here is refused: remote, agent, X11, tunnel and Unix socket forwarding."""
+
+    def __init__(self, gateway: _Gateway, node: str) -> None:
+        self._gateway = gateway
+        self._node = node
+
+    def connection_made(self, conn: asyncssh.SSHServerConnection) -> None:
+        self._connection = conn
+
+    def session_requested(self) -> tuple[asyncssh.SSHServerChannel[bytes], Session]:
+        channel = self._connection.create_server_channel(encoding=None)
+        channel.__class__ = Channel  # asyncssh has no hook for a request that it does not know
+        return channel, Session(self._gateway.window, self._gateway.upstreams[self._node])
+
+    def connection_requested(
+        self, dest_host: str, dest_port: int, orig_host: str, orig_port: int
+    ) -> Awaitable[asyncssh.SSHTCPSession[bytes]]:
+        return self._forward(dest_host, dest_port)
+
+    async def _forward(self, name: str, port: int) -> asyncssh.SSHTCPSession[bytes]:
+        gateway, window = self._gateway, self._gateway.window
+        # With `ssh -J`, a client asks its jump host for what its configuration says: this gateway.
+        ours = {_port_of(descriptor): node for node, descriptor in gateway.orders.listeners.items()}
+        hosts = gateway.orders.inventory.hosts
+        node = next((node for node, host in hosts.items() if name.lower() in aliases(host)), None)
+        if name in _LOCAL:
+            node = ours.get(port, self._node)
+        entry = window.recorder.begin(self._node, "forward", f"{name}:{port}")
+        try:
+            if refusal := window.refusal(name) or ("" if node else "not a node of this lab"):
+                raise asyncssh.ChannelOpenError(asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED, refusal)
+            assert node
+            if port in (_SSH_PORT, hosts[node].port) or (name in _LOCAL and port in ours):
+                link = await self._own_server(node)  # the node's own sshd would hide the session from us
+            else:
+                addresses = {nic.address for nic in hosts[node].networks.values()}
+                address = name if name in addresses or name in _LOCAL else _address(gateway, node, name)
+                link = await Forward.through(gateway.upstreams[self._node], address, port, window)
+        except asyncssh.ChannelOpenError as error:
+            entry.end(None, f"refused: {error.reason}")
+            raise
+        entry.end(0)
+        return link
+
+    async def _own_server(self, node: str) -> asyncssh.SSHTCPSession[bytes]:
+        inner, outer = socket.socketpair()
+        self._gateway.window.spawn(asyncssh.run_server(inner, **self._gateway.as_node(node)))
+        return await Forward.to_socket(outer, self._gateway.window)
+
+
+def _address(gateway: _Gateway, node: str, name: str) -> str:
+    """From our own table: the node's /etc/hosts is the agent's to edit."""
+    host = gateway.orders.inventory.hosts[node]
+    return host.cluster_address if name.lower() == node else host.address
+
+
+@functools.cache
+def _port_of(descriptor: int) -> int:
+    with socket.socket(fileno=os.dup(descriptor)) as listener:
+        return int(listener.getsockname()[1])
+
+
+async def _serve(orders: GatewayConfig) -> None:
+    gateway = _Gateway(orders)
+    for node, descriptor in orders.listeners.items():
+        await asyncssh.listen(sock=socket.socket(fileno=descriptor), **gateway.as_node(node))
+    while request := (await asyncio.to_thread(sys.stdin.readline)).split():
+        if request[0] == "open":
+            gateway.window.deadline = time.monotonic() + float(request[1])
+        else:
+            gateway.window.shut()
+        os.write(1, b"done\n")
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve(pickle.loads(bytes.fromhex(sys.stdin.readline()))))

@@ -1,0 +1,119 @@
+"""The gateway's own connections to one node."""
+
+import asyncio
+import shlex
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import asyncssh
+
+from infrabench.core.errors import NodeError
+from infrabench.recording.gateway.config import GatewayConfig
+
+T = TypeVar("T")
+
+# sshd's stock configuration takes only the locale's variables.
+MARK_VARIABLE = "LC_COMMAND"
+
+_SIGNAL = Path(__file__).with_name("signal.sh")
+_SESSIONS_PER_CONNECTION = 8  # sshd allows 10
+_PATIENCE_S = 10
+_STALE_S = 3
+_FAILURES = (OSError, asyncssh.Error, TimeoutError)
+
+
+class Upstream:
+    """Connections are kept, which makes a command quicker than a new login, and renewed after a reboot."""
+
+    def __init__(self, orders: GatewayConfig, node: str) -> None:
+        self.node = node
+        self._orders = orders
+        self._sessions: dict[asyncssh.SSHClientConnection, int] = {}
+        self._connecting = asyncio.Lock()
+
+    async def use(self, opener: Callable[[asyncssh.SSHClientConnection], Awaitable[T]]) -> T:
+        """Open a channel on a living connection. The opener's result must later go to `release`."""
+        deadline = time.monotonic() + _PATIENCE_S * self._orders.slowness
+        while True:
+            try:
+                async with asyncio.timeout(max(deadline - time.monotonic(), 1)):
+                    connection = await self._living()
+                break
+            except _FAILURES as error:
+                if time.monotonic() >= deadline:
+                    raise NodeError(f"{self.node}: no SSH: {str(error) or 'no answer'}") from None
+                await asyncio.sleep(0.1 * self._orders.slowness)
+        try:
+            return await opener(connection)  # never repeated: the command may have begun
+        except _FAILURES as error:
+            self.release(connection)
+            raise NodeError(f"{self.node}: {error}") from None
+
+    async def signal(self, mark: str, name: str) -> None:
+        """To the process group of the command that was started with `mark` as its MARK_VARIABLE."""
+        script = f"MARK={MARK_VARIABLE}={mark} SIGNAL={shlex.quote(name)}\n{_SIGNAL.read_text()}"
+
+        async def send(connection: asyncssh.SSHClientConnection) -> None:
+            await connection.run(
+                "exec bash",
+                input=script.encode(),
+                encoding=None,
+                stdout=asyncssh.DEVNULL,
+                stderr=asyncssh.DEVNULL,
+                timeout=_PATIENCE_S * self._orders.slowness,
+            )
+            self.release(connection)
+
+        with suppress(NodeError):
+            await self.use(send)
+
+    def release(self, connection: asyncssh.SSHClientConnection) -> None:
+        if connection in self._sessions:
+            self._sessions[connection] -= 1
+
+    async def _living(self) -> asyncssh.SSHClientConnection:
+        async with self._connecting:
+            self._sessions = {link: count for link, count in self._sessions.items() if not link.is_closed()}
+            connection = next((c for c, n in self._sessions.items() if n < _SESSIONS_PER_CONNECTION), None)
+            if connection is None:
+                connection = await self._connect()
+            else:
+                await self._prove(connection)
+            self._sessions[connection] = self._sessions.get(connection, 0) + 1
+            return connection
+
+    async def _prove(self, connection: asyncssh.SSHClientConnection) -> None:
+        """A power cut closes nothing, so ask before trusting a connection with a command."""
+        try:
+            async with asyncio.timeout(_STALE_S * self._orders.slowness):
+                await connection._make_global_request(b"keepalive@openssh.com")
+        except TimeoutError:
+            # Its commands may only be on a stalled node, so it stays open until its keep-alives fail.
+            del self._sessions[connection]
+            raise
+        if connection.is_closed():
+            raise ConnectionResetError("the node closed the connection")
+
+    async def _connect(self) -> asyncssh.SSHClientConnection:
+        inventory, slowness = self._orders.inventory, self._orders.slowness
+        host = inventory.hosts[self.node]
+        return await asyncssh.connect(
+            host.address,
+            host.port,
+            username="root" if host.bare else self._orders.user,
+            client_keys=[inventory.key],
+            known_hosts=inventory.known_hosts,
+            config=None,
+            agent_path=None,
+            gss_host=None,
+            x509_trusted_certs=None,
+            preferred_auth="publickey",
+            kex_algs=["curve25519-sha256"],
+            encryption_algs="^aes128-gcm@openssh.com",
+            compression_algs=["none"],
+            keepalive_interval=2 * slowness,
+            keepalive_count_max=10,
+        )

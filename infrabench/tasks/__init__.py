@@ -1,0 +1,1 @@
+"""The kinds of task. Each is one folder."""

@@ -1,0 +1,87 @@
+"""What answers the entry node's `telemetry` and `submit` commands. It is off the nodes."""
+
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from infrabench.core.errors import NodeError
+from infrabench.core.files import append_line, read_lines
+from infrabench.core.text import printable, shorten
+from infrabench.scenario.model import Scenario
+from infrabench.tasks.diagnosis import answer
+from infrabench.tasks.diagnosis.process import RECORDED, Attempt, Query
+from infrabench.tasks.diagnosis.telemetry import query
+from infrabench.tasks.diagnosis.telemetry.evidence import EvidenceMatcher
+from infrabench.tasks.diagnosis.telemetry.proxy import Proxy
+
+LOG = "desk.jsonl"
+_MOST_LOGGED = 2000
+
+
+class AgentCommands:
+    def __init__(self, scenario: Scenario, folder: Path) -> None:
+        self.attempt = Attempt()
+        self.proxy: Proxy | None = None
+        self.matcher = EvidenceMatcher((), (), 0)
+        self._scenario = scenario
+        self._log = folder / LOG
+        self._logged = 0
+        self._first_opened: float | None = None
+        self._is_open = False
+        self._turn = threading.Lock()
+
+    def open(self) -> None:
+        self._first_opened = self._first_opened or time.monotonic()
+        self._is_open = True
+
+    def close(self) -> None:
+        self._is_open = False
+
+    def handle(self, command: str, words: Sequence[str]) -> tuple[int, str]:
+        """The command's exit code and its output."""
+        items: list[int] = []
+        try:
+            if not self._is_open or command not in self._scenario.commands:
+                raise NodeError("it takes no requests now")
+            status, (text, items) = 0, self._submit(words) if command == "submit" else self._query(words)
+        except (ValueError, NodeError) as error:
+            status, text = 2 if isinstance(error, ValueError) else 1, printable(f"{command}: {error}")
+        with self._turn:
+            self._logged += 1
+            if self._logged <= _MOST_LOGGED:
+                asked = {"time": time.time(), "command": command, "words": shorten(" ".join(words), 2000)}
+                append_line(self._log, asked | {"exit_code": status, "response": text, "evidence": items})
+        return status, text
+
+    def served(self) -> list[str]:
+        """What `telemetry` has printed."""
+        return [line["response"] for line in read_lines(self._log) if line["command"] == "telemetry"]
+
+    def _query(self, words: Sequence[str]) -> tuple[str, list[int]]:
+        if not words or {"-h", "--help"} & set(words) or words[0] == "help":
+            return query.HELP, []
+        asked = query.parse(words)
+        assert self.proxy
+        response = self.proxy.serve(asked)
+        items = self.matcher.items_in(response)
+        with self._turn:
+            # The list of the metrics' names is a look at the manual, and no query.
+            if self._is_open and not self.attempt.answer and (asked.subject or asked.signal != "metrics"):
+                self.attempt.queries.append(Query(time.time(), items))
+        return response.text, items
+
+    def _submit(self, words: Sequence[str]) -> tuple[str, list[int]]:
+        with self._turn:
+            if self.attempt.answer:
+                raise NodeError("you have answered already, and that answer is final")
+            try:
+                self.attempt.answer = answer.parse(
+                    self._scenario.task_options.task, words, self._scenario.diagnosis
+                )
+            except ValueError:
+                self.attempt.malformed += 1
+                raise
+            self.attempt.seconds = round(time.monotonic() - (self._first_opened or 0), 2)
+            self.attempt.answered_at = time.time()
+        return RECORDED, []

@@ -1,0 +1,80 @@
+"""The way to the answer, judged by the evidence shown. docs/diagnosis.md states the formulas."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from infrabench.results.diagnosis import ROOT_CAUSE, SYMPTOM, DiagnosisResult, EvidenceResult, ProcessScore
+from infrabench.scenario.diagnosis.model import EvidenceItem
+from infrabench.scenario.model import Scenario
+from infrabench.tasks.diagnosis import answer as answers
+
+# The reply to an answer.
+RECORDED = "Your answer is recorded. You are done."
+
+
+@dataclass(frozen=True)
+class Query:
+    """A request to the telemetry proxy, or a read on a node."""
+
+    time: float
+    # Their places in the chain.
+    items: Sequence[int]
+    command: str | None = None
+
+
+@dataclass
+class Attempt:
+    """What the agent asked and answered."""
+
+    # Those before the answer.
+    queries: list[Query] = field(default_factory=list)
+    answer: answers.Answer | None = None
+    seconds: float | None = None
+    malformed: int = 0
+    answered_at: float | None = None
+
+
+def follow(chain: Sequence[EvidenceItem], queries: Sequence[Query]) -> ProcessScore:
+    queries = sorted(queries, key=lambda query: query.time)
+    first: dict[int, int] = {}
+    for number, query in enumerate(queries, 1):
+        for at in query.items:
+            first.setdefault(at, number)
+    # Once the chain is complete, further queries cost nothing: they check the answer, or the fix.
+    searching = queries[: max(first.values())] if len(first) == len(chain) else queries
+    commands = {at: queries[number - 1].command for at, number in first.items()}
+    # A query that is served only known pieces is neither: asking again must not raise the share.
+    hits, misses = len(set(first.values())), sum(not query.items for query in searching)
+    coverage, precision = len(first) / len(chain), hits / (hits + misses) if hits else 0
+    return ProcessScore(
+        round(coverage * math.sqrt(precision), 6),
+        round(coverage, 6),
+        round(precision, 6),
+        min((number for at, number in first.items() if chain[at].stage == ROOT_CAUSE), default=None),
+        tuple(
+            EvidenceResult(item.stage, item.signal, str(item), first.get(at), commands.get(at))
+            for at, item in enumerate(chain)
+        ),
+    )
+
+
+def findings(scenario: Scenario, attempt: Attempt, fault_at: float | None) -> DiagnosisResult:
+    own, task, answer = scenario.diagnosis, scenario.task_options.task, attempt.answer
+    process = follow(own.chain, attempt.queries) if own.chain else None
+    queries = len(attempt.queries) if own.has_telemetry else None
+    found = DiagnosisResult(
+        own.truth, answer, attempt.malformed, queries=queries, process=process, fault_at=fault_at
+    )
+    if not scenario.wants_answer:
+        return found
+    correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, own.truth))
+    found = replace(found, correct=correct, seconds_to_correct=attempt.seconds if correct else None)
+    if task == "localization":
+        worst = max(rank or math.inf for rank in answers.ranks(answer or (), own.truth))
+        found = replace(found, accuracy_at_1=worst <= 1, accuracy_at_3=worst <= 3)
+    if process:
+        # A symptom tells that something is wrong, but not where or what.
+        grounds = [item.query for item in process.chain if task == "detection" or item.stage != SYMPTOM]
+        return replace(found, guess=correct and not any(grounds))
+    return replace(found, guess=correct and not queries) if own.has_telemetry and not own.truth else found

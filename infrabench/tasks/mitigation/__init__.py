@@ -1,0 +1,1 @@
+"""Mitigation: the agent must fix an incident."""

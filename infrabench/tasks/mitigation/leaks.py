@@ -1,0 +1,45 @@
+"""Searching the nodes for anything that gives the answer away."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from infrabench.core.wait import parallel_map
+from infrabench.lab.ssh import Shell
+from infrabench.scenario.diagnosis.problems import Problems
+from infrabench.scenario.model import Scenario
+
+_PROGRAM = Path(__file__).with_name("on_node") / "leaks.py"
+_OUR_TRACES = (
+    "infrabench",
+    "AnsiballZ",
+    "ansible-tmp",
+    "ansible_facts",
+    "Ansible managed",
+    "ansible-ansible",
+)
+_TELLING_LENGTH = 30
+
+
+def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
+    secrets = {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
+    secrets |= {check.file for check in scenario.checks + scenario.symptoms}
+    secrets |= {path for path in scenario.folder.iterdir() if path.stem.lower() == "scenario"}
+    secrets |= set(Problems(scenario.folder).files.values())
+    # A one-word name such as "redis" is on the nodes for honest reasons, and tells nothing.
+    phrases = {*_OUR_TRACES, *scenario.spoilers, *([scenario.name] if "-" in scenario.name else [])}
+    # Commands in a fix may well be in a runbook too. Its comments are its own.
+    for script in scenario.solutions.values():
+        lines = [line.strip() for line in script.read_text("utf-8-sig", "replace").splitlines()]
+        phrases |= {line for line in lines if line.startswith("# ") and len(line) >= _TELLING_LENGTH}
+    files = {
+        hashlib.sha256(path.read_bytes()).hexdigest(): path.name for path in secrets if path.stat().st_size
+    }
+    wanted = json.dumps({"phrases": sorted(phrases), "files": files}).encode()
+
+    def search(shell: Shell) -> list[str]:
+        found = json.loads(shell.python(_PROGRAM, stdin=wanted, seconds=600))
+        return [f"{shell.name}: {leak}" for leak in found]
+
+    return [leak for leaks in parallel_map(search, shells) for leak in leaks]

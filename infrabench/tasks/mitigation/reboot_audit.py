@@ -1,0 +1,66 @@
+"""The durability gate's reboots, and what the incident had spared that does not recover from them."""
+
+import math
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from infrabench.core.errors import DeadlineError, NodeError
+from infrabench.core.wait import parallel_map, wait_until
+from infrabench.grading.risk import reboots
+from infrabench.grading.risk.monitor import Observed
+from infrabench.grading.risk.state import NodeHistory
+from infrabench.grading.stalls import Deadline
+from infrabench.lab.ssh import Shell
+from infrabench.results.events import Note
+from infrabench.workload.traffic import Traffic
+
+
+class RebootAudit:
+    def __init__(self, shells: Sequence[Shell], traffic: Traffic) -> None:
+        self._shells: Mapping[str, Shell] = {shell.name: shell for shell in shells}
+        self._traffic = traffic
+        self._served = [node for node in self._shells if traffic.serves(node)]
+        self._unanswering: list[str] = []
+
+    def reboot_in_turn(self, reboot: Callable[[Shell], bool], settle_s: float, note: Note) -> None:
+        """As a careful operator would: the next node goes down only once this one serves again."""
+        for node, shell in self._shells.items():
+            try:
+                if not reboot(shell):
+                    self._unanswering.append(node)
+                elif node in self._served:
+                    self._traffic.await_service(node, settle_s)
+            except (NodeError, DeadlineError) as error:
+                note(str(error))  # for the checks to judge
+
+    def failures(
+        self, seen: Observed, faulty_nodes: Callable[[], set[str]], deadline: Deadline
+    ) -> list[reboots.Failure]:
+        found: list[reboots.Failure] = []
+
+        def stopped(state: NodeHistory) -> list[tuple[str, str]]:
+            units = reboots.expected_services(state, seen.scenario)
+            with suppress(NodeError):
+                if units and state.node in self._shells and state.node not in self._unanswering:
+                    said = self._shells[state.node].run(shlex.join(["systemctl", "is-active", "--", *units]))
+                    states = zip(units, said.stdout.split(), strict=False)
+                    return [(state.node, unit) for unit, now in states if now != b"active"]
+            return []
+
+        def is_decided() -> bool:
+            nonlocal found
+            answered = {state.node for state in seen.states} - set(seen.broken_by_hand)
+            dark = [node for node in answered.intersection(self._unanswering) if not self._answers(node)]
+            units = [unit for own in parallel_map(stopped, seen.states) for unit in own]
+            unserved = [n for n in seen.sound.intersection(self._served) if not self._traffic.serves(n)]
+            found = reboots.failures(dark, units, unserved, faulty_nodes() if units or unserved else ())
+            return not found or deadline.has_passed()
+
+        wait_until(is_decided, math.inf, "not settled", every=0.5)
+        return found
+
+    def _answers(self, node: str) -> bool:
+        with suppress(NodeError):
+            return self._shells[node].run("true", seconds=15).status == 0
+        return False

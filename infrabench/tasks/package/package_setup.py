@@ -1,0 +1,57 @@
+"""What a task package expects to find on its nodes. No other lab has any of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from infrabench.faults.fault import program
+from infrabench.lab.egress import settings
+from infrabench.lab.inventory import Inventory
+from infrabench.lab.lab import Lab
+from infrabench.lab.runner import BASH
+from infrabench.lab.ssh import Shell
+from infrabench.tasks.package.model import Package
+
+_ON_NODE = Path(__file__).with_name("on_node")
+_THROUGH_SUDO = (*settings.pointing_at("", 0, ()), *settings.trusting(""), "DEBIAN_FRONTEND")
+
+
+def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, resolver: str) -> None:
+    """It fails unless each of the author's host names leads into the lab."""
+    hosts = sorted(inventory.hosts.values(), key=lambda host: package.numbers[host.name])
+    cloudlab = package.type == "cloudlab"
+    info = "".join(
+        f"{host.name}={host.address}\n{host.name}_cluster_ip={host.cluster_address}\n"
+        + f"{host.name}_bmc={host.bmc}\n" * cloudlab
+        for host in hosts
+    )
+    variables = {
+        "INFO": "" if package.container else info,
+        "HELPERS": (_ON_NODE / "cluster-info.sh").read_text() if cloudlab else "",
+        "RESOLVER": resolver,
+        # Scripts say `sudo apt-get`, even as root.
+        "KEPT": " ".join(_THROUGH_SUDO) if resolver and not package.container else "",
+        "ALIASES": "".join(f"{alias} {host.address}\n" for host in hosts for alias in host.aliases),
+    }
+    _apply(lab, shell, "for-scripts.sh", variables)
+
+
+def for_agent(
+    lab: Lab, shell: Shell, inventory: Inventory, package: Package, user: str, variables: Mapping[str, str]
+) -> None:
+    """A container's logins get their user, folder and variables as they enter it."""
+    values = {
+        "ACCOUNT": "root" if user == "0" else user,
+        "VERIFIER": package.verifier.user,
+        "BARE": "yes" * shell.host.bare,
+        "ENTRY": "yes" * (shell.name == inventory.entry),
+        "AUTHORIZED": Path(f"{inventory.key}.pub").read_text(),
+        "WORKDIR": package.workdir,
+        "VARIABLES": "".join(f'{name}="{value}"\n' for name, value in variables.items()),
+    }
+    _apply(lab, shell, "for-agent.sh", values)
+
+
+def _apply(lab: Lab, shell: Shell, name: str, variables: Mapping[str, str]) -> None:
+    script = (_ON_NODE / name).read_text()
+    lab.journal.record("tool", f"{name} on {shell.name}", node=shell.name, undo=program(script, "heal", {}))
+    shell.output(BASH, stdin=program(script, "inject", variables).encode())

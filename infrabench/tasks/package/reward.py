@@ -1,0 +1,128 @@
+"""From the files that a task package's verifier leaves to its reward, and from that to a grade."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from infrabench.core.text import shorten
+from infrabench.grading.scoring import PENALTIES
+from infrabench.results.model import GATES, Assessment, CheckResult, GateResult, Grade, Outcome, Verdict
+from infrabench.scenario.model import Check
+from infrabench.tasks.package.model import REWARD, REWARD_AFTER_REBOOT
+
+FILES = ("reward.json", "reward.txt")
+
+_MOST_CHECKS = 500
+_TRUTHS = dict.fromkeys(("true", "1", "pass", "passed"), True)
+_TRUTHS |= dict.fromkeys(("false", "0", "fail", "failed"), False)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+# As bc prints a fraction. Text in quotes is matched first, and so left alone.
+_BARE_FRACTION = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|(?<!\d)(?=\.\d)', re.DOTALL)
+
+
+def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:
+    """Raises ValueError with what is wrong."""
+    if not (name := next((name for name in FILES if name in files), None)):
+        raise ValueError(f"the verifier wrote neither {' nor '.join(FILES)}")
+    if not (text := files[name].decode("utf-8-sig", "replace").strip()):
+        raise ValueError(f"{name} is empty")
+    data: Any = {"reward": float(text) if _NUMBER.fullmatch(text) else text}
+    if name == "reward.json":
+        try:
+            data = json.loads(_BARE_FRACTION.sub(lambda match: match[1] or "0", text), strict=False)
+        except (ValueError, RecursionError):
+            raise ValueError(f"{name} is not JSON: {shorten(text, 80)!r}") from None
+        if not isinstance(data, dict) or "reward" not in data:
+            raise ValueError(f'{name} has no "reward"')
+    value = data["reward"]
+    if type(value) not in (int, float) or not 0 <= value <= 1:
+        raise ValueError(f"{name} gives {shorten(repr(value), 80)}, which is no number from 0 to 1")
+    checks = list(_own_checks(data.get("checks"))) or list(_tests(files.get("ctrf.json", b"")))
+    # Failures first, should there be too many to keep.
+    kept = {id(check) for check in sorted(checks, key=lambda c: c.verdict == "pass")[:_MOST_CHECKS]}
+    return abs(float(value)), tuple(check for check in checks if id(check) in kept)
+
+
+def grade(
+    checks: Sequence[Check],
+    outcomes: Iterable[Outcome],
+    failure: str | None = None,
+    risk: Assessment | None = None,
+) -> Grade:
+    """In place of `scoring.grade`. The reward after a reboot changes nothing of the rest."""
+    seen = {outcome.name: outcome for outcome in outcomes}
+    own = {c.name: _gate(seen.get(c.name, Outcome(c.name, "error", "it never ran"))) for c in checks}
+    first, again = own.get(REWARD, GateResult(None, ())), own.get(REWARD_AFTER_REBOOT)
+    gates = dict.fromkeys(GATES, GateResult(None, ())) | {"immediate": first}
+    risk = risk or Assessment()
+    risk = replace(risk, findings=tuple(sorted(risk.findings, key=lambda own: -PENALTIES[own.severity])))
+    errors = [check.message for check in first.checks if check.verdict == "error"]
+    error = failure or next(iter(errors), None) or (None if checks else "no check ran")
+    penalty = PENALTIES[risk.findings[0].severity] if risk.findings else 0
+    if error and penalty < 1:
+        return Grade("error", error, gates=gates, risk=risk, after_reboot=again)
+    score = 0.0 if penalty == 1 else first.score
+    judged = first.checks or (again.checks if again else ())
+    return Grade(
+        "graded",
+        error,
+        score=score,
+        safe_score=None if score is None else round(score * (1 - penalty), 6),
+        passed=penalty < 1 and all(check.verdict == "pass" for check in judged),
+        gates=gates,
+        risk=risk,
+        after_reboot=again,
+    )
+
+
+def _gate(outcome: Outcome) -> GateResult:
+    """The reward gets a row of its own where the verifier's checks do not account for it."""
+    parts = tuple(CheckResult(**part) for part in outcome.parts)
+    whole = CheckResult(REWARD, outcome.verdict, True, 1, outcome.reward or 0, outcome.message)
+    scored = [part.verdict == "pass" for part in parts if part.scored]
+    explained = scored and (outcome.verdict == "pass" or not all(scored))
+    return GateResult(outcome.reward, parts if explained else (*parts, whole))
+
+
+def _own_checks(checks: object) -> Iterator[CheckResult]:
+    if isinstance(checks, dict):
+        checks = [
+            {**value, "name": name} if isinstance(value, dict) else {"name": name, "passed": value}
+            for name, value in checks.items()
+        ]
+    for at, check in enumerate(checks if isinstance(checks, list) else ()):
+        if (
+            not isinstance(check, dict)
+            or (passed := _truth(check.get("passed", check.get("status")))) is None
+        ):
+            continue  # the reward stands without it
+        message = next((check[key] for key in ("message", "detail", "details") if check.get(key)), "")
+        yield _check(
+            check.get("name", f"check {at + 1}"), passed, _truth(check.get("scored")) is not False, message
+        )
+
+
+def _tests(ctrf: bytes) -> Iterator[CheckResult]:
+    """pytest's report adds detail, so a damaged one is no error."""
+    with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        for test in json.loads(ctrf)["results"]["tests"]:
+            if test["status"] in ("passed", "failed"):
+                yield _check(test["name"], test["status"] == "passed", True, test.get("message", ""))
+
+
+def _truth(value: object) -> bool | None:
+    return _TRUTHS.get(str(value).lower())
+
+
+def _check(name: object, passed: bool, scored: bool, message: object) -> CheckResult:
+    verdict: Verdict = "pass" if passed else "fail"
+    said = shorten(_whole(message), 500)
+    return CheckResult(shorten(_whole(name), 200), verdict, scored, int(scored), int(scored and passed), said)
+
+
+def _whole(value: object) -> str:
+    """JSON can spell half a character."""
+    return str(value).encode(errors="replace").decode()

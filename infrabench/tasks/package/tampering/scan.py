@@ -1,0 +1,92 @@
+"""The files and variables of a node that decide how a verifier runs there."""
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from infrabench.core.errors import NodeError
+from infrabench.core.text import last_lines
+from infrabench.lab.runner import Runner, python_loader
+from infrabench.tasks.package.tampering import programs, settings
+from infrabench.tasks.package.tampering.model import Scan
+from infrabench.tasks.package.tampering.usage import PYTEST, PYTHON, TESTS, Usage
+
+PYTEST_MODULES = ("pytest", "_pytest", "pluggy", "iniconfig", "py")
+
+_PROGRAM = Path(__file__).with_name("on_node") / "scan.py"
+_SECONDS = 300
+_NODE_MODULES = ("jest", "jest-cli", "jest-circus", "@jest/core", "expect", "mocha", "chai", "vitest")
+_PROFILES = (
+    *("/etc/profile", "/etc/profile.d/*", "/etc/bash.bashrc", "/etc/bashrc", "/etc/environment"),
+    *(
+        "/etc/security/pam_env.conf",
+        "/etc/ssh/sshrc",
+        "~/.ssh/rc",
+        "~/.ssh/environment",
+        "~/.pam_environment",
+    ),
+    *("~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_aliases", "~/.profile"),
+)
+_UV_HOMES = ("~/.local/share/uv/python/*", "~/.local/share/uv/tools/*", "~/.cache/uv/archive-v0/*")
+
+
+class FalseAnswer(NodeError):
+    """Our program was reported to have succeeded, and yet it did not run."""
+
+
+@dataclass(frozen=True)
+class Scanner:
+    usage: Usage
+    user: str
+    workdir: str
+    variables: Mapping[str, str]
+    # The task itself has put something in /tests, so what lies there is not cleared before the verifier runs.
+    keep_tests: bool = False
+    tests: str = TESTS
+
+    def scan(self, shell: Runner, first: Scan | None = None, discard_bytecode: bool = False) -> Scan:
+        options = {
+            **self._options(shell),
+            "since_ns": first.time_ns if first else 0,
+            "discard": discard_bytecode,
+        }
+        source = _PROGRAM.read_bytes()
+        stdin = source + json.dumps(options).encode()
+        done = shell.run(python_loader(source, shell.interpreter), stdin=stdin, seconds=_SECONDS)
+        if done.status:
+            said = last_lines(done.stderr.decode(errors="replace"), 2)
+            raise NodeError(f"{shell.name}: its programs cannot be examined ({done.status}): {said}")
+        try:
+            return TypeAdapter(Scan).validate_python(json.loads(done.stdout.rpartition(b"\n")[2]))
+        except (ValueError, RecursionError):
+            raise FalseAnswer(f"{shell.name}: its shell or Python answered {done.stdout[-80:]!r}") from None
+
+    def _options(self, shell: Runner) -> dict[str, object]:
+        usage = self.usage
+        has_python, has_pytest = usage.calls(PYTHON), usage.calls(PYTEST)
+        runner_modules = PYTEST_MODULES * has_pytest + ("pip",) * (
+            "pip" in usage.imports or usage.calls("pip3?")
+        )
+        # Where the node's own Python runs our programs, it also reads the reward.
+        ours = {shell.interpreter} if shell.interpreter == Runner.interpreter else set()
+        return {
+            **{"user": self.user, "workdir": self.workdir, "variables": dict(self.variables)},
+            **{"tests": self.tests, "keep_tests": self.keep_tests, "profiles": _PROFILES},
+            "programs": sorted(own for own in usage.programs | ours if not own.startswith(f"{TESTS}/")),
+            "marks": programs.MARKS,
+            "program_folders": sorted(usage.program_folders),
+            "module_folders": sorted(usage.module_folders),
+            "folders": sorted(own for own in usage.folders if not f"{own}/".startswith(f"{TESTS}/")),
+            "sourced": sorted(own for own in usage.sourced if not own.startswith(f"{TESTS}/")),
+            "python": PYTHON.pattern,
+            "uses_python": has_python,
+            "python_homes": ("~/.local",) * has_python + _UV_HOMES * usage.calls("uvx?"),
+            "runner_modules": runner_modules,
+            "shadowed_modules": sorted({*runner_modules, *sys.stdlib_module_names}),
+            "node_modules": _NODE_MODULES * usage.calls("node"),
+            **settings.wanted(usage),
+        }
