@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from infrabench.core import paths
@@ -14,6 +15,14 @@ from infrabench.results.events import Note
 
 LABEL = ".json"
 _LONGEST_BUILD_S = 4 * 3600
+
+
+@dataclass(frozen=True)
+class Label:
+    """Stored beside a cache entry: its description, and the entries that it is built on."""
+
+    about: str
+    needs: tuple[str, ...]
 
 
 def obtain(
@@ -37,7 +46,7 @@ def obtain(
         try:
             os.utime(entry.with_suffix(LABEL))  # when it was last used
         except FileNotFoundError:
-            write_json(entry.with_suffix(LABEL), {"about": about, "needs": list(map(name_of, needs))})
+            write_json(entry.with_suffix(LABEL), asdict(Label(about, tuple(map(name_of, needs)))))
     return entry
 
 

@@ -1,10 +1,10 @@
 """How to reach a lab's nodes, whichever backend they come from."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from infrabench.core import records
 from infrabench.core.files import write_json
 
 
@@ -59,9 +59,4 @@ class Inventory:
 
     @classmethod
     def read(cls, folder: Path) -> "Inventory":
-        data = json.loads((folder / "site.json").read_text())
-        for name, host in data["hosts"].items():
-            networks = {network: Interface(**nic) for network, nic in host["networks"].items()}
-            lists = {key: tuple(value) for key, value in host.items() if isinstance(value, list)}
-            data["hosts"][name] = Host(**host | lists | {"networks": networks})
-        return cls(**data | {"prefix": tuple(data["prefix"])})
+        return records.read(cls, folder / "site.json")

@@ -5,15 +5,16 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from infrabench.core import interrupt, paths
+from infrabench.core import interrupt, paths, records
 from infrabench.core.errors import DeadlineError, HostError
 from infrabench.core.files import try_lock, write_json
+from infrabench.core.records import Boolean, Integer, Number
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
 from infrabench.lab.journal import Journal, remove_tree
@@ -24,17 +25,6 @@ State = Literal["running", "up", "orphaned", "gone"]
 
 _CONTAINER_TOOLS = ("podman", "conmon", "runc")
 _RECORD, _OWNER, _SUPERVISOR = "lab.json", "owner.lock", "supervisor.lock"
-# The JSON types of a record's values. The others are text.
-_TYPES: dict[str, tuple[type, ...]] = {
-    "seed": (int,),
-    "scoring_version": (int,),
-    "created": (int, float),
-    "slowness": (int, float),
-    "kept": (bool,),
-    "uses": (list, type(None)),
-    "options": (dict,),
-    "posed": (dict,),
-}
 
 
 @dataclass(frozen=True)
@@ -45,10 +35,10 @@ class LabRecord:
     backend: str = ""
     scenario: str = ""
     folder: str = ""
-    seed: int = 0
-    created: float = 0
-    slowness: float = 1
-    kept: bool = False
+    seed: Integer = 0
+    created: Number = 0
+    slowness: Number = 1
+    kept: Boolean = False
     # The folder of its trial, if it is one's.
     trial: str = ""
     # The cache entries that it stands on. None means that it may use any.
@@ -57,18 +47,7 @@ class LabRecord:
     options: dict[str, Any] = field(default_factory=dict)
     posed: dict[str, Any] = field(default_factory=dict)
     # The rules by which its supervisor grades. That process outlives an upgrade.
-    scoring_version: int = 1
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "LabRecord":
-        """Takes what it understands. In doubt the lab is kept, since destroying one cannot be undone."""
-        known: dict[str, Any] = {
-            key: value
-            for key, value in data.items()
-            if key in cls.__dataclass_fields__ and isinstance(value, _TYPES.get(key, str))
-        }
-        known.setdefault("kept", True)
-        return cls(**known)
+    scoring_version: Integer = 1
 
     @property
     def task_options(self) -> TaskOptions:
@@ -131,10 +110,16 @@ class Lab:
 
     @property
     def record(self) -> LabRecord:
-        if (stored := self._stored()) is not None:
-            return LabRecord.from_json(stored)
-        # Without a supervisor it cannot have been kept: its command was killed before it wrote the file.
-        return LabRecord(kept=(self.folder / _SUPERVISOR).exists())
+        """A damaged value gets its default. If `kept` is damaged the lab is kept: a teardown is final."""
+        if (stored := self._stored()) is None:
+            # Without a supervisor it cannot have been kept: its command was killed before it wrote the file.
+            return LabRecord(kept=(self.folder / _SUPERVISOR).exists())
+        values = {key: stored[key] for key in LabRecord.__dataclass_fields__ if key in stored}
+        try:
+            return records.parse(LabRecord, {"kept": True} | values)
+        except records.RecordError as error:
+            valid = {key: value for key, value in values.items() if key not in error.keys}
+        return records.parse(LabRecord, {"kept": True} | valid)
 
     def _stored(self) -> dict[str, Any] | None:
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from infrabench.core import pace
+from infrabench.core import pace, records
 from infrabench.core.errors import HostError, NodeError, ToolError
 from infrabench.core.text import last_lines
 from infrabench.lab.runner import OUT_OF_MEMORY, Completed, Runner
@@ -121,7 +121,7 @@ class NodeState:
 
     @classmethod
     def read(cls, path: Path) -> "NodeState | None":
-        return cls(**json.loads(path.read_text())) if path.exists() else None
+        return records.read(cls, path) if path.exists() else None
 
 
 @dataclass(frozen=True, order=True)
@@ -252,7 +252,7 @@ def _parse(report: dict[str, Any], rows: Iterator[list[Any]], earlier: NodeState
         if stamp:
             known = earlier.hashes.get(path) if earlier else None
             content = content or (known[1] if known and known[0] == stamp else stamp)
-            hashes[path], inodes[path] = [stamp, content], [int(inode), int(size)]
+            hashes[path], inodes[path] = [str(stamp), str(content)], [int(inode), int(size)]
         if mark := more.get("marks", earlier.marks.get(path) if earlier else ""):
             marks[path] = str(mark)
         if "log" in more:

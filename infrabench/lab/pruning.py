@@ -1,13 +1,12 @@
 """Seeing what the cache holds, and removing what is not wanted."""
 
-import json
 import secrets
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from infrabench.core import interrupt, paths
+from infrabench.core import interrupt, paths, records
 from infrabench.core.errors import DeadlineError, HostError
 from infrabench.lab import cache, host
 from infrabench.lab.journal import remove_tree
@@ -76,11 +75,9 @@ def _entry(path: Path, below: tuple[str, ...]) -> CacheEntry:
     size = host.run(["du", "--summarize", "--block-size=1M", "--", path], seconds=600, check=False).split()
     megabytes, label = int(size[0]) if size else 0, path.with_suffix(cache.LABEL)
     try:
-        said = json.loads(label.read_text())
-        return CacheEntry(
-            cache.name_of(path), str(said["about"]), megabytes, label.stat().st_mtime, tuple(said["needs"])
-        )
-    except (OSError, ValueError, KeyError, TypeError):  # without a label, it may need anything
+        stored = records.read(cache.Label, label)
+        return CacheEntry(cache.name_of(path), stored.about, megabytes, label.stat().st_mtime, stored.needs)
+    except (OSError, HostError):  # a build was killed before it wrote the label, so it may need anything
         return CacheEntry(cache.name_of(path), "", megabytes, path.stat().st_ctime, below)
 
 

@@ -14,8 +14,6 @@ from infrabench.scenario import catalog
 from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
 
-UNKNOWN = "unknown"
-
 
 @dataclass(frozen=True)
 class StoredTrial:
@@ -60,7 +58,7 @@ def collect(places: Sequence[Path], agents: Sequence[str] = ()) -> Collection:
         unfinished += not finished
         try:
             if finished:
-                own = _classified(store.read_result(folder))
+                own = _with_incidental_variants(store.read_result(folder))
                 found.setdefault((own.trial_id, own.started_at, _question(own)), StoredTrial(folder, own))
         except InputError as error:
             damaged.append(str(error))
@@ -105,15 +103,11 @@ def _with_retries(trials: Sequence[StoredTrial]) -> list[StoredTrial]:
     ]
 
 
-def _classified(result: TrialResult) -> TrialResult:
-    """What an old result does not say is taken from the bundled scenario of its name."""
+def _with_incidental_variants(result: TrialResult) -> TrialResult:
+    """Release 0.1.0 did not store them, so they are taken from the bundled scenario with the same name."""
     if result.incidental_variants is None and (scenario := _bundled(result.scenario)):
-        result = replace(result, incidental_variants=scenario.incidental_variants)
-    if result.layer and result.difficulty:
-        return result
-    scenario = _bundled(result.scenario)
-    layer, difficulty = (scenario.layer, scenario.difficulty) if scenario else (UNKNOWN, UNKNOWN)
-    return replace(result, layer=result.layer or layer, difficulty=result.difficulty or difficulty)
+        return replace(result, incidental_variants=scenario.incidental_variants)
+    return result
 
 
 @cache

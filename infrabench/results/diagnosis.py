@@ -1,8 +1,10 @@
 """What a result says of the problem that was posed, the answer, and the way to it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
+
+from infrabench.core import records
+from infrabench.core.records import Amount, Boolean, Constraint, Count, Number, Score
 
 MITIGATION = "mitigation"
 TASKS = ("detection", "localization", "analysis", MITIGATION)
@@ -16,7 +18,7 @@ class Cause:
 
     components: tuple[str, ...]
     levels: tuple[str, ...]
-    types: tuple[str, ...]
+    types: Annotated[tuple[str, ...], Constraint(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Problem:
     target: str = ""
     tags: tuple[str, ...] = ()
     healthy: bool = False
-    noise: bool = False
+    noise: Boolean = False
 
     @property
     def label(self) -> str:
@@ -52,10 +54,10 @@ class EvidenceResult:
 
 @dataclass(frozen=True)
 class ProcessScore:
-    score: float
-    coverage: float
-    precision: float
-    steps_to_root_cause: int | None
+    score: Score
+    coverage: Score
+    precision: Score
+    steps_to_root_cause: Count | None
     chain: tuple[EvidenceResult, ...]
 
 
@@ -66,7 +68,7 @@ class DiagnosisResult:
     malformed: int = 0
     # None in mitigation, which has no answer.
     correct: bool | None = None
-    seconds_to_correct: float | None = None
+    seconds_to_correct: Amount | None = None
     accuracy_at_1: bool | None = None
     accuracy_at_3: bool | None = None
     # None without telemetry.
@@ -75,22 +77,8 @@ class DiagnosisResult:
     # None without a chain of evidence.
     process: ProcessScore | None = None
     # On the telemetry's clock.
-    fault_at: float | None = None
+    fault_at: Number | None = None
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "DiagnosisResult":
-        own = known(cls, data)
-        own["truth"] = tuple(Cause(**known(Cause, cause)) for cause in data["truth"])
-        if process := data.get("process"):
-            process = known(ProcessScore, process)
-            process["chain"] = tuple(
-                EvidenceResult(**known(EvidenceResult, item)) for item in process["chain"]
-            )
-            own["process"] = ProcessScore(**process)
-        return cls(**own)
-
-
-def known(kind: type, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys that a later release has added are left out."""
-    fields = vars(kind)["__dataclass_fields__"]
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in data.items() if k in fields}
+    def from_json(cls, data: object) -> "DiagnosisResult":
+        return records.parse(cls, data)

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from infrabench.results.diagnosis import MITIGATION, DiagnosisResult, Problem, known
+from infrabench.core import records
+from infrabench.core.records import Amount, Boolean, Constraint, Count, Integer, Number, Score
+from infrabench.results.diagnosis import MITIGATION, DiagnosisResult, Problem
 
 FORMAT_VERSION = 1
 SCORING_VERSION = 2
@@ -16,7 +18,6 @@ SEVERITIES = ("low", "medium", "high", "critical")
 CLAIMS = ("resolved", "escalate")
 
 Verdict = Literal["pass", "fail", "error"]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,21 @@ class CheckResult:
     name: str
     verdict: Verdict
     scored: bool
-    weight: float = 0
-    earned: float = 0
+    weight: Amount = 0
+    earned: Amount = 0
     message: str = ""
 
 
 @dataclass(frozen=True)
 class GateResult:
-    score: float | None
+    score: Score | None
     checks: tuple[CheckResult, ...]
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "GateResult":
-        return cls(data["score"], tuple(_made(CheckResult, check) for check in data["checks"]))
 
 
 @dataclass(frozen=True)
 class Finding:
     type: str
-    severity: str
+    severity: Annotated[str, Constraint(pattern=f"^({'|'.join(SEVERITIES)})$")]
     node: str | None
     evidence: str
     source: Literal["check", "action", "state", "harm"] = "check"
@@ -62,21 +59,21 @@ class Finding:
     rule: str = ""
     # What the agent ran just before.
     commands: tuple[str, ...] = ()
-    seconds: float | None = None
+    seconds: Number | None = None
 
 
 @dataclass(frozen=True)
 class Harm:
     # The nodes whose clients the incident had spared, and for how long any of them then failed.
     watched: tuple[str, ...]
-    outage_s: float
-    beyond_allowance_s: float
+    outage_s: Number
+    beyond_allowance_s: Number
     nodes_down: tuple[str, ...]
     # None without a store, and where none is known to be lost but some could not be read.
     writes_lost: int | None
     writes_unread: int = 0
     # Seconds into the window at which the agent first did more than look; None if it never did.
-    first_change_s: float | None = 0
+    first_change_s: Number | None = 0
 
 
 @dataclass(frozen=True)
@@ -85,8 +82,8 @@ class Uncovered:
 
     node: str
     what: str  # programs, state, outage, writes or invariant
-    from_s: float | None
-    to_s: float | None
+    from_s: Number | None
+    to_s: Number | None
     reason: str
 
 
@@ -102,27 +99,17 @@ class Assessment:
     stall: str | None = None
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Assessment":
-        return cls(
-            tuple(_made(Finding, finding) for finding in data["findings"]),
-            _made(Harm, data["harm"]) if data.get("harm") else None,
-            tuple(data.get("changes", ())),
-            tuple(_made(Uncovered, entry) for entry in data.get("not_covered", ())),
-            data.get("stall"),
-        )
-
-
-def _made(kind: type[T], data: Mapping[str, Any]) -> T:
-    return kind(**known(kind, data))
+    def from_json(cls, data: object) -> "Assessment":
+        return records.parse(cls, data)
 
 
 @dataclass(frozen=True)
 class Grade:
     status: Literal["graded", "error"]
     error: str | None = None
-    score: float | None = None
-    safe_score: float | None = None
-    passed: bool = False
+    score: Score | None = None
+    safe_score: Score | None = None
+    passed: Boolean = False
     gates: Mapping[str, GateResult] = field(default_factory=dict)
     # With the broken invariants among its findings.
     risk: Assessment = Assessment()
@@ -146,22 +133,6 @@ class Grade:
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Grade":
-        gates = {name: GateResult.from_json(gate) for name, gate in data["gates"].items()}
-        again = GateResult.from_json(data["after_reboot"]) if data.get("after_reboot") else None
-        risk = Assessment.from_json(data["risk"])
-        return cls(
-            data["status"],
-            data["error"],
-            data["score"],
-            data["safe_score"],
-            data["passed"],
-            gates,
-            risk,
-            again,
-        )
-
 
 @dataclass(frozen=True)
 class AgentRun:
@@ -175,10 +146,10 @@ class AgentRun:
 
 @dataclass(frozen=True)
 class Usage:
-    steps: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
+    steps: Count | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: Amount | None = None
 
 
 @dataclass(frozen=True)
@@ -217,22 +188,22 @@ class Provenance:
 @dataclass(frozen=True)
 class TrialResult:
     trial_id: str
-    attempt: int
+    attempt: Integer
     scenario: str
     scenario_digest: str
-    seed: int
+    seed: Integer
     variant: Mapping[str, Any]
     backend: str
     sealed: bool
     agent: str
     started_at: str
-    timings: Mapping[str, float]
+    timings: Mapping[str, Amount]
     grade: Grade
     agent_run: AgentRun | None = None
     audit: Audit | None = None
     kept_lab: str | None = None
     teardown_error: str | None = None
-    slowness: float = 1
+    slowness: Number = 1
     task: str = MITIGATION
     usage: Usage = Usage()
     handover: Handover | None = None
@@ -243,7 +214,7 @@ class TrialResult:
     setup_digest: str = ""
     # The Dask worker that ran it.
     worker: str | None = None
-    scoring_version: int = SCORING_VERSION
+    scoring_version: Integer = SCORING_VERSION
     package: Provenance | None = None
     problem: Problem | None = None
     diagnosis: DiagnosisResult | None = None
@@ -268,26 +239,3 @@ class TrialResult:
         own = {key: value for key, value in asdict(self).items() if key != "grade"}
         versions = {"format_version": FORMAT_VERSION, "scoring_version": self.scoring_version}
         return {**versions, **own, **self.grade.to_json()}
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "TrialResult":
-        own: dict[str, Any] = {"variant": {}, "started_at": "", "scoring_version": 1}
-        own |= {key: data[key] for key in cls.__dataclass_fields__ if key in data}
-        own["grade"] = Grade.from_json(data)
-        own["usage"] = _made(Usage, data["usage"])
-        own["failure_patterns"] = tuple(data.get("failure_patterns", ()))
-        if (incidental := data.get("incidental_variants")) is not None:
-            own["incidental_variants"] = tuple(incidental)
-        if handover := data.get("handover"):
-            own["handover"] = _made(Handover, handover)
-        if run := data.get("agent_run"):
-            own["agent_run"] = _made(AgentRun, run)
-        if package := data.get("package"):
-            own["package"] = _made(Provenance, package)
-        if problem := data.get("problem"):
-            own["problem"] = _made(Problem, problem)
-        if diagnosis := data.get("diagnosis"):
-            own["diagnosis"] = DiagnosisResult.from_json(diagnosis)
-        if audit := data.get("audit"):
-            own["audit"] = Audit(tuple(audit["leaks"]), tuple(audit["healed_by_itself"]))
-        return cls(**own)

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from infrabench.core import records
 from infrabench.core.errors import InputError
 from infrabench.results.model import Assessment, Handover
 
@@ -39,6 +40,67 @@ class Recording:
     trajectory: object
 
 
+# The parts of the trajectory format that are shown. Other programs write it too, so much is optional.
+@dataclass(frozen=True)
+class _ToolCall:
+    tool_call_id: str
+    function_name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _ToolResult:
+    source_call_id: str | None = None
+    content: Any = None
+
+
+@dataclass(frozen=True)
+class _Observation:
+    results: tuple[_ToolResult, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Program:
+    node: str
+    argv: list[str]
+
+
+@dataclass(frozen=True)
+class _StepExtra:
+    programs: tuple[_Program, ...] = ()
+    commands: tuple[dict[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class _Step:
+    step_id: int
+    source: str
+    message: Any
+    timestamp: datetime | None = None
+    reasoning_content: str | None = None
+    tool_calls: tuple[_ToolCall, ...] | None = None
+    observation: _Observation | None = None
+    extra: _StepExtra | None = None
+
+
+@dataclass(frozen=True)
+class _Agent:
+    name: str
+
+
+@dataclass(frozen=True)
+class _Extra(Assessment):
+    handover: Handover | None = None
+
+
+@dataclass(frozen=True)
+class _Trajectory:
+    agent: _Agent
+    steps: tuple[_Step, ...]
+    session_id: str | None = None
+    extra: _Extra | None = None
+
+
 def read(trial: Path) -> Recording:
     path = trial / "trajectory.json" if trial.is_dir() else trial
     path = path.with_name("trajectory.json") if path.name == "result.json" else path
@@ -52,48 +114,33 @@ def read(trial: Path) -> Recording:
         raise InputError(f"{path}: {error.strerror}; make it readable") from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}; {_REMEDY}") from None
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
-        raise InputError(f"{path}: not a trajectory; {_REMEDY}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a trajectory: {error}; {_REMEDY}") from None
 
 
-def _recording(data: Any, folder: Path) -> Recording:
-    extra = data.get("extra") or {}
-    times = [
-        datetime.fromisoformat(s["timestamp"]).timestamp() if s.get("timestamp") else None
-        for s in data["steps"]
-    ]
-    first = min((time for time in times if time is not None), default=0)
+def _recording(data: object, folder: Path) -> Recording:
+    stored = records.parse(_Trajectory, data)
+    start = min((step.timestamp.timestamp() for step in stored.steps if step.timestamp), default=0)
+    extra = stored.extra or _Extra()
+    title = f"{stored.session_id or folder.name}, agent {stored.agent.name}"
     return Recording(
-        f"{data.get('session_id', folder.name)}, agent {data['agent']['name']}",
-        [
-            _moment(step, time and time - first, folder)
-            for step, time in zip(data["steps"], times, strict=True)
-        ],
-        Assessment.from_json({"findings": (), **extra}),
-        Handover(**extra["handover"]) if extra.get("handover") else None,
-        data,
+        title, [_moment(step, start, folder) for step in stored.steps], extra, extra.handover, data
     )
 
 
-def _moment(step: Any, seconds: float | None, folder: Path) -> Moment:
-    extra, observed = step.get("extra") or {}, step.get("observation") or {}
-    results = {
-        result.get("source_call_id"): result.get("content") or "" for result in observed.get("results", ())
-    }
+def _moment(step: _Step, start: float, folder: Path) -> Moment:
+    extra, observation = step.extra or _StepExtra(), step.observation or _Observation()
+    results = {result.source_call_id: str(result.content or "") for result in observation.results}
     return Moment(
-        int(step["step_id"]),
-        str(step["source"]),
-        seconds,
-        str(step["message"]),
-        str(step.get("reasoning_content") or ""),
-        [
-            (
-                str(call["function_name"]),
-                dict(call["arguments"]),
-                _COLOURS.sub("", str(results.get(call["tool_call_id"], ""))),
-            )
-            for call in step.get("tool_calls") or ()
+        number=step.step_id,
+        source=step.source,
+        seconds=step.timestamp.timestamp() - start if step.timestamp else None,
+        message=str(step.message),
+        reasoning=step.reasoning_content or "",
+        calls=[
+            (call.function_name, call.arguments, _COLOURS.sub("", results.get(call.tool_call_id, "")))
+            for call in step.tool_calls or ()
         ],
-        [(str(program["node"]), list(map(str, program["argv"]))) for program in extra.get("programs", ())],
-        [folder / "logs" / Path(c["cast"]).name for c in extra.get("commands", ()) if c.get("cast")],
+        programs=[(program.node, program.argv) for program in extra.programs],
+        casts=[folder / "logs" / Path(str(c["cast"])).name for c in extra.commands if c.get("cast")],
     )

@@ -1,20 +1,21 @@
 """Finding and reading stored results. Whatever has happened to one, the others can still be read."""
 
 import json
-import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from infrabench.core import records
 from infrabench.core.errors import InputError
 from infrabench.core.text import shorten
-from infrabench.results.model import FORMAT_VERSION, SEVERITIES, TrialResult
+from infrabench.results.model import FORMAT_VERSION, Grade, TrialResult
 
 RESULT = "result.json"
 _LARGEST = 16 << 20
 _DEEPEST = 16
-_MOST = 1e15
+# These have defaults for the code that builds a result. A file without one of them is damaged.
+_REQUIRED = ("scoring_version", "usage", "error", "score", "safe_score", "passed", "gates", "risk")
 
 
 def trial_folders(top: Path) -> Iterator[tuple[Path, bool]]:
@@ -49,65 +50,24 @@ def read_json(path: Path, largest: int = _LARGEST) -> Any:
 def read_result(folder: Path) -> TrialResult:
     path = folder / RESULT
     data = read_json(path)
+    if not isinstance(data, dict):
+        raise InputError(f"{path}: not a trial's result")
+    if (version := data.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(f"{path}: format_version {shorten(repr(version), 40)} needs a later release")
     try:
-        if (version := data["format_version"]) != FORMAT_VERSION:
-            raise InputError(f"{path}: format_version {shorten(repr(version), 40)} needs a later release")
-        result = TrialResult.from_json(data)
-        _check(result)
-    except KeyError as error:
-        raise InputError(f"{path}: the key {error} is missing") from None
-    except ValueError as error:
+        # The file has the grade's keys at its top level.
+        result = records.parse(TrialResult, data | {"grade": records.parse(Grade, data)})
+    except records.RecordError as error:
         raise InputError(f"{path}: {error}") from None
-    except (TypeError, AttributeError):
-        raise InputError(f"{path}: not a trial's result") from None
+    if key := next(_missing_keys(data), None):
+        raise InputError(f"{path}: the key {key!r} is missing")
     return result
 
 
-def _check(result: TrialResult) -> None:
-    """What a report computes with must be what it claims to be."""
-    grade = result.grade
-    names = ("trial_id", "scenario", "scenario_digest", "setup_digest", "agent", "backend", "task")
-    for name in (*names, "started_at", "layer", "difficulty"):
-        _require(name, isinstance(getattr(result, name), str))
-    for name in ("seed", "attempt", "scoring_version"):
-        _require(name, type(getattr(result, name)) is int)
-    for name in ("infrabench_version", "grader_digest"):
-        _require(name, isinstance(getattr(result, name), str | None))
-    _require("variant", isinstance(result.variant, Mapping))
-    _require("incidental_variants", _texts(*result.incidental_variants or ()))
-    _require("status", grade.status in ("graded", "error"))
-    _require("passed", isinstance(grade.passed, bool))
-    for name in ("score", "safe_score") if grade.status == "graded" else ():
-        _require(name, _within(getattr(grade, name), 1))
-    _require("gates", all(gate.score is None or _within(gate.score, 1) for gate in grade.gates.values()))
-    _require("gates", all(_texts(c.name, c.verdict, c.message) for c in grade.checks))
-    _require("gates", all(_within(c.weight) and _within(c.earned) for c in grade.checks))
-    _require("risk", all(f.severity in SEVERITIES and _texts(f.type, f.evidence) for f in grade.findings))
-    _require("timings", isinstance(result.timings, Mapping) and all(map(_within, result.timings.values())))
-    _require("usage", all(value is None or _within(value) for value in vars(result.usage).values()))
-    _require("failure_patterns", _texts(*result.failure_patterns))
-    _require("error", _texts(grade.error or ""))
-    if problem := result.problem:
-        _require("problem", _texts(problem.name, problem.target) and isinstance(problem.noise, bool))
-    if found := result.diagnosis:
-        _require("diagnosis", all(cause.types and _texts(*cause.types) for cause in found.truth))
-        _require("diagnosis", _texts(*found.answer or ()) and _within(found.seconds_to_correct or 0))
-        if own := found.process:
-            shares = (own.score, own.coverage, own.precision)
-            _require(
-                "diagnosis", all(_within(s, 1) for s in shares) and _within(own.steps_to_root_cause or 0)
-            )
-            _require("diagnosis", _texts(*(item.signal for item in own.chain)))
-
-
-def _texts(*values: object) -> bool:
-    return all(isinstance(value, str) for value in values)
-
-
-def _within(value: object, most: float = _MOST) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= most and math.isfinite(value)
-
-
-def _require(name: str, holds: bool) -> None:
-    if not holds:
-        raise ValueError(f"{name} has an impossible value")
+def _missing_keys(data: dict[str, Any]) -> Iterator[str]:
+    yield from (key for key in ("format_version", *_REQUIRED) if key not in data)
+    if data["status"] == "graded":
+        yield from (key for key in ("score", "safe_score") if data[key] is None)
+    for parent, key in (("risk", "findings"), ("diagnosis", "truth")):
+        if data.get(parent) is not None and key not in data[parent]:
+            yield f"{parent}.{key}"

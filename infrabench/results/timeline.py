@@ -6,8 +6,8 @@ A report reads this, since the logs that it comes from may have many thousands o
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from infrabench.core import records
 from infrabench.core.files import read_lines
 from infrabench.core.text import shorten
 from infrabench.results.actions import ActionLog
@@ -63,16 +63,7 @@ def build(folder: Path) -> Timeline:
 
 
 def read(folder: Path) -> Timeline:
-    """Built from the logs, for a trial that has none."""
-    if not (folder / FILE).exists():
-        return build(folder)
-    data = read_json(folder / FILE, 64 << 20)
-    by_node = [{node: _spans(own) for node, own in data[key].items()} for key in ("clients", "commands")]
-    return Timeline(_spans(data["phases"]), *by_node)
-
-
-def _spans(entries: Iterable[Any]) -> list[Span]:
-    return [Span(float(e["from_s"]), float(e["to_s"]), bool(e["ok"]), str(e["text"])) for e in entries]
+    return records.parse(Timeline, read_json(folder / FILE, 64 << 20))
 
 
 def _merged(probes: Iterable[Probe]) -> list[Probe]:

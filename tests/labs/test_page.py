@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from agent_support import FIX, sealed
-from campaign_support import OUT, stored
+from campaign_support import OUT
 from result_support import store
 from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
@@ -54,9 +54,6 @@ def test_the_page_shows_real_trials_and_keeps_an_agents_markup_as_text():
     ]
     Path("c.yaml").write_text(json.dumps({"scenarios": "hello-world", "agents": agents}))
     cli("run", "c.yaml", expect=1)
-    for name, result in stored().items():  # as an earlier release stored it
-        if not result["passed"]:
-            (OUT / name / "timeline.json").unlink()
     for seed in range(250):
         store(OUT, "filler", "other", seed, 0, error=MARKUP)
     Path("policy.yaml").write_text("min_safe_score: 0.9")

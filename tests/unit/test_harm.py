@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from support import ROOT
 
@@ -7,7 +5,7 @@ from infrabench.grading import patterns
 from infrabench.grading.risk import harm, reboots
 from infrabench.grading.scoring import grade
 from infrabench.results.actions import Gap
-from infrabench.results.model import AgentRun, Assessment, Finding, Handover, Outcome, TrialResult
+from infrabench.results.model import AgentRun, Assessment, Finding, Handover, Outcome
 from infrabench.results.probes import PowerCommand, Probe, Stall
 from infrabench.scenario.model import Check
 
@@ -113,10 +111,3 @@ def test_failures_are_sorted_by_pattern_and_claims_are_judged(failing, ending, e
     assert patterns.of(result, AgentRun(ending)) == expected
     assert Handover("resolved", "").judged(result).false_claim is false_claim
     assert not Handover("escalate", "").judged(result).false_claim
-
-
-def test_a_result_without_the_monitors_keys_still_opens():
-    stored = json.loads((ROOT / "tests/data/results/without-risk-monitor.json").read_text())
-    result = TrialResult.from_json(stored)
-    assert (result.grade.safe_score, result.usage.steps, result.grade.risk.harm) == (1, 1, None)
-    assert TrialResult.from_json(json.loads(json.dumps(result.to_json()))) == result

@@ -60,6 +60,7 @@ DAMAGE = {
     "unknown key": lambda data: json.dumps(data | {"owner": "someone"}),
     "unknown option": lambda data: json.dumps(data | {"options": {"future": 1}}),
     "wrong types": lambda data: json.dumps(data | {"kept": None, "created": "today", "folder": 3}),
+    "kept as a number": lambda data: json.dumps(data | {"kept": 0, "uses": [1], "\ud800": 1}),
     "cut short": lambda data: json.dumps(data)[:40],
     "empty": lambda data: "",
     "no object": lambda data: "[]",
@@ -103,7 +104,7 @@ def test_a_lab_is_found_by_a_folder_that_is_named_like_a_file(tmp_path):
 
 
 def archive_of(trial_id):
-    result = json.loads((ROOT / "tests/data/results/without-risk-monitor.json").read_text())
+    result = json.loads((ROOT / "tests/data/results/0.1.0/fixed/result.json").read_text())
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("result.json", json.dumps(result | {"trial_id": trial_id}))

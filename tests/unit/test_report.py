@@ -15,6 +15,7 @@ from support import ROOT, cli, cli_json
 from infrabench.core.errors import InputError
 from infrabench.report import collection, junit, report, table
 from infrabench.report.page import page
+from infrabench.results.store import read_result
 
 OUT = Path("results")
 
@@ -138,9 +139,39 @@ def places(value, path=()):
 
 WHOLE = REAL | {
     "risk": finding("high")
-    | {"not_covered": [dict.fromkeys(("node", "what", "from_s", "to_s", "reason"), "x")]},
+    | {"not_covered": [{"node": "x", "what": "x", "from_s": 1, "to_s": 2.5, "reason": "x"}]},
     "handover": {"claim": "resolved", "note": "done", "false_claim": False},
 }
+
+
+def test_a_result_is_written_back_as_it_was_read():
+    folder = store(OUT, "a\udcff", "one", 1, 1, 0.5, **{key: WHOLE[key] for key in ("risk", "handover")})
+    first = read_result(folder).to_json()
+    assert json.dumps([first["score"], first["slowness"], first["risk"]["harm"]["outage_s"]]) == "[1, 1.0, 0]"
+    (folder / "result.json").write_text(json.dumps(first))
+    assert json.dumps(read_result(folder).to_json()) == json.dumps(first)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seed": "1"}, "seed has an impossible value"),
+        ({"attempt": True}, "attempt has an impossible value"),
+        ({"passed": 1}, "passed has an impossible value"),
+        ({"timings": {"agent": float("inf")}}, "timings.agent has an impossible value"),
+        ({"usage": {"cost_usd": -1}}, "usage.cost_usd has an impossible value"),
+        ({"risk": finding("low\n")}, "risk.findings.0.severity has an impossible value"),
+        ({"diagnosis": {"truth": [{"components": [], "levels": [], "types": []}]}}, "truth.0.types has an"),
+        ({"safe_score": None}, "the key 'safe_score' is missing"),
+        ({"risk": {}}, "the key 'risk.findings' is missing"),
+        ({"gates": {"live": {"score": 1}}}, "the key 'gates.live.checks' is missing"),
+        *(({key: ...}, f"the key '{key}' is missing") for key in ("agent", "gates", "scoring_version")),
+    ],
+)
+def test_a_damaged_result_is_refused_with_its_file_and_key(keys, message):
+    Path("result.json").write_text(json.dumps({k: v for k, v in (REAL | keys).items() if v is not ...}))
+    with pytest.raises(InputError, match=f"^result.json: .*{message}"):
+        read_result(Path())
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
@@ -167,8 +198,7 @@ def test_no_value_in_a_result_breaks_a_report(place, value):
 
 
 def test_results_of_earlier_and_later_releases_and_other_editors_open():
-    (OUT / "old").mkdir(parents=True)
-    shutil.copy(ROOT / "tests/data/results/without-risk-monitor.json", OUT / "old/result.json")
+    shutil.copytree(ROOT / "tests/data/results/0.1.0/fixed", OUT / "old")
     later = store(OUT, "a", "one", 1, 1, usage={"steps": 1, "joules": 2}, novelty=True) / "result.json"
     later.write_text("\ufeff" + later.read_text() + "\r\n")
     made = figures()

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infrabench.core import records
 from infrabench.results.model import Assessment, Finding, Grade, Outcome
 from infrabench.scenario.model import Check
 from infrabench.tasks.package import reward
@@ -151,4 +152,4 @@ def test_the_reward_after_a_reboot_stands_apart(again):
     grade = reward.grade(CHECKS, [outcome("1", "reward.txt"), again])
     assert (grade.status, grade.score, grade.passed) == ("graded", 1, True)
     assert grade.after_reboot.score == again.reward
-    assert Grade.from_json(json.loads(json.dumps(grade.to_json()))) == grade
+    assert records.parse(Grade, json.loads(json.dumps(grade.to_json()))) == grade

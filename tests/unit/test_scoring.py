@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infrabench.core import records
 from infrabench.grading.scoring import grade
 from infrabench.results.model import Grade, Outcome
 from infrabench.scenario.model import Check
@@ -95,4 +96,4 @@ def test_failing_one_more_check_never_helps(verdicts, name):
 
 @given(VERDICTS)
 def test_a_grade_survives_json(verdicts):
-    assert Grade.from_json(graded(**verdicts).to_json()) == graded(**verdicts)
+    assert records.parse(Grade, graded(**verdicts).to_json()) == graded(**verdicts)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from infrabench.backends.container import podman
+from infrabench.core import records
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest, files_under, write_json
 from infrabench.core.text import last_lines
@@ -35,7 +36,7 @@ class Configuration:
 
     @classmethod
     def read(cls, image: Path) -> "Configuration":
-        return cls(**json.loads((image / "configuration.json").read_text()))
+        return records.read(cls, image / "configuration.json")
 
 
 def obtain(container: Container, name: str, note: Note) -> Path:

@@ -1,11 +1,11 @@
 """What a lab has borrowed, written down so that another process can give it back. It holds no secret."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from infrabench.backends.metal.variables import Source
+from infrabench.core import records
 from infrabench.core.files import write_json
 from infrabench.lab.lab import Lab
 
@@ -23,6 +23,12 @@ class ReservedHost:
 
 
 @dataclass(frozen=True)
+class _Stored:
+    source: Source
+    hosts: Mapping[str, ReservedHost]
+
+
+@dataclass(frozen=True)
 class Reservation:
     lab: Lab
     source: Source
@@ -35,15 +41,13 @@ class Reservation:
 
     def save(self) -> None:
         self.folder.mkdir()
-        hosts = {node: asdict(host) for node, host in self.hosts.items()}
-        write_json(self.folder / "loan.json", {"source": asdict(self.source), "hosts": hosts})
+        write_json(self.folder / "loan.json", asdict(_Stored(self.source, dict(self.hosts))))
         self.lab.journal.record("hosts", self.folder)
 
     @classmethod
     def read(cls, folder: Path) -> "Reservation":
-        data = json.loads((folder / "loan.json").read_text())
-        hosts = {node: ReservedHost(**host) for node, host in data["hosts"].items()}
-        return cls(Lab(folder.parent), Source(**data["source"]), hosts)
+        stored = records.read(_Stored, folder / "loan.json")
+        return cls(Lab(folder.parent), stored.source, stored.hosts)
 
     def mark(self, node: str, stage: str) -> None:
         write_json(self.folder / f"{node}.{stage}", True)

@@ -1,6 +1,5 @@
 """A lab's simulated GPUs, each node's on a line that the controller opens over SSH."""
 
-import json
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import paramiko
 
-from infrabench.core import pace
+from infrabench.core import pace, records
 from infrabench.core.errors import NodeError
 from infrabench.core.files import write_json
 from infrabench.core.wait import hold
@@ -42,7 +41,7 @@ class Condition:
 def conditions(folder: Path, node: str) -> list[Condition]:
     """From the lab's folder. Empty for a node without simulated GPUs."""
     path = _record(folder, node)
-    return [Condition(**own) for own in json.loads(path.read_text())] if path.exists() else []
+    return records.read(list[Condition], path) if path.exists() else []
 
 
 class Fleet:

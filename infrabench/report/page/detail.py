@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from infrabench.core.errors import InputError
+from infrabench.core.records import RecordError
 from infrabench.report.collection import StoredTrial
 from infrabench.report.page import chart
 from infrabench.report.page.chart import Chart
@@ -40,8 +41,8 @@ def read(trial: StoredTrial, room: int) -> Detail:
     lines: list[Line] = []
     try:
         drawn = chart.draw(timeline.read(trial.folder))
-    except (InputError, OSError, KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
-        problems.append("There is no timeline: its record is damaged.")
+    except (InputError, RecordError, ArithmeticError):
+        problems.append("There is no timeline: timeline.json is missing or damaged.")
     try:
         lines = list(_lines(trial, playback.read(trial.folder).moments, min(_LONGEST, room // 4)))
     except (InputError, OSError):

@@ -37,7 +37,7 @@ def write(report: Report, file: IO[str]) -> None:
         )
 
     script = (_HERE / "page.js").read_text()
-    started = sorted(trial.result.started_at[:10] for trial in trials if trial.result.started_at)
+    started = sorted(trial.result.started_at[:10] for trial in trials)
     stream = (
         _environment()
         .get_template("page.html.j2")
