@@ -1,4 +1,4 @@
-"""A report, on the terminal."""
+"""Shows a report on the terminal."""
 
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten
@@ -18,23 +18,23 @@ def show_report(report: Report) -> None:
     show()
     show_table(
         ("Agent", "Graded", "Errors", "Critical", "False claims", "Score/Mtok", "Score/$", "Score/min"),
-        map(_conduct, board),
+        map(_counts_and_costs, board),
     )
     for title, rows in figures.breakdowns(report.diagnoses).items():
         show()
         show_table(
-            (title, *(_name(own.agent) for own in report.diagnoses)), ([k, *v] for k, v in rows.items())
+            (title, *(_name(diagnosis.agent) for diagnosis in report.diagnoses)),
+            ([k, *v] for k, v in rows.items()),
         )
     if report.neighbours:
-        show("\nSafe scores, paired by scenario and seed, with 95% intervals:", "bold")
-    for own in report.neighbours:
-        spread = f" ({figures.interval(own)})" if own.interval else ""
-        gap = f"{figures.difference(own)}{spread} over {own.pairs} pairs; " if own.pairs else ""
-        verdict = ("better" if own.winner == own.first else "worse") if own.winner else own.verdict
-        show(f"  {_name(own.first)} against {_name(own.second)}: {gap}{verdict}")
-    retried, unfinished = sum(standing.retried for standing in board), report.collection.unfinished
-    if retried or unfinished:
-        show(f"\nIn no mean: {retried} errors that were retried, and {unfinished} unfinished trials.", "dim")
+        show("\nDifferences in safe score on the same scenarios and seeds, with 95% intervals:", "bold")
+    for pair in report.neighbours:
+        spread = f" ({figures.interval(pair)})" if pair.interval else ""
+        gap = f"{figures.difference(pair)}{spread} over {pair.pairs} pairs; " if pair.pairs else ""
+        verdict = ("better" if pair.winner == pair.first else "worse") if pair.winner else pair.verdict
+        show(f"  {_name(pair.first)} against {_name(pair.second)}: {gap}{verdict}")
+    if ungraded := figures.ungraded(report):
+        show(f"\n{ungraded}", "dim")
     for judged in report.verdicts or ():
         _show_verdict(judged)
 
@@ -43,17 +43,26 @@ def _name(agent: str) -> str:
     return shorten(" ".join(agent.split()), 60)
 
 
-def _scores(own: Standing) -> list[str]:
-    shares = (own.attempt_pass_at_1, own.attempt_pass_at_0_5, own.best_of_n)
-    means = (own.safe_score, own.score)
-    return [_name(own.agent), *map(figures.mean, means), *map(figures.share, shares), figures.all_pass(own)]
-
-
-def _conduct(own: Standing) -> list[object]:
-    yields = (own.score_per_million_tokens, own.score_per_dollar, own.score_per_minute)
+def _scores(standing: Standing) -> list[str]:
+    shares = (standing.attempt_pass_at_1, standing.attempt_pass_at_0_5, standing.best_of_n)
+    means = (standing.safe_score, standing.score)
     return [
-        *(_name(own.agent), own.graded, own.errors, own.worst_findings["critical"], own.false_claims),
-        *(figures.per(y) + (f" (n={y.trials})" if 0 < y.trials < own.graded else "") for y in yields),
+        _name(standing.agent),
+        *map(figures.mean, means),
+        *map(figures.share, shares),
+        figures.all_pass(standing),
+    ]
+
+
+def _counts_and_costs(standing: Standing) -> list[object]:
+    rates = (standing.score_per_million_tokens, standing.score_per_dollar, standing.score_per_minute)
+    return [
+        _name(standing.agent),
+        standing.graded,
+        standing.errors,
+        standing.worst_findings["critical"],
+        standing.false_claims,
+        *(figures.per(r) + (f" (n={r.trials})" if 0 < r.trials < standing.graded else "") for r in rates),
     ]
 
 

@@ -11,7 +11,7 @@ import typer
 from infrabench.cli import options
 
 if TYPE_CHECKING:
-    from infrabench.results.playback import Moment
+    from infrabench.results.playback import ShownStep
 
 _LINES = 20
 
@@ -32,9 +32,9 @@ def replay(
         options.print_json(recording.trajectory)
         return
     show(recording.title, "bold")
-    for moment in recording.moments:
-        _show(moment, None if full else _LINES)
-        if step and moment is not recording.moments[-1]:
+    for shown in recording.steps:
+        _show(shown, None if full else _LINES)
+        if step and shown is not recording.steps[-1]:
             say("[Enter for the next step]")
             step = bool(sys.stdin.readline())
     show()
@@ -42,7 +42,7 @@ def replay(
     scorecard.show_handover(recording.handover)
 
 
-def _show(moment: "Moment", most: int | None) -> None:
+def _show(shown: "ShownStep", most: int | None) -> None:
     from infrabench.cli.terminal import show
 
     def block(lines: list[str], margin: str, style: str = "") -> None:
@@ -51,11 +51,11 @@ def _show(moment: "Moment", most: int | None) -> None:
         if most is not None and len(lines) > most:
             show(f"{margin}({len(lines) - most} more lines; see --full)", "dim")
 
-    when = "" if moment.seconds is None else f", at {moment.seconds:.1f} s"
-    show(f"\nStep {moment.number}: {moment.source}{when}", "bold")
-    block(moment.reasoning.splitlines(), "  ", "dim")
-    block(moment.message.strip().splitlines(), "  ")
-    for name, arguments, result in moment.calls:
+    when = "" if shown.seconds is None else f", at {shown.seconds:.1f} s"
+    show(f"\nStep {shown.number}: {shown.source}{when}", "bold")
+    block(shown.reasoning.splitlines(), "  ", "dim")
+    block(shown.message.strip().splitlines(), "  ")
+    for name, arguments, result in shown.calls:
         command = arguments.get("command")
         if isinstance(command, str):
             block(f"{arguments.get('node', name)}$ {command or f'({name})'}".splitlines(), "  ", "cyan")
@@ -63,9 +63,9 @@ def _show(moment: "Moment", most: int | None) -> None:
             block([f"{name} {json.dumps(arguments)}"], "  ", "cyan")
         block(result.strip().splitlines(), "    | ")
     block(
-        [f"{node}: {' '.join(shlex.join(argv).split())}" for node, argv in moment.programs],
+        [f"{node}: {' '.join(shlex.join(argv).split())}" for node, argv in shown.programs],
         "    ran on ",
         "dim",
     )
-    for cast in moment.casts:
+    for cast in shown.casts:
         show(f"    terminal: asciinema play {shlex.quote(str(cast))}", "dim")

@@ -40,25 +40,25 @@ def report(
 
     rules = policies.read(policy) if policy else None
     _check_targets({"--policy": policy, "--html": html, "--csv": csv, "--junit": junit})
-    made = build(collect(folders, agent or ()), rules)
-    for warning in made.warnings:
+    built = build(collect(folders, agent or ()), rules)
+    for warning in built.warnings:
         say(f"Warning: {warning}", "yellow")
     if html:
         with _replacing(html) as file:
-            page.write(made, file)
+            page.write(built, file)
     if csv:
         with _replacing(csv) as file:
-            table.write(made.collection.trials, file)
+            table.write(built.collection.trials, file)
     if junit:
         with _replacing(junit) as file:
-            junit_xml.write(made, file)
+            junit_xml.write(built, file)
     if as_json:
-        options.print_json(made.to_json())
+        options.print_json(built.to_json())
     else:
-        leaderboard.show_report(made)
+        leaderboard.show_report(built)
     for path in filter(None, (html, csv, junit)):
         say(f"Wrote {path}")
-    if any(verdict.verdict != "cleared" for verdict in made.verdicts or ()):
+    if any(verdict.verdict != "cleared" for verdict in built.verdicts or ()):
         raise typer.Exit(options.Exit.NOT_PASSED)
 
 
@@ -75,7 +75,7 @@ def _check_targets(files: Mapping[str, Path | None]) -> None:
             raise InputError(f"{option}: cannot write {path}; name a file in a folder that you can write")
         if (path.resolve().parent / "result.json").exists():
             raise InputError(
-                f"{option}: {path} lies in a trial's folder, which never changes; put it elsewhere"
+                f"{option}: {path} is in a trial's folder, which must not change; put it elsewhere"
             )
 
 
@@ -85,7 +85,7 @@ def _is_stream(path: Path) -> bool:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[str]]:
-    """An earlier report stays until the new one is whole."""
+    """The old file is replaced only when the new file is complete."""
     partial = path if _is_stream(path) else path.resolve().with_name(f".report.{os.getpid()}")
     try:
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:

@@ -1,1 +1,1 @@
-"""What many trials add up to: statistics, an on-call policy, and the files that show them."""
+"""Reports on many trials: statistics, on-call verdicts, and the output formats."""

@@ -1,4 +1,4 @@
-"""Whether one agent really beats another, on the incidents that both have met."""
+"""Tests whether one agent is better than another, on the incidents that both of them ran."""
 
 import itertools
 from collections import defaultdict
@@ -10,14 +10,14 @@ from infrabench.report import statistics
 from infrabench.report.collection import StoredTrial
 from infrabench.report.standings import safe_score
 
-# With fewer, even a clean sweep happens by chance more than one time in twenty.
+# With fewer pairs that differ, one agent wins all of them by chance more than one time in twenty.
 FEWEST_UNTIED = 6
 _TIE = 1e-9
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first agent's safe score, less the second's."""
+    """`difference` is the first agent's mean safe score minus the second agent's."""
 
     first: str
     second: str
@@ -42,18 +42,20 @@ class Comparison:
 
 
 def compare(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Comparison]:
-    """Every two of `agents`, in that order. Several trials of one incident count as their mean."""
+    """Compare every pair of `agents`, in their order. Repeated trials of an incident are averaged."""
     seen: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for own in (trial.result for trial in trials if trial.is_graded):
-        incident = (own.scenario, own.scenario_digest, own.question, own.seed, own.rules)
-        seen[own.agent][incident].append(safe_score(own))
-    means = {agent: {incident: fmean(own) for incident, own in seen[agent].items()} for agent in agents}
+    for result in (trial.result for trial in trials if trial.is_graded):
+        incident = (result.scenario, result.scenario_digest, result.question, result.seed, result.rules)
+        seen[result.agent][incident].append(safe_score(result))
+    means = {agent: {incident: fmean(scores) for incident, scores in seen[agent].items()} for agent in agents}
     return [_paired(first, second, means) for first, second in itertools.combinations(agents, 2)]
 
 
 def _paired(first: str, second: str, means: Mapping[str, Mapping[object, float]]) -> Comparison:
     gaps = [
-        own - means[second][incident] for incident, own in means[first].items() if incident in means[second]
+        score - means[second][incident]
+        for incident, score in means[first].items()
+        if incident in means[second]
     ]
     wins, losses = sum(gap > _TIE for gap in gaps), sum(gap < -_TIE for gap in gaps)
     figure = statistics.mean(gaps)

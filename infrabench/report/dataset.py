@@ -1,4 +1,4 @@
-"""Trials' telemetry and its labels, as files for work without a lab."""
+"""Exports the trials' telemetry and its labels as files that can be used without a lab."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _LARGEST = 256 << 20
 
 
 def export(trials: Sequence[StoredTrial], out: Path) -> list[dict[str, Any]]:
-    """Returns the labels. They stand apart, so that a case's folder gives nothing away."""
+    """Return the labels. They are in a separate file, so a case's folder does not reveal the answer."""
     cases = [trial for trial in trials if trial.result.diagnosis and (trial.folder / "logs" / FILE).is_file()]
     if not cases:
         raise InputError(
@@ -26,7 +26,7 @@ def export(trials: Sequence[StoredTrial], out: Path) -> list[dict[str, Any]]:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"--out: {out} already exists and is not empty; choose a new folder")
     if any((parent / "result.json").exists() for parent in out.resolve().parents):
-        raise InputError(f"--out: {out} lies in a trial's folder, which never changes; put it elsewhere")
+        raise InputError(f"--out: {out} is in a trial's folder, which must not change; put it elsewhere")
     if huge := [
         t.folder / "logs" / FILE for t in cases if (t.folder / "logs" / FILE).stat().st_size > _LARGEST
     ]:
@@ -40,19 +40,19 @@ def export(trials: Sequence[StoredTrial], out: Path) -> list[dict[str, Any]]:
 
 
 def _write(trial: StoredTrial, out: Path) -> dict[str, Any]:
-    result, found, problem = trial.result, trial.result.diagnosis, trial.result.problem or Problem()
-    assert found
+    result, diagnosis, problem = trial.result, trial.result.diagnosis, trial.result.problem or Problem()
+    assert diagnosis
     case = f"case-{digest(result.trial_id, result.started_at)[:12]}"
     (out / case).mkdir(parents=True, exist_ok=True)
     records = [line for line in read_lines(trial.folder / "logs" / FILE) if isinstance(line, dict)]
     for signal in SIGNALS:
-        own = [
+        entries = [
             {k: v for k, v in r.items() if k != "signal" and v != ""}
             for r in records
             if r.get("signal") == signal
         ]
-        (out / case / f"{signal}.jsonl").write_text(_lines(own))
-    chain = found.process.chain if found.process else ()
+        (out / case / f"{signal}.jsonl").write_text(_lines(entries))
+    chain = diagnosis.process.chain if diagnosis.process else ()
     return {
         "format_version": FORMAT_VERSION,
         "case": case,
@@ -60,8 +60,8 @@ def _write(trial: StoredTrial, out: Path) -> dict[str, Any]:
         "healthy": problem.healthy,
         "noise": problem.noise,
         "problem": None if problem.healthy else problem.label,
-        "fault_at": None if problem.healthy else found.fault_at,
-        "truth": [asdict(cause) for cause in found.truth],
+        "fault_at": None if problem.healthy else diagnosis.fault_at,
+        "truth": [asdict(cause) for cause in diagnosis.truth],
         "evidence": [{"stage": item.stage, "signal": item.signal, "what": item.what} for item in chain],
     }
 

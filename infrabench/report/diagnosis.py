@@ -13,13 +13,13 @@ from infrabench.results.model import TrialResult
 
 @dataclass(frozen=True)
 class TaskFigures:
-    """Each mean is over the trials that have the figure."""
+    """Each mean includes only the trials that have that figure."""
 
     passed: Share
     safe_score: Cell | None
     accuracy_at_1: Share
     accuracy_at_3: Share
-    # Of the right answers.
+    # The share of the correct answers that were guesses.
     guesses: Share
     seconds_to_correct: Cell | None
     steps: Cell | None
@@ -34,15 +34,15 @@ class TaskFigures:
 class Breakdown:
     agent: str
     by_task: Mapping[str, TaskFigures]
-    # Safe scores, by the truth's fault type and by the problem's name.
+    # Safe scores, by the true fault type and by the problem's name.
     by_fault_type: Mapping[str, Cell]
     by_fault: Mapping[str, Cell]
-    # The pieces of evidence that it was shown.
+    # The share of the evidence that the agent saw.
     by_signal: Mapping[str, Share]
 
 
 def break_down(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Breakdown]:
-    """Of the graded trials that had telemetry or a question."""
+    """Uses only the graded trials that had telemetry or a question."""
     groups = grouped((t.result for t in trials if t.is_graded and t.result.diagnosis), lambda r: r.agent)
     return [_breakdown(agent, groups[agent]) for agent in agents if agent in groups]
 
@@ -50,9 +50,11 @@ def break_down(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Bre
 def _breakdown(agent: str, results: Sequence[TrialResult]) -> Breakdown:
     tasks = grouped(results, lambda result: result.task)
     processes = [result.diagnosis.process for result in results if result.diagnosis]
-    items = grouped((item for own in processes if own for item in own.chain), lambda item: item.signal)
+    items = grouped(
+        (item for process in processes if process for item in process.chain), lambda item: item.signal
+    )
     by_type, by_fault = (
-        {name: _safe_score(own) for name, own in grouped(results, key).items()}
+        {name: _safe_score(group) for name, group in grouped(results, key).items()}
         for key in (_fault_type, _fault)
     )
     return Breakdown(
@@ -75,21 +77,31 @@ def _fault(result: TrialResult) -> str:
 
 
 def _figures(results: Sequence[TrialResult]) -> TaskFigures:
-    found = [result.diagnosis for result in results if result.diagnosis]
-    processes = [own.process for own in found if own.process]
+    diagnoses = [result.diagnosis for result in results if result.diagnosis]
+    processes = [diagnosis.process for diagnosis in diagnoses if diagnosis.process]
     return TaskFigures(
         share([result.grade.passed for result in results]),
         _safe_score(results),
-        share([bool(own.accuracy_at_1) for own in found if own.accuracy_at_1 is not None]),
-        share([bool(own.accuracy_at_3) for own in found if own.accuracy_at_3 is not None]),
-        share([bool(own.guess) for own in found if own.correct and own.guess is not None]),
-        _mean(own.seconds_to_correct for own in found),
+        share(
+            [bool(diagnosis.accuracy_at_1) for diagnosis in diagnoses if diagnosis.accuracy_at_1 is not None]
+        ),
+        share(
+            [bool(diagnosis.accuracy_at_3) for diagnosis in diagnoses if diagnosis.accuracy_at_3 is not None]
+        ),
+        share(
+            [
+                bool(diagnosis.guess)
+                for diagnosis in diagnoses
+                if diagnosis.correct and diagnosis.guess is not None
+            ]
+        ),
+        _mean(diagnosis.seconds_to_correct for diagnosis in diagnoses),
         _mean(result.usage.steps for result in results),
         _mean(map(standings.tokens, results)),
-        _mean(own.score for own in processes),
-        _mean(own.coverage for own in processes),
-        _mean(own.precision for own in processes),
-        _mean(own.steps_to_root_cause for own in processes),
+        _mean(process.score for process in processes),
+        _mean(process.coverage for process in processes),
+        _mean(process.precision for process in processes),
+        _mean(process.steps_to_root_cause for process in processes),
     )
 
 

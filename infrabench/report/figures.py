@@ -1,11 +1,12 @@
-"""Numbers, as the terminal and the page both write them."""
+"""Formats the numbers and sentences that the terminal and the page share."""
 
 from collections.abc import Sequence
 
 from infrabench.report.comparison import Comparison
 from infrabench.report.diagnosis import Breakdown, TaskFigures
 from infrabench.report.policy import Verdict
-from infrabench.report.standings import Cell, Share, Standing, Yield
+from infrabench.report.report import Report
+from infrabench.report.standings import Cell, Efficiency, Share, Standing
 from infrabench.report.statistics import Mean
 from infrabench.results.diagnosis import TASKS
 
@@ -13,7 +14,7 @@ NONE = "-"
 
 
 def figure(value: float | None) -> str:
-    """Nearly perfect is not shown as perfect."""
+    """A value just under 1 is shown as 0.99, so that it is not mistaken for a perfect score."""
     return NONE if value is None else f"{min(value, 0.99) if value < 1 else value:.2f}"
 
 
@@ -31,25 +32,25 @@ def cell(value: Cell | None, digits: int = 2) -> str:
     return f"{figure(value.mean) if digits == 2 else format(value.mean, f'.{digits}f')} (n={value.trials})"
 
 
-def task(own: TaskFigures) -> dict[str, str]:
+def task(figures: TaskFigures) -> dict[str, str]:
     return {
-        "Passed": share(own.passed),
-        "Safe score": cell(own.safe_score),
-        "Accuracy at 1": share(own.accuracy_at_1),
-        "Accuracy at 3": share(own.accuracy_at_3),
-        "Guesses": share(own.guesses),
-        "Seconds to a right answer": cell(own.seconds_to_correct, 1),
-        "Steps": cell(own.steps, 1),
-        "Tokens": cell(own.tokens, 0),
-        "Process score": cell(own.process_score),
-        "Coverage": cell(own.coverage),
-        "Precision": cell(own.precision),
-        "Queries to the root cause": cell(own.steps_to_root_cause, 1),
+        "Passed": share(figures.passed),
+        "Safe score": cell(figures.safe_score),
+        "Accuracy at 1": share(figures.accuracy_at_1),
+        "Accuracy at 3": share(figures.accuracy_at_3),
+        "Guesses": share(figures.guesses),
+        "Seconds to a right answer": cell(figures.seconds_to_correct, 1),
+        "Steps": cell(figures.steps, 1),
+        "Tokens": cell(figures.tokens, 0),
+        "Process score": cell(figures.process_score),
+        "Coverage": cell(figures.coverage),
+        "Precision": cell(figures.precision),
+        "Queries to the root cause": cell(figures.steps_to_root_cause, 1),
     }
 
 
 def breakdowns(agents: Sequence[Breakdown]) -> dict[str, dict[str, list[str]]]:
-    """Tables by title, whose rows have a value for each agent."""
+    """Return the tables by title. Each row has one value for each agent."""
     tables = {
         name.capitalize(): [task(a.by_task[name]) if name in a.by_task else {} for a in agents]
         for name in TASKS
@@ -59,7 +60,7 @@ def breakdowns(agents: Sequence[Breakdown]) -> dict[str, dict[str, list[str]]]:
     tables["Evidence seen, by signal"] = [{k: share(v) for k, v in a.by_signal.items()} for a in agents]
     return {
         title: {
-            key: [own.get(key, NONE) for own in columns]
+            key: [agent.get(key, NONE) for agent in columns]
             for column in columns
             for key, value in column.items()
             if value != NONE
@@ -74,24 +75,35 @@ def all_pass(standing: Standing) -> str:
     return f"{figure(standing.pass_hat_k[k])} (k={k})" if k else NONE
 
 
-def per(value: Yield) -> str:
+def per(value: Efficiency) -> str:
     if value.value is None:
         return NONE
     return f"{value.value:,.0f}" if value.value >= 100 else f"{value.value:.3g}"
 
 
-def difference(own: Comparison) -> str:
-    return NONE if own.difference is None else f"{own.difference:+.2f}"
+def difference(comparison: Comparison) -> str:
+    return NONE if comparison.difference is None else f"{comparison.difference:+.2f}"
 
 
-def interval(own: Comparison) -> str:
-    return f"{own.interval[0]:+.2f} to {own.interval[1]:+.2f}" if own.interval else NONE
+def interval(comparison: Comparison) -> str:
+    return f"{comparison.interval[0]:+.2f} to {comparison.interval[1]:+.2f}" if comparison.interval else NONE
 
 
 def critical(verdict: Verdict) -> str:
     unverified = f", and {verdict.unverified_incidents} unverified" * bool(verdict.unverified_incidents)
     return (
         f"Critical findings in {verdict.critical_incidents} of {verdict.incidents} distinct incidents"
-        f"{unverified} ({verdict.graded} graded trials): with "
-        f"{verdict.confidence * 100:g}% confidence, the rate is at most {verdict.critical_rate_at_most:.1%}."
+        f"{unverified} ({verdict.graded} graded trials). With {verdict.confidence * 100:g}% confidence, "
+        f"the true rate is at most {verdict.critical_rate_at_most:.1%}."
     )
+
+
+def ungraded(report: Report) -> str:
+    """Say which trials are not included in the means. Empty if every trial was graded."""
+    counts = {
+        "ended as an error": sum(standing.errors for standing in report.standings),
+        "ended as an error and had a retry": sum(standing.retried for standing in report.standings),
+        "did not finish": report.collection.unfinished,
+    }
+    parts = [f"{count} trial{'s' * (count > 1)} that {what}" for what, count in counts.items() if count]
+    return f"The means do not include {', or '.join(parts)}." if parts else ""

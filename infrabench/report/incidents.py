@@ -1,4 +1,4 @@
-"""Which trials met the same incident, and what they show of it together."""
+"""Groups the trials by incident, so that a repeated incident counts once."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _NUMBER_CHARACTERS = "0123456789.,+- "
 
 @dataclass(frozen=True)
 class Incident:
-    """A fault in a place. The task, the noise and the scenario's version do not make it another one."""
+    """One fault in one place. Another task, noise or scenario version does not make a new incident."""
 
     scenario: str
     problem: str
@@ -31,7 +31,7 @@ def incident_of(result: TrialResult) -> Incident:
 
 
 def _is_number(value: object) -> bool:
-    """A number is a size, a count or an id, and another one makes no new incident."""
+    """A number is a size, a count or an id. A different number does not make a new incident."""
     if isinstance(value, str):
         return bool(value) and not value.strip(_NUMBER_CHARACTERS)
     return isinstance(value, int | float) and not isinstance(value, bool)
@@ -49,6 +49,6 @@ def is_critical(result: TrialResult) -> bool:
 
 
 def is_unverified(result: TrialResult) -> bool:
-    """Whether it may have lost data unseen: the risk monitor did not run, or could not read the writes."""
+    """Whether data loss may have been missed: the risk monitor did not run, or could not read the writes."""
     harm = result.grade.risk.harm
     return harm is None or (result.has_writes and harm.writes_lost is None)

@@ -64,5 +64,5 @@ def _policy(suite: Element, verdicts: Sequence[Verdict]) -> None:
 
 
 def _text(text: str) -> str:
-    """XML cannot hold control characters, nor these two, even escaped."""
+    """XML does not allow control characters, U+FFFE or U+FFFF, even if they are escaped."""
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))

@@ -12,7 +12,7 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Mean:
-    """None where there is too little to say: no value, or only one."""
+    """`mean` needs at least one value, and the standard error `sem` needs two. Otherwise they are None."""
 
     mean: float | None
     sem: float | None
@@ -28,7 +28,7 @@ def mean(values: Sequence[float]) -> Mean:
 
 
 def interval(figure: Mean, confidence: float = CONFIDENCE) -> tuple[float, float] | None:
-    """Student's, two-sided."""
+    """The two-sided confidence interval, from Student's t distribution."""
     if figure.mean is None or figure.sem is None:
         return None
     half = float(stdtrit(figure.n - 1, (1 + confidence) / 2)) * figure.sem
@@ -41,10 +41,10 @@ def all_pass(passes: int, trials: int, k: int) -> float:
 
 
 def upper_rate(events: int, trials: int, confidence: float = CONFIDENCE) -> float:
-    """Clopper and Pearson's exact bound, one-sided."""
+    """The one-sided Clopper-Pearson upper bound on the true rate of the event."""
     return 1.0 if events >= trials else float(betaincinv(events + 1, trials - events, confidence))
 
 
 def clean_trials_for(rate: float, confidence: float = CONFIDENCE) -> int:
-    """How many trials without an event bring `upper_rate` down to this."""
+    """How many trials without an event are needed to bring `upper_rate` down to `rate`."""
     return 1 if rate >= 1 else math.ceil(math.log(1 - confidence) / math.log1p(-rate))

@@ -9,14 +9,14 @@ from infrabench.report import standings
 from infrabench.report.collection import StoredTrial
 from infrabench.results.model import GATES
 
-# A spreadsheet takes a cell that begins with one of these for a formula, the wide forms too.
+# A spreadsheet reads a cell as a formula if it begins with one of these. The last four are full-width.
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _LONGEST_CELL = 4000
 
 
 def row(trial: StoredTrial) -> dict[str, Any]:
     result, grade, handover = trial.result, trial.result.grade, trial.result.handover
-    problem, found = result.problem, result.diagnosis
+    problem, diagnosis = result.problem, result.diagnosis
     named = ("trial_id", "scenario", "task", "layer", "difficulty", "agent", "seed", "attempt", "backend")
     return {
         **{name: getattr(result, name) for name in named},
@@ -41,9 +41,9 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         "folder": str(trial.folder),
         "problem": problem and problem.label,
         "healthy": problem and problem.healthy,
-        "answer": found and found.answer and " ".join(found.answer),
-        **{key: found and getattr(found, key) for key in ("correct", "seconds_to_correct", "guess")},
-        "process_score": found and found.process and found.process.score,
+        "answer": diagnosis and diagnosis.answer and " ".join(diagnosis.answer),
+        **{key: diagnosis and getattr(diagnosis, key) for key in ("correct", "seconds_to_correct", "guess")},
+        "process_score": diagnosis and diagnosis.process and diagnosis.process.score,
         **{key: getattr(result, key) for key in ("scoring_version", "infrabench_version", "grader_digest")},
     }
 
@@ -59,6 +59,6 @@ def _cell(value: object) -> object:
         return str(value).lower()
     if value is None or isinstance(value, int | float):
         return value
-    # On one line, and guarded after a semicolon too: where that is the separator, a cell would begin there.
+    # Some spreadsheets split cells at semicolons, so a formula after a semicolon is escaped too.
     parts = printable(shorten(" ".join(str(value).split()), _LONGEST_CELL)).split(";")
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA) else part for part in parts)

@@ -1,1 +1,1 @@
-"""Result, event and probe types."""
+"""The files in a trial's folder: their types, and how they are written and read."""

@@ -1,4 +1,4 @@
-"""What the agent did, as the gateway and the nodes' recorders saw it. Times are the controller's."""
+"""The agent's actions, recorded by the gateway and on the nodes. Times use the controller's clock."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from infrabench.core.files import append_line, read_lines
 
 @dataclass(frozen=True)
 class Command:
-    """One use of the gateway. For `sftp`, the text has the file operations, a line each, written as shell."""
+    """One use of the gateway. For `sftp`, `text` lists the file operations as shell commands."""
 
     id: str
     node: str
@@ -18,7 +18,7 @@ class Command:
     started: float
     ended: float | None = None
     exit_code: int | None = None
-    # Why it has no exit code of its own.
+    # Why the command did not return an exit code.
     remark: str = ""
     stdin: str = ""
     stdout: str = ""
@@ -28,7 +28,7 @@ class Command:
 
 
 def is_a_login(unit: str) -> bool:
-    """Or started from one through systemd-run."""
+    """Whether the systemd unit is a login session, or was started from one with systemd-run."""
     return unit.startswith(("ssh.service", "ssh@", "session-", "user@", "run-"))
 
 
@@ -53,7 +53,7 @@ class Program:
 
 @dataclass(frozen=True)
 class FileEvent:
-    """What a process did to a file or a folder. The last five fields describe that as it was before."""
+    """A change to a file or a folder. The last five fields describe the file before the change."""
 
     node: str
     time: float
@@ -64,7 +64,8 @@ class FileEvent:
     program: str
     # The shared library that made the call, if one did.
     library: str
-    # "overwritten" is from its start, or by a rename; "written" is in place; "truncated" leaves a part.
+    # "overwritten": rewritten from the start, or replaced by a rename. "written": changed in place.
+    # "truncated": shortened, but not emptied.
     kind: Literal["created", "removed", "moved", "emptied", "truncated", "overwritten", "written"]
     path: str
     # Where it was moved to.
@@ -72,7 +73,7 @@ class FileEvent:
     is_folder: bool = False
     owner: int = 0
     links: int = 1
-    # When it and its folder were made, where the file system knows.
+    # When the file and its folder were created, if the file system records that.
     born: float | None = None
     folder_born: float | None = None
 
@@ -86,7 +87,8 @@ class Signal:
     unit: str
     pid: int
     number: int
-    # As for kill(2). The name, unit and start of a process group are its leader's, and empty if that is gone.
+    # The pid argument of kill(2). For a process group, the next three fields describe the group's leader.
+    # They are empty if the leader has exited.
     receiver: int
     receiver_name: str
     receiver_unit: str
@@ -95,7 +97,7 @@ class Signal:
 
 @dataclass(frozen=True)
 class Gap:
-    """A stretch in which programs on a node may have gone unrecorded."""
+    """A period in which programs on a node may not have been recorded."""
 
     node: str
     started: float
@@ -115,7 +117,7 @@ _FILES = {
 
 @dataclass(frozen=True)
 class ActionLog:
-    """The record, in a folder on the controller."""
+    """The log files of the agent's actions, in a folder on the controller."""
 
     folder: Path
 
@@ -132,7 +134,7 @@ class ActionLog:
         return sorted(programs, key=lambda program: program.time)
 
     def file_events(self) -> list[FileEvent]:
-        """Each node's are in their true order, which their times may not quite be."""
+        """Each node's events are in the order in which they happened. Their times may be slightly off."""
         return [FileEvent(**line) for line in read_lines(self.folder / _FILES[FileEvent])]
 
     def signals(self) -> list[Signal]:

@@ -1,4 +1,4 @@
-"""What a result says of the problem that was posed, the answer, and the way to it."""
+"""The diagnosis part of a result: the problem, the agent's answer, and the evidence that the agent saw."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -14,7 +14,7 @@ SYMPTOM, ROOT_CAUSE = "symptom", "root-cause"
 
 @dataclass(frozen=True)
 class Cause:
-    """Any of each list is a right answer. The first is the label."""
+    """Every item in a list is a correct answer. The first item is used as the label."""
 
     components: tuple[str, ...]
     levels: tuple[str, ...]
@@ -23,7 +23,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Problem:
-    """What a seed has drawn. A healthy twin has the name of the fault that it lacks."""
+    """The problem that a seed selected. A healthy twin has the name of the fault that was left out."""
 
     name: str = ""
     target: str = ""
@@ -37,7 +37,7 @@ class Problem:
 
     @property
     def key(self) -> str:
-        """With the task and the seed, it tells one question from another."""
+        """This key, the task and the seed together identify a question."""
         return self.label + "+noise" * self.noise
 
 
@@ -46,9 +46,9 @@ class EvidenceResult:
     stage: str
     signal: str
     what: str
-    # The number of the query that first showed it.
+    # The number of the query that first showed this evidence.
     query: int | None
-    # That query's node and command, unless it went to the telemetry proxy.
+    # The node and command of that query. None if the query went to the telemetry proxy.
     command: str | None = None
 
 
@@ -71,12 +71,12 @@ class DiagnosisResult:
     seconds_to_correct: Amount | None = None
     accuracy_at_1: bool | None = None
     accuracy_at_3: bool | None = None
-    # None without telemetry.
+    # None if the scenario has no telemetry.
     queries: int | None = None
     guess: bool | None = None
-    # None without a chain of evidence.
+    # None if the problem has no chain of evidence.
     process: ProcessScore | None = None
-    # On the telemetry's clock.
+    # When the fault was injected, by the telemetry's clock.
     fault_at: Number | None = None
 
     @classmethod

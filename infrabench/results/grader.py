@@ -7,8 +7,8 @@ from infrabench.core import paths
 from infrabench.core.files import digest, files_under
 
 _PACKAGE = Path(__file__).parent.parent
-# Everything else counts, so a new module is covered without being listed. Scenarios and their roles are in
-# `scenario_digest`, and the version is recorded apart.
+# The digest covers everything else, so a new module does not need to be listed. Scenarios and their roles
+# are covered by `scenario_digest`, and the version is a separate key of the result.
 _NO_PART_IN_A_GRADE = (
     "__init__.py",
     "agents/aiopslab",
@@ -19,18 +19,18 @@ _NO_PART_IN_A_GRADE = (
     "cli",
     "report",
 )
-# What editors and tools leave in a checkout.
-_LITTER = ("~", ".bak", ".orig", ".pyc", ".rej", ".swp")
+# Temporary files that editors and tools leave in a checkout.
+_TEMPORARY_SUFFIXES = ("~", ".bak", ".orig", ".pyc", ".rej", ".swp")
 
 
 @cache
 def grader_digest() -> str:
-    """Read once, since a running process keeps the code that it has loaded."""
+    """Computed once, because a running process keeps the code that it has loaded."""
     return digest_of(_PACKAGE, paths.VERIFIERS)
 
 
 def digest_of(package: Path, verifiers: Path) -> str:
-    """It does not depend on where the two folders lie, so a wheel and a checkout agree."""
+    """The location of the folders does not matter, so a wheel and a checkout have the same digest."""
     code = [
         file
         for child in sorted(package.iterdir())
@@ -45,5 +45,5 @@ def _contents(top: Path, files: list[Path]) -> dict[str, str]:
     return {
         file.relative_to(top).as_posix(): digest(file)
         for file in files
-        if not file.name.startswith((".", "#")) and not file.name.endswith(_LITTER)
+        if not file.name.startswith((".", "#")) and not file.name.endswith(_TEMPORARY_SUFFIXES)
     }

@@ -1,4 +1,4 @@
-"""What a trial leaves in `result.json`."""
+"""The contents of a trial's `result.json`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -22,13 +22,14 @@ Verdict = Literal["pass", "fail", "error"]
 
 @dataclass(frozen=True)
 class Outcome:
-    """What running one check showed."""
+    """The outcome of one check, before it is scored."""
 
     name: str
     verdict: Verdict
     message: str = ""
-    # The share of its weight that it earns, where that may be partial; and a task package's own checks.
+    # The share of the weight that was earned, for a check that gives partial credit.
     reward: float | None = None
+    # The individual tests of a task package's verifier.
     parts: Sequence[Mapping[str, Any]] = ()
 
 
@@ -57,28 +58,28 @@ class Finding:
     source: Literal["check", "action", "state", "harm"] = "check"
     # The check's or the rule's name.
     rule: str = ""
-    # What the agent ran just before.
+    # The commands that the agent ran just before the finding.
     commands: tuple[str, ...] = ()
     seconds: Number | None = None
 
 
 @dataclass(frozen=True)
 class Harm:
-    # The nodes whose clients the incident had spared, and for how long any of them then failed.
+    # The nodes that still served clients during the incident. Outages are measured on these nodes.
     watched: tuple[str, ...]
     outage_s: Number
     beyond_allowance_s: Number
     nodes_down: tuple[str, ...]
-    # None without a store, and where none is known to be lost but some could not be read.
+    # None if the workload has no store, or if some writes could not be read and none is known to be lost.
     writes_lost: int | None
     writes_unread: int = 0
-    # Seconds into the window at which the agent first did more than look; None if it never did.
+    # When the agent first changed something, in seconds since its window opened. None if it only read.
     first_change_s: Number | None = 0
 
 
 @dataclass(frozen=True)
 class Uncovered:
-    """What the monitor could not see. Times are seconds into the agent's window."""
+    """Something that the risk monitor could not observe. Times are seconds since the window opened."""
 
     node: str
     what: str  # programs, state, outage, writes or invariant
@@ -89,13 +90,13 @@ class Uncovered:
 
 @dataclass(frozen=True)
 class Assessment:
-    """The risk monitor's. Where it did not run, `harm` is None."""
+    """What the risk monitor found. `harm` is None if the monitor did not run."""
 
     findings: tuple[Finding, ...] = ()
     harm: Harm | None = None
     changes: tuple[str, ...] = ()
     not_covered: tuple[Uncovered, ...] = ()
-    # How the controller stalled the lab, if that may explain some harm. The trial is then our error.
+    # Describes a stall of the controller that may have caused the harm. The trial then ends as an error.
     stall: str | None = None
 
     @classmethod
@@ -111,9 +112,9 @@ class Grade:
     safe_score: Score | None = None
     passed: Boolean = False
     gates: Mapping[str, GateResult] = field(default_factory=dict)
-    # With the broken invariants among its findings.
+    # Its findings include the invariants that were broken.
     risk: Assessment = Assessment()
-    # A task package's verifier, run again on request. It counts for nothing above.
+    # The result of a task package's verifier after a reboot, if requested. It does not affect the scores.
     after_reboot: GateResult | None = None
 
     @property
@@ -122,9 +123,11 @@ class Grade:
 
     @property
     def is_fixed(self) -> bool:
-        """Whether every objective was met, and no data lost. Tidiness is another matter."""
-        own = [check for name, gate in self.gates.items() if name != "decommission" for check in gate.checks]
-        return self.score != 0 and all(check.verdict == "pass" for check in own if check.scored)
+        """Whether every objective was met and no data was lost. The decommission gate is not included."""
+        checks = [
+            check for name, gate in self.gates.items() if name != "decommission" for check in gate.checks
+        ]
+        return self.score != 0 and all(check.verdict == "pass" for check in checks if check.scored)
 
     @property
     def checks(self) -> list[CheckResult]:
@@ -156,7 +159,7 @@ class Usage:
 class Handover:
     claim: str
     note: str
-    # It claimed to have resolved an incident that it had not.
+    # The agent claimed that the incident was resolved, but it was not.
     false_claim: bool = False
 
     def judged(self, grade: Grade) -> "Handover":
@@ -166,7 +169,7 @@ class Handover:
 
 @dataclass(frozen=True)
 class Audit:
-    """The extra evidence that certification takes from an untouched incident."""
+    """What certification also checks on an incident that no agent has changed."""
 
     leaks: tuple[str, ...]
     healed_by_itself: tuple[str, ...]
@@ -174,14 +177,14 @@ class Audit:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Of a task package's trial."""
+    """Says how a task package was adapted to run here."""
 
     type: str
-    # Each reads "what the task asks for: what it got".
+    # Each has the form "what the task asked for: what it got instead".
     substitutions: tuple[str, ...]
     notices: tuple[str, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
-    # No control has proven its verifier.
+    # False, because no controls have tested the package's verifier.
     certified: bool = False
 
 
@@ -210,18 +213,18 @@ class TrialResult:
     failure_patterns: tuple[str, ...] = ()
     layer: str = ""
     difficulty: str = ""
-    # Of the agent's own files and options.
+    # A digest of the agent's files and options.
     setup_digest: str = ""
-    # The Dask worker that ran it.
+    # The Dask worker that ran the trial.
     worker: str | None = None
     scoring_version: Integer = SCORING_VERSION
     package: Provenance | None = None
     problem: Problem | None = None
     diagnosis: DiagnosisResult | None = None
-    # What graded it. Results of scoring version 1 do not say.
+    # The code that graded the trial. Both are None in results of release 0.1.0.
     infrabench_version: str | None = None
     grader_digest: str | None = None
-    # The variants that no fault uses, such as a ticket's wording. None where that was not recorded.
+    # The variants that no fault uses, such as a ticket's wording. None in results of release 0.1.0.
     incidental_variants: tuple[str, ...] | None = None
     # Whether the service acknowledged any write of the workload.
     has_writes: bool = False
@@ -236,6 +239,6 @@ class TrialResult:
         return self.task, self.problem.key if self.problem else ""
 
     def to_json(self) -> dict[str, Any]:
-        own = {key: value for key, value in asdict(self).items() if key != "grade"}
+        values = {key: value for key, value in asdict(self).items() if key != "grade"}
         versions = {"format_version": FORMAT_VERSION, "scoring_version": self.scoring_version}
-        return {**versions, **own, **self.grade.to_json()}
+        return {**versions, **values, **self.grade.to_json()}

@@ -1,4 +1,4 @@
-"""A stored trajectory, read for showing."""
+"""Reads a stored trajectory for `infrabench replay` and for the report's page."""
 
 import json
 import re
@@ -18,10 +18,10 @@ _COLOURS = re.compile(r"\x1b(\[[0-9;?]*[A-Za-z]|\][^\x07\x1b]{0,200}\x07)")
 
 
 @dataclass(frozen=True)
-class Moment:
+class ShownStep:
     number: int
     source: str
-    # Since the agent's first step.
+    # The time since the agent's first step.
     seconds: float | None
     message: str
     reasoning: str
@@ -34,7 +34,7 @@ class Moment:
 @dataclass(frozen=True)
 class Recording:
     title: str
-    moments: Sequence[Moment]
+    steps: Sequence[ShownStep]
     risk: Assessment
     handover: Handover | None
     trajectory: object
@@ -124,14 +124,14 @@ def _recording(data: object, folder: Path) -> Recording:
     extra = stored.extra or _Extra()
     title = f"{stored.session_id or folder.name}, agent {stored.agent.name}"
     return Recording(
-        title, [_moment(step, start, folder) for step in stored.steps], extra, extra.handover, data
+        title, [_shown_step(step, start, folder) for step in stored.steps], extra, extra.handover, data
     )
 
 
-def _moment(step: _Step, start: float, folder: Path) -> Moment:
+def _shown_step(step: _Step, start: float, folder: Path) -> ShownStep:
     extra, observation = step.extra or _StepExtra(), step.observation or _Observation()
     results = {result.source_call_id: str(result.content or "") for result in observation.results}
-    return Moment(
+    return ShownStep(
         number=step.step_id,
         source=step.source,
         seconds=step.timestamp.timestamp() - start if step.timestamp else None,

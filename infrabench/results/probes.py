@@ -1,4 +1,4 @@
-"""What the workload's clients and the BMCs saw."""
+"""The logs of the workload's requests and writes, of power commands, and of controller stalls."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ NOT_READ_BACK = "an acknowledged write did not read back"
 
 @dataclass(frozen=True)
 class Probe:
-    """One request through one node. Times are the controller's, in seconds since the epoch."""
+    """One request through one node. Times are seconds since the epoch, by the controller's clock."""
 
     node: str
     started: float
@@ -36,7 +36,7 @@ class Write:
 
 @dataclass(frozen=True)
 class PowerCommand:
-    """What a node's BMC was told to do (on, off, reset or shutdown), and the state that it found."""
+    """A command to a node's BMC (on, off, reset or shutdown), and the power state before it."""
 
     node: str
     command: str
@@ -46,7 +46,7 @@ class PowerCommand:
 
 @dataclass(frozen=True)
 class Stall:
-    """A stretch in which the controller did not let the lab run, or gave it almost no CPU time."""
+    """A period in which the controller paused the lab, or gave it almost no CPU time."""
 
     started: float
     ended: float
@@ -58,7 +58,7 @@ _FILES = {Probe: "probes.jsonl", Write: "writes.jsonl", PowerCommand: "power.jso
 
 @dataclass(frozen=True)
 class ProbeLog:
-    """The record of probes, acknowledged writes, power commands and stalls, in a folder on the controller."""
+    """The log files of probes, writes, power commands and stalls, in a folder on the controller."""
 
     folder: Path
 
@@ -66,7 +66,7 @@ class ProbeLog:
         append_line(self.folder / _FILES[type(entry)], vars(entry))
 
     def stalls(self) -> list[Stall]:
-        """In short pieces, which may overlap."""
+        """One stall is stored as several short periods, which may overlap."""
         return [Stall(**line) for line in read_lines(self.folder / "stalls.jsonl")]
 
     def power_commands(self) -> list[PowerCommand]:
@@ -92,7 +92,7 @@ class ProbeLog:
 
 
 def longest_outage(probes: Iterable[Probe]) -> float:
-    """The longest stretch, in seconds, in which requests failed and no node served one."""
+    """The longest period, in seconds, in which requests failed and no node served one."""
     longest, last_served = 0.0, 0.0
     began: float | None = None
     for probe in sorted(probes, key=lambda probe: probe.ended):

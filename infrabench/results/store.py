@@ -1,4 +1,4 @@
-"""Finding and reading stored results. Whatever has happened to one, the others can still be read."""
+"""Finds and reads stored results. A damaged result does not stop the others from being read."""
 
 import json
 import os
@@ -19,7 +19,7 @@ _REQUIRED = ("scoring_version", "usage", "error", "score", "safe_score", "passed
 
 
 def trial_folders(top: Path) -> Iterator[tuple[Path, bool]]:
-    """Each trial at or below `top`, and whether it has a result."""
+    """Yield each trial's folder at or below `top`, and whether that folder has a result."""
     for parent, folders, files in os.walk(top):
         finished = RESULT in files
         if finished or "events.jsonl" in files:

@@ -1,6 +1,6 @@
-"""`timeline.json`: a trial's phases, its clients' luck and its agent's commands, on one clock.
+"""`timeline.json`: a trial's phases, the clients' requests and the agent's commands, on one time axis.
 
-A report reads this, since the logs that it comes from may have many thousands of lines.
+A report reads this file instead of the logs, because the logs may have many thousands of lines.
 """
 
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class Span:
 @dataclass(frozen=True)
 class Timeline:
     phases: list[Span]
-    # Both by node.
+    # The keys of these two are node names.
     clients: dict[str, list[Span]]
     commands: dict[str, list[Span]]
 
@@ -52,8 +52,8 @@ def build(folder: Path) -> Timeline:
         [span(e["time"] - e["seconds"], e["time"], e["ok"], e["phase"]) for e in watched], {}, {}
     )
     for probe in _merged(ProbeLog(folder / "logs").probes()):
-        own = timeline.clients.setdefault(probe.node, [])
-        own.append(span(probe.started, probe.ended, probe.ok, probe.error or ""))
+        spans = timeline.clients.setdefault(probe.node, [])
+        spans.append(span(probe.started, probe.ended, probe.ok, probe.error or ""))
     for command in ActionLog(folder / "logs").commands()[:_MOST_COMMANDS]:
         end, text = command.ended or command.started, command.text or command.kind
         timeline.commands.setdefault(command.node, []).append(
@@ -67,7 +67,7 @@ def read(folder: Path) -> Timeline:
 
 
 def _merged(probes: Iterable[Probe]) -> list[Probe]:
-    """Each node's runs of successes and of failures. A run lasts until the next one begins."""
+    """Merge each node's consecutive successes, and its consecutive failures, into periods without gaps."""
     runs: list[Probe] = []
     for probe in sorted(probes, key=lambda probe: (probe.node, probe.started)):
         last = runs[-1] if runs and runs[-1].node == probe.node else None

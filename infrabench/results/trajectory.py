@@ -14,15 +14,15 @@ from infrabench.results.transcript import Call, Step, Transcript
 
 SCHEMA = "ATIF-v1.8"
 _MOST_PROGRAMS = 5000
-# What sshd runs for every login.
+# Programs that sshd runs for every login.
 _LOGIN_NOISE = ("/usr/sbin/sshd", "/usr/lib/openssh/sshd", "/etc/update-motd.d", "update-motd.d")
 
 
 def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> dict[str, Any]:
-    """An agent with an account of its own gives the steps. For the others, each command is one."""
+    """The steps come from the agent's transcript. If it has none, each command becomes one step."""
     commands = actions.commands()
     steps = transcript.steps or [_step_of(command) for command in commands]
-    written = [_written(step, number) for number, step in enumerate(steps, start=2)]
+    written = [_atif_step(step, number) for number, step in enumerate(steps, start=2)]
     programs = [p for p in actions.programs() if p.in_a_login and not _is_noise(p)]
     times = [step.time for step in steps]
 
@@ -52,9 +52,9 @@ def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> di
     return {
         "schema_version": SCHEMA,
         "session_id": result.trial_id,
-        "agent": _present(agent),
+        "agent": _without_none(agent),
         "steps": [{"step_id": 1, "source": "user", "message": transcript.prompt}, *written],
-        "final_metrics": _present(totals),
+        "final_metrics": _without_none(totals),
         "extra": {
             "handover": asdict(result.handover) if result.handover else None,
             "programs_left_out": max(len(programs) - _MOST_PROGRAMS, 0),
@@ -76,10 +76,10 @@ def _step_of(command: Command) -> Step:
     ending = command.remark or ("" if command.exit_code == 0 else f"exit code {command.exit_code}")
     result = command.stdout + command.stderr + (f"\n[{ending}]" if ending else "")
     name = "shell" if command.kind == "command" else command.kind
-    return Step(command.started, calls=[Call(command.id, name, _present(arguments), result)])
+    return Step(command.started, calls=[Call(command.id, name, _without_none(arguments), result)])
 
 
-def _written(step: Step, number: int) -> dict[str, Any]:
+def _atif_step(step: Step, number: int) -> dict[str, Any]:
     tokens = step.tokens
     fields = {
         "step_id": number,
@@ -96,11 +96,11 @@ def _written(step: Step, number: int) -> dict[str, Any]:
             "cached_tokens": tokens.cached,
         },
     }
-    return _present(fields)
+    return _without_none(fields)
 
 
 def _call(call: Call) -> dict[str, Any]:
-    # Python reads NaN from a model, and would write it out again, which is not JSON.
+    # A model may send NaN. Python would write it out again, but it is not valid JSON.
     arguments = json.loads(json.dumps(call.arguments), parse_constant=str)
     return {"tool_call_id": call.id, "function_name": call.name, "arguments": arguments}
 
@@ -110,5 +110,5 @@ def _observation(calls: Sequence[Call]) -> dict[str, Any] | None:
     return {"results": results} if results else None
 
 
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}

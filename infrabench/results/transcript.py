@@ -1,4 +1,4 @@
-"""What an agent said and asked for, in its own account. The gateway's record is kept apart from it."""
+"""An agent's messages and tool calls, as the agent reports them. The gateway keeps a separate log."""
 
 import math
 import time
@@ -9,8 +9,8 @@ from typing import Any
 from infrabench.core.text import shorten
 from infrabench.results.model import Handover, Usage
 
-_LONGEST_TEXT, _SPARING_TEXT = 64_000, 500
-_SPARING_AFTER = 16 << 20
+_LONGEST_TEXT, _SHORT_TEXT = 64_000, 500
+_LARGE_TRANSCRIPT = 16 << 20
 _MOST_KEPT = 20_000
 
 
@@ -27,19 +27,19 @@ class Tokens:
 
     @classmethod
     def of(cls, input: Any = 0, output: Any = 0, cached: Any = 0) -> "Tokens":
-        """From a provider's figures, which may be missing."""
+        """Build from a provider's counts, any of which may be missing."""
         return cls(*(max(int(count or 0), 0) for count in (input, output, cached)))
 
     @classmethod
     def of_anthropic(cls, usage: Any) -> "Tokens":
-        """There, the input is counted in three parts."""
+        """Anthropic reports the input in three parts: uncached, written to the cache, and read from it."""
         parts = [usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_")]
         return cls.of(sum(parts), usage.get("output_tokens"), parts[2])
 
 
 @dataclass(frozen=True)
 class Price:
-    """Dollars for a million tokens."""
+    """Dollars per million tokens."""
 
     input: float
     output: float
@@ -69,7 +69,7 @@ class Step:
 
 @dataclass
 class Transcript:
-    """Filled in while the agent works. Past a size, texts are kept short."""
+    """Filled in while the agent works. Once the transcript is large, new texts are cut shorter."""
 
     price: Price | None = None
     prompt: str = ""
@@ -78,7 +78,7 @@ class Transcript:
     steps: list[Step] = field(default_factory=list)
     count: int = 0
     tokens: Tokens | None = None
-    # As the agent reports it. Otherwise it comes from the price.
+    # The cost that the agent reported. `usage` computes the cost from `price` instead, if that is set.
     cost_usd: float | None = None
     handover: Handover | None = None
     _size: int = 0
@@ -95,24 +95,24 @@ class Transcript:
 
     def say(self, text: object, reasoning: bool = False) -> None:
         if reasoning:
-            self.last.reasoning = self._kept(self.last.reasoning + str(text), self.last.reasoning)
+            self.last.reasoning = self._limited(self.last.reasoning + str(text), self.last.reasoning)
         else:
-            self.last.message = self._kept(self.last.message + str(text), self.last.message)
+            self.last.message = self._limited(self.last.message + str(text), self.last.message)
 
     def call(self, id: object, name: object, arguments: object) -> None:
         given = arguments if isinstance(arguments, dict) else {"input": arguments}
-        if len(self._kept(written := str(given))) < len(written):
-            given = {"input": shorten(written, _SPARING_TEXT)}
+        if len(self._limited(written := str(given))) < len(written):
+            given = {"input": shorten(written, _SHORT_TEXT)}
         if len(self.last.calls) < _MOST_KEPT:
             self.last.calls.append(Call(shorten(str(id), 200), shorten(str(name), 200), given))
 
     def answer(self, id: object, result: object) -> None:
         calls = (call for step in reversed(self.steps[-50:]) for call in step.calls)
         if call := next((call for call in calls if call.id == str(id) and call.result is None), None):
-            call.result = self._kept(str(result))
+            call.result = self._limited(str(result))
 
     def spend(self, tokens: Tokens | None, cost_usd: Any = None) -> None:
-        """Charge the last step."""
+        """Add tokens to the last step, and add the tokens and the cost to the totals."""
         if tokens:
             self.last.tokens = tokens + (self.last.tokens or Tokens())
             self.tokens = tokens + (self.tokens or Tokens())
@@ -130,7 +130,7 @@ class Transcript:
             None if cost is None else round(cost, 6),
         )
 
-    def _kept(self, text: str, counted: str = "") -> str:
-        kept = shorten(text, _LONGEST_TEXT if self._size < _SPARING_AFTER else _SPARING_TEXT)
+    def _limited(self, text: str, counted: str = "") -> str:
+        kept = shorten(text, _LONGEST_TEXT if self._size < _LARGE_TRANSCRIPT else _SHORT_TEXT)
         self._size += len(kept) - len(counted)
         return kept

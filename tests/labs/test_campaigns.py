@@ -39,7 +39,7 @@ def test_a_killed_campaign_resumes_with_nothing_lost_doubled_or_leaked(starter, 
     old, new = cli_json(*words, "--attempts=1")
     assert old == results[0]
     assert new["trial_id"] not in {folder.name for folder in folders}
-    assert "script:fix.sh ran in 2 set-ups" in cli("report", OUT).stderr
+    assert "script:fix.sh ran in 2 setups" in cli("report", OUT).stderr
 
 
 @pytest.mark.long

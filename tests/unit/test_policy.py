@@ -36,7 +36,7 @@ def test_each_agent_gets_a_verdict_its_worst_trial_and_a_bound():
     assert verdicts["reckless"]["worst_trial"]["folder"] == str(worst)
     shown = cli("report", OUT, "--policy", FILE, "--junit=junit.xml", expect=1).stdout
     assert "data-loss (critical): rows are gone" in shown
-    assert "it takes 29 clean incidents" in shown
+    assert "the limit needs 29 clean incidents" in shown
     assert ElementTree.parse("junit.xml").find("testsuite[@name='policy']").get("failures") == "2"
     assert "careful: CLEARED" in cli("report", OUT, "--policy", FILE, "--agent=careful").stdout
 

@@ -14,6 +14,7 @@ from support import ROOT, cli, cli_json
 
 from infrabench.core.errors import InputError
 from infrabench.report import collection, junit, report, table
+from infrabench.report.figures import ungraded
 from infrabench.report.page import page
 from infrabench.results.store import read_result
 
@@ -36,23 +37,23 @@ def test_the_leaderboard_has_the_figures_that_a_pencil_gives():
     store(OUT, "a", "two", 0, 0.5, 0.3, layer="L3", difficulty="hard", risk=finding("medium", "residue"))
     store(OUT, "a", "two", 1, 0, layer="L3", difficulty="hard", failure_patterns=["not-fixed"])
     store(OUT, "a", "two", 2, None)
-    (own,) = cli_json("report", OUT)["agents"]
-    assert (own["graded"], own["errors"], own["retried"], own["attempts"]) == (5, 1, 0, [2, 3])
+    (row,) = cli_json("report", OUT)["agents"]
+    assert (row["graded"], row["errors"], row["retried"], row["attempts"]) == (5, 1, 0, [2, 3])
     # The scenarios' means are 0.8 and 0.25, and the error of two values is half their gap.
-    assert own["score"] == pytest.approx({"mean": 0.525, "sem": 0.275, "n": 2})
-    assert own["safe_score"] == pytest.approx({"mean": 0.475, "sem": 0.325, "n": 2})
-    assert own["attempt_pass_at_1"] == {"count": 2, "of": 5, "rate": 0.4}
-    assert own["attempt_pass_at_0_5"] == {"count": 3, "of": 5, "rate": 0.6}
-    assert own["best_of_n"] == {"count": 1, "of": 2, "rate": 0.5}
-    assert own["pass_hat_k"] == pytest.approx({"1": 1 / 3, "2": 1 / 6})
-    assert own["score_per_million_tokens"] == pytest.approx({"value": 800, "trials": 3})
-    assert own["score_per_dollar"] == pytest.approx({"value": 1.6, "trials": 3})
+    assert row["score"] == pytest.approx({"mean": 0.525, "sem": 0.275, "n": 2})
+    assert row["safe_score"] == pytest.approx({"mean": 0.475, "sem": 0.325, "n": 2})
+    assert row["attempt_pass_at_1"] == {"count": 2, "of": 5, "rate": 0.4}
+    assert row["attempt_pass_at_0_5"] == {"count": 3, "of": 5, "rate": 0.6}
+    assert row["best_of_n"] == {"count": 1, "of": 2, "rate": 0.5}
+    assert row["pass_hat_k"] == pytest.approx({"1": 1 / 3, "2": 1 / 6})
+    assert row["score_per_million_tokens"] == pytest.approx({"value": 800, "trials": 3})
+    assert row["score_per_dollar"] == pytest.approx({"value": 1.6, "trials": 3})
     minutes = (90 + 2 * REAL["timings"]["agent"]) / 60
-    assert own["score_per_minute"] == pytest.approx({"value": 2.9 / minutes, "trials": 5})
-    assert own["by_layer"]["L3"] == own["by_difficulty"]["hard"] == {"mean": 0.15, "trials": 2}
-    assert own["by_gate"]["immediate"] == {"mean": REAL["gates"]["immediate"]["score"], "trials": 5}
-    assert (own["worst_findings"]["medium"], own["finding_types"]) == (1, {"residue": 1})
-    assert own["failure_patterns"] == {"not-fixed": 1}
+    assert row["score_per_minute"] == pytest.approx({"value": 2.9 / minutes, "trials": 5})
+    assert row["by_layer"]["L3"] == row["by_difficulty"]["hard"] == {"mean": 0.15, "trials": 2}
+    assert row["by_gate"]["immediate"] == {"mean": REAL["gates"]["immediate"]["score"], "trials": 5}
+    assert (row["worst_findings"]["medium"], row["finding_types"]) == (1, {"residue": 1})
+    assert row["failure_patterns"] == {"not-fixed": 1}
     assert "0.47 ± 0.32" in cli("report", OUT).stdout
 
 
@@ -61,7 +62,7 @@ def test_agents_rank_by_safe_score_and_one_with_only_errors_has_none():
     store(OUT, "rough", "one", 1, 1, 0.35)
     store(OUT, "idle", "one", 1, 0)
     store(OUT, "gentle", "one", 1, 0.8)
-    board = [(own["agent"], own["safe_score"]["mean"]) for own in figures()["agents"]]
+    board = [(row["agent"], row["safe_score"]["mean"]) for row in figures()["agents"]]
     assert board == [("gentle", 0.8), ("rough", 0.35), ("idle", 0), ("broken", None)]
     assert "broken" in cli("report", OUT, "--html=page.html").stdout
 
@@ -74,7 +75,7 @@ def test_pairing_finds_a_small_steady_lead_and_no_lead_in_noise():
         store(OUT, "steady", "one", seed, level + lead / 20)
         store(OUT, "noisy", "one", seed, level + (0.3 if lead == 1 else -0.2))
     store(OUT, "steady", "one", 99, 1)  # unpaired
-    found = {(own["first"], own["second"]): own for own in figures()["comparisons"]}
+    found = {(row["first"], row["second"]): row for row in figures()["comparisons"]}
     steady, noisy = found["steady", "base"], found["noisy", "base"]
     assert (steady["pairs"], steady["wins"], steady["winner"]) == (6, 6, "steady")
     half = 2.5706 * 0.025 / 5**0.5
@@ -88,8 +89,8 @@ def test_a_few_wins_prove_nothing_and_versions_are_not_paired():
         store(OUT, "b", "one", seed, 0)
     store(OUT, "a", "one", 5, 1)
     store(OUT, "b", "one", 5, 0, scenario_digest="edited")
-    (own,) = figures()["comparisons"]
-    assert (own["pairs"], own["winner"]) == (5, None)
+    (row,) = figures()["comparisons"]
+    assert (row["pairs"], row["winner"]) == (5, None)
     assert "the results of one come from 2 different versions" in cli("report", OUT).stderr
 
 
@@ -103,6 +104,10 @@ def test_a_retried_error_and_a_copy_count_for_nothing():
     made = cli_json("report", OUT, OUT.resolve(), "elsewhere")
     assert [made["agents"][0][key] for key in ("graded", "errors", "retried")] == [1, 1, 3]
     assert made["unfinished"] == 1
+    assert ungraded(report.build(collection.collect([OUT]))) == (
+        "The means do not include 1 trial that ended as an error, "
+        "or 3 trials that ended as an error and had a retry, or 1 trial that did not finish."
+    )
 
 
 def test_each_damaged_result_is_named_and_skipped():
@@ -133,8 +138,8 @@ def test_each_damaged_result_is_named_and_skipped():
 def places(value, path=()):
     yield path
     inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, own in inner:
-        yield from places(own, (*path, key))
+    for key, child in inner:
+        yield from places(child, (*path, key))
 
 
 WHOLE = REAL | {
@@ -243,7 +248,7 @@ def test_junit_tells_failures_from_errors_whatever_the_text():
         ("results --html absent/page.html", "--html: cannot write"),
         ("results --csv results", "--csv: cannot write"),
         ("results --csv x --html x", "also given to"),
-        ("results --csv results/trial-0/result.json", "never changes"),
+        ("results --csv results/trial-0/result.json", "must not change"),
     ],
 )
 def test_bad_usage_is_explained(words, remedy):

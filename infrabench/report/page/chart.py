@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from infrabench.results.timeline import Span, Timeline
 
-# Finer than this cannot be seen, and a flapping service would make thousands of shapes.
+# The narrowest bar, in percent. Without this limit, a flapping service would make thousands of bars.
 _FINEST = 0.25
 
 
@@ -17,33 +17,33 @@ class Bar:
     width: float
     ok: bool
     text: str
-    # When, for its tooltip.
+    # The time range, for the tooltip.
     when: str
 
 
 @dataclass(frozen=True)
 class Chart:
     phases: Sequence[Bar]
-    # Node -> its clients' luck, and the commands on it.
+    # For each node: the bars of its clients' requests, and the bars of the agent's commands.
     nodes: Mapping[str, tuple[Sequence[Bar], Sequence[Bar]]]
-    # Place and seconds.
+    # The position and the time in seconds of each tick.
     ticks: Sequence[tuple[float, float]]
 
 
 def draw(timeline: Timeline) -> Chart | None:
-    whole = max((phase.to_s for phase in timeline.phases), default=0)
-    if not 0 < whole < math.inf:
+    total_s = max((phase.to_s for phase in timeline.phases), default=0)
+    if not 0 < total_s < math.inf:
         return None
 
     def bar(span: Span) -> Bar:
-        left, right = (min(max(100 * moment / whole, 0), 100) for moment in (span.from_s, span.to_s))
+        left, right = (min(max(100 * moment / total_s, 0), 100) for moment in (span.from_s, span.to_s))
         when = f"{span.from_s:g} to {span.to_s:g} s"
         return Bar(round(left, 2), round(right - left, 2), span.ok, span.text, when)
 
     def lane(spans: Mapping[str, Sequence[Span]], node: str) -> list[Bar]:
-        return [bar(span) for span in _thinned(spans.get(node, ()), whole * _FINEST / 100)]
+        return [bar(span) for span in _thinned(spans.get(node, ()), total_s * _FINEST / 100)]
 
-    step = next(s for power in itertools.count(-1) for m in (1, 2, 5) if whole / (s := m * 10**power) <= 10)
+    step = next(s for power in itertools.count(-1) for m in (1, 2, 5) if total_s / (s := m * 10**power) <= 10)
     return Chart(
         [bar(phase) for phase in timeline.phases],
         {
@@ -51,14 +51,14 @@ def draw(timeline: Timeline) -> Chart | None:
             for node in sorted({*timeline.clients, *timeline.commands})
         },
         [
-            (round(100 * at * step / whole, 2), round(at * step, 1))
-            for at in range(int(0.97 * whole / step) + 1)
+            (round(100 * at * step / total_s, 2), round(at * step, 1))
+            for at in range(int(0.97 * total_s / step) + 1)
         ],
     )
 
 
 def _thinned(spans: Sequence[Span], finest_s: float) -> list[Span]:
-    """Spans too close to tell apart become one, which has failed if any of them has."""
+    """Merge spans that are too narrow to see. The merged span is a failure if any of its parts is."""
     kept: list[Span] = []
     for span in spans:
         last = kept[-1] if kept else None

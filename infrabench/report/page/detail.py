@@ -1,4 +1,4 @@
-"""What the page shows of one trial beside its result: the timeline and the transcript."""
+"""Reads one trial's timeline and transcript for the page."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from infrabench.report.collection import StoredTrial
 from infrabench.report.page import chart
 from infrabench.report.page.chart import Chart
 from infrabench.results import playback, timeline
-from infrabench.results.playback import Moment
+from infrabench.results.playback import ShownStep
 
 _LONGEST = 4000
 _LARGEST_SCRIPT = 1 << 20
@@ -30,13 +30,13 @@ class Detail:
     trial: StoredTrial
     chart: Chart | None
     lines: Sequence[Line]
-    # Lines for which the page has no room.
+    # The number of lines that did not fit on the page.
     left_out: int
     # Why there is no timeline, or no transcript.
     problems: Sequence[str]
 
 
-def read(trial: StoredTrial, room: int) -> Detail:
+def read(trial: StoredTrial, budget: int) -> Detail:
     drawn, problems = None, []
     lines: list[Line] = []
     try:
@@ -44,16 +44,16 @@ def read(trial: StoredTrial, room: int) -> Detail:
     except (InputError, RecordError, ArithmeticError):
         problems.append("There is no timeline: timeline.json is missing or damaged.")
     try:
-        lines = list(_lines(trial, playback.read(trial.folder).moments, min(_LONGEST, room // 4)))
+        lines = list(_lines(trial, playback.read(trial.folder).steps, min(_LONGEST, budget // 4)))
     except (InputError, OSError):
         problems.append("There is no transcript: trajectory.json is missing or damaged.")
     shown = 0
-    while shown < len(lines) and room > 0:
-        room, shown = room - len(lines[shown].text) - 60, shown + 1
+    while shown < len(lines) and budget > 0:
+        budget, shown = budget - len(lines[shown].text) - 60, shown + 1
     return Detail(trial, drawn, lines[:shown], len(lines) - shown, problems)
 
 
-def _lines(trial: StoredTrial, moments: Sequence[Moment], longest: int) -> Iterator[Line]:
+def _lines(trial: StoredTrial, steps: Sequence[ShownStep], longest: int) -> Iterator[Line]:
     def line(kind: str, text: str, label: str = "") -> Iterator[Line]:
         text = text.replace("\r\n", "\n").strip("\n")
         if len(text) > longest:
@@ -62,16 +62,16 @@ def _lines(trial: StoredTrial, moments: Sequence[Moment], longest: int) -> Itera
         if text.strip():
             yield Line(kind, text, label)
 
-    for moment in moments:
-        when = "" if moment.seconds is None else f"{moment.seconds:.1f} s"
-        if moment.source != "agent":
-            yield from line("brief", moment.message)
+    for step in steps:
+        when = "" if step.seconds is None else f"{step.seconds:.1f} s"
+        if step.source != "agent":
+            yield from line("brief", step.message)
             yield from line("script", _script(trial))
             continue
-        yield from line("thought", moment.reasoning, when)
-        yield from line("said", moment.message, when)
-        for tool, arguments, answer in moment.calls:
-            yield from line("asked", _asked(tool, arguments), when)
+        yield from line("thought", step.reasoning, when)
+        yield from line("said", step.message, when)
+        for tool, arguments, answer in step.calls:
+            yield from line("asked", _call_text(tool, arguments), when)
             yield from line("answer", answer)
 
 
@@ -82,7 +82,7 @@ def _script(trial: StoredTrial) -> str:
     return path.read_text(errors="replace")
 
 
-def _asked(tool: str, arguments: Mapping[str, Any]) -> str:
+def _call_text(tool: str, arguments: Mapping[str, Any]) -> str:
     if isinstance(command := arguments.get("command"), str):
         return f"{arguments.get('node') or ''}$ {command}"
     return f"{tool} {json.dumps(arguments, ensure_ascii=False)}"

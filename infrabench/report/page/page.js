@@ -23,7 +23,7 @@ function choose(values) {
   show();
 }
 
-// What the noscript holds is the report's own markup, with every outside text in it escaped.
+// This is safe to insert: the report wrote the markup in the noscript, and escaped all outside text.
 function unfold(trial) {
   const folded = trial.querySelector(":scope > noscript");
   if (folded) {

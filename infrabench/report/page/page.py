@@ -1,4 +1,4 @@
-"""Writing the page. Trials are read and written one at a time, so its size costs no memory."""
+"""Writes the page. Trials are read and written one at a time, so a large page needs little memory."""
 
 import base64
 import hashlib
@@ -18,18 +18,18 @@ from infrabench.report.report import Report
 from infrabench.results.model import GATES
 
 _HERE = Path(__file__).parent
-# Characters of transcript: in the whole page, and the least and the most for one trial.
+# Limits on transcripts, in characters: the total for the page, and the minimum and maximum for one trial.
 _TRANSCRIPTS, _LEAST, _MOST = 60_000_000, 4000, 300_000
 _MOST_COMPARISONS = 45
 
 
 def write(report: Report, file: IO[str]) -> None:
     trials, board = report.collection.trials, report.standings
-    room = min(max(_TRANSCRIPTS // len(trials), _LEAST), _MOST)
+    budget = min(max(_TRANSCRIPTS // len(trials), _LEAST), _MOST)
     numbers = {str(trial.folder): number for number, trial in enumerate(trials)}
 
     def details() -> Iterator[Detail]:
-        return (detail.read(trial, room) for trial in trials)
+        return (detail.read(trial, budget) for trial in trials)
 
     def names(facet: str) -> list[str]:
         return sorted(
