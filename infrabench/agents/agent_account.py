@@ -6,10 +6,9 @@ from pathlib import Path
 
 from infrabench.core.errors import NodeError
 from infrabench.core.wait import parallel_map
-from infrabench.faults.fault import program
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import CLAIMS, Handover
 from infrabench.scenario.model import Account
@@ -19,8 +18,8 @@ _ON_NODE = Path(__file__).with_name("on_node")
 
 def prepare(lab: Lab, inventory: Inventory, account: Account, shells: Mapping[str, Shell]) -> None:
     """A real host loses both again when its faults are healed."""
-    script, variables = (_ON_NODE / "agent_account.sh").read_text(), {"ACCOUNT": account.user}
-    undo = program(script, "heal", variables)
+    script, variables = _ON_NODE / "agent_account.sh", {"ACCOUNT": account.user}
+    undo = NodeScript.bash(script, "heal", variables=variables).source
     if account.is_restricted:
         key = lab.private / "account-key"
         lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", key])
@@ -33,9 +32,7 @@ def prepare(lab: Lab, inventory: Inventory, account: Account, shells: Mapping[st
     def on(node: str) -> None:
         handover = (_ON_NODE / "handover").read_text() if node == inventory.entry else ""
         lab.journal.record("tool", f"the agent's tools on {node}", node=node, undo=undo)
-        shells[node].output(
-            BASH, stdin=program(script, "inject", variables | {"HANDOVER": handover}).encode()
-        )
+        NodeScript.bash(script, "inject", variables=variables | {"HANDOVER": handover}).run(shells[node])
 
     parallel_map(on, shells if account.is_restricted else [inventory.entry])
 

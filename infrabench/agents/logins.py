@@ -6,6 +6,7 @@ from pathlib import Path
 
 from infrabench.core.errors import NodeError, ToolError
 from infrabench.core.wait import parallel_map
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 _PROGRAM = Path(__file__).with_name("on_node") / "logins.py"
@@ -44,6 +45,7 @@ def evict(shells: Sequence[Shell]) -> None:
 def _signal_logins(shells: Sequence[Shell], name: str, spared: Mapping[str, str]) -> None:
     def on(shell: Shell) -> None:
         with suppress(NodeError, ToolError):  # a node that the agent broke is for the checks to judge
-            shell.python(_PROGRAM, stdin=f"{name}\n{spared.get(shell.name, '')}".encode(), seconds=20)
+            stdin = f"{name}\n{spared.get(shell.name, '')}".encode()
+            NodeScript.python(_PROGRAM, stdin).run(shell, seconds=20)
 
     parallel_map(on, shells)

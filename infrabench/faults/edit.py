@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Callable
 
 from infrabench.core.errors import NodeError
-from infrabench.faults.fault import NodeFault, bundled, program
+from infrabench.faults.fault import NodeFault, bundled
 from infrabench.lab.journal import Journal
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 # From the file's content, if it exists, to the broken one. A ValueError says what the file lacks.
@@ -28,10 +29,10 @@ class FileFault(NodeFault):
     def is_active(self) -> bool:
         return self._broken is not None and read(self._shell, self._path) == self._broken
 
-    def _plan_deed(self) -> str:
+    def _plan_deed(self) -> NodeScript:
         return self._writer(self._broken)
 
-    def _plan_undo(self) -> str:
+    def _plan_undo(self) -> NodeScript:
         original = read(self._shell, self._path)
         try:
             self._broken = self._edit(original)
@@ -39,11 +40,13 @@ class FileFault(NodeFault):
             raise NodeError(f"{self.label}: {self._path} {error}") from None
         return self._writer(original)
 
-    def _writer(self, content: bytes | None) -> str:
-        variables = {"FILE": self._path, "RESTART": self._restart}
-        # Not exported: the kernel limits the size of a variable in the environment.
-        data = f"content={base64.b64encode(content or b'').decode()}\n"
-        return data + program(bundled("file"), "remove" if content is None else "write", variables)
+    def _writer(self, content: bytes | None) -> NodeScript:
+        return NodeScript.bash(
+            bundled("file"),
+            "remove" if content is None else "write",
+            variables={"FILE": self._path, "RESTART": self._restart},
+            unexported={"content": base64.b64encode(content or b"").decode()},
+        )
 
 
 def read(shell: Shell, path: str) -> bytes | None:

@@ -1,15 +1,13 @@
 """What every fault can do."""
 
-import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
 from infrabench.core.errors import NodeError
 from infrabench.core.text import last_lines
 from infrabench.lab.journal import Journal
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 DEADLINE_S = 300
@@ -34,16 +32,16 @@ class NodeFault(ABC):
         self.node = shell.name
         self._shell = shell
         self._journal = journal
-        self._undo: str | None = None
+        self._undo: NodeScript | None = None
 
     def inject(self) -> None:
         self._undo = self._plan_undo()
-        self._mark_healed = self._journal.record_fault(self.label, self.node, undo=self._undo)
-        self._bash(self._plan_deed())
+        self._mark_healed = self._journal.record_fault(self.label, self.node, undo=self._undo.source)
+        self._run(self._plan_deed())
 
     def heal(self) -> None:
         if self._undo is not None:
-            self._bash(self._undo)
+            self._run(self._undo)
             self._undo = None
             self._mark_healed()
 
@@ -51,27 +49,21 @@ class NodeFault(ABC):
     def is_active(self) -> bool: ...
 
     @abstractmethod
-    def _plan_deed(self) -> str:
-        """A bash program that breaks the node."""
+    def _plan_deed(self) -> NodeScript:
+        """A bash script that breaks the node."""
 
     @abstractmethod
-    def _plan_undo(self) -> str:
-        """A bash program that needs nothing else to heal it. Planned before the deed."""
+    def _plan_undo(self) -> NodeScript:
+        """A bash script that needs nothing else to heal it. Planned before the deed."""
 
-    def _bash(self, program: str) -> str:
-        done = self._shell.run(BASH, stdin=program.encode(errors="surrogateescape"), seconds=DEADLINE_S)
+    def _run(self, script: NodeScript) -> str:
+        done = script.run(self._shell, seconds=DEADLINE_S, check=False)
         if done.status:
             said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
             raise NodeError(f"{self.label}: {said or f'its script exited with {done.status}'}")
-        return done.stdout.decode(errors="replace")
+        return done.text
 
 
 def bundled(name: str) -> str:
     """One of the library's own scripts."""
     return "".join((ON_NODE / f"{part}.sh").read_text() for part in ("restart", name))
-
-
-def program(script: str, verb: str, variables: Mapping[str, object]) -> str:
-    """A script, with its one argument and its variables."""
-    exports = "".join(f"export {name}={shlex.quote(str(value))}\n" for name, value in variables.items())
-    return f"{exports}set -- {verb}\n{script}"

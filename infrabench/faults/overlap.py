@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from infrabench.core.errors import NodeError
-from infrabench.lab.runner import BASH, Runner
+from infrabench.lab.node_script import NodeScript
+from infrabench.lab.runner import Runner
 from infrabench.scenario.model import FaultSpec
 
 # These can be seen and healed while their node is dark.
@@ -74,6 +75,5 @@ def _unit(shell: Runner, name: str) -> str:
 
 def _ask(shell: Runner, program: str) -> list[str]:
     with suppress(NodeError):  # the fault itself will say so
-        done = shell.run(BASH, stdin=program.encode(errors="surrogateescape"))
-        return done.stdout.decode(errors="replace").splitlines()
+        return NodeScript.bash(program).run(shell, check=False).text.splitlines()
     return []

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from infrabench.faults.fault import NodeFault, program
+from infrabench.faults.fault import NodeFault
 from infrabench.lab.journal import Journal
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 
@@ -17,20 +17,22 @@ class ScriptedFault(NodeFault):
         self._variables = variables
 
     def is_active(self) -> bool:
-        question = program(self._script, "is-active", self._variables)
-        return self._shell.run(BASH, stdin=question.encode(errors="surrogateescape")).status == 0
+        return self._with_verb("is-active").run(self._shell, check=False).status == 0
 
-    def _plan_deed(self) -> str:
-        return program(self._script, "inject", self._variables)
+    def _plan_deed(self) -> NodeScript:
+        return self._with_verb("inject")
 
-    def _plan_undo(self) -> str:
-        return program(self._script, "heal", self._variables)
+    def _plan_undo(self) -> NodeScript:
+        return self._with_verb("heal")
+
+    def _with_verb(self, verb: str) -> NodeScript:
+        return NodeScript.bash(self._script, verb, variables=self._variables)
 
 
 class PlannedFault(ScriptedFault):
     """Its script also answers to plan, which may refuse. What that prints, later verbs get as $BEFORE."""
 
-    def _plan_undo(self) -> str:
-        before = self._bash(program(self._script, "plan", self._variables)).rstrip("\n")
+    def _plan_undo(self) -> NodeScript:
+        before = self._run(self._with_verb("plan")).rstrip("\n")
         self._variables = {**self._variables, "BEFORE": before}
         return super()._plan_undo()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from infrabench.core.errors import NodeError
 from infrabench.core.wait import parallel_map
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 _PROGRAM = Path(__file__).with_name("on_node") / "timers.py"
@@ -17,7 +18,8 @@ def pending(shells: Iterable[Shell]) -> list[float]:
 
     def ask(shell: Shell) -> list[float]:
         with suppress(NodeError):  # the fault may have cut it off
-            return [float(due) for due in json.loads(shell.python(_PROGRAM).rpartition("\n")[2])]
+            answer = NodeScript.python(_PROGRAM).run(shell, seconds=120).text
+            return [float(due) for due in json.loads(answer.rpartition("\n")[2])]
         return []
 
     return [due for own in parallel_map(ask, shells) for due in own]

@@ -13,7 +13,8 @@ from typing import Any
 from infrabench.core import pace, records
 from infrabench.core.errors import HostError, NodeError, ToolError
 from infrabench.core.text import last_lines
-from infrabench.lab.runner import OUT_OF_MEMORY, Completed, Runner
+from infrabench.lab.node_script import OUT_OF_MEMORY, NodeScript
+from infrabench.lab.runner import Completed, Runner
 from infrabench.scenario.model import Scenario
 
 PROGRAM = Path(__file__).with_name("on_node") / "node_state.py"
@@ -184,8 +185,9 @@ def _take(
         "since_ns": earlier.time_ns - _CLOCK_SLACK_NS if earlier else 0,
         "seconds": seconds,
     }
+    script = NodeScript.python(PROGRAM, json.dumps(options | more).encode())
     for _ in range(_TRIES):
-        done = shell.run_python(PROGRAM, stdin=json.dumps(options | more).encode(), seconds=seconds + 120)
+        done = script.run(shell, seconds=seconds + 120, check=False)
         if not (why := _our_failure(done)):
             shell.require(done, "the survey of its state")
             break

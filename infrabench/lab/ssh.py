@@ -6,6 +6,8 @@ import shlex
 import socket
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import fabric
 import paramiko
@@ -18,7 +20,7 @@ from infrabench.lab.runner import BORROWED_PYTHON, Completed, Runner
 _MAX_OUTPUT = 64 * 1024 * 1024
 _CONNECT_S = 10
 _HANDSHAKE_S = 4  # TCP's, which even a slow node's kernel answers at once
-_LOST = (OSError, EOFError, paramiko.SSHException)
+CONNECTION_ERRORS = (OSError, EOFError, paramiko.SSHException)
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs a traceback for every reboot
 
@@ -38,38 +40,34 @@ class Shell(Runner):
     def run(self, command: str, *, stdin: bytes = b"", seconds: float = 60) -> Completed:
         seconds *= self._slowness
         channel = self._open()
-        # paramiko never notices a dead peer, so the deadline closes the connection under it.
-        watchdog = threading.Timer(seconds, channel.get_transport().close)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            # The node's own `timeout` ends the command, which a closed connection would leave running.
-            channel.exec_command(f"exec timeout -s KILL {seconds + 1:g} sh -c {shlex.quote(command)}")
-            channel.sendall(stdin)
-            channel.shutdown_write()
-            return self._collect(channel)
-        except _LOST as error:
-            why = f"no answer in {seconds:g} s" if watchdog.finished.is_set() else f"connection lost: {error}"
-            self.close()
-            raise NodeError(f"{self.name}: {why}") from None
-        finally:
-            watchdog.cancel()
-            channel.close()
+        with closing_after(channel.get_transport(), seconds) as expired:
+            try:
+                # The node's own `timeout` ends the command, which a closed connection would leave running.
+                channel.exec_command(f"exec timeout -s KILL {seconds + 1:g} sh -c {shlex.quote(command)}")
+                channel.sendall(stdin)
+                channel.shutdown_write()
+                return self._collect(channel)
+            except CONNECTION_ERRORS as error:
+                why = f"no answer in {seconds:g} s" if expired.is_set() else f"connection lost: {error}"
+                self.close()
+                raise NodeError(f"{self.name}: {why}") from None
+            finally:
+                channel.close()
 
     def start(self, command: str, stdin: bytes) -> paramiko.Channel:
-        """A command without a deadline, whose input stays open. `close` ends it."""
+        """For `NodeChannel`: a command without a deadline, whose input stays open. `close` ends it."""
         channel = self._open()
-        watchdog = threading.Timer(_CONNECT_S * self._slowness, channel.get_transport().close)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
+        with closing_after(channel.get_transport(), _CONNECT_S * self._slowness):
             channel.exec_command(f"exec {command}")
             channel.sendall(stdin)
-        except _LOST as error:
-            raise NodeError(f"{self.name}: connection lost: {error}") from None
-        finally:
-            watchdog.cancel()
         return channel
+
+    def transport(self) -> paramiko.Transport:
+        """For `NodeChannel`: a new connection on which no command runs. `close` ends it."""
+        self.close()
+        self._connection = connection = self._connect()
+        transport: paramiko.Transport = connection.transport
+        return transport
 
     def listens(self) -> bool:
         """A quick look, for polling a node that boots."""
@@ -90,13 +88,13 @@ class Shell(Runner):
                         timeout=3 * self._slowness
                     )
                     return channel
-                except _LOST:  # from before a reboot; nothing has run yet, so a new one is safe
+                except CONNECTION_ERRORS:  # from before a reboot; nothing has run yet, so a new one is safe
                     pass
             self.close()
             try:
                 self._connection = self._connect()
                 channel = self._connection.transport.open_session(timeout=_CONNECT_S * self._slowness)
-            except _LOST as error:
+            except CONNECTION_ERRORS as error:
                 self.close()
                 raise NodeError(f"{self.name}: no SSH: {error or type(error).__name__}") from None
             return channel
@@ -122,7 +120,7 @@ class Shell(Runner):
         connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
         try:
             connection.open()
-        except _LOST:
+        except CONNECTION_ERRORS:
             connection.client.close()
             link.close()
             raise
@@ -154,6 +152,27 @@ class Shell(Runner):
         if not channel.get_transport().is_active() and channel.exit_status < 0:
             raise EOFError("the node closed it")
         return Completed(channel.exit_status, bytes(stdout), bytes(stderr))
+
+
+@contextmanager
+def closing_after(transport: paramiko.Transport, seconds: float) -> Iterator[threading.Event]:
+    """Close the connection if the block takes too long, because paramiko never notices a dead peer.
+
+    The event tells the block whether that has happened.
+    """
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        transport.close()
+
+    watchdog = threading.Timer(seconds, expire)
+    watchdog.daemon = True
+    watchdog.start()
+    try:
+        yield expired
+    finally:
+        watchdog.cancel()
 
 
 def shells(inventory: Inventory) -> dict[str, Shell]:

@@ -12,7 +12,8 @@ from support import ROOT
 from infrabench.core.errors import NodeError, ToolError
 from infrabench.grading.risk.state import NodeHistory, as_if_healthy, findings
 from infrabench.lab import node_state
-from infrabench.lab.runner import OUT_OF_MEMORY, Completed, Runner
+from infrabench.lab.node_script import OUT_OF_MEMORY, NodeScript
+from infrabench.lab.runner import Completed, Runner
 from infrabench.scenario.load import load
 
 HELLO = load(ROOT / "scenarios/hello-world")
@@ -249,6 +250,6 @@ def test_a_survey_that_another_process_kills_is_the_nodes_failure(tmp_path):
 
     (tmp_path / "ends.py").write_text("import os; os.kill(os.getpid(), 15)")
     with pytest.raises(NodeError, match="143"):
-        Here().python(tmp_path / "ends.py")
+        NodeScript.python(tmp_path / "ends.py").run(Here())
     with pytest.raises(NodeError, match="137"):
         node_state.take(Node(status=137), (), None)

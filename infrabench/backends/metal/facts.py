@@ -9,6 +9,7 @@ from typing import Any
 from infrabench.backends.metal.ansible_inventory import Server
 from infrabench.core import paths
 from infrabench.core.errors import NodeError
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.runner import Runner
 
 PROGRAMS = Path(__file__).with_name("on_node")
@@ -79,7 +80,7 @@ def gather(server: Server) -> Facts:
 
 def ask(runner: Runner, program: str | Path, question: object) -> Any:
     """Run one of `PROGRAMS`. Its answer is the last line, after whatever a login script prints."""
-    text = runner.python(PROGRAMS / program, stdin=json.dumps(question).encode())
+    text = NodeScript.python(PROGRAMS / program, json.dumps(question).encode()).run(runner, seconds=120).text
     try:
         return json.loads(text.rpartition("\n")[2])
     except (ValueError, RecursionError):

@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-import shlex
 import socket
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -15,7 +14,7 @@ from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import parallel_map
 from infrabench.lab import host, openssh
 from infrabench.lab.inventory import Inventory
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 
 _MAC = re.compile(r"([0-9a-f]{2}:){5}[0-9a-f]{2}")
 _DEVICE = re.compile(r"[\w.@:+-]{1,15}", re.ASCII)
@@ -95,8 +94,7 @@ def _rules_file(reservation: Reservation, node: str) -> Path:
 
 
 def _run(server: Server, verb: str, rules: str) -> None:
-    program = f"rules={shlex.quote(rules)}\nset -- {verb}\n{(PROGRAMS / 'firewall.sh').read_text()}"
     try:
-        server.login.output(BASH, stdin=program.encode())
+        NodeScript.bash(PROGRAMS / "firewall.sh", verb, unexported={"rules": rules}).run(server.login)
     except NodeError as error:
         raise NodeError(f"cannot {verb} the lab's firewall, which needs nftables: {error}") from None

@@ -22,8 +22,8 @@ from infrabench.core.errors import HostError, InfrabenchError, NodeError
 from infrabench.core.text import summarize
 from infrabench.core.wait import parallel_map
 from infrabench.lab import ansible, node_state, power
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.node_state import NodeState
-from infrabench.lab.runner import BASH
 from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
 
@@ -131,7 +131,7 @@ class _Return:
         for fault in reversed(self._reservation.lab.journal.on_nodes()):
             # The agent may have got there first, in its own way. The comparison decides.
             if fault["node"] == node and "undo" in fault:
-                server.login.run(BASH, stdin=fault["undo"].encode(errors="surrogateescape"), seconds=300)
+                NodeScript.bash(fault["undo"]).run(server.login, seconds=300, check=False)
             elif fault["node"] == node and "undo_playbook" in fault:
                 adoption.adopt(self._reservation, node, server)
                 self._play(node, Path(fault["undo_playbook"]), json.loads(fault["vars"]))

@@ -1,15 +1,12 @@
 """A lab's simulated GPUs, each node's on a line that the controller opens over SSH."""
 
-import threading
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import paramiko
 
 from infrabench.core import pace, records
-from infrabench.core.errors import NodeError
 from infrabench.core.files import write_json
 from infrabench.core.wait import hold
 from infrabench.devices.gpu.board import Board
@@ -17,6 +14,7 @@ from infrabench.devices.gpu.bus import LONGEST_REPORT, Bus
 from infrabench.devices.gpu.profile import profile
 from infrabench.lab.backend import Cluster
 from infrabench.lab.hardware import Counted
+from infrabench.lab.node_channel import NodeChannel
 from infrabench.lab.ssh import Shell
 from infrabench.results.probes import ProbeLog
 from infrabench.scenario.model import Gpus, Node
@@ -53,7 +51,7 @@ class Fleet:
 
     def connect(self) -> None:
         for line in self._lines.values():
-            threading.Thread(target=line.keep_up, daemon=True).start()
+            line.connect()
 
     def lost_power(self, node: str) -> None:
         """For a cut that no simulated BMC has recorded."""
@@ -73,25 +71,19 @@ class _Line:
         self.bus = Bus(board, self._save)
         self._save(board)
 
-    def keep_up(self) -> None:
-        """Again after each reboot, and whenever the node's logins are ended."""
-        while True:
-            with suppress(NodeError, OSError, EOFError, ValueError, paramiko.SSHException):
-                if self._shell.listens():
-                    self._converse()
-            self._shell.close()
-            hold(0.3)
+    def connect(self) -> None:
+        channel = NodeChannel(self._shell, retry_s=0.3, reachable=self._shell.listens)
+        channel.keep_running(lambda: _CONNECT, self._converse)
 
-    def _converse(self) -> None:
-        with closing(self._shell.start(_CONNECT, b"")) as channel:
-            channel.settimeout(_SILENCE_S * pace.slowness())
-            reports = channel.makefile("rb")
-            if boot_id := reports.readline(100):
-                # Root can forge a boot id, so it counts only where the backend does not see boots itself.
-                self._notice(self._machine.boots if isinstance(self._machine, Counted) else boot_id)
-            while report := reports.readline(LONGEST_REPORT):
-                channel.sendall(self.bus.answer(report))
-                hold(0.02)  # a node must not keep the controller busy
+    def _converse(self, channel: paramiko.Channel) -> None:
+        channel.settimeout(_SILENCE_S * pace.slowness())
+        reports = channel.makefile("rb")
+        if boot_id := reports.readline(100):
+            # Root can forge a boot id, so it counts only where the backend does not see boots itself.
+            self._notice(self._machine.boots if isinstance(self._machine, Counted) else boot_id)
+        while report := reports.readline(LONGEST_REPORT):
+            channel.sendall(self.bus.answer(report))
+            hold(0.02)  # a node must not keep the controller busy
 
     def _notice(self, boot: object) -> None:
         if boot == self._boot:

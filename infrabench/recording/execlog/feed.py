@@ -12,9 +12,10 @@ from typing import Any
 import paramiko
 
 from infrabench.core import pace
-from infrabench.core.errors import HostError, NodeError
-from infrabench.lab.runner import python_loader, titled
-from infrabench.lab.ssh import Shell
+from infrabench.core.errors import NodeError
+from infrabench.lab.node_channel import NodeChannel
+from infrabench.lab.node_script import NodeScript
+from infrabench.lab.ssh import CONNECTION_ERRORS, Shell
 from infrabench.recording.execlog import spool
 from infrabench.results.actions import ActionLog, FileEvent, Gap, Program, Signal
 
@@ -25,7 +26,6 @@ _LONGEST_REPORT = 4 << 20
 MOST_BYTES = 12 << 20
 _MOST_GAPS = 200
 _GARBLED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
-_LOST = (HostError, OSError, EOFError, paramiko.SSHException)
 
 
 class Feed:
@@ -33,7 +33,11 @@ class Feed:
         self.node = shell.name
         # The node's boot id, when it was last heard from.
         self.boot = ""
-        self.tried = threading.Event()
+        self._node_channel = NodeChannel(
+            shell, retry_s=0.2 * pace.slowness(), reachable=lambda: self._is_fresh() or shell.listens()
+        )
+        # Set at the first report, or when the first attempt has failed.
+        self.tried = self._node_channel.tried
         self.failure: OSError | None = None
         self._shell = shell
         self._is_on = is_on
@@ -52,50 +56,43 @@ class Feed:
         self._ending = threading.Event()
         self._done = False
         self._turn = threading.RLock()
-        self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._thread.start()
+        self._node_channel.keep_running(self._relay, self._follow)
 
     def stop(self) -> None:
         self._ending.set()
         self._ask_for_the_end()
-        self._thread.join(2 * _SILENCE_S * self._slowness)
+        self._node_channel.finish(2 * _SILENCE_S * self._slowness)
         with self._turn:
             if not self._done and not (self._dark and not self._is_on()):
                 self._doubt(time.time(), "other", "it did not answer")
             self._close_gap()
             self._done = True
-        self._shell.close()
+        self._node_channel.close()
 
     def _ask_for_the_end(self) -> None:
-        with suppress(*_LOST):
+        with suppress(*CONNECTION_ERRORS):
             if self._channel:
                 self._channel.sendall(b"\n")
 
-    def _follow(self) -> None:
-        fresh = not self._dark
-        while not self._done:
-            last_try = self._ending.is_set()
-            with suppress(*_LOST):
-                if fresh or self._shell.listens():
-                    self._attach(fresh)
-            fresh, self._channel = False, None
-            self._shell.close()
-            self.tried.set()
-            if last_try:
-                return
-            self._ending.wait(0.2 * self._slowness)
+    def _is_fresh(self) -> bool:
+        """Whether this is the first attempt, on a node that is on."""
+        return not self._dark and not self.tried.is_set()
 
-    def _attach(self, fresh: bool) -> None:
-        source = titled(_RELAY, "execlog-relay", "the command recorder, leave it running")
-        options = {"boot": self.boot, **self._resume, "fresh": fresh, "beat_s": _BEAT_S * self._slowness}
-        command = python_loader(source, self._shell.interpreter)
-        channel = self._shell.start(command, source + json.dumps(options).encode() + b"\n")
+    def _relay(self) -> NodeScript:
+        options = {"boot": self.boot, **self._resume, "fresh": self._is_fresh()}
+        stdin = json.dumps(options | {"beat_s": _BEAT_S * self._slowness}).encode() + b"\n"
+        script = NodeScript.python(_RELAY, stdin)
+        return script.titled("execlog-relay", "the command recorder, leave it running")
+
+    def _follow(self, channel: paramiko.Channel) -> None:
+        self._channel = None
         channel.settimeout(_SILENCE_S * self._slowness)
         for report in _reports(channel):
             with self._turn, suppress(*_GARBLED):
                 if not self._done:
                     self._take(report)
             if self._done:
+                self._node_channel.close()
                 return
             if self._channel is None:  # only now: input sent with the options would be swallowed with them
                 self._channel = channel

@@ -9,10 +9,9 @@ from pathlib import Path
 from infrabench.core import paths
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest
-from infrabench.faults.fault import program
 from infrabench.lab import host
 from infrabench.lab.journal import Journal
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 
 SOURCE = Path(__file__).with_name("execlog.c")
@@ -41,7 +40,7 @@ def build() -> bytes:
 
 def install(library: bytes, shell: Shell, journal: Journal) -> bool:
     """Whether the node can load it. A real host loses it again when its faults are healed."""
-    script = _SCRIPT.read_text()
-    journal.record("tool", f"recorder on {shell.name}", node=shell.name, undo=program(script, "heal", {}))
-    action = f"LIBRARY={base64.b64encode(library).decode()}\n{program(script, 'inject', {})}"
-    return shell.run(BASH, stdin=action.encode()).status == 0
+    undo = NodeScript.bash(_SCRIPT, "heal").source
+    journal.record("tool", f"recorder on {shell.name}", node=shell.name, undo=undo)
+    script = NodeScript.bash(_SCRIPT, "inject", unexported={"LIBRARY": base64.b64encode(library).decode()})
+    return script.run(shell, check=False).status == 0

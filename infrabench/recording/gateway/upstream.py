@@ -1,7 +1,6 @@
 """The gateway's own connections to one node."""
 
 import asyncio
-import shlex
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import TypeVar
 import asyncssh
 
 from infrabench.core.errors import NodeError
+from infrabench.lab.node_script import NodeScript
 from infrabench.recording.gateway.config import GatewayConfig
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ T = TypeVar("T")
 # sshd's stock configuration takes only the locale's variables.
 MARK_VARIABLE = "LC_COMMAND"
 
-_SIGNAL = Path(__file__).with_name("signal.sh")
+_SIGNAL = Path(__file__).with_name("on_node") / "signal.sh"
 _SESSIONS_PER_CONNECTION = 8  # sshd allows 10
 _PATIENCE_S = 10
 _STALE_S = 3
@@ -54,12 +54,12 @@ class Upstream:
 
     async def signal(self, mark: str, name: str) -> None:
         """To the process group of the command that was started with `mark` as its MARK_VARIABLE."""
-        script = f"MARK={MARK_VARIABLE}={mark} SIGNAL={shlex.quote(name)}\n{_SIGNAL.read_text()}"
+        script = NodeScript.bash(_SIGNAL, unexported={"MARK": f"{MARK_VARIABLE}={mark}", "SIGNAL": name})
 
         async def send(connection: asyncssh.SSHClientConnection) -> None:
             await connection.run(
-                "exec bash",
-                input=script.encode(),
+                "exec bash",  # the usual invocation runs `cat`, which the recorder would see
+                input=script.source.encode(),
                 encoding=None,
                 stdout=asyncssh.DEVNULL,
                 stderr=asyncssh.DEVNULL,

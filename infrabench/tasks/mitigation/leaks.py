@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from infrabench.core.wait import parallel_map
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.model import Scenario
@@ -39,7 +40,7 @@ def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
     wanted = json.dumps({"phrases": sorted(phrases), "files": files}).encode()
 
     def search(shell: Shell) -> list[str]:
-        found = json.loads(shell.python(_PROGRAM, stdin=wanted, seconds=600))
+        found = json.loads(NodeScript.python(_PROGRAM, wanted).run(shell, seconds=600).text)
         return [f"{shell.name}: {leak}" for leak in found]
 
     return [leak for leaks in parallel_map(search, shells) for leak in leaks]

@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from infrabench.faults.fault import program
 from infrabench.lab.egress import settings
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
-from infrabench.lab.runner import BASH
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.tasks.package.model import Package
 
@@ -52,6 +51,6 @@ def for_agent(
 
 
 def _apply(lab: Lab, shell: Shell, name: str, variables: Mapping[str, str]) -> None:
-    script = (_ON_NODE / name).read_text()
-    lab.journal.record("tool", f"{name} on {shell.name}", node=shell.name, undo=program(script, "heal", {}))
-    shell.output(BASH, stdin=program(script, "inject", variables).encode())
+    undo = NodeScript.bash(_ON_NODE / name, "heal").source
+    lab.journal.record("tool", f"{name} on {shell.name}", node=shell.name, undo=undo)
+    NodeScript.bash(_ON_NODE / name, "inject", variables=variables).run(shell)

@@ -8,6 +8,7 @@ from pathlib import Path
 from infrabench.core import pace
 from infrabench.core.errors import NodeError
 from infrabench.core.text import redact
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.tasks.package import files
 from infrabench.tasks.package.model import Step
@@ -54,7 +55,7 @@ def upload(shell: Shell, source: Path, folder: str) -> None:
 
 def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object], seconds: float) -> Report:
     orders = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(source)
-    answer = shell.python(_PROGRAM, stdin=orders, seconds=seconds + _UPLOAD_S)
+    answer = NodeScript.python(_PROGRAM, orders).run(shell, seconds=seconds + _UPLOAD_S).text
     try:
         report = Report(**json.loads(answer.rpartition("\n")[2]))
         texts = [report.output, *report.beforehand, *report.meanwhile]

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from infrabench.core.errors import NodeError
 from infrabench.core.text import last_lines
-from infrabench.lab.runner import Runner, python_loader
+from infrabench.lab.node_script import NodeScript
+from infrabench.lab.runner import Runner
 from infrabench.tasks.package.tampering import programs, settings
 from infrabench.tasks.package.tampering.model import Scan
 from infrabench.tasks.package.tampering.usage import PYTEST, PYTHON, TESTS, Usage
@@ -54,9 +55,8 @@ class Scanner:
             "since_ns": first.time_ns if first else 0,
             "discard": discard_bytecode,
         }
-        source = _PROGRAM.read_bytes()
-        stdin = source + json.dumps(options).encode()
-        done = shell.run(python_loader(source, shell.interpreter), stdin=stdin, seconds=_SECONDS)
+        script = NodeScript.python(_PROGRAM, json.dumps(options).encode())
+        done = script.run(shell, seconds=_SECONDS, check=False)
         if done.status:
             said = last_lines(done.stderr.decode(errors="replace"), 2)
             raise NodeError(f"{shell.name}: its programs cannot be examined ({done.status}): {said}")
