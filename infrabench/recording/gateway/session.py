@@ -59,10 +59,14 @@ class Window:
 
 
 class Channel(asyncssh.SSHServerChannel[bytes]):
+    session: "Session"
+
     def _process_eow_at_openssh_dot_com_request(self, packet: object) -> bool:
-        """OpenSSH's word that nobody reads its output any more, as in `ssh node journalctl -f | head`."""
-        assert isinstance(self._session, Session)
-        self._session.nobody_reads()
+        """OpenSSH sends this when nobody reads its output any more, as in `ssh node journalctl -f | head`.
+
+        asyncssh has no public hook for it, and finds this method by its name.
+        """
+        self.session.nobody_reads()
         return True
 
 
@@ -82,7 +86,8 @@ class Session(asyncssh.SSHServerSession[bytes]):
         self._received = 0
 
     def connection_made(self, chan: asyncssh.SSHServerChannel[bytes]) -> None:
-        self._agent = chan
+        assert isinstance(chan, Channel)
+        self._agent, chan.session = chan, self
 
     def pty_requested(self, term_type: str, term_size: object, term_modes: Mapping[int, int]) -> bool:
         return True
@@ -217,7 +222,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
 
     def nobody_reads(self) -> None:
         if self._node and not self._settled:
-            self._node._send_request(b"eow@openssh.com")
+            self._node._send_request(b"eow@openssh.com")  # asyncssh has no public way to send it
 
     def hold_input(self, hold: bool) -> None:
         (self._agent.pause_reading if hold else self._agent.resume_reading)()

@@ -89,6 +89,7 @@ class Upstream:
         """A power cut closes nothing, so ask before trusting a connection with a command."""
         try:
             async with asyncio.timeout(_STALE_S * self._orders.slowness):
+                # asyncssh's public keep-alive cannot be sent on demand, or awaited.
                 await connection._make_global_request(b"keepalive@openssh.com")
         except TimeoutError:
             # Its commands may only be on a stalled node, so it stays open until its keep-alives fail.
