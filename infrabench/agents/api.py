@@ -1,9 +1,7 @@
 """What a `python:` agent works with. docs/agents.md describes it."""
 
-import os
-import selectors
+import itertools
 import shlex
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +10,8 @@ from typing import Any, Literal
 
 from infrabench.core.excerpt import Excerpt
 from infrabench.core.text import suggest
-from infrabench.recording.gateway.config import TIMED_OUT, TIMEOUT_VARIABLE
+from infrabench.recording.gateway.client import GatewayClient
+from infrabench.recording.gateway.config import TIMED_OUT
 from infrabench.recording.gateway.endpoint import SshEndpoint
 from infrabench.results.model import CLAIMS
 
@@ -57,7 +56,8 @@ class Session:
         self._endpoint = endpoint
         self._deadline = time.monotonic() + seconds
         self._tell = tell
-        self._calls = 0
+        self._calls = itertools.count(1)
+        self._gateway = GatewayClient(endpoint)
 
     @property
     def seconds_left(self) -> float:
@@ -96,8 +96,7 @@ class Session:
         self._tell({"claim": claim, "note": str(note)})
 
     def _recorded(self, name: str, arguments: Mapping[str, object], work: Callable[[], Result]) -> Result:
-        self._calls += 1
-        call = f"{name}-{self._calls}"
+        call = f"{name}-{next(self._calls)}"
         self._tell({"call": call, "name": name, "arguments": arguments})
         result = work()
         self._tell({"answer": call, "result": result.text()})
@@ -117,22 +116,7 @@ class Session:
         seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)
         if not seconds > 0:
             raise ValueError("the timeout must be above 0")
-        argv = self._endpoint.ssh(name, command, options=("-Tn", f"-oSetEnv={TIMEOUT_VARIABLE}={seconds}"))
         stdout, stderr = Excerpt(_KEPT_BYTES), Excerpt(_KEPT_BYTES)
-        with (
-            subprocess.Popen(
-                argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-            ) as ssh,
-            selectors.DefaultSelector() as streams,
-        ):
-            assert ssh.stdout and ssh.stderr
-            streams.register(ssh.stdout, selectors.EVENT_READ, stdout)
-            streams.register(ssh.stderr, selectors.EVENT_READ, stderr)
-            while streams.get_map():
-                for key, _ in streams.select():
-                    if block := os.read(key.fd, 1 << 16):
-                        key.data.add(block)
-                    else:
-                        streams.unregister(key.fileobj)
-        timed_out = ssh.returncode == TIMED_OUT and "gateway: killed after" in stderr.text()
-        return Result(ssh.returncode, stdout.text(), stderr.text(), timed_out)
+        code = self._gateway.run(name, command, seconds=seconds, stdout=stdout, stderr=stderr)
+        timed_out = code == TIMED_OUT and "gateway: killed after" in stderr.text()
+        return Result(code, stdout.text(), stderr.text(), timed_out)

@@ -1,4 +1,4 @@
-"""What the gateway adds to a command."""
+"""What the gateway adds to a command, and how long `Session.shell` takes."""
 
 import json
 import statistics
@@ -6,10 +6,23 @@ import subprocess
 import time
 
 from benchmarks.measure import CONTAINERS, infrabench, report
+from infrabench.agents.api import Session
 from infrabench.core import paths
 from infrabench.lab.lab import Lab
 from infrabench.recording.gateway import handle
 from infrabench.trial.client import SupervisorClient
+
+
+def time_session(session: Session, calls: int) -> None:
+    """The first call logs in, and is left out."""
+    samples = []
+    for _ in range(calls + 1):
+        began = time.monotonic()
+        result = session.shell("true")
+        samples.append(1000 * (time.monotonic() - began))
+        if result.exit_code:
+            raise SystemExit(f"session.shell failed: {result.text()}")
+    report('session.shell("true")', "ms", samples[1:])
 
 
 def run(runs: int) -> None:
@@ -39,5 +52,6 @@ def run(runs: int) -> None:
                     report(f"{way}, {login}", "ms", samples[way][1:])
                 added = statistics.median(samples["gateway"]) - statistics.median(samples["plain SSH"])
                 print(f"With {login}, the gateway adds {added:.1f} ms")
+            time_session(Session("", through.endpoint, 3600, lambda _: None), 100 * runs)
     finally:
         infrabench("scenario", "down", "hello-world", "--lab", lab.id)

@@ -1,6 +1,7 @@
 """Stock clients through the gateway, on one lab of two nodes."""
 
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from agent_support import KEY
 from lab_support import ByHand, own_home
 from support import update
 
+from infrabench.agents.api import Result, Session
 from infrabench.core import paths
 from infrabench.core.wait import parallel_map, wait_until
 from infrabench.lab.lab import Lab
@@ -26,6 +28,8 @@ class Through:
     def __init__(self, by_hand, lab, gateway):
         self.by_hand, self.gateway, self.folder = by_hand, gateway, lab.folder
         self.config = str(gateway.endpoint.config)
+        self.events = []
+        self.session = Session("", gateway.endpoint, 600, self.events.append)
 
     def run(self, program, *words, expect=0, **how):
         how = {"input": b"", "timeout": 120} | how
@@ -245,9 +249,42 @@ def test_a_background_job_neither_hangs_the_call_nor_dies_of_its_output(through)
     through.ssh("node0", "pkill -f '^sh -c while'")
 
 
+def connections_to(port):
+    return subprocess.check_output(["ss", "-Htn", f"dst 127.0.0.1:{port}"], text=True).splitlines()
+
+
+def test_a_sessions_threads_share_one_connection_which_ends_with_the_gateway(pair):
+    with gateway_to(pair) as through:
+        session, port = through.session, through.gateway.endpoint.ports["node0"]
+        results = parallel_map(lambda n: session.shell(f"cat; echo {n}; echo no >&2; exit {n}"), range(20))
+        assert results == [Result(n, f"{n}\n", "no\n") for n in range(20)]
+        assert len({event["call"] for event in through.events if "call" in event}) == 20
+        assert len(connections_to(port)) == 1
+        through.gateway.shut()
+        assert session.shell("true") == Result(255, "", "gateway: refused: the time is up\r\n")
+    wait_until(lambda: not connections_to(port), 20, "a connection is left")
+    lost = session.shell("true")
+    assert lost.exit_code == 255 and "no connection to the gateway" in lost.stderr
+
+
+def test_a_session_limits_time_and_output_and_works_in_a_forked_child(through):
+    session = through.session
+    slow = session.shell("echo begun; sleep 704", timeout=0.3)
+    assert (slow.exit_code, slow.stdout, slow.timed_out) == (124, "begun\n", True)
+    flood = session.shell("yes | head -c 5M | tee /dev/stderr")
+    assert f"[{4 << 20} bytes left out]" in flood.stdout and flood.stderr == flood.stdout
+    assert through.last().output_bytes == 10 << 20
+
+    fork = multiprocessing.get_context("fork")
+    child = fork.Process(target=lambda: os._exit(session.shell("exit 7").exit_code), daemon=True)
+    child.start()
+    child.join(30)
+    assert (child.exitcode, session.shell("true").exit_code) == (7, 0)
+
+
 def test_it_survives_a_reboot_and_a_power_cut(through):
     def boot_id():
-        return through.ssh("node1", "cat /proc/sys/kernel/random/boot_id", expect=None)
+        return through.session.shell("cat /proc/sys/kernel/random/boot_id", "node1").stdout
 
     first = boot_id()
     through.run("ssh", "node1", "reboot; sleep 600", expect=255)

@@ -45,6 +45,7 @@ class _Gateway:
             gss_host=None,
             login_timeout=30,
             max_startups=256,  # the default turns clients away at random once ten are logging in
+            max_sessions=256,  # on one connection; the default is 10, and a `Session` may run more at once
         )
 
     def as_node(self, node: str) -> dict[str, Any]:
