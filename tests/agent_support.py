@@ -12,8 +12,8 @@ from support import ROOT, cli_json
 
 from infrabench.core import paths
 from infrabench.lab import backend_selection
-from infrabench.scenario.load import load
 from infrabench.trial import snapshot
+from infrabench.trial.loader import load
 
 TOOLS = ROOT / "tests/tools/installed"
 FIX = "systemctl unmask nginx; systemctl enable --now nginx"

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from infrabench.core.errors import DeadlineError
+from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab
 from infrabench.recording.gateway.endpoint import SshEndpoint
 from infrabench.results.events import EventLog
@@ -28,6 +30,15 @@ class AgentContext:
     aborted: Callable[[], bool]
     # For the cgroup of a sandbox.
     lab: Lab
+
+    def wait_for(self, is_finished: Callable[[], bool]) -> AgentRun:
+        """For an agent that works outside this thread. It is cut off if its time runs out first."""
+        try:
+            wait_until(lambda: is_finished() or self.aborted(), self.seconds, "it still works", every=0.02)
+        except DeadlineError:
+            self.cut_off()
+            return AgentRun("timed-out")
+        return AgentRun("finished")
 
 
 class Agent(Protocol):

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import infrabench
 from infrabench.agents import installed
 from infrabench.core import paths
 
@@ -23,7 +22,7 @@ _MARKS = {
 
 
 def our_own() -> Iterator[Path]:
-    package = Path(infrabench.__file__).parent
+    package = paths.PACKAGE
     yield from (package, paths.SCENARIOS, paths.VERIFIERS, paths.PLAYBOOKS, paths.home(), paths.RUNTIME)
     # A checkout's history holds every answer too.
     yield from (package.parent / name for name in (".git", "inventories", "results", "tests/labs", "docs"))
@@ -41,7 +40,7 @@ def below(shared: Path) -> Iterator[Path]:
             yield from (parent / ".git" for parent in here.parents if parent.is_relative_to(shared))
         elif here.name in ("site-packages", "dist-packages"):
             folders.clear()
-            yield here / infrabench.__name__
+            yield here / paths.PACKAGE.name
         folders[:] = [name for name in folders if name not in ("node_modules", ".git")]
 
 

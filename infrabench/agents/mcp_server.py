@@ -5,16 +5,14 @@ from typing import Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-import infrabench
 from infrabench.agents import tools
 from infrabench.agents.api import Session
+from infrabench.core.version import VERSION
 
 
 def serve(session: Session) -> None:
     """On standard input and output, until the client leaves. Nothing here names the scenario."""
-    server = MCPServer(
-        "on-call", instructions=session.brief, version=infrabench.__version__, log_level="ERROR"
-    )
+    server = MCPServer("on-call", instructions=session.brief, version=VERSION, log_level="ERROR")
 
     def use(name: str, **arguments: object) -> str:
         try:

@@ -5,9 +5,12 @@ import shlex
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from infrabench.agents import briefing, process
 from infrabench.agents.agent import AgentContext
+from infrabench.core.files import files_under
+from infrabench.core.text import runnable_script
 from infrabench.results.model import AgentRun
 
 # Among the trial's logs.
@@ -21,6 +24,17 @@ class Script:
     files: Mapping[str, bytes]
     main: str
     secrets: tuple[str, ...] = ()
+
+    @classmethod
+    def with_folders(cls, main: Path, *others: Path) -> "Script":
+        """The script, with the files beside it and those in the other folders."""
+        files = {}
+        for folder in {main.parent, *others}:
+            for file in files_under(folder):
+                data = file.read_bytes()
+                name = f"{folder.name.lower()}/{file.relative_to(folder)}"
+                files[name] = runnable_script(data, file) if file.suffix.lower() in (".sh", ".py") else data
+        return cls(files, f"{main.parent.name.lower()}/{main.name}")
 
     def act(self, context: AgentContext) -> AgentRun:
         endpoint = context.endpoint
@@ -36,20 +50,6 @@ class Script:
         )
         upload = _pack({**self.files, "brief.md": brief.encode()})
         return process.run(process.Launch(argv, context.environment, upload), context)
-
-
-class PackagedSolution(Script):
-    """A task package's oracle. The trial puts its folder at /solution."""
-
-    @classmethod
-    def of(cls, main: str, variables: Mapping[str, str]) -> "PackagedSolution":
-        words = [
-            "env",
-            *(f"{name}={value}" for name, value in variables.items()),
-            "bash",
-            f"/solution/{main}",
-        ]
-        return cls({"script": f"exec {shlex.join(words)}\n".encode()}, "script")
 
 
 def _pack(files: Mapping[str, bytes]) -> bytes:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from infrabench.agents import command
 from infrabench.agents.agent import Agent
-from infrabench.agents.registry import SANDBOXED, choose
+from infrabench.agents.bundled import SANDBOXED
+from infrabench.agents.registry import choose
 from infrabench.agents.settings import Settings
 from infrabench.core.credentials import is_secret_name, secrets_in
 from infrabench.core.errors import InputError

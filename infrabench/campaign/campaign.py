@@ -13,9 +13,9 @@ from infrabench.core.errors import InputError
 from infrabench.lab.backend_selection import BackendOptions
 from infrabench.recording.gateway.handle import LOOPBACK
 from infrabench.results.model import TrialResult
-from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.trial.trial import label_of
+from infrabench.trial.loader import load, scenario_digest
+from infrabench.trial.spec import label_of
 
 MOST_TRIALS = 100_000
 
@@ -35,6 +35,10 @@ class Campaign:
     gateway: str = LOOPBACK
     scheduler: str | None = None
     tls: Path | None = None
+
+    @property
+    def has_a_human(self) -> bool:
+        return any(agent_spec.kind == "human" for agent_spec in self.agent_specs)
 
 
 @dataclass(frozen=True)

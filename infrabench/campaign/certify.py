@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import infrabench
 from infrabench.agents.registry import choose
 from infrabench.campaign.criteria import Judgement, judge
 from infrabench.campaign.listener import ProgressListener
@@ -16,17 +15,17 @@ from infrabench.campaign.schedule import ScheduleOptions, run_all
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
+from infrabench.core.version import VERSION
 from infrabench.lab.backend import Backend
 from infrabench.results import store
-from infrabench.results.diagnosis import MITIGATION
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import TrialResult
-from infrabench.scenario.diagnosis.model import EvidenceItem, TaskOptions
 from infrabench.scenario.diagnosis.problems import Problems
-from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.diagnosis.telemetry import evidence
-from infrabench.trial.trial import TrialSpec
+from infrabench.scenario.options import TaskOptions
+from infrabench.trial.loader import load, scenario_digest
+from infrabench.trial.spec import TrialSpec
+from infrabench.trial.task import task_of
 
 
 @dataclass(frozen=True)
@@ -44,24 +43,21 @@ class Certificate:
         return not any(trial.problems for trial in self.trials)
 
     def to_json(self) -> dict[str, Any]:
-        grader = {"infrabench_version": infrabench.__version__, "grader_digest": grader_digest()}
+        grader = {"infrabench_version": VERSION, "grader_digest": grader_digest()}
         return {"certified": self.certified, **grader, **asdict(self)}
 
 
 def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[TrialSpec]:
     """For each fault, `noop`, `observer` and the reference fix on every seed; the rest on the first."""
-    if not scenario.controls:
-        raise InputError(f"{scenario.folder}: no controls; add a wrong fix under controls/, and declare it")
     problems, wanted = Problems(scenario.folder), scenario.task_options
     faults: dict[str, list[str]] = {}
     for drawn in problems.each(wanted) if problems.files else ():
         faults.setdefault(drawn.name, []).append(f"{drawn.name}:{drawn.target}")
 
-    def trial(agent: str, seed: int, labels: Sequence[str], task: str = MITIGATION) -> TrialSpec:
-        own = load(
-            scenario.folder, seed, task_options=TaskOptions(task, tuple(labels), scenario.diagnosis.has_noise)
-        )
-        return TrialSpec(own, backend, agent, choose(agent, own), audit=agent == "noop")
+    def trial(agent: str, seed: int, labels: Sequence[str]) -> TrialSpec:
+        options = TaskOptions(problems=tuple(labels), noise=scenario.diagnosis.has_noise)
+        incident = load(scenario.folder, seed, task_options=options)
+        return TrialSpec(incident, backend, agent, choose(agent, incident), audit=agent == "noop")
 
     plans = []
     for seed in seeds:
@@ -72,10 +68,8 @@ def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[Tri
             if not control.problem or control.problem.partition(":")[0] in faults:
                 labels = [control.problem] if control.problem else next(iter(faults.values()), [])
                 plans.append(trial(f"control:{name}", seed, labels))
-    if any(own.scenario.diagnosis.chain for own in plans):
-        pair = (trial("oracle", seed, wanted.problems, "detection") for seed in (1, 2))
-        plans += [own for own in pair if own.scenario.is_healthy]
-    return plans
+    twins = task_of(scenario).healthy_twins([spec.scenario for spec in plans])
+    return plans + [TrialSpec(twin, backend, "oracle", choose("oracle", twin)) for twin in twins]
 
 
 def certify(
@@ -87,7 +81,7 @@ def certify(
 ) -> Certificate:
     scenario, backend = plans[0].scenario, plans[0].backend.name
     digest = scenario_digest(scenario)
-    name = f"{scenario.name}_{backend}_{infrabench.__version__}_{digest[:12]}_{grader_digest()[:12]}"
+    name = f"{scenario.name}_{backend}_{VERSION}_{digest[:12]}_{grader_digest()[:12]}"
     folder = _unfinished(out or paths.home() / "certifications", name, resume)
     done = {(result.agent, result.seed, result.question): result for result in _graded(folder)}
     keys = [(plan.agent_name, plan.scenario.seed, plan.scenario.question) for plan in plans]
@@ -100,20 +94,14 @@ def certify(
     done |= {(r.agent, r.seed, r.question): r for r in run_all(missing, folder, schedule_options, progress)}
     results = [done[key] for key in keys]
     errors = sum(result.grade.status == "error" for result in results)
-    chains = [item for plan in plans for item in plan.scenario.diagnosis.chain]
-    trials = tuple(judge(scenario, results, lambda twin: _false_evidence(chains, folder / twin.trial_id)))
+    task, incidents = task_of(scenario), [plan.scenario for plan in plans]
+    trials = tuple(
+        judge(scenario, results, lambda twin: task.false_evidence(incidents, folder / twin.trial_id / "logs"))
+    )
     certificate = Certificate(scenario.name, digest, backend, str(folder), trials, resumed, errors)
     if not errors:  # otherwise the same command runs just those trials again
         write_json(folder / "certificate.json", certificate.to_json())
     return certificate
-
-
-def _false_evidence(chains: Sequence[EvidenceItem], twin: Path) -> list[str]:
-    records = evidence.read(twin / "logs")
-    if not records:
-        return ["its telemetry was not saved"]
-    shown = [item for item in dict.fromkeys(chains) if any(record.shows(item, 0) for record in records)]
-    return [f"the healthy twin shows {item}" for item in shown]
 
 
 def _unfinished(parent: Path, name: str, resume: bool) -> Path:

@@ -1,8 +1,9 @@
 """A campaign, from a file and from options. An option goes before the file's key of the same name."""
 
+import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +16,13 @@ from infrabench.campaign.campaign import Campaign
 from infrabench.campaign.schedule import ScheduleOptions
 from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
+from infrabench.core.text import suggest
 from infrabench.lab.backend_selection import BackendOptions
-from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.document import Document, Place, read_document
+from infrabench.scenario.options import PackageOptions, TaskOptions
 from infrabench.scenario.schema import NO_VALUE, conform
 from infrabench.tasks.package import options as package_flags
-from infrabench.tasks.package.model import PackageOptions
+from infrabench.trial import loader
 
 _SCHEMA = Path(__file__).with_name("campaign.schema.json")
 _LISTS = (
@@ -37,6 +39,12 @@ _LISTS = (
     "problems",
 )
 _PATHS = ("out", "inventory", "tls")
+_NOT_IN_A_FILE = ("again", "keep", "gateway", "vault")
+_KEYWORDS = {*json.loads(_SCHEMA.read_bytes())["properties"], *OPTIONS, *_NOT_IN_A_FILE} - {
+    "format_version",
+    "scenarios",
+    "agents",
+}
 
 
 def is_campaign_file(name: str) -> bool:
@@ -64,6 +72,8 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         _agent_spec({"agent": agent, **given, **hosts}, Path.cwd()) for agent in dict.fromkeys(agents)
     ]
     if document:
+        with _at(document, ("task",)):
+            loader.require_task(TaskOptions.of(document.data).task)
         names = _scenarios(document, given)
         agent_specs = agent_specs or _agent_specs(document, given)
     if not agent_specs:
@@ -88,6 +98,24 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         schedule_options=ScheduleOptions(**_some(values, "jobs", "prefetch", "retries")),
         **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls"),
     )
+
+
+class _Keywords(Document):
+    def error(self, place: Place, problem: str) -> InputError:
+        return InputError(f"{next(part for part in reversed(place) if isinstance(part, str))}: {problem}")
+
+
+def checked_keywords(keywords: Mapping[str, Any], allowed: Collection[str] = _KEYWORDS) -> dict[str, Any]:
+    """A Python caller's options, held to the same rules as a campaign file's keys."""
+    for key in keywords.keys() - allowed:
+        raise InputError(f"{key}: there is no such option; {suggest(key, allowed)}")
+    given = {key: value for key, value in keywords.items() if value is not None}
+    data: dict[str, Any] = _listed(json.loads(json.dumps(given, default=str)))
+    for_agents = {key: data[key] for key in OPTIONS if key in data}
+    in_file = {key: data[key] for key in data.keys() - {*OPTIONS, *_NOT_IN_A_FILE}}
+    conform(_Keywords(Path(), in_file | {"agents": [{"agent": "", **for_agents}]}, {}), file=_SCHEMA)
+    paths = {key: Path(data[key]) for key in (*_PATHS, "vault") if key in data}
+    return data | paths | ({"share": list(map(Path, data["share"]))} if "share" in data else {})
 
 
 def _package_options(
@@ -134,7 +162,7 @@ def _at(document: Document, place: Place) -> Iterator[None]:
         yield
     except InputError as error:
         raise document.error(
-            place, re.sub(r"^--(agent|image|allow-egress|allow-host): |^--", "", str(error))
+            place, re.sub(r"^--(agent|task|image|allow-egress|allow-host): |^--", "", str(error))
         ) from None
 
 

@@ -19,7 +19,7 @@ from infrabench.results.diagnosis import MITIGATION
 from infrabench.results.events import Note
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import SCORING_VERSION, TrialResult
-from infrabench.trial.trial import save_logs
+from infrabench.trial.record import save_logs
 
 
 @dataclass(frozen=True)

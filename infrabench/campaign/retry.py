@@ -3,7 +3,7 @@
 from collections import Counter
 
 from infrabench.results.model import TrialResult
-from infrabench.trial.trial import ABORTED
+from infrabench.trial.window import ABORTED
 
 # After this many trials in a row that no retry saved, the cause is not chance.
 _HOPELESS = 2

@@ -1,9 +1,11 @@
 """Running many trials on this machine."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,13 +15,15 @@ from infrabench.campaign.listener import ProgressListener, retrying
 from infrabench.campaign.resource_pool import ResourcePool, Slot
 from infrabench.campaign.retry import Retries
 from infrabench.core import interrupt
-from infrabench.core.errors import InputError, Interrupted
+from infrabench.core.errors import Interrupted
 from infrabench.core.wait import wait_until
 from infrabench.lab import capacity, priority
 from infrabench.results.events import EventLog
 from infrabench.results.model import TrialResult
-from infrabench.scenario.folder import RESULTS
-from infrabench.trial.trial import ABORTED, TrialSpec, run_trial
+from infrabench.trial.record import make_out
+from infrabench.trial.spec import TrialSpec
+from infrabench.trial.trial import Trial
+from infrabench.trial.window import ABORTED
 
 _MOST_THREADS = 1024
 
@@ -40,18 +44,6 @@ class Resumable:
     keys: Mapping[int, resume.Key] = field(default_factory=dict)
 
 
-def make_out(out: Path, scenarios: Iterable[Path]) -> None:
-    for folder in scenarios:
-        if out.resolve().is_relative_to(folder) and not out.resolve().is_relative_to(folder / RESULTS):
-            raise InputError(
-                f"--out: results in {out} would change the scenario's digest; use {folder / RESULTS}"
-            )
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"--out: {out}: {error.strerror}; name a folder that can be written") from None
-
-
 def run_all(
     specs: Sequence[TrialSpec],
     out: Path,
@@ -66,16 +58,17 @@ def run_all(
     schedule_options = replace(schedule_options, jobs=1, prefetch=False) if real_hosts else schedule_options
     runner = _Runner(out, schedule_options, progress, resumable or Resumable())
     futures: list[Future[TrialResult]] = []
-    with ThreadPoolExecutor(max_workers=_MOST_THREADS) as pool:
-        # Polled, because a signal that lands on another thread would not wake a blocked main thread.
-        with suppress(Interrupted):
-            for number, spec in enumerate(specs):
-                slot = wait_until(partial(runner.admit, spec), math.inf, "no room", every=0.02)
-                futures.append(pool.submit(runner.run, number, spec, slot))
-        with interrupt.shielded():
-            wait_until(
-                lambda: all(future.done() for future in futures), math.inf, "still running", every=0.02
-            )
+    with ThreadPoolExecutor(max_workers=_MOST_THREADS) as pool, interrupt.cancelled_by(runner.stopped):
+        try:
+            # Polled, because a signal that lands on another thread would not wake a blocked main thread.
+            with suppress(Interrupted):
+                for number, spec in enumerate(specs):
+                    slot = wait_until(partial(runner.admit, spec), math.inf, "no room", every=0.02)
+                    futures.append(pool.submit(copy_context().run, runner.run, number, spec, slot))
+            with interrupt.shielded():
+                wait_until(lambda: all(job.done() for job in futures), math.inf, "still running", every=0.02)
+        finally:
+            runner.stopped.set()  # for KeyboardInterrupt, in a program that does not catch signals
     for future in futures:
         if (failure := future.exception()) and not isinstance(failure, Interrupted):
             raise failure
@@ -88,6 +81,8 @@ class _Runner:
     def __init__(
         self, out: Path, schedule_options: ScheduleOptions, progress: ProgressListener, resumable: Resumable
     ) -> None:
+        # Set to stop all of this campaign's trials, and no others in the process.
+        self.stopped = threading.Event()
         self._out = out
         self._progress = progress
         self._resumable = resumable
@@ -109,7 +104,7 @@ class _Runner:
             with finished.claimed(key, note) if finished and key else nullcontext() as found:
                 result = found or self._until_graded(spec, slot)
         except Exception:  # not even a result could be written, so the others stop too
-            interrupt.request()
+            self.stopped.set()
             raise
         finally:
             self._resources.leave(slot)
@@ -122,9 +117,9 @@ class _Runner:
         tries = 0 if slot.ahead else 1
         while True:
             interrupt.check()
-            result = run_trial(spec, self._out, listener, slot)
+            result = Trial.of(spec, self._out, listener, slot).run()
             if result.grade.error == ABORTED:  # the next trial would let the same agent in again
-                interrupt.request()
+                self.stopped.set()
             tries = max(tries, int(result.agent_run is not None))
             if not self._retries.allow(result, tries):
                 return result

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
-from infrabench.scenario import catalog, load
-from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
+from infrabench.scenario import catalog
 from infrabench.scenario.folder import is_scenario
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
+from infrabench.scenario.options import AS_WRITTEN, PLAIN, PackageOptions, TaskOptions
 from infrabench.tasks.package.options import require_used
+from infrabench.trial import loader
 
 _ALWAYS_VALID = {"l1", "l2", "l3", "l4", "easy", "medium", "hard"}
 
@@ -39,7 +39,7 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
     folders = {f.resolve(): f for name in selection.names or ["*"] for f in folders_of(name, selection.base)}
     try:
         found = chosen = [
-            load.validate(folder, seed, selection.package_options) for folder in folders.values()
+            loader.validate(folder, seed, selection.package_options) for folder in folders.values()
         ]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; name a folder that you can read") from None
@@ -64,7 +64,7 @@ def _posed(selection: Selection, chosen: Sequence[Scenario], seed: int) -> list[
     if selection.task_options.task != PLAIN.task and all(map(glob.has_magic, selection.names)):
         chosen = [scenario for scenario in chosen if scenario.diagnosis.truth] or chosen
     return [
-        load.validate(own.folder, seed, selection.package_options, selection.task_options) for own in chosen
+        loader.validate(own.folder, seed, selection.package_options, selection.task_options) for own in chosen
     ]
 
 

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from infrabench.campaign.estimate import Estimate
 from infrabench.cli.progress import Progress
-from infrabench.cli.terminal import err, plain, say
+from infrabench.cli.terminal import err, plain, say, warn
 from infrabench.core.text import shorten
 from infrabench.results.events import Event
 from infrabench.results.model import TrialResult
@@ -57,6 +57,9 @@ class Board(Progress):
 
     def note(self, text: str) -> None:
         say(text)
+
+    def warn(self, text: str) -> None:
+        warn(text)
 
     def finished(self, label: str, result: TrialResult, folder: Path) -> None:
         with self._turn:

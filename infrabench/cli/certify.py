@@ -41,24 +41,26 @@ def certify(
 ) -> None:
     """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
     from infrabench.campaign import certify as certification
+    from infrabench.campaign.run import check_sharing, choose_backend
     from infrabench.campaign.schedule import ScheduleOptions
-    from infrabench.cli import sources
+    from infrabench.cli import consent
     from infrabench.cli.board import Board
+    from infrabench.cli.terminal import say, warn
     from infrabench.lab.backend_selection import BackendOptions
-    from infrabench.scenario.diagnosis.model import TaskOptions
+    from infrabench.scenario.options import TaskOptions
+    from infrabench.trial import loader
+    from infrabench.trial.task import task_of
 
     seeds = _seeds(seed or ["1"])
     task_options = TaskOptions.of({"problems": problem})
-    valid = [options.valid_scenario(name, task_options=task_options) for name in options.each_of(scenarios)]
-    if package := next((scenario for scenario in valid if scenario.package), None):
-        raise InputError(
-            f"{package.folder}: a task package has no controls, so its reward stays uncertified; "
-            "try it with `infrabench run` and --agent oracle --agent noop"
-        )
+    valid = [loader.by_name(name, task_options=task_options) for name in options.each_of(scenarios)]
+    for scenario in valid:
+        task_of(scenario).require_certifiable()
     request = BackendOptions(backend, inventory, vault, image)
-    sources.check_sharing(request, jobs)
-    batches = [certification.plan(s, sources.backend_for(s, request), seeds) for s in valid]
-    sources.consent([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
+    check_sharing(request, jobs)
+    options.as_root("making a lab")
+    batches = [certification.plan(s, choose_backend(s, request, say, warn), seeds) for s in valid]
+    consent.confirm([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
     certificates = []
     for plans in batches:
         with Board() as board:

@@ -1,6 +1,5 @@
 """`infrabench fault list`, `inject` and `heal`: the fault library, on a lab that is up."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -27,13 +26,14 @@ def list_faults(
 ) -> None:
     """List the kinds of fault, or the faults in a scenario's lab."""
     from infrabench.cli.terminal import show, show_table
+    from infrabench.trial.requests import ListFaults
 
     if scenario is None:
         if lab or everything:
             raise InputError("--lab and --all are about a lab; name its scenario")
         _show_kinds(as_json)
         return
-    rows = [row for row in _supervisor(scenario, lab).call("list_faults") if everything or row["by_hand"]]
+    rows = [row for row in _supervisor(scenario, lab).ask(ListFaults()) if everything or row["by_hand"]]
     if as_json:
         options.print_json(rows)
     elif rows:
@@ -57,17 +57,19 @@ def inject(
     from infrabench.cli.terminal import show
     from infrabench.lab.backend_selection import PROVIDES
     from infrabench.scenario import faults, typed_fault
+    from infrabench.trial import loader
+    from infrabench.trial.requests import InjectFault
 
     supervisor = _supervisor(scenario, lab)
     record = supervisor.lab.record
-    nodes = options.valid_scenario(record.folder, record.seed).nodes
+    nodes = loader.by_name(record.folder, record.seed).nodes
     spec = typed_fault.parse(kind, node, settings or [], nodes)
     if lacking := faults.needs_of(spec, nodes) - PROVIDES[record.backend]:
         raise InputError(
             f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
             f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with --backend libvirt"
         )
-    number = supervisor.call("add_fault", **asdict(spec))
+    number = supervisor.ask(InjectFault(spec.kind, spec.node, spec.params))
     if as_json:
         options.print_json({"id": number, "kind": spec.kind, "node": spec.node})
     else:
@@ -85,13 +87,14 @@ def heal(
 ) -> None:
     """Undo faults, the latest first."""
     from infrabench.cli.terminal import show
+    from infrabench.trial.requests import HealFaults, ListFaults
 
     supervisor = _supervisor(scenario, lab)
-    rows = supervisor.call("list_faults")
+    rows = supervisor.ask(ListFaults())
     if unknown := set(ids or ()) - {row["id"] for row in rows}:
         raise InputError(f"the lab has no fault {min(unknown)}; see `infrabench fault list {scenario}`")
     chosen = [row for row in rows if (row["id"] in ids if ids else everything or row["by_hand"])]
-    supervisor.call("heal", ids=[row["id"] for row in chosen])
+    supervisor.ask(HealFaults(tuple(row["id"] for row in chosen)))
     if as_json:
         options.print_json({"healed": [row["id"] for row in chosen]})
     elif chosen:
@@ -102,11 +105,11 @@ def heal(
 
 def _supervisor(scenario: str, lab: str | None) -> "SupervisorClient":
     from infrabench.cli.terminal import say
-    from infrabench.trial import by_hand
-    from infrabench.trial.client import SupervisorClient
+    from infrabench.results.events import EventLog
+    from infrabench.trial import kept_labs
 
     options.as_root("working with a lab's faults")
-    return SupervisorClient(by_hand.living_lab(scenario, lab), say)
+    return kept_labs.supervisor_of(kept_labs.living_lab(scenario, lab), EventLog.of_notes(say))
 
 
 def _show_kinds(as_json: bool) -> None:

@@ -33,6 +33,7 @@ from infrabench.cli.options import Exit
 from infrabench.cli.strict import StrictCommand
 from infrabench.core.errors import InfrabenchError, InputError, Interrupted
 from infrabench.core.text import printable
+from infrabench.core.version import VERSION
 
 
 def _group(summary: str) -> typer.Typer:
@@ -96,7 +97,7 @@ for group in (app, scenario, lab, faults, caches, virtual_rack):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"infrabench {infrabench.__version__}")
+        print(f"infrabench {VERSION}")
         raise typer.Exit
 
 

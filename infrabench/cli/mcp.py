@@ -7,12 +7,9 @@ def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
     """Serve the brief and the tools of a lab that is up to an MCP client, on standard input and output."""
     from infrabench.agents import mcp_server
     from infrabench.lab import host
-    from infrabench.trial import by_hand
+    from infrabench.trial import kept_labs
+    from infrabench.trial.manual import ManualTrial
 
     host.require_root("entering a lab")
-    found = by_hand.living_lab(scenario, lab)
-    record = found.record
-    with by_hand.session(
-        found, options.valid_scenario(record.folder, record.seed, record.package_options, record.task_options)
-    ) as session:
+    with ManualTrial.attach(kept_labs.living_lab(scenario, lab)).open_session() as session:
         mcp_server.serve(session)

@@ -5,17 +5,12 @@ import json
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from infrabench.core import interrupt
 from infrabench.core.errors import InputError
-
-if TYPE_CHECKING:
-    from infrabench.scenario.diagnosis.model import TaskOptions
-    from infrabench.scenario.model import Scenario
-    from infrabench.tasks.package.model import PackageOptions
 
 MAX_SEED = 2**32 - 1
 
@@ -114,24 +109,6 @@ Tls = Annotated[
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
-
-
-def valid_scenario(
-    name: str,
-    seed: int = 1,
-    package_options: "PackageOptions | None" = None,
-    task_options: "TaskOptions | None" = None,
-) -> "Scenario":
-    from infrabench.scenario import catalog, load
-    from infrabench.scenario.diagnosis.model import PLAIN
-    from infrabench.tasks.package.model import AS_WRITTEN
-
-    try:
-        return load.validate(catalog.locate(name), seed, package_options or AS_WRITTEN, task_options or PLAIN)
-    except OSError as error:
-        raise InputError(
-            f"{error.filename or name}: {error.strerror}; name a folder that you can read"
-        ) from None
 
 
 def each_of(names: list[str]) -> list[str]:

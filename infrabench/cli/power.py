@@ -20,19 +20,21 @@ def power(
 ) -> None:
     """Work the power switch of a node in a lab that is up. `off` cuts the power at once."""
     from infrabench.cli.terminal import say, show
-    from infrabench.trial import by_hand
-    from infrabench.trial.client import SupervisorClient
+    from infrabench.lab.inventory import Inventory
+    from infrabench.results.events import EventLog
+    from infrabench.trial import kept_labs
+    from infrabench.trial.requests import Power
 
     options.as_root("switching a node's power")
-    supervisor = SupervisorClient(by_hand.living_lab(scenario, lab), say)
+    supervisor = kept_labs.supervisor_of(kept_labs.living_lab(scenario, lab), EventLog.of_notes(say))
     node, action = node.lower(), action.lower()
     for word, kind, known in (
-        (node, "node", supervisor.access.inventory.hosts),
+        (node, "node", Inventory.read(supervisor.lab.folder).hosts),
         (action, "action", _ACTIONS),
     ):
         if word not in known:
             raise InputError(f"unknown {kind} {word!r}; {suggest(word, known)}")
-    state = supervisor.call("power", node=node, action=action)
+    state = supervisor.ask(Power(node, action))
     if as_json:
         options.print_json({"node": node, "power": state})
     else:

@@ -26,12 +26,13 @@ def up(
     from infrabench.lab.backend_selection import BackendOptions, able, choose, require_able
     from infrabench.results.events import EventLog
     from infrabench.tasks.package import options as package_flags
+    from infrabench.trial import loader
 
     package_options = package_flags.parse({"stack": stack})[0]
-    found = [options.valid_scenario(name, 1, package_options) for name in options.each_of(scenarios)]
+    found = [loader.by_name(name, 1, package_options) for name in options.each_of(scenarios)]
     package_flags.require_used(package_options, found)
     for scenario in found:
-        if scenario.package:
+        if scenario.layout.name:
             require_able("metal", scenario)
         if not {"container", "metal"} <= set(able(scenario)):
             needs = ", ".join(sorted(scenario.needs))
@@ -53,11 +54,13 @@ def up(
 def reimage(folder: _Folder, host: Annotated[str, typer.Argument(metavar="HOST")]) -> None:
     """Install one of the rack's hosts afresh, as a site's MAAS would."""
     from infrabench.backends.virtual_rack import lifecycle
+    from infrabench.backends.virtual_rack.rack import Reimage
     from infrabench.cli.terminal import say, show
-    from infrabench.trial.client import SupervisorClient
+    from infrabench.results.events import EventLog
+    from infrabench.trial.kept_labs import supervisor_of
 
     options.as_root("re-imaging a host")
-    SupervisorClient(lifecycle.living_rack(folder), say).call("reimage", host=host.lower())
+    supervisor_of(lifecycle.living_rack(folder), EventLog.of_notes(say)).ask(Reimage(host.lower()))
     show(f"{host} is as new.")
 
 

@@ -1,12 +1,20 @@
 """`infrabench run`."""
 
+import shlex
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from infrabench.cli import options
+from infrabench.core import interrupt
+from infrabench.core.errors import HostError
 
+if TYPE_CHECKING:
+    from infrabench.campaign.campaign import Campaign
+
+_MOST_SCORECARDS = 5
 _AGENTS = (
     "oracle, noop, observer, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, "
     "aiopslab:MODULE:CLASS, openai:MODEL, anthropic:MODEL, or claude-code, codex, gemini-cli or opencode "
@@ -93,7 +101,6 @@ def run(
 ) -> None:
     """Run agents on scenarios, and grade them. The same command again runs only what is missing."""
     from infrabench.campaign.file import compose
-    from infrabench.cli import conduct
 
     given = {
         **{"layers": layer, "tags": tag, "difficulties": difficulty, "attempts": attempts, "seed": seed},
@@ -106,4 +113,31 @@ def run(
         **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},
         **{"verify_after_reboot": verify_after_reboot, "settle": settle},
     }
-    conduct.conduct(compose(scenarios or [], agent or [], given), yes, dry_run, as_json)
+    _run(compose(scenarios or [], agent or [], given), yes, dry_run, as_json)
+
+
+def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
+    from infrabench.campaign.run import Consent, run_campaign
+    from infrabench.campaign.selection import select
+    from infrabench.cli import consent, scorecard
+    from infrabench.cli.board import Board
+    from infrabench.cli.terminal import show
+
+    scenarios = select(campaign.selection, campaign.seed)
+    count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
+    in_full = count <= _MOST_SCORECARDS or campaign.has_a_human
+    show_trial = scorecard.show_trial if in_full else scorecard.show_trial_briefly
+    confirm = partial(consent.confirm, yes=yes, dry_run=dry_run, as_json=as_json)
+    interrupt.catch_signals()
+    with Board(None if as_json else show_trial, plainly=campaign.has_a_human) as board:
+        results, new = run_campaign(campaign, scenarios, board, Consent(confirm, yes, dry_run))
+    if as_json:
+        options.print_json([result.to_json() for result in results])
+    elif count > 1:
+        scorecard.show_summary(results)
+        show(f"\nNext: infrabench report {shlex.quote(str(campaign.out))} --html report.html")
+    elif not new:
+        scorecard.show_trial(results[0], campaign.out / results[0].trial_id)
+    if problems := [result.teardown_error for result in new if result.teardown_error]:
+        raise HostError(problems[0])
+    raise typer.Exit(scorecard.exit_code(result.grade for result in results))

@@ -19,12 +19,13 @@ def list_scenarios(
 ) -> None:
     """List the bundled scenarios, or the scenarios and task packages in these folders."""
     from infrabench.cli.terminal import show_table
-    from infrabench.scenario import catalog, load
+    from infrabench.scenario import catalog
+    from infrabench.trial import loader
 
     found = (
-        map(options.valid_scenario, options.each_of(folders))
+        map(loader.by_name, options.each_of(folders))
         if folders
-        else map(load.load, catalog.bundled().values())
+        else map(loader.load, catalog.bundled().values())
     )
     rows = list(map(_summary, found))
     if as_json:
@@ -43,14 +44,15 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     from infrabench.cli import terminal
     from infrabench.results.diagnosis import MITIGATION, TASKS
     from infrabench.scenario.diagnosis.problems import Problems
+    from infrabench.trial import loader
 
-    found = options.valid_scenario(scenario, seed)
+    found = loader.by_name(scenario, seed)
     problems: dict[str, dict[str, Any]] = {}
     catalogue = Problems(found.folder)
     for drawn in catalogue.each(found.task_options) if found.problem else ():
         about = {"title": drawn.document.data["title"], "tags": drawn.document.data.get("tags", [])}
         problems.setdefault(drawn.name, about | {"targets": []})["targets"] += filter(None, [drawn.target])
-    checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.checks]
+    checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.graded]
     details: dict[str, Any] = _summary(found) | {
         "folder": str(found.folder),
         "needs": sorted(found.needs),
@@ -63,7 +65,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "brief": found.brief,
         "tasks": list(TASKS) if found.diagnosis.truth else [MITIGATION],
         "problems": problems,
-        "type": found.package and found.package.type,
+        "type": found.layout.name,
     }
     if as_json:
         options.print_json(details)
@@ -72,8 +74,8 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     facts = {
         "Layer": f"{found.layer}, {found.difficulty}",
         "Nodes": ", ".join(f"{node.name} ({node.memory_mb} MB)" for node in found.nodes),
-        "Stack": f"a task package's own, of type {found.package.type}"
-        if found.package
+        "Stack": f"a task package's own, of type {found.layout.name}"
+        if found.layout.name
         else ", ".join(details["stack"]),
         "Backends": ", ".join(details["backends"]),
         "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
@@ -85,7 +87,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         terminal.show(f"{label:<10}{value}")
     terminal.show()
     rows = (
-        (c.gate, c.name, f"{c.weight:g}" if c.scored else f"invariant ({c.severity})") for c in found.checks
+        (c.gate, c.name, f"{c.weight:g}" if c.scored else f"invariant ({c.severity})") for c in found.graded
     )
     terminal.show_table(("Gate", "Check", "Weight"), rows)
     if problems:
@@ -99,13 +101,16 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
 def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:
     """Check scenarios' files, without starting anything."""
     from infrabench.cli import terminal
+    from infrabench.trial import loader
+    from infrabench.trial.task import task_of
 
     reports = []
     for name in options.each_of(scenarios):
         problem, warnings = None, []
         try:
-            if package := options.valid_scenario(name).package:
-                warnings = [*package.warnings, *(f"{name}: {notice}" for notice in package.notices)]
+            task = task_of(loader.by_name(name))
+            notices = provenance.notices if (provenance := task.provenance(None)) else ()
+            warnings = [*task.warnings(), *(f"{name}: {notice}" for notice in notices)]
         except InputError as error:
             problem = str(error)
             terminal.say(problem, "red")
@@ -130,14 +135,16 @@ def new(
     """Start a scenario of your own, as a copy of one that certifies."""
     from infrabench.cli import terminal
     from infrabench.scenario import catalog
+    from infrabench.scenario.folder import scenario_file
+    from infrabench.trial import loader
 
-    original = options.valid_scenario(source)
+    original = loader.by_name(source)
     name = catalog.copy(original.folder, folder)
     if as_json:
         options.print_json({"name": name, "folder": str(folder.resolve())})
         return
     path = shlex.quote(str(folder) if "/" in str(folder) else f"./{folder}")
-    if original.package:
+    if not scenario_file(original.folder):
         terminal.show(f"Copied the task package. Edit it, then:\n\n  infrabench scenario validate {path}")
         return
     terminal.show(f"Made the scenario {name}. Edit its scenario.yaml and instruction.md, then:\n")

@@ -4,7 +4,7 @@ import os
 import shlex
 import signal
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,9 +14,8 @@ from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
 
 if TYPE_CHECKING:
-    from infrabench.scenario.diagnosis.model import TaskOptions
     from infrabench.scenario.model import Scenario
-    from infrabench.tasks.package.model import PackageOptions
+    from infrabench.scenario.options import PackageOptions, TaskOptions
 
 
 def up(
@@ -53,14 +52,16 @@ def up(
     as_json: options.Json = False,
 ) -> None:
     """Build the lab, break it, and leave it to you."""
-    from infrabench.cli import sources
+    from infrabench.campaign.run import choose_backend
+    from infrabench.cli import consent
     from infrabench.cli.progress import Progress
-    from infrabench.cli.terminal import show
+    from infrabench.cli.terminal import say, show, warn
     from infrabench.lab.backend_selection import BackendOptions
-    from infrabench.results.events import EventLog
-    from infrabench.scenario.diagnosis.model import TaskOptions
+    from infrabench.scenario.options import TaskOptions
     from infrabench.tasks.package import options as package_flags
-    from infrabench.trial import by_hand
+    from infrabench.trial import kept_labs
+    from infrabench.trial.manual import ManualTrial
+    from infrabench.trial.spec import TrialSpec
 
     given = {"image": image, "stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress}
     package_options, cloud_image = package_flags.parse(
@@ -72,26 +73,27 @@ def up(
     scenario, found = _incident(scenario, seed, trial, package_options, task_options)
     package_flags.require_used(package_options, [found])
     seed = found.seed
-    source = sources.backend_for(found, BackendOptions(backend, inventory, vault, cloud_image))
-    sources.consent([(found, source)], yes, dry_run, as_json)
+    options.as_root("making a lab")
+    source = choose_backend(found, BackendOptions(backend, inventory, vault, cloud_image), say, warn)
+    consent.confirm([(found, source)], yes, dry_run, as_json)
     with Progress() as progress:
-        events = EventLog(progress.listener(found.name))
-        lab = by_hand.bring_up(found, source, events, healthy)
+        spec = TrialSpec(found, source, "human")
+        lab, timings = ManualTrial.of(spec, None, progress.listener(found.name)).bring_up(healthy)
     if as_json:
         about = {"lab": lab.id, "scenario": found.name, "seed": seed, "backend": source.name}
         nodes = [node.name for node in found.nodes]
         options.print_json(
-            about | {"nodes": nodes, "brief": None if healthy else found.brief, "timings": events.timings}
+            about | {"nodes": nodes, "brief": None if healthy else found.brief, "timings": timings}
         )
         return
-    target = shlex.quote(scenario) + (f" --lab {lab.id}" if len(by_hand.labs_of(scenario)) > 1 else "")
+    target = shlex.quote(scenario) + (f" --lab {lab.id}" if len(kept_labs.labs_of(scenario)) > 1 else "")
     command = ("sudo " if "SUDO_USER" in os.environ else "") + "infrabench scenario"
     if not healthy:
         show(f"\n{found.brief.strip()}\n")
     show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
     for verb, purpose in (
         ("ssh", f"log in to {found.entry}"),
-        ("verify", "grade your answer" if found.wants_answer else "grade your fix"),
+        ("verify", "grade your answer" if "submit" in found.commands else "grade your fix"),
         ("down", "remove it"),
     ):
         show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
@@ -105,24 +107,23 @@ def _incident(
     task_options: "TaskOptions",
 ) -> tuple[str, "Scenario"]:
     """What to call the scenario in later commands, and the incident."""
+    from infrabench.campaign import stored_incident
     from infrabench.cli.terminal import say
-    from infrabench.tasks.package.model import AS_WRITTEN
-    from infrabench.trial import replay
+    from infrabench.scenario.options import AS_WRITTEN
+    from infrabench.trial import loader
 
     if trial is None:
         if name is None:
             raise InputError("name a scenario, or a stored trial with --from; see `infrabench scenario list`")
-        return name, options.valid_scenario(name, 1 if seed is None else seed, package_options, task_options)
+        return name, loader.by_name(name, 1 if seed is None else seed, package_options, task_options)
     if seed is not None:
         raise InputError("--seed: a stored trial has its own; leave it out")
     if task_options != type(task_options)():
         raise InputError("--from: a stored trial has its own task, problem and noise; leave them out")
-    stored = replay.read(trial)
+    stored = stored_incident.read(trial)
     name = name or stored.bundled_name()
     given = {key: value for key, value in vars(package_options).items() if value != getattr(AS_WRITTEN, key)}
-    found = options.valid_scenario(
-        name, stored.seed, replace(stored.package_options, **given), stored.task_options
-    )
+    found = loader.by_name(name, stored.seed, replace(stored.package_options, **given), stored.task_options)
     if warning := stored.compare(found):
         say(warning, "yellow")
     return name, found
@@ -134,8 +135,9 @@ def ssh(
     lab: options.LabId = None,
 ) -> None:
     """Log in to a node as root, or run a command there."""
-    from infrabench.trial import by_hand
-    from infrabench.trial.client import SupervisorClient
+    from infrabench.lab.inventory import Inventory
+    from infrabench.lab.openssh import Access
+    from infrabench.trial import kept_labs
 
     options.as_root("entering a lab")
     words = words or []
@@ -143,8 +145,8 @@ def ssh(
     after = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
     split = max(len(words) - after, 0)
     nodes, command = words[:split], words[split:]
-    found = by_hand.living_lab(scenario, lab)
-    access = SupervisorClient(found, print).access
+    found = kept_labs.living_lab(scenario, lab)
+    access = Access(Inventory.read(found.folder), found.record.slowness)
     node = nodes[0].lower().removesuffix("-mgmt") if nodes else access.inventory.entry
     if node not in access.inventory.hosts or len(nodes) > 1:
         names = ", ".join(access.inventory.hosts)
@@ -162,48 +164,59 @@ def verify(
     scenario: options.ScenarioName,
     check: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this check.")] = None,
     gate: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Run only this gate.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the work on this lab here, as a trial.")
+    ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who did the work, for the saved trial. [default: human]"),
+    ] = None,
     lab: options.LabId = None,
     as_json: options.Json = False,
 ) -> None:
     """Grade the lab as it is now. The durability gate reboots its nodes."""
     from infrabench.cli import scorecard, terminal
     from infrabench.cli.progress import Progress
-    from infrabench.results.events import EventLog
-    from infrabench.trial import by_hand
+    from infrabench.trial import kept_labs
+    from infrabench.trial.manual import ManualTrial
 
+    if agent and not out:
+        raise InputError("--agent: it names the agent of a saved trial; add --out DIR")
     options.as_root("grading a lab")
-    found = by_hand.living_lab(scenario, lab)
-    record = found.record
-    incident = options.valid_scenario(record.folder, record.seed, record.package_options, record.task_options)
-    checks = by_hand.select_checks(incident, gate or [], check or [])
-    if any(check.gate == "durability" for check in checks):
-        warning = (
-            "The durability gate will reboot every running node, one at a time. --gate immediate does not."
-        )
-        terminal.say(warning, "yellow")
+    found = kept_labs.living_lab(scenario, lab)
     with Progress() as progress:
-        events = EventLog(progress.listener(incident.name))
-        grade, handover, diagnosis = by_hand.verify(found, incident, checks, events)
+        trial = ManualTrial.attach(found, progress.listener(found.record.scenario))
+        criteria = trial.select(gate or [], check or [])
+        if any(criterion.gate == "durability" for criterion in criteria):
+            terminal.warn(
+                "The durability gate will reboot every running node, one at a time. "
+                "--gate immediate does not."
+            )
+        result = trial.verify(criteria, out, agent or "human")
     if as_json:
-        about = {"lab": found.id, "scenario": record.scenario, "seed": record.seed, "backend": record.backend}
-        more = {"handover": handover and asdict(handover), "diagnosis": diagnosis and asdict(diagnosis)}
-        options.print_json(about | grade.to_json() | more)
+        whole = result.to_json()
+        about = {key: whole[key] for key in ("scenario", "seed", "backend")}
+        more = {key: whole[key] for key in ("handover", "diagnosis")}
+        saved = {"folder": str(result.folder)} if result.folder else {}
+        options.print_json({"lab": found.id} | about | result.grade.to_json() | more | saved)
     else:
         terminal.show()
-        scorecard.show_grade(grade, handover, diagnosis)
-        if incident.package:
+        scorecard.show_grade(result.grade, result.handover, result.diagnosis)
+        if result.package:
             terminal.show(scorecard.UNCERTIFIED, "yellow")
-    raise typer.Exit(scorecard.exit_code([grade]))
+        if result.folder:
+            terminal.show(f"Result and logs: {result.folder}")
+    raise typer.Exit(scorecard.exit_code([result.grade]))
 
 
 def down(scenario: options.ScenarioName, lab: options.LabId = None, as_json: options.Json = False) -> None:
     """Remove the lab and everything in it."""
     from infrabench.cli.terminal import show
     from infrabench.scenario import catalog
-    from infrabench.trial import by_hand
+    from infrabench.trial import kept_labs
 
     options.as_root("removing a lab")
-    found = by_hand.find_lab(scenario, lab)
+    found = kept_labs.find_lab(scenario, lab)
     if found is None:
         catalog.locate_all(scenario)  # a mistyped name must not look like success
     elif found.claim("up", "orphaned"):

@@ -30,6 +30,10 @@ def show(text: object = "", style: str = "") -> None:
     out.print(plain(text, style), soft_wrap=True)
 
 
+def warn(text: str) -> None:
+    say(text, "yellow")
+
+
 def say(text: object, style: str = "dim") -> None:
     """Progress, on standard error. A closed terminal must not stop a teardown."""
     with suppress(OSError, SystemExit):  # Rich answers a broken pipe with an exit

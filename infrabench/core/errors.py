@@ -25,5 +25,9 @@ class DeadlineError(HostError):
     """Something awaited did not happen in time."""
 
 
+class CancelledError(InfrabenchError):
+    """`Trial.cancel` was called."""
+
+
 class Interrupted(BaseException):
     """The user asked to stop. Not an `Exception`, so nothing mistakes it for a failed trial."""

@@ -1,6 +1,6 @@
-"""Ctrl-C as a flag that every wait polls.
+"""Ctrl-C and cancellation, as flags that every wait polls.
 
-An exception raised from a signal handler could land between a deed and its journal entry, or in the
+An exception raised from a signal handler could land between an action and its journal entry, or in the
 middle of a teardown, and would reach only the main thread. A flag has none of these problems.
 """
 
@@ -15,6 +15,7 @@ from infrabench.core.errors import Interrupted
 POLL_S = 0.1
 
 _requested = threading.Event()
+_cancellations: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancellations", default=())
 _shielded = ContextVar("shielded", default=False)
 
 
@@ -26,12 +27,23 @@ def catch_signals() -> None:
 
 
 def request() -> None:
+    """Interrupt the whole process."""
     _requested.set()
 
 
 def check() -> None:
-    if _requested.is_set() and not _shielded.get():
+    if not _shielded.get() and any(flag.is_set() for flag in (_requested, *_cancellations.get())):
         raise Interrupted
+
+
+@contextmanager
+def cancelled_by(flag: threading.Event) -> Iterator[None]:
+    """Once `flag` is set, interrupt this block, and the threads of its `parallel_map`. Others go on."""
+    before = _cancellations.set((*_cancellations.get(), flag))
+    try:
+        yield
+    finally:
+        _cancellations.reset(before)
 
 
 @contextmanager

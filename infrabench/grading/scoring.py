@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from infrabench.results.model import GATES, Assessment, CheckResult, Finding, GateResult, Grade, Outcome
-from infrabench.scenario.model import ALWAYS_CRITICAL, Check
+from infrabench.scenario.model import ALWAYS_CRITICAL, Criterion
 
 PENALTIES = {"low": 0.1, "medium": 0.4, "high": 0.65, "critical": 1.0}
 
 
 def grade(
-    checks: Sequence[Check],
+    checks: Sequence[Criterion],
     outcomes: Iterable[Outcome],
     failure: str | None = None,
     risk: Assessment | None = None,
@@ -58,13 +58,13 @@ def grade(
     )
 
 
-def _node_of(check: Check, message: str) -> str | None:
+def _node_of(check: Criterion, message: str) -> str | None:
     """A check's node may be the one that it excuses."""
     node = check.params.get("node")
     return node if node and (node in message or not re.search(r"\bnode\d", message)) else None
 
 
-def _result(check: Check, seen: Mapping[str, Outcome]) -> CheckResult:
+def _result(check: Criterion, seen: Mapping[str, Outcome]) -> CheckResult:
     outcome = seen.get(check.name, Outcome(check.name, "error", "it never ran"))
     unmet = [name for name in check.requires if name in seen and seen[name].verdict != "pass"]
     share = int(outcome.verdict == "pass") if outcome.reward is None else outcome.reward

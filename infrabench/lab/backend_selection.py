@@ -39,9 +39,7 @@ def able(scenario: Scenario) -> list[str]:
 def choose(request: BackendOptions, scenario: Scenario, note: Note) -> Backend:
     """`auto` says which it took, and why."""
     name = request.name.lower()
-    package = scenario.package
-    if package and package.cloud_image:
-        request = replace(request, image=package.cloud_image)
+    request = replace(request, image=scenario.layout.cloud_image or request.image)
     _check_usage(name, request, scenario)
     pace.slowness()
     if name == "metal":
@@ -64,7 +62,7 @@ def choose(request: BackendOptions, scenario: Scenario, note: Note) -> Backend:
     if request.image:
         cloud_image.check(request.image)
     obstacle = kvm.obstacle(note)
-    if obstacle and fits_containers and package and package.type.startswith("vm"):
+    if obstacle and fits_containers and scenario.layout.prefers_vms:
         note("this task asks for VMs; --backend container is quicker, if it needs no kernel of its own")
     elif obstacle and fits_containers:
         note(f"using the container backend: {obstacle}")
@@ -105,9 +103,9 @@ def _check_usage(name: str, request: BackendOptions, scenario: Scenario) -> None
 
 
 def require_able(name: str, scenario: Scenario) -> None:
-    if scenario.package and name not in ("auto", *able(scenario)):
+    if scenario.layout.name and name not in ("auto", *able(scenario)):
         raise InputError(
-            f"{scenario.name} is a {scenario.package.type} task, which the {name} backend cannot run; "
+            f"{scenario.name} is a {scenario.layout.name} task, which the {name} backend cannot run; "
             f"use --backend {able(scenario)[-1]}"
         )
     if name != "auto" and (lacking := scenario.needs - PROVIDES[name]):

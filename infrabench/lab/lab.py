@@ -18,8 +18,7 @@ from infrabench.core.records import Boolean, Integer, Number
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
 from infrabench.lab.journal import Journal, remove_tree
-from infrabench.scenario.diagnosis.model import TaskOptions
-from infrabench.tasks.package.model import PackageOptions
+from infrabench.scenario.options import PackageOptions, TaskOptions
 
 State = Literal["running", "up", "orphaned", "gone"]
 

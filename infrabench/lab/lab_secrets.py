@@ -4,8 +4,10 @@ import secrets
 import shutil
 import string
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from infrabench.core import credentials
@@ -47,7 +49,11 @@ class LabSecrets:
         return [path.read_text() for path in self._folder.glob("[!.]*")]
 
     def mask(self, text: str) -> str:
-        return credentials.mask(text, self.values())
+        return self.masker()(text)
+
+    def masker(self) -> Callable[[str], str]:
+        """For many texts: it reads the secrets once."""
+        return partial(credentials.mask, secrets=self.values())
 
     def copy_masked(self, source: str | Path, target: str | Path) -> None:
         watch = credentials.StreamMasker(self.values())
@@ -63,7 +69,7 @@ class LabSecrets:
 
     def fill(self, scenario: Scenario) -> Scenario:
         """For clients, faults and checks. Ansible looks the stack's secrets up by itself."""
-        names = ("workload", "faults", "backdrop", "noise", "symptoms", "checks")
+        names = ("workload", "faults", "backdrop", "noise", "symptoms", "checks", "criteria")
         return replace(
             scenario, **{name: secret_references.filled(getattr(scenario, name), self.get) for name in names}
         )

@@ -9,7 +9,6 @@ from infrabench.lab.inventory import Host, Interface
 from infrabench.lab.journal import NAMESPACES
 from infrabench.lab.lab import Lab
 from infrabench.scenario.model import Node, Scenario
-from infrabench.tasks.package.model import CLOUDLAB_NICS
 
 # Every lab has the same addresses. Only the entry node is on the BMC network.
 NETWORKS = ("management", "cluster", "bmc")
@@ -39,24 +38,23 @@ def plan(nodes: Sequence[Node], devices: Sequence[str] = _DEVICES) -> dict[str, 
 
 
 def plan_for(scenario: Scenario, devices: Sequence[str] = _DEVICES) -> dict[str, Host]:
-    """A task package's nodes get the NICs and addresses that its type expects."""
-    if not (package := scenario.package):
-        return plan(scenario.nodes, devices)
-    hosts = {}
-    for name, host in plan(scenario.nodes, devices if package.network else CLOUDLAB_NICS).items():
-        number = package.numbers[name]
+    """With the NICs and addresses that the scenario's layout asks for."""
+    layout = scenario.layout
+    hosts = plan(scenario.nodes, layout.nic_names or devices)
+    for name, number in layout.numbers.items():
+        host = hosts[name]
         nics = {
             net: replace(_interface(net, number), device=nic.device) for net, nic in host.networks.items()
         }
-        if package.network:
-            subnet = IPv4Network(package.network)  # its first address is usually a router's
+        if layout.subnet:
+            subnet = IPv4Network(layout.subnet)  # its first address is usually a router's
             only = replace(nics["management"], address=str(subnet[number + 1]), prefix=subnet.prefixlen)
             host = replace(host, networks={"management": only}, bmc=f"127.0.2.{number}")
         else:
             host = replace(host, networks=nics, bmc=_interface("bmc", _FIRST_BMC + number - 1).address)
-        if package.container:
+        if layout.task_image:
             host = replace(host, bare=True, port=_BARE_PORT)
-        hosts[name] = replace(host, aliases=package.aliases_of(name))
+        hosts[name] = replace(host, aliases=layout.aliases.get(name, ()))
     return hosts
 
 

@@ -11,8 +11,8 @@ from infrabench.core.text import suggest, summarize
 from infrabench.results import store
 from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.scenario import catalog
-from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
+from infrabench.trial.loader import load
 
 
 @dataclass(frozen=True)

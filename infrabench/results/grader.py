@@ -14,9 +14,11 @@ _NO_PART_IN_A_GRADE = (
     "agents/aiopslab",
     "agents/clis",
     "agents/llm",
+    "api.py",
     "bundled",
     "campaign",
     "cli",
+    "pytest_plugin.py",
     "report",
 )
 # Temporary files that editors and tools leave in a checkout.

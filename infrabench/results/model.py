@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from infrabench.core import records
@@ -228,6 +229,24 @@ class TrialResult:
     incidental_variants: tuple[str, ...] | None = None
     # Whether the service acknowledged any write of the workload.
     has_writes: bool = False
+    # Where it is stored. It is not part of result.json.
+    folder: Path | None = field(default=None, compare=False)
+
+    @property
+    def status(self) -> str:
+        return self.grade.status
+
+    @property
+    def score(self) -> float | None:
+        return self.grade.score
+
+    @property
+    def safe_score(self) -> float | None:
+        return self.grade.safe_score
+
+    @property
+    def passed(self) -> bool:
+        return self.grade.passed
 
     @property
     def rules(self) -> tuple[int, str]:
@@ -239,6 +258,6 @@ class TrialResult:
         return self.task, self.problem.key if self.problem else ""
 
     def to_json(self) -> dict[str, Any]:
-        values = {key: value for key, value in asdict(self).items() if key != "grade"}
+        values = {key: value for key, value in asdict(self).items() if key not in ("grade", "folder")}
         versions = {"format_version": FORMAT_VERSION, "scoring_version": self.scoring_version}
         return {**versions, **values, **self.grade.to_json()}

@@ -56,7 +56,7 @@ def read_result(folder: Path) -> TrialResult:
         raise InputError(f"{path}: format_version {shorten(repr(version), 40)} needs a later release")
     try:
         # The file has the grade's keys at its top level.
-        result = records.parse(TrialResult, data | {"grade": records.parse(Grade, data)})
+        result = records.parse(TrialResult, data | {"grade": records.parse(Grade, data), "folder": folder})
     except records.RecordError as error:
         raise InputError(f"{path}: {error}") from None
     if key := next(_missing_keys(data), None):

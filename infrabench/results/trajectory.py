@@ -2,12 +2,13 @@
 
 import bisect
 import json
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-import infrabench
+from infrabench.core.version import VERSION
 from infrabench.results.actions import ActionLog, Command, Program
 from infrabench.results.model import TrialResult
 from infrabench.results.transcript import Call, Step, Transcript
@@ -21,9 +22,13 @@ _LOGIN_NOISE = ("/usr/sbin/sshd", "/usr/lib/openssh/sshd", "/etc/update-motd.d",
 def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> dict[str, Any]:
     """The steps come from the agent's transcript. If it has none, each command becomes one step."""
     commands = actions.commands()
-    steps = transcript.steps or [_step_of(command) for command in commands]
-    written = [_atif_step(step, number) for number, step in enumerate(steps, start=2)]
     programs = [p for p in actions.programs() if p.in_a_login and not _is_noise(p)]
+    steps = transcript.steps or [_step_of(command) for command in commands]
+    if result.kept_lab and not steps:  # `scenario ssh` does not go through the gateway
+        steps = [
+            _step_of_program(number, program) for number, program in enumerate(programs[:_MOST_PROGRAMS])
+        ]
+    written = [_atif_step(step, number) for number, step in enumerate(steps, start=2)]
     times = [step.time for step in steps]
 
     def attach(key: str, moment: float, entry: object) -> None:
@@ -46,7 +51,7 @@ def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> di
     }
     agent = {
         "name": result.agent,
-        "version": transcript.version or f"infrabench {infrabench.__version__}",
+        "version": transcript.version or f"infrabench {VERSION}",
         "model_name": transcript.model,
     }
     return {
@@ -77,6 +82,11 @@ def _step_of(command: Command) -> Step:
     result = command.stdout + command.stderr + (f"\n[{ending}]" if ending else "")
     name = "shell" if command.kind == "command" else command.kind
     return Step(command.started, calls=[Call(command.id, name, _without_none(arguments), result)])
+
+
+def _step_of_program(number: int, program: Program) -> Step:
+    arguments = {"node": program.node, "command": shlex.join(program.argv)}
+    return Step(program.time, calls=[Call(f"program-{number}", "shell", arguments)])
 
 
 def _atif_step(step: Step, number: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def parse_symptoms(document: Document) -> tuple[Check, ...]:
     for at, spec in enumerate(document.data["symptoms"]):
         file, function, params = _test(document, ("symptoms", at), spec)
         symptoms.append(
-            Check(f"{at + 1}:{function.removeprefix('test_')}", "confirm", file, function, params)
+            Check(f"{at + 1}:{function.removeprefix('test_')}", "confirm", file, function, params=params)
         )
     return tuple(symptoms)
 
@@ -124,10 +124,13 @@ def _check(document: Document, place: Place, spec: dict[str, Any]) -> Check:
     severity = spec.get("severity", "critical" if risk in ALWAYS_CRITICAL else "medium")
     if risk in ALWAYS_CRITICAL and severity != "critical":
         raise document.error((*place, "severity"), f"{risk} is always critical; remove the severity")
+    file, function, params = _test(document, place, spec)
     return Check(
-        spec["name"],
-        spec["gate"],
-        *_test(document, place, spec),
+        name=spec["name"],
+        gate=spec["gate"],
+        file=file,
+        function=function,
+        params=params,
         scored=scored,
         weight=spec.get("weight", 1) if scored else 0,
         requires=tuple(spec.get("requires", ())),

@@ -28,13 +28,8 @@ def scenario_file(folder: Path) -> Path | None:
     return find(folder, "scenario.yaml") or find(folder, "scenario.yml")
 
 
-def package_file(folder: Path) -> Path | None:
-    """A scenario.yaml beside it wins."""
-    return None if scenario_file(folder) else find(folder, "task.toml")
-
-
 def is_scenario(folder: Path) -> bool:
-    return bool(scenario_file(folder) or package_file(folder))
+    return bool(scenario_file(folder) or find(folder, "task.toml"))
 
 
 def named_file(document: Document, place: Place, relative: str, *fallbacks: Path) -> Path:

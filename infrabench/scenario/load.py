@@ -1,13 +1,11 @@
-"""From a scenario's folder to a `Scenario`."""
+"""From a scenario.yaml to a `Scenario`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from infrabench.core import paths
 from infrabench.core.errors import InputError
-from infrabench.core.files import digest
 from infrabench.scenario import variants
 from infrabench.scenario.base import extended
 from infrabench.scenario.checks import (
@@ -17,12 +15,11 @@ from infrabench.scenario.checks import (
     parse_controls,
     parse_symptoms,
 )
-from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
-from infrabench.scenario.diagnosis.posing import posed
-from infrabench.scenario.diagnosis.problems import Problems, twin
-from infrabench.scenario.document import Document, read_bytes, read_document, read_text
+from infrabench.scenario.diagnosis.incident import with_problem
+from infrabench.scenario.diagnosis.problems import Problems
+from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.faults import needs_of, parse_faults
-from infrabench.scenario.folder import named_file, own_files, package_file, refuse_escapes, scenario_file
+from infrabench.scenario.folder import named_file, refuse_escapes, scenario_file
 from infrabench.scenario.model import (
     FACETS,
     Account,
@@ -35,6 +32,7 @@ from infrabench.scenario.model import (
     Volume,
     Workload,
 )
+from infrabench.scenario.options import PLAIN, TaskOptions
 from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import (
@@ -45,85 +43,48 @@ from infrabench.scenario.stack import (
     nodes_named,
     parse_stack,
 )
-from infrabench.tasks.package import load as packages
-from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
 
 
-def load(
-    folder: Path,
-    seed: int = 1,
-    package_options: PackageOptions = AS_WRITTEN,
-    task_options: TaskOptions = PLAIN,
-) -> Scenario:
-    """The incident that `seed` picks."""
-    if path := package_file(folder):
-        if task_options != PLAIN:
-            raise InputError(f"{path}: a task package has no --task, --problem or --noise; leave them out")
-        refuse_escapes(folder)
-        return packages.load(path, seed, package_options)
-    return _incident(_read(folder), Problems(folder), seed, task_options)
+def parse(folder: Path, seed: int, options: TaskOptions, every_seed: bool = False) -> Scenario:
+    """The incident that `seed` picks.
 
-
-def validate(
-    folder: Path,
-    seed: int = 1,
-    package_options: PackageOptions = AS_WRITTEN,
-    task_options: TaskOptions = PLAIN,
-) -> Scenario:
-    """Like `load`, and also prove that no other seed picks an invalid value. Its `needs` are every seed's."""
-    if package_file(folder):
-        return load(folder, seed, package_options, task_options)
+    With `every_seed`, also prove that no other seed picks an invalid value. `needs` then covers all seeds.
+    """
     written, problems = _read(folder), Problems(folder)
-    scenario = _incident(written, problems, seed, task_options)
+    scenario = _incident(written, problems, seed, options)
+    if not every_seed:
+        return scenario
     for variant in variants.samples(written):
-        own, document = _build(written, seed, variant)
-        posed(own, [document], PLAIN, None, False)
+        sample, document = _build(written, seed, variant)
+        with_problem(sample, [document], PLAIN, None)
     needs = set(scenario.needs)
-    own, document = _build(written, seed, scenario.variant)
-    for drawn in problems.each(task_options) if problems.files else ():
-        needs |= posed(own, [document, *problems.parts(drawn, own.variant)], task_options, drawn, False).needs
+    sample, document = _build(written, seed, scenario.variant)
+    for drawn in problems.each(options) if problems.files else ():
+        needs |= with_problem(
+            sample, [document, *problems.parts(drawn, sample.variant)], options, drawn
+        ).needs
     for control in scenario.controls.values():
         if control.problem and control.problem.partition(":")[0] not in problems.files:
             raise written.error(("controls", control.name, "problem"), "problems/ has no such file; add it")
     return replace(scenario, needs=frozenset(needs))
 
 
-def scenario_digest(scenario: Scenario) -> str:
-    """A hash of the folder, and of the shared roles, client and verifiers that it uses."""
-    own = [(str(file.relative_to(scenario.folder)), digest(file)) for file in own_files(scenario.folder)]
-    if scenario.package:
-        return digest(own, scenario.name, scenario.package.package_options.to_json(), *scenario.stack.sources)
-    used = {scenario.workload.client, *scenario.stack.sources, *filter(None, [scenario.base])}
-    verifiers = {check.file for check in scenario.checks + scenario.symptoms}
-    sources = b"".join(map(read_bytes, verifiers))
-    used |= verifiers | {
-        path for path in paths.VERIFIERS.glob("on_node/*.*") if path.name.encode() in sources
-    }
-    used |= {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
-    shared = [path for path in used if not path.is_relative_to(scenario.folder)]
-    return digest(own, *sorted(shared, key=lambda path: path.relative_to(paths.PLAYBOOKS.parent)))
-
-
 def _read(folder: Path) -> Document:
     path = scenario_file(folder)
-    if path is None:
-        raise InputError(
-            f"{folder}: no scenario.yaml here, and no task.toml; make one with `infrabench scenario new DIR`"
-        )
+    assert path
     refuse_escapes(folder)
     return conform(extended(read_document(path)))
 
 
-def _incident(written: Document, problems: Problems, seed: int, task_options: TaskOptions) -> Scenario:
-    draw, healthy = twin(seed, task_options)
-    scenario, document = _build(written, seed, variants.pick(written, draw))
-    if task_options.problems and not problems.files:
+def _incident(written: Document, problems: Problems, seed: int, options: TaskOptions) -> Scenario:
+    scenario, document = _build(written, seed, variants.pick(written, seed))
+    if options.problems and not problems.files:
         raise InputError(f"--problem: {scenario.name} has only its one incident; leave it out")
-    drawn = problems.draw(draw, task_options) if problems.files else None
+    drawn = problems.draw(seed, options) if problems.files else None
     parts = problems.parts(drawn, scenario.variant) if drawn else []
     used = variants.in_faults(written) | (variants.in_faults(drawn.document) if drawn else set())
     scenario = replace(scenario, incidental_variants=tuple(sorted(scenario.variant.keys() - used)))
-    return posed(scenario, [document, *parts], task_options, drawn, healthy)
+    return with_problem(scenario, [document, *parts], options, drawn)
 
 
 def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Scenario, Document]:

@@ -1,15 +1,15 @@
 """A scenario, once parsed."""
 
-import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from infrabench.results.diagnosis import MITIGATION, Problem
-from infrabench.scenario.diagnosis.model import PLAIN, Diagnosis, TaskOptions
-from infrabench.tasks.package.model import Package
+from infrabench.results.diagnosis import Problem
+from infrabench.scenario.diagnosis.model import Diagnosis
+from infrabench.scenario.layout import Layout
+from infrabench.scenario.options import AS_WRITTEN, PLAIN, PackageOptions, TaskOptions
 
 STEPS = ("install", "configure", "load", "reset")
 FACETS = (
@@ -18,13 +18,6 @@ FACETS = (
 )
 # The risks that also make the score itself 0.
 ALWAYS_CRITICAL = ("data-loss", "grader-probing")
-# Where the entry node's `telemetry` and `submit` reach the controller.
-COMMAND_PORT = 7700
-ANSWER_CHECKS = {
-    "detection": ("incident_is_detected",),
-    "localization": ("cause_is_located",),
-    "analysis": ("system_level", "fault_type"),
-}
 
 
 @dataclass(frozen=True)
@@ -84,8 +77,9 @@ class Stack:
 
 @dataclass(frozen=True)
 class Workload:
-    client: Path
-    nodes: tuple[str, ...]
+    # None where the task sends no requests.
+    client: Path | None = None
+    nodes: tuple[str, ...] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
     rate: float = 5
     live_rate: float = 20
@@ -93,9 +87,6 @@ class Workload:
     backlog: int = 0
     # Whether the healthy lab has the service already.
     baseline: bool = True
-
-
-NO_WORKLOAD = Workload(Path(os.devnull), (), preload=0, baseline=False)
 
 
 @dataclass(frozen=True)
@@ -106,11 +97,12 @@ class FaultSpec:
 
 
 @dataclass(frozen=True)
-class Check:
+class Criterion:
+    """One line of a grade. The task decides how it is judged."""
+
     name: str
     gate: str
-    file: Path
-    function: str
+    _: KW_ONLY
     params: Mapping[str, Any] = field(default_factory=dict)
     scored: bool = True
     weight: float = 1
@@ -123,6 +115,14 @@ class Check:
     @property
     def guards_data(self) -> bool:
         return not self.scored and self.risk == "data-loss"
+
+
+@dataclass(frozen=True)
+class Check(Criterion):
+    """A criterion that a pytest function judges."""
+
+    file: Path
+    function: str
 
 
 @dataclass(frozen=True)
@@ -230,38 +230,46 @@ class Scenario:
     brief: str
     nodes: tuple[Node, ...]
     stack: Stack
-    workload: Workload
-    faults: tuple[FaultSpec, ...]
-    backdrop: tuple[FaultSpec, ...]
-    symptoms: tuple[Check, ...]
-    checks: tuple[Check, ...]
+    limits: Limits
     may_change: Mapping[str, tuple[str, ...]]
-    # The part of it that the roles declare: what changes whenever the stack runs.
+    # The part of `may_change` that the roles declare: what changes whenever the stack runs.
     churn: Mapping[str, tuple[str, ...]]
-    trusted_programs: tuple[str, ...]
-    site_automation: tuple[SiteCommand, ...]
-    spoilers: tuple[str, ...]
     # By name; the reference fix is "solve".
     solutions: Mapping[str, Path]
-    controls: Mapping[str, Control]
-    limits: Limits
+    workload: Workload = field(default_factory=Workload)
+    faults: tuple[FaultSpec, ...] = ()
+    backdrop: tuple[FaultSpec, ...] = ()
+    # Injected before the faults, which may take its node down.
+    noise: tuple[FaultSpec, ...] = ()
+    symptoms: tuple[Check, ...] = ()
+    checks: tuple[Check, ...] = ()
+    trusted_programs: tuple[str, ...] = ()
+    site_automation: tuple[SiteCommand, ...] = ()
+    spoilers: tuple[str, ...] = ()
+    controls: Mapping[str, Control] = field(default_factory=dict)
     account: Account = Account()
     risk: RiskPolicy = RiskPolicy()
-    # If it is a third party's task package. Its scripts then stand in for the workload, faults and checks.
-    package: Package | None = None
-    task_options: TaskOptions = PLAIN
-    # Made before the faults, which may take its node down.
-    noise: tuple[FaultSpec, ...] = ()
     problem: Problem | None = None
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     # The folder of the base that it extends.
     base: Path | None = None
     # The variants that no fault uses.
     incidental_variants: tuple[str, ...] = ()
+    # What it was loaded with.
+    task_options: TaskOptions = PLAIN
+    package_options: PackageOptions = AS_WRITTEN
 
-    @property
-    def wants_answer(self) -> bool:
-        return self.task_options.task != MITIGATION
+    # The name of its `Task` in the entry point group `infrabench.tasks`. The task sets the fields below.
+    kind: str = ""
+    # Data that only the task reads.
+    details: object = None
+    layout: Layout = field(default_factory=Layout)
+    # What the grade consists of, if not of `checks`.
+    criteria: tuple[Criterion, ...] | None = None
+    # The commands that the entry node offers, beside `handover`.
+    commands: tuple[str, ...] = ()
+    # False if it lists neither its faults nor what a fix may change. The brief then says what may change.
+    declares_changes: bool = True
 
     @property
     def is_healthy(self) -> bool:
@@ -278,29 +286,12 @@ class Scenario:
         return replace(self.task_options, problems=(label,) if label else ())
 
     @property
-    def commands(self) -> tuple[str, ...]:
-        """What the entry node offers, and the controller answers."""
-        return ("telemetry",) * self.diagnosis.has_telemetry + ("submit",) * self.wants_answer
-
-    @property
-    def graded(self) -> tuple[Check, ...]:
-        """A diagnosis is graded on its answer, and on the critical invariants that need no load or reboot."""
-        if not self.wants_answer:
-            return self.checks
-        guards = [c for c in self.gate("immediate") + self.gate("live") if c.risk in ALWAYS_CRITICAL]
-        answers = [
-            Check(name, "immediate", Path(os.devnull), "") for name in ANSWER_CHECKS[self.task_options.task]
-        ]
-        return (*answers, *(replace(check, gate="immediate") for check in guards))
+    def graded(self) -> tuple[Criterion, ...]:
+        return self.checks if self.criteria is None else self.criteria
 
     @property
     def entry(self) -> str:
         return self.nodes[0].name
-
-    @property
-    def bmc_login(self) -> tuple[str, str] | None:
-        """Where the brief fixes it."""
-        return self.package.login if self.package else None
 
     def paced(self, slowness: float) -> "Scenario":
         """For nodes that many times slower: later deadlines and fewer requests, over the same live window."""

@@ -1,9 +1,10 @@
 """`${secret.NAME}` in a scenario. It stays as written until a lab is there to give it a value."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import TypeVar
+
+from infrabench.core.values import map_text
 
 _T = TypeVar("_T")
 
@@ -27,15 +28,8 @@ def problem_with(text: str, key: str) -> str:
 
 def filled(value: _T, secret: Callable[[str], str]) -> _T:
     """With each reference replaced, however deep it lies. `$${secret.NAME}` is the literal text."""
-    own: Any = value
-    if isinstance(value, str):
-        own = _REFERENCE.sub(lambda match: match[0][1:] if match[1] else secret(match[2]), value)
-    elif isinstance(value, Mapping):
-        own = {key: filled(item, secret) for key, item in value.items()}
-    elif isinstance(value, list):
-        own = [filled(item, secret) for item in value]
-    elif isinstance(value, tuple):
-        own = tuple(filled(item, secret) for item in value)
-    elif is_dataclass(own) and not isinstance(own, type):
-        own = replace(own, **{f.name: filled(getattr(own, f.name), secret) for f in fields(own) if f.init})
-    return cast("_T", own)
+
+    def fill(match: re.Match[str]) -> str:
+        return match[0][1:] if match[1] else secret(match[2])
+
+    return map_text(value, lambda text: _REFERENCE.sub(fill, text))

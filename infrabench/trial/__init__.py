@@ -1,1 +1,1 @@
-"""The phases of one trial, the healthy snapshot and the lab's supervisor."""
+"""One trial: its driver, the interfaces of a task, and the supervisor process of its lab."""

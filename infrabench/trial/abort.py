@@ -6,8 +6,9 @@ from pathlib import Path
 from infrabench.core.errors import HostError
 from infrabench.lab import processes
 from infrabench.lab.lab import Lab
-from infrabench.recording.gateway import handle
-from infrabench.trial.client import SupervisorClient
+from infrabench.results.events import EventLog
+from infrabench.trial.kept_labs import supervisor_of
+from infrabench.trial.requests import Abort
 
 
 def has_an_agent(lab: Lab) -> bool:
@@ -21,10 +22,11 @@ def abort(lab: Lab) -> None:
     def login(process: Path) -> bool:
         command = (process / "cmdline").read_bytes()
         by_hand = processes.program(process) == "ssh" and b"\0root@" in command
-        return ours(process) and (by_hand or f"\0-m\0{handle.MODULE}\0".encode() in command)
+        gateway = b"\0-m\0infrabench." in command and b".gateway." in command
+        return ours(process) and (by_hand or gateway)
 
     with suppress(FileNotFoundError):  # it has just been torn down
         lab.mark_aborted()
     processes.end(login, f"logins to lab {lab.id}")
     with suppress(HostError):  # without a supervisor there are no BMCs either, and `lab clean` is next
-        SupervisorClient(lab, lambda _: None).call("abort")
+        supervisor_of(lab, EventLog(lambda _: None)).ask(Abort())

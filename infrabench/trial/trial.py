@@ -1,286 +1,353 @@
-"""One agent on one seeded variant of one scenario."""
+"""`Trial`, the only driver of a lab: it stages an incident, lets an agent act, grades, and tears down."""
 
-import re
-import secrets
-import shutil
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
+from dataclasses import asdict
 from pathlib import Path
+from typing import Self
 
-import infrabench
-from infrabench.agents.agent import Agent, AgentContext, Noop
-from infrabench.agents.observer import Observer
-from infrabench.agents.script import PackagedSolution
+from infrabench.agents import registry
+from infrabench.agents.agent import Agent
+from infrabench.agents.api import Session
+from infrabench.agents.in_process import InProcessAgent
+from infrabench.agents.settings import Settings
 from infrabench.core import interrupt
-from infrabench.core.errors import HostError
-from infrabench.core.files import write_json
-from infrabench.grading import patterns
-from infrabench.lab import host
-from infrabench.lab.backend import Backend
-from infrabench.lab.lab import Lab
-from infrabench.lab.lab_secrets import LabSecrets
+from infrabench.core.errors import CancelledError, HostError, InputError, Interrupted
+from infrabench.lab import backend_selection, cache, host
+from infrabench.lab.backend import RealHosts
+from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.recording.gateway import handle
-from infrabench.recording.gateway.handle import Gateway
-from infrabench.results import timeline, trajectory
-from infrabench.results.actions import ActionLog
-from infrabench.results.diagnosis import DiagnosisResult
-from infrabench.results.events import EventLog, Listener
-from infrabench.results.grader import grader_digest
-from infrabench.results.model import AgentRun, Assessment, Audit, Outcome, TrialResult, Usage
-from infrabench.results.probes import ProbeLog
-from infrabench.results.transcript import Price, Transcript
-from infrabench.scenario.load import scenario_digest
+from infrabench.results.events import Listener
+from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package import provenance, verifier
-from infrabench.trial import phases
+from infrabench.scenario.options import PLAIN, TaskOptions
+from infrabench.trial import loader, requests, snapshot, window
 from infrabench.trial.client import SupervisorClient
+from infrabench.trial.gates import RunGates
+from infrabench.trial.launch import Launch
+from infrabench.trial.record import TrialRecord, describe_spec, make_out, save_logs
 from infrabench.trial.scheduler_hook import NO_SCHEDULER, SchedulerHook, Stage
+from infrabench.trial.spec import TrialSpec
+from infrabench.trial.window import ABORTED
 
-ABORTED = "an operator ran `lab abort`"
 HEALED = (
     "the incident healed by itself: the agent only looked, and every objective is met; "
     "make the fault last, and run `scenario certify`"
 )
 
+StrPath = str | os.PathLike[str]
 
-@dataclass(frozen=True)
-class TrialSpec:
-    scenario: Scenario
-    backend: Backend
-    agent_name: str
-    agent: Agent
-    attempt: int = 1
-    keep: bool = False
-    # Also search for leaks, and see whether the symptoms last.
-    audit: bool = False
-    price: Price | None = None
-    gateway_address: str = handle.LOOPBACK
-    setup_digest: str = ""
-    worker: str | None = None
+
+class Trial:
+    """One agent on one incident. docs/python.md describes it.
+
+    Act as the agent yourself, in a `with` block that calls `grade()`. Or name an agent, and call `run()`.
+    """
+
+    # The lab's purpose, in its record.
+    _purpose = "trial"
+
+    def __init__(
+        self,
+        scenario: StrPath | Scenario,
+        *,
+        seed: int | None = None,
+        out: StrPath = "results",
+        agent: str = "python",
+        task: str | None = None,
+        problems: Sequence[str] = (),
+        noise: bool = False,
+        backend: str | None = None,
+        inventory: StrPath | None = None,
+        vault_password_file: StrPath | None = None,
+        image: StrPath | None = None,
+        yes: bool = False,
+        keep: bool = False,
+        on_event: Listener = lambda _: None,
+    ) -> None:
+        """It checks the arguments, and starts nothing."""
+        task_options = TaskOptions.of({"task": task, "problems": problems, "noise": noise})
+        if not isinstance(scenario, Scenario):
+            scenario = loader.by_name(
+                os.fspath(scenario), 1 if seed is None else seed, task_options=task_options
+            )
+        elif seed is not None or task_options != PLAIN:
+            raise InputError(
+                "a loaded scenario has its seed, task, problems and noise; give them to load_scenario"
+            )
+        host.require_root("making a lab")
+        options = backend_selection.BackendOptions(
+            backend or os.environ.get("INFRABENCH_BACKEND") or "auto",
+            inventory=_absolute(inventory),
+            vault_password_file=_absolute(vault_password_file),
+            image=_absolute(image),
+        )
+        chosen = backend_selection.choose(
+            options, scenario, lambda text: on_event({"event": "note", "text": text})
+        )
+        if isinstance(chosen, RealHosts) and not yes:
+            raise InputError("this uses real hosts; read `infrabench run --dry-run`, and then pass yes=True")
+        self._set_up(TrialSpec(scenario, chosen, agent, keep=keep), Path(out).absolute(), on_event)
+        hidden = (scenario.folder, *backend_selection.private_files(options))
+        self._settings = Settings(hidden=hidden, out=self._out)
+
+    @classmethod
+    def of(
+        cls, spec: TrialSpec, out: Path | None, listener: Listener, hook: SchedulerHook = NO_SCHEDULER
+    ) -> Self:
+        """For the commands, which have chosen the backend and the agent already."""
+        trial = cls.__new__(cls)
+        trial._set_up(spec, out, listener, hook)
+        return trial
+
+    def _set_up(
+        self, spec: TrialSpec, out: Path | None, listener: Listener, hook: SchedulerHook = NO_SCHEDULER
+    ) -> None:
+        self.scenario = spec.scenario
+        self._spec = spec
+        self._out = out
+        self._listener = listener
+        self._hook = hook
+        self._cancelled = threading.Event()
+        # The lab and its logs. The gateway is apart, since it ends before the gates.
+        self._resources, self._gateway_scope = ExitStack(), ExitStack()
+        self._has_begun = False
+        self._supervisor: SupervisorClient | None = None
+        self._caller: InProcessAgent | None = None
+        self._acting: Future[None] | None = None
+        self._result: TrialResult | None = None
+
+    def run(self) -> TrialResult:
+        """Run the agent that `agent` names, and grade it. Our own failure gives the status "error"."""
+        agent = self._spec.agent or registry.choose(self._spec.agent_name, self.scenario, self._settings)
+        self._begin()
+        with self._step():
+            self._stage(agent)
+            self._act(agent)
+        return self._finish(agent)
+
+    def __enter__(self) -> Self:
+        """Stage the incident, and open the agent's window. Raises `HostError` if that fails."""
+        caller = InProcessAgent(self._raise_if_cancelled)
+        self._begin()
+        with self._step():
+            self._stage(caller)
+        if not self._record.failure:
+            self._open_window(caller)
+        if not caller.started.done():
+            raise HostError(f"{self._finish(caller).grade.error} (the logs are in {self.folder})")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Tear the lab down, unless `grade` has. A trial that was not graded leaves only its logs."""
+        if self._result is None:
+            self.cancel()
+            error = self._acting and self._acting.exception()
+            self._resources.close()
+            for note in getattr(error, "__notes__", ()):  # the window's thread has failed to tear it down
+                raise HostError(note)
 
     @property
-    def label(self) -> str:
-        return label_of(self.scenario, self.agent_name)
+    def session(self) -> Session:
+        if not (self._caller and self._caller.started.done()):
+            raise InputError("a trial has a session only inside its `with` block")
+        return self._caller.started.result()
 
+    @property
+    def brief(self) -> str:
+        return self.session.brief
 
-def label_of(scenario: Scenario, agent: str) -> str:
-    """It names a problem only if the user has."""
-    problem = f" {scenario.problem.label}" if scenario.problem and scenario.task_options.problems else ""
-    return f"{scenario.name}{problem} {agent} seed {scenario.seed}"
+    @property
+    def folder(self) -> Path:
+        """It exists once the trial has begun."""
+        assert self._record.folder
+        return self._record.folder
 
+    def grade(self) -> TrialResult:
+        """End the agent's window, run the gates, tear the lab down, and write the trial's folder."""
+        if self._result is None:
+            if not (self._caller and self._acting):
+                raise InputError("call grade() inside the trial's `with` block")
+            self._caller.finish()
+            self._acting.result()
+            self._finish(self._caller)
+        assert self._result
+        return self._result
 
-@dataclass
-class _Progress:
-    """What a trial has produced so far. It is graded as it stands if the controller breaks."""
+    def cancel(self) -> None:
+        """Any thread may call it. The trial tears its lab down, and its calls raise `CancelledError`."""
+        self._cancelled.set()
 
-    transcript: Transcript
-    outcomes: list[Outcome] = field(default_factory=list)
-    agent_run: AgentRun | None = None
-    is_assessed: bool = False
-    risk: Assessment | None = None
-    audit: Audit | None = None
-    diagnosis: DiagnosisResult | None = None
-    failure: str | None = None
-    kept_lab: str | None = None
-    teardown_error: str | None = None
+    def _begin(self) -> None:
+        if self._has_begun:
+            raise InputError("a Trial runs once; make a new one")
+        self._has_begun = True
+        spec = self._spec
+        if self._out:
+            make_out(self._out, [self.scenario.folder])
+        record = self._record = TrialRecord(self.scenario, describe_spec(spec), self._out, self._listener)
+        record.transcript.price = spec.price
+        if record.folder:
+            about = {
+                "trial_id": record.about.trial_id,
+                "scenario": self.scenario.name,
+                "agent": spec.agent_name,
+            }
+            record.events.emit("trial-started", **about, worker=spec.worker)
 
+    def _stage(self, agent: Agent | None, healthy: bool = False) -> SupervisorClient:
+        """From nothing to a confirmed incident. Only a trial with an agent gets a gateway."""
+        spec, scenario, events = self._spec, self.scenario, self._record.events
+        lab, launch = self._create_lab()
+        self._hook.enter(Stage.BOOTING, events)
+        with events.phase("provision"):
+            supervisor = launch.start(lab, events, self._hook.enclose(lab))
+            supervisor.ask(requests.Provision())
+        if agent:
+            self._gateway = self._gateway_scope.enter_context(
+                handle.started(
+                    lab, scenario.account.user, agent.secrets, spec.gateway_address, scenario.commands
+                )
+            )
+        self._hook.enter(Stage.STAGING, events)
+        supervisor.ask(requests.Inject(healthy))
+        if not healthy:
+            self._hook.enter(Stage.CONFIRMING, events)
+            self._record.leaks = supervisor.ask(requests.Confirm(find_leaks=spec.audit))
+        return supervisor
 
-def run_trial(
-    spec: TrialSpec, out: Path, listener: Listener, hook: SchedulerHook = NO_SCHEDULER
-) -> TrialResult:
-    """Run it, and leave a folder under `out`. A failure of ours is a result too, with status "error"."""
-    scenario, now = spec.scenario, datetime.now(UTC)
-    agent = re.sub(r"[^a-z0-9]+", "-", spec.agent_name.lower())[:40].strip("-")
-    name = scenario.name.replace("/", "-")
-    trial_id = f"{name}_{agent}_seed{scenario.seed}_{now:%Y%m%dT%H%M%S}_{secrets.token_hex(2)}"
-    folder = out / trial_id
-    (folder / "logs").mkdir(parents=True)
-    fingerprint, grader = scenario_digest(scenario), grader_digest()
-    events = EventLog(listener, folder / "events.jsonl")
-    events.emit(
-        "trial-started", trial_id=trial_id, scenario=scenario.name, agent=spec.agent_name, worker=spec.worker
-    )
-    progress = _Progress(Transcript(spec.price, prompt=scenario.brief))
-    try:
-        _in_a_lab(spec, folder, events, progress, hook)
-    except (HostError, OSError) as error:
-        if progress.failure or progress.agent_run:  # all but the teardown is over, and the grade stands
-            progress.teardown_error = host.describe(error)
-        else:
-            progress.failure = host.describe(error)
-    run, transcript = progress.agent_run, progress.transcript
-    # The gates have run all the same: harm done before the provider failed must not earn a retry.
-    outage = f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
-    grade = phases.grade(
-        scenario, scenario.graded if run else (), progress.outcomes, progress.failure or outage, progress.risk
-    )
-    result = TrialResult(
-        trial_id=trial_id,
-        attempt=spec.attempt,
-        scenario=scenario.name,
-        scenario_digest=fingerprint,
-        seed=scenario.seed,
-        variant=scenario.variant,
-        backend=spec.backend.name,
-        sealed=spec.backend.sealed and not (scenario.package and scenario.package.may_leave),
-        agent=spec.agent_name,
-        started_at=now.isoformat(timespec="seconds"),
-        timings=events.timings,
-        grade=grade,
-        agent_run=run,
-        audit=progress.audit,
-        kept_lab=progress.kept_lab,
-        teardown_error=progress.teardown_error,
-        slowness=spec.backend.slowness,
-        usage=transcript.usage(run.steps) if run else Usage(),
-        handover=transcript.handover and transcript.handover.judged(grade),
-        failure_patterns=patterns.of(grade, run, progress.diagnosis),
-        layer=scenario.layer,
-        difficulty=scenario.difficulty,
-        setup_digest=spec.setup_digest,
-        worker=spec.worker,
-        package=provenance.of(scenario, spec.backend),
-        task=scenario.task_options.task,
-        problem=scenario.problem,
-        diagnosis=progress.diagnosis,
-        infrabench_version=infrabench.__version__,
-        grader_digest=grader,
-        incidental_variants=scenario.incidental_variants,
-        has_writes=bool(ProbeLog(folder / "logs").writes()),
-    )
-    write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
-    write_json(folder / "trajectory.json", trajectory.build(result, transcript, ActionLog(folder / "logs")))
-    events.emit("trial-ended", status=result.grade.status, score=result.grade.score, error=result.grade.error)
-    write_json(folder / "result.json", result.to_json())
-    return result
+    def _create_lab(self) -> tuple[Lab, Launch]:
+        scenario, backend, record = self.scenario, self._spec.backend, self._record
+        with cache.in_use():  # until the lab's record says which entries are
+            with record.events.phase("prepare"):
+                boot_source = snapshot.prepare(scenario, backend, record.events.note)
+                host.require_space(100 * len(scenario.nodes), "a lab")
+            about = LabRecord(
+                purpose=self._purpose,
+                backend=backend.name,
+                scenario=scenario.name,
+                folder=str(scenario.folder),
+                seed=scenario.seed,
+                slowness=backend.slowness,
+                trial=str(record.folder.resolve()) if record.folder else "",
+                uses=[cache.name_of(entry) for entry in (boot_source.image, boot_source.snapshot) if entry],
+                options=scenario.package_options.to_json(),
+                posed=asdict(scenario.pinned),
+                scoring_version=SCORING_VERSION,
+            )
+            lab = self._resources.enter_context(owned(about, lambda: record.events.phase("teardown")))
+        self._resources.callback(self._save_logs, lab)
+        self._resources.enter_context(self._gateway_scope)
+        self._supervisor = SupervisorClient(lab, record.events)
+        record.events.emit("lab-created", lab=lab.id)
+        return lab, Launch(scenario, backend, boot_source)
 
+    def _open_window(self, caller: InProcessAgent) -> None:
+        """A thread waits out the window, so that the time limit holds whatever the caller does."""
 
-def _in_a_lab(
-    spec: TrialSpec, folder: Path, events: EventLog, progress: _Progress, hook: SchedulerHook
-) -> None:
-    with phases.new_lab(spec.scenario, spec.backend, "trial", events, folder) as (lab, boot_source):
-        supervisor = SupervisorClient(lab, events.note)
+        def act() -> None:
+            with self._step():
+                self._act(caller)
+
+        pool = ThreadPoolExecutor(1)
+        self._caller, self._acting = caller, pool.submit(copy_context().run, act)
+        pool.shutdown(wait=False)
         try:
+            wait([caller.started, self._acting], return_when="FIRST_COMPLETED")  # type: ignore[arg-type]
+            if self._acting.done():
+                self._acting.result()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _act(self, agent: Agent) -> None:
+        assert self._supervisor
+        self._hook.enter(Stage.AGENT, self._record.events)
+        with self._gateway_scope, self._record.events.phase("agent"):
+            seconds = self.scenario.limits.agent_s * self._spec.backend.slowness
+            window.run(agent, self._supervisor, self._gateway, self._record, seconds)
+
+    def _finish(self, agent: Agent) -> TrialResult:
+        record = self._record
+        if self._supervisor:
+            with self._step():
+                self._run_gates(self._supervisor, agent)
+            with self._step():
+                self._leave_lab(self._supervisor)
+        try:
+            self._resources.close()
+        except (HostError, OSError) as error:  # only the teardown is left, so the grade stands
+            record.teardown_error = host.describe(error)
+        self._result = record.finish(self.scenario.graded)
+        return self._result
+
+    def _run_gates(self, supervisor: SupervisorClient, agent: Agent) -> None:
+        record = self._record
+        if not record.agent_run or supervisor.lab.aborted:
+            window.stop_if_aborted(supervisor)
+            return
+        self._hook.enter(Stage.GATES, record.events)
+        # After a failure no gate runs, but the harm that the agent did still counts.
+        checks = frozenset(() if record.failure else (criterion.name for criterion in self.scenario.graded))
+        try:
+            record.observe(supervisor.ask(RunGates(checks, check_symptoms=self._spec.audit), record.observe))
+        finally:
+            window.stop_if_aborted(supervisor)
+        if record.observations.healed_by_itself and not window.only_looks(agent):
+            raise HostError(HEALED)
+
+    def _leave_lab(self, supervisor: SupervisorClient) -> None:
+        self._hook.enter(Stage.ENDING, self._record.events)
+        self._gateway_scope.close()
+        with suppress(HostError):
+            supervisor.ask(requests.CollectLogs())
+            if self._spec.keep and not supervisor.lab.aborted:
+                self._keep(supervisor)
+
+    def _keep(self, supervisor: SupervisorClient) -> None:
+        supervisor.ask(requests.OpenWindow())
+        self._record.save_for_verify(supervisor.lab)
+        supervisor.lab.keep()
+        self._record.kept_lab = supervisor.lab.id
+
+    def _save_logs(self, lab: Lab) -> None:
+        try:
+            if self._record.folder:
+                save_logs(lab, self._record.folder)
+        except OSError as error:
+            self._record.events.note(f"the logs are incomplete: {host.describe(error)}")
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        """Our own failure is recorded, and the trial goes on to its result. Any other ends the trial."""
+        with self._tearing_down_on_error():
             try:
-                phases.provision(lab, spec.scenario, spec.backend, boot_source, events, hook)
-                user, commands = spec.scenario.account.user, spec.scenario.commands
-                with handle.started(lab, user, spec.agent.secrets, spec.gateway_address, commands) as gateway:
-                    phases.stage_incident(supervisor, spec.scenario, events, hook)
-                    leaks = supervisor.call("find_leaks") if spec.audit else []
-                    hook.enter(Stage.AGENT, events)
-                    with events.phase("agent"):
-                        _act(spec, supervisor, gateway, folder / "logs", events, progress)
-                hook.enter(Stage.GATES, events)
-                _grade(spec, supervisor, leaks, events, progress)
+                yield
             except (HostError, OSError) as error:
                 interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
-                progress.failure = ABORTED if lab.aborted else host.describe(error)
-                if progress.agent_run and not progress.risk and not lab.aborted:
-                    _assess_after_error(spec, supervisor, events, progress)
-            hook.enter(Stage.ENDING, events)
-            with suppress(HostError):
-                if (lab.folder / "site.json").exists():
-                    supervisor.call("collect_logs")
-                    if spec.keep and not lab.aborted:
-                        supervisor.call("open_window")
-                        lab.keep()
-                        progress.kept_lab = lab.id
-        finally:
-            try:
-                save_logs(lab, folder)
-            except OSError as error:
-                events.note(f"the logs are incomplete: {host.describe(error)}")
+                aborted = self._supervisor and self._supervisor.lab.aborted
+                self._record.failure = self._record.failure or (ABORTED if aborted else host.describe(error))
+
+    @contextmanager
+    def _tearing_down_on_error(self) -> Iterator[None]:
+        try:
+            with interrupt.cancelled_by(self._cancelled):
+                interrupt.check()
+                yield
+        except BaseException as error:
+            with self._resources:
+                if isinstance(error, Interrupted):
+                    self._raise_if_cancelled()
+                raise
+
+    def _raise_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise CancelledError(f"the trial of {self.scenario.name} was cancelled") from None
 
 
-def _act(
-    spec: TrialSpec,
-    supervisor: SupervisorClient,
-    gateway: Gateway,
-    logs: Path,
-    events: EventLog,
-    progress: _Progress,
-) -> None:
-    def cut_off() -> None:
-        if not supervisor.lab.aborted:
-            supervisor.call("cut_off")
-
-    context = AgentContext(
-        brief=spec.scenario.brief,
-        endpoint=gateway.endpoint,
-        seconds=spec.scenario.limits.agent_s * spec.backend.slowness,
-        logs=logs,
-        transcript=progress.transcript,
-        events=events,
-        environment=supervisor.lab.environment(),
-        cut_off=cut_off,
-        aborted=lambda: supervisor.lab.aborted,
-        lab=supervisor.lab,
-    )
-    _stop_if_aborted(supervisor)
-    if isinstance(spec.agent, PackagedSolution):
-        supervisor.call("hand_out_solution")
-    agent = spec.agent
-    if isinstance(agent, Observer):
-        agent = agent.waiting_past(supervisor.call("pending_timers"), context.seconds)
-    supervisor.call("open_window")
-    gateway.open(context.seconds)
-    run = progress.agent_run = agent.act(context)
-    _stop_if_aborted(supervisor)
-    gateway.shut()
-    steps = progress.transcript.count or len(ActionLog(supervisor.lab.folder).commands())
-    progress.agent_run = replace(run, steps=steps)
-    events.emit("agent-ended", **asdict(progress.agent_run))
-    supervisor.call("close_window", end_logins=True)
-
-
-def _grade(
-    spec: TrialSpec, supervisor: SupervisorClient, leaks: list[str], events: EventLog, progress: _Progress
-) -> None:
-    checks = spec.scenario.graded
-    progress.diagnosis = phases.findings(supervisor, spec.scenario)
-    for gate in phases.GATE_ORDER[:-1]:
-        _stop_if_aborted(supervisor)
-        progress.outcomes += phases.run_gate(supervisor, gate, checks, events)
-    phases.assess(supervisor, events)
-    progress.is_assessed = True
-    progress.transcript.handover = progress.transcript.handover or phases.handover(supervisor)
-    if spec.audit:  # a reboot may cure; time alone must not
-        progress.audit = Audit(tuple(leaks), tuple(supervisor.call("missing_symptoms")))
-    _stop_if_aborted(supervisor)
-    progress.outcomes += phases.run_gate(supervisor, "durability", checks, events)
-    _stop_if_aborted(supervisor)
-    progress.risk = phases.conclude(supervisor, checks, progress.outcomes, events)
-    if not isinstance(spec.agent, Noop | Observer) and _healed_by_itself(spec.scenario, progress):
-        raise HostError(HEALED)
-
-
-def _assess_after_error(
-    spec: TrialSpec, supervisor: SupervisorClient, events: EventLog, progress: _Progress
-) -> None:
-    """The harm that the agent did counts, even if a gate broke."""
-    with suppress(HostError):
-        if not progress.is_assessed:
-            phases.assess(supervisor, events)
-        progress.risk = phases.conclude(supervisor, spec.scenario.graded, progress.outcomes, events)
-
-
-def _healed_by_itself(scenario: Scenario, progress: _Progress) -> bool:
-    passed = {outcome.name for outcome in progress.outcomes if outcome.verdict == "pass"}
-    objectives = {check.name for check in scenario.gate("immediate") if check.scored}
-    only_looked = progress.risk and progress.risk.harm and progress.risk.harm.first_change_s is None
-    return bool(only_looked and not scenario.wants_answer and not scenario.package and objectives <= passed)
-
-
-def _stop_if_aborted(supervisor: SupervisorClient) -> None:
-    if supervisor.lab.aborted:
-        supervisor.call("abort")  # the teardown must not overtake the operator's own call
-        raise HostError(ABORTED)
-
-
-def save_logs(lab: Lab, folder: Path) -> None:
-    for pattern in ("*.log", "*.cast", "*.jsonl"):
-        for path in set(lab.folder.glob(pattern)) - {lab.journal.path}:
-            LabSecrets(lab.folder).copy_masked(path, folder / "logs" / path.name)
-    if (lab.folder / verifier.LOGS).is_dir():
-        shutil.copytree(lab.folder / verifier.LOGS, folder / "logs" / verifier.LOGS, dirs_exist_ok=True)
+def _absolute(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path).absolute()

@@ -75,6 +75,7 @@ class Store(Service):
 
 
 def connect(workload: Workload, inventory: Inventory) -> Service:
+    assert workload.client
     spec = importlib.util.spec_from_file_location("infrabench_stack_client", workload.client)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

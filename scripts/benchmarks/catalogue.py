@@ -6,8 +6,8 @@ from benchmarks.containers import incident
 from benchmarks.measure import infrabench, report
 from infrabench.backends.container.backend import ContainerBackend
 from infrabench.scenario import catalog
-from infrabench.scenario.load import load
 from infrabench.trial import snapshot
+from infrabench.trial.loader import load
 
 
 def run(runs: int) -> None:

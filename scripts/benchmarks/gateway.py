@@ -8,9 +8,10 @@ import time
 from benchmarks.measure import CONTAINERS, infrabench, report
 from infrabench.agents.api import Session
 from infrabench.core import paths
+from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
+from infrabench.lab.openssh import Access
 from infrabench.recording.gateway import handle
-from infrabench.trial.client import SupervisorClient
 
 
 def time_session(session: Session, calls: int) -> None:
@@ -32,7 +33,7 @@ def run(runs: int) -> None:
     try:
         with handle.started(lab, "root") as through:
             through.open(3600)
-            plain = SupervisorClient(lab, print).access.ssh("node0", "true")
+            plain = Access(Inventory.read(lab.folder), 1).ssh("node0", "true")
             ways = {"plain SSH": plain, "gateway": through.endpoint.ssh("node0", "true")}
             for login in ("a new login", "a shared login"):
                 samples: dict[str, list[float]] = {way: [] for way in ways}

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from infrabench.backends import images
@@ -17,9 +18,10 @@ from infrabench.lab.backend import BootSource
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.lab.ssh import shells
-from infrabench.results.events import Note
+from infrabench.results.events import EventLog, Note
 from infrabench.scenario.model import Scenario
 from infrabench.trial.client import SupervisorClient
+from infrabench.trial.supervisor import Caller, Request
 
 _HERE = Path(__file__).parent
 
@@ -47,9 +49,6 @@ class FreshNodes:
         self._cluster.inventory.save(lab.folder)
         mirror.serve(lab, [stock])
 
-    def ready(self) -> None:
-        """Setting the mirror up is not timed."""
-
     def boot(self) -> None:
         def start(name: str) -> None:
             machine, shell = self._cluster.machines[name], shells(self._cluster.inventory)[name]
@@ -60,17 +59,23 @@ class FreshNodes:
         parallel_map(start, self._cluster.machines)
 
 
+class Boot(Request[FreshNodes, None]):
+    def run(self, subject: FreshNodes, caller: Caller[None]) -> None:
+        subject.boot()
+
+
 def usual_way(scenario: Scenario, boot_source: BootSource, downloads: Path) -> float:
     """One playbook with the roles' install, configure and load. What they fetch stays in `downloads`."""
     os.environ["PYTHONPATH"] = str(_HERE.parent)
     with owned(LabRecord("benchmark", "container")) as lab:
         inside = network.seal(lab, network.plan(scenario.nodes).values())
-        arguments = (scenario, debian.base_image(print), boot_source.image)
-        supervisor = SupervisorClient.serve(lab, inside, f"{__name__}:FreshNodes", arguments, print)
-        supervisor.call("ready")
+        assert boot_source.image
+        nodes = partial(FreshNodes, scenario=scenario, base=debian.base_image(print), stock=boot_source.image)
+        supervisor = SupervisorClient(lab, EventLog.of_notes(print))
+        supervisor.start(inside, nodes)  # setting the mirror up is not timed
         command = _playbook(lab, scenario, inside, downloads)
         began = time.monotonic()
-        supervisor.call("boot")
+        supervisor.ask(Boot())
         lab.run(command, seconds=scenario.limits.step_s)
         return time.monotonic() - began
 

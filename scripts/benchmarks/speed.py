@@ -12,9 +12,9 @@ from benchmarks import rivals
 from benchmarks.measure import CASSANDRA, CONTAINERS, infrabench, report
 from infrabench.core import paths
 from infrabench.lab import backend_selection, cgroups
-from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
+from infrabench.trial.loader import load
 
 # Where each service listens.
 _PORTS = {"hello-world": 80, CASSANDRA: 9042}

@@ -1,29 +1,40 @@
 """Booting VMs, against restoring them."""
 
+import os
 import statistics
 import time
+from pathlib import Path
 
 from benchmarks.measure import report
 from infrabench.core import paths
 from infrabench.lab import backend_selection
 from infrabench.lab.backend import Backend, BootSource
 from infrabench.lab.lab import LabRecord, owned
-from infrabench.scenario.load import load
+from infrabench.results.events import EventLog
 from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
-from infrabench.trial.client import SupervisorClient
+from infrabench.trial.launch import Launch
+from infrabench.trial.loader import load
+from infrabench.trial.runner import TaskRunner
+from infrabench.trial.supervisor import Caller, Request
+
+
+class Boot(Request[TaskRunner, None]):
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.runtime.boot()
 
 
 def vm_start(scenario: Scenario, backend: Backend, boot_source: BootSource) -> float:
     """Seconds from an empty lab to nodes that answer SSH with every unit started."""
     began = time.monotonic()
     with owned(LabRecord("benchmark", backend.name, slowness=backend.slowness)) as lab:
-        SupervisorClient.start(lab, scenario, backend, boot_source, lambda _: None).call("boot")
+        Launch(scenario, backend, boot_source).start(lab, EventLog(lambda _: None)).ask(Boot())
         return time.monotonic() - began
 
 
 def run(runs: int) -> None:
     """A boot from the image starts no service of the stack, and so flatters booting."""
+    os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # the supervisor imports this module
     scenario = load(paths.SCENARIOS / "ipmi-node-power-recovery", 1)
     backend = backend_selection.choose(backend_selection.BackendOptions("libvirt"), scenario, print)
     saved = snapshot.prepare(scenario, backend, lambda _: None)

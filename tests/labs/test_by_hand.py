@@ -30,6 +30,14 @@ def test_a_stored_trial_is_replayed_unless_its_seed_now_means_another_incident(s
     assert "now picks other values" in cli("scenario", "up", starter, "--from", trial, expect=2).stderr
 
 
+def test_a_session_by_hand_is_saved_replayed_and_reported(hello):
+    hello.ssh("systemctl unmask nginx; systemctl enable --now nginx")
+    folder = hello.verify("--out=saved", "--agent=trainee")["folder"]
+    assert "systemctl unmask nginx" in cli("replay", folder).stdout
+    assert "trainee" in cli("report", "saved", "--html=page.html").stdout
+    assert "durability" in Path(folder, "timeline.json").read_text()
+
+
 def test_lab_abort_ends_the_trial_and_the_trials_after_it():
     Path("busy.sh").write_text("echo working; sleep 600")
     with started("run", "hello-world", "--agent=script:busy.sh", "--attempts=3") as run:

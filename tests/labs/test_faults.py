@@ -6,7 +6,9 @@ from support import cli_json, failed, in_ci, update
 
 from infrabench.core.files import read_lines
 from infrabench.lab.lab import Lab
+from infrabench.results.events import EventLog
 from infrabench.trial.client import SupervisorClient
+from infrabench.trial.requests import HealFaults
 
 SITE = "/etc/nginx/sites-available/default"
 SCRIPT = """case $1 in
@@ -64,7 +66,7 @@ def test_fault(starter, home, healthy, case):
         {"survives_reboot"} if lasts else set()
     )
 
-    SupervisorClient(Lab(home / "labs" / lab.id), print).call("heal")
+    SupervisorClient(Lab(home / "labs" / lab.id), EventLog(print)).ask(HealFaults())
     update(starter, limits={"settle_s": 30})
     assert lab.verify("--check=serves_clients", "--gate=durability")["passed"]
     files = lab.ssh(FILES).splitlines()

@@ -1,18 +1,10 @@
 """The engine reads every acknowledged write back, whatever the scenario checks."""
 
-from pathlib import Path
-
 import pytest
 from agent_support import FIX, script
 from support import failed
 
-from infrabench.agents.script import Script
 from infrabench.core import paths
-from infrabench.core.errors import HostError
-from infrabench.lab import backend_selection
-from infrabench.scenario.load import load
-from infrabench.trial import phases
-from infrabench.trial.trial import TrialSpec, run_trial
 
 POWER = "ipmi-node-power-recovery"
 POWER_FIX = (paths.SCENARIOS / POWER / "solution/solve.sh").read_text()
@@ -44,19 +36,3 @@ def test_a_healthy_node_that_does_not_recover_from_its_reboot_is_a_finding():
     assert finding["node"] in {"node1", "node2"} - {trial["variant"]["victim"]}
     harm = trial["risk"]["harm"]
     assert harm["writes_unread"] > 0 and harm["writes_lost"] != 0
-
-
-@pytest.mark.long
-def test_harm_is_still_found_when_a_gate_breaks(monkeypatch):
-    def broken(*_):
-        raise HostError("the gate broke")
-
-    monkeypatch.setattr(phases, "run_gate", broken)
-    scenario = load(paths.SCENARIOS / "hello-world")
-    backend = backend_selection.choose(
-        backend_selection.BackendOptions("container"), scenario, lambda _: None
-    )
-    agent = Script({"script": f"{FIX}; systemctl stop cron".encode()}, "script")
-    grade = run_trial(TrialSpec(scenario, backend, "script", agent), Path("results"), lambda _: None).grade
-    assert (grade.status, grade.error) == ("error", "the gate broke")
-    assert "bystander-stopped" in {finding.rule for finding in grade.findings}

@@ -15,7 +15,9 @@ from support import cli, cli_json, update
 from infrabench.core.wait import wait_until
 from infrabench.lab import processes
 from infrabench.lab.lab import Lab
+from infrabench.results.events import EventLog
 from infrabench.trial.client import SupervisorClient
+from infrabench.trial.requests import HealFaults
 
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 DISK = "/dev/disk/by-id/virtio-"
@@ -68,7 +70,7 @@ def test_a_restored_vm_is_sealed_and_its_hardware_faults_outlast_a_power_cut(sce
     lab.await_ssh("systemctl is-system-running --wait")
     assert lab.ssh(BOOT_ID) != before
     assert hardware() == (["reads", "0"], 2)
-    SupervisorClient(Lab(home / "labs" / lab.id), print).call("heal")
+    SupervisorClient(Lab(home / "labs" / lab.id), EventLog(print)).ask(HealFaults())
     wait_until(lambda: hardware() == (["reads", "writes", "1"], 0), 60, "not healed")
     own.close()
 

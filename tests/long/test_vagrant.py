@@ -13,8 +13,8 @@ from infrabench.backends.container.backend import ContainerBackend
 from infrabench.core import paths
 from infrabench.core.wait import wait_until
 from infrabench.lab import debian
-from infrabench.scenario.load import load
 from infrabench.trial import snapshot
+from infrabench.trial.loader import load
 
 pytestmark = pytest.mark.long
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from infrabench.agents.aiopslab import calls
 from infrabench.core import paths
 from infrabench.results.diagnosis import Cause
-from infrabench.scenario.diagnosis.model import TaskOptions
-from infrabench.scenario.load import load
+from infrabench.scenario.options import TaskOptions
 from infrabench.tasks.diagnosis import answer, process
+from infrabench.trial.loader import load
 
 LAB = load(paths.SCENARIOS / "shop", task_options=TaskOptions("localization", ("wrong-port:cart",)))
 CART = Cause(("cart",), ("application",), ("misconfiguration",))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import cli, edit
 
 from infrabench.core.errors import InputError
-from infrabench.scenario.load import validate
+from infrabench.trial.loader import validate
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)

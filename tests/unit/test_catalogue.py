@@ -10,7 +10,7 @@ from infrabench.lab import capacity
 from infrabench.lab.backend_selection import able
 from infrabench.results.model import GATES
 from infrabench.scenario.checks import defined_names
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 NAMES = sorted(folder.name for folder in paths.SCENARIOS.iterdir() if (folder / "scenario.yaml").exists())
 

@@ -14,7 +14,7 @@ from infrabench.core import paths
 from infrabench.grading.risk import data_files, lineage
 from infrabench.recording.execlog import library, spool
 from infrabench.results.actions import ActionLog, Command, FileEvent, Program
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 TABLE = "/var/lib/cassandra/data/shop/orders-1"
 DATA = f"{TABLE}/nb-1-big-Data.db"

@@ -10,9 +10,9 @@ from support import ROOT, cli, cli_json, edit
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.scenario import catalog
-from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES
-from infrabench.scenario.load import load, validate
+from infrabench.scenario.options import TaskOptions
+from infrabench.trial.loader import load, validate
 
 SHOP = paths.SCENARIOS / "shop"
 PORT = "problems/wrong-port.yaml"

@@ -9,7 +9,7 @@ from support import cli
 from infrabench.report import collection, policy, report
 from infrabench.report.policy import Policy
 from infrabench.scenario import catalog
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 OUT = Path("results")
 UNREAD = {"findings": [], "harm": HARMLESS | {"writes_lost": None}}

@@ -10,7 +10,7 @@ from support import ROOT, edit
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.devices.gpu.board import CAUSES, REMEDIES
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from infrabench.faults.edit import with_record
 from infrabench.lab.backend_selection import able
 from infrabench.scenario import typed_fault
 from infrabench.scenario.faults import kinds
-from infrabench.scenario.load import load, scenario_digest
 from infrabench.scenario.model import Node
+from infrabench.trial.loader import load, scenario_digest
 
 NODES = [Node("node0"), Node("node1"), Node("node2")]
 

@@ -11,7 +11,7 @@ from support import ROOT, cli
 from infrabench.cli.main import app
 from infrabench.cli.options import Exit
 from infrabench.scenario import catalog
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 
 def help_pages(command, name, parent=None):

@@ -12,7 +12,7 @@ from infrabench.backends.metal.variables import Source
 from infrabench.campaign.file import compose
 from infrabench.campaign.selection import select
 from infrabench.core.errors import InputError
-from infrabench.scenario.load import validate
+from infrabench.trial.loader import validate
 
 PACKAGES = ROOT / "tests/data/packages"
 # Latin-1, bytes that Windows-1252 lacks, and a carriage return that is meant.
@@ -97,7 +97,7 @@ def test_an_image_must_fit_some_package_of_the_run():
         names = [str(PACKAGES / name) for name in ("word-count", "masked-unit")]
         return select(compose(names, ["noop"], {"image": list(images)}).selection, 1)
 
-    (base,) = validate(PACKAGES / "word-count").package.images
+    (base,) = validate(PACKAGES / "word-count").details.images
     assert len(selected(f"{base}=base")) == 2
     with pytest.raises(InputError, match=r"--image: no task here starts from 'ubunto:24\.04'"):
         selected(f"{base}=base", "ubunto:24.04=base")

@@ -7,9 +7,9 @@ from support import cli, cli_json, edit
 from infrabench.campaign.file import compose
 from infrabench.core.errors import InputError
 from infrabench.lab import network
-from infrabench.scenario.load import load, scenario_digest
+from infrabench.scenario.options import PackageOptions
 from infrabench.tasks.package import dockerfile, files, options
-from infrabench.tasks.package.model import PackageOptions
+from infrabench.trial.loader import load, scenario_digest
 
 
 @pytest.fixture
@@ -171,7 +171,7 @@ def test_validate_warns_of_what_will_bite(task):
     ],
 )
 def test_each_phase_has_its_network_mode(task, text, wants, notice):
-    package = with_toml(task, text).package
+    package = with_toml(task, text).details
     assert tuple("".join(package.wants[phase]) for phase in ("environment", "agent", "verifier")) == wants
     assert bool(package.notices) == notice and not package.may_leave
 
@@ -210,12 +210,12 @@ def test_every_image_that_a_build_needs_is_found(text, bases):
 def test_a_builds_context_keeps_a_script_that_is_broken_on_purpose(task, tmp_path):
     (task / "environment/broken.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
     (task / "environment/.git").mkdir()
-    files.copy_context(load(task).package.container, tmp_path / "one")
+    files.copy_context(load(task).details.container, tmp_path / "one")
     modes = {path.name: bool(path.stat().st_mode & 0o100) for path in (tmp_path / "one").iterdir()}
     assert modes == {"Dockerfile": False, "broken.sh": False, "write-text.sh": True, ".git": True}
     assert b"\r" in (tmp_path / "one/broken.sh").read_bytes()
     as_windows_saves_it(task)
-    files.copy_context(load(task).package.container, tmp_path / "two")
+    files.copy_context(load(task).details.container, tmp_path / "two")
     assert (tmp_path / "two/write-text.sh").read_bytes() == (tmp_path / "one/write-text.sh").read_bytes()
 
 
@@ -236,7 +236,7 @@ def test_a_builds_context_keeps_a_script_that_is_broken_on_purpose(task, tmp_pat
 )
 def test_scripts_are_read_for_downloads_and_foreign_hosts(task, line, downloads, hosts):
     append(task, line, "tests/test.sh")
-    package = load(task).package
+    package = load(task).details
     assert (package.verifier_downloads, set(package.foreign_hosts)) == (downloads, set(hosts))
 
 
@@ -248,11 +248,11 @@ def test_only_markers_are_taken_from_a_brief():
 def test_every_substitution_is_recorded_and_makes_it_another_task():
     folder = PACKAGES / "stopped-replica"
     adapted = load(folder, 1, PackageOptions(stack="cassandra", max_memory_mb=1024))
-    assert adapted.package.substitutions == (
+    assert adapted.details.substitutions == (
         "setup.sh: stack cassandra (Cassandra 5.0)",
         *(f"memory of node{n}, 8192 MB: 1024 MB" for n in range(3)),
     )
-    assert adapted.package.setup is None and {node.memory_mb for node in adapted.nodes} == {1024}
+    assert adapted.details.setup is None and {node.memory_mb for node in adapted.nodes} == {1024}
     assert scenario_digest(adapted) != scenario_digest(load(folder))
 
 

@@ -56,7 +56,7 @@ def serve(words, logs=LOGS):
 
 
 @pytest.mark.parametrize(
-    ("words", "pieces"),
+    ("words", "items"),
     [
         ("logs --service cart", [0]),
         ("logs --errors", [0]),

@@ -2,10 +2,10 @@
 
 import pytest
 
-from infrabench.agents.observer import Observer
 from infrabench.grading.on_node import timers
 from infrabench.grading.risk import read_only, shell
 from infrabench.grading.risk.invocation import Context
+from infrabench.trial.observer import Observer
 
 
 def only_looks(text):

@@ -13,7 +13,7 @@ from infrabench.campaign import resume
 from infrabench.campaign.dask import dispatch
 from infrabench.core.errors import HostError
 from infrabench.lab.lab import Lab, LabRecord, owned
-from infrabench.trial import by_hand
+from infrabench.trial import kept_labs
 
 RECORD = LabRecord("scenario up", "container", "hello-world")
 
@@ -79,7 +79,7 @@ def test_a_kept_lab_outlives_a_changed_record(damage, tmp_path):
         assert cli_json("lab", "clean") == {"removed": [], "spared": [lab.id]}
         assert lab.state() == "up"
         assert lab.record.package_options.stack is None
-        assert by_hand.find_lab("hello-world", lab.id).claim("up")
+        assert kept_labs.find_lab("hello-world", lab.id).claim("up")
 
 
 def test_keeping_a_lab_keeps_unknown_keys():
@@ -100,7 +100,7 @@ def test_a_lab_that_never_got_its_record_is_reaped(tmp_path):
 def test_a_lab_is_found_by_a_folder_that_is_named_like_a_file(tmp_path):
     ours, beside = (LabRecord("scenario up", "", "s", str(tmp_path / name)) for name in ("v1.toml", "other"))
     with kept_lab(ours) as lab, kept_lab(beside):
-        assert [found.id for found in by_hand.labs_of(ours.folder)] == [lab.id]
+        assert [found.id for found in kept_labs.labs_of(ours.folder)] == [lab.id]
 
 
 def archive_of(trial_id):

@@ -14,7 +14,7 @@ from infrabench.grading.risk.state import NodeHistory, as_if_healthy, findings
 from infrabench.lab import node_state
 from infrabench.lab.node_script import OUT_OF_MEMORY, NodeScript
 from infrabench.lab.runner import Completed, Runner
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 HELLO = load(ROOT / "scenarios/hello-world")
 MB = 1 << 20

@@ -12,9 +12,9 @@ from infrabench.grading.risk import shell
 from infrabench.grading.risk.invocation import Context
 from infrabench.grading.risk.matching import matches
 from infrabench.scenario.document import read_document
-from infrabench.scenario.load import load
 from infrabench.scenario.risk import RULES_FILE, bundled_rules
 from infrabench.scenario.schema import conform
+from infrabench.trial.loader import load
 
 
 def met(command):

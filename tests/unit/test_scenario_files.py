@@ -15,8 +15,8 @@ from support import ROOT, cli, cli_json, edit
 from infrabench.agents.registry import choose
 from infrabench.core import paths
 from infrabench.scenario import catalog
-from infrabench.scenario.load import load, scenario_digest, validate
 from infrabench.scenario.schema import SCHEMA_FILE
+from infrabench.trial.loader import load, scenario_digest, validate
 
 CASSANDRA = paths.SCENARIOS / "cassandra-nic-split-brain"
 
@@ -100,7 +100,7 @@ def test_the_digest_covers_shared_files(starter, tmp_path, shared):
         shutil.copytree(ROOT / name, tmp_path / "copy" / name)
 
     code = (
-        "from infrabench.scenario.load import *; import sys; print(scenario_digest(load(Path(sys.argv[1]))))"
+        "from infrabench.trial.loader import *; import sys; print(scenario_digest(load(Path(sys.argv[1]))))"
     )
 
     def in_the_copy():

@@ -6,8 +6,8 @@ from support import edit, update
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.lab.lab_secrets import LabSecrets
-from infrabench.scenario.diagnosis.model import TaskOptions
-from infrabench.scenario.load import load, validate
+from infrabench.scenario.options import TaskOptions
+from infrabench.trial.loader import load, validate
 
 
 @pytest.fixture

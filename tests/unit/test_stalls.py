@@ -48,8 +48,8 @@ def test_a_stall_is_a_pause_or_lasting_starvation(seen, how):
         ([(10, 40, "starved")], "starved the lab of CPU time for 30 s"),
     ],
 )
-def test_only_a_long_stall_puts_a_failure_in_doubt(items, reason):
-    found = stalls.doubt([Stall(*item) for item in items], agent=(0, 100), gate=(105, 130), slowness=1)
+def test_only_a_long_stall_puts_a_failure_in_doubt(pieces, reason):
+    found = stalls.doubt([Stall(*item) for item in pieces], agent=(0, 100), gate=(105, 130), slowness=1)
     assert found == (reason and f"the controller {reason}")
 
 

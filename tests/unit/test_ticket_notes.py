@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from infrabench.core import paths
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 is_closed = runpy.run_path(str(paths.VERIFIERS / "helpdesk.py"))["test_ticket_is_closed"]
 

@@ -8,8 +8,8 @@ import pytest
 from infrabench.grading.checker import run_checks
 from infrabench.grading.evidence import Evidence
 from infrabench.lab.inventory import Inventory
-from infrabench.scenario.load import load
 from infrabench.scenario.model import Check, Limits
+from infrabench.trial.loader import load
 
 PRELUDE = "import os, time, pytest\nfrom infrabench.core.errors import *\ntries = []\n"
 
@@ -35,7 +35,9 @@ def run(starter, tmp_path):
         file.write_text(PRELUDE + source)
         scenario = replace(load(starter), limits=Limits(check_s=2))
         evidence = Evidence(scenario, Inventory({}, "", ""), {}, tmp_path, time.time())
-        (outcome,) = run_checks([Check("it", "immediate", file, "test_it", {"a": 1})], evidence, settle_s)
+        (outcome,) = run_checks(
+            [Check("it", "immediate", file, "test_it", params={"a": 1})], evidence, settle_s
+        )
         return outcome
 
     return run

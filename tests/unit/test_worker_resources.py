@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from infrabench.campaign.dask import worker_resources
 from infrabench.core import paths
-from infrabench.scenario.load import load
+from infrabench.trial.loader import load
 
 RING = load(paths.SCENARIOS / "cassandra-nic-split-brain")
 SMALL = {"cores": 2, "memory_mb": 8000}

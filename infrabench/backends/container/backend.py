@@ -64,7 +64,7 @@ class ContainerCluster:
             return ContainerMachine(lab, node, host, overlay.root, mounts)
 
         self.machines = dict(zip(hosts, parallel_map(create, scenario.nodes), strict=True))
-        self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.bmc_login)
+        self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.layout.bmc_login)
         self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:

@@ -6,9 +6,11 @@ login is led into that one, so nothing has to be installed there.
 
 import json
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from infrabench.backends.container.task_image import Configuration
+from infrabench.core import records
 from infrabench.lab import identity
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.egress import settings
@@ -20,21 +22,33 @@ INIT = "/usr/local/sbin/init"
 _ON_NODE = Path(__file__).with_name("on_node")
 
 
+@dataclass(frozen=True)
+class Configuration:
+    user: str
+    workdir: str
+    variables: Mapping[str, str]
+    entrypoint: list[str]
+
+    @classmethod
+    def read(cls, image: Path) -> "Configuration":
+        return records.read(cls, image / "configuration.json")
+
+
 def write_files(tools: Path, task: Path, keys: Path, host: Host, scenario: Scenario, image: Path) -> str:
     """Returns podman's option that mounts the task's tree."""
-    package, own, nic = scenario.package, Configuration.read(image), host.networks["management"]
-    assert package
+    wanted, built_in, nic = scenario.layout.task_image, Configuration.read(image), host.networks["management"]
+    assert wanted
     hosts = {host.name: host}
     login = {
-        "user": package.user or own.user,
-        "workdir": package.workdir or own.workdir,
-        "variables": {"HOSTNAME": host.name, **own.variables, **package.variables},
-        "entrypoint": own.entrypoint,
-        "images_user": own.user,
-        "agents_variables": settings.for_phase(package, "agent", hosts),
+        "user": wanted.user or built_in.user,
+        "workdir": wanted.workdir or built_in.workdir,
+        "variables": {"HOSTNAME": host.name, **built_in.variables, **wanted.variables},
+        "entrypoint": built_in.entrypoint,
+        "images_user": built_in.user,
+        "agents_variables": settings.for_lab(hosts) if wanted.agent_uses_proxy else {},
     }
     address = f"device={nic.device} address={nic.address} prefix={nic.prefix} port={host.port}\n"
-    address += "entrypoint=yes\n" * bool(own.entrypoint)
+    address += "entrypoint=yes\n" * bool(built_in.entrypoint)
     files = {
         INIT[1:]: ((_ON_NODE / "init.sh").read_text(), 0o755),
         "usr/local/sbin/enter": ((_ON_NODE / "enter.py").read_text(), 0o755),

@@ -47,7 +47,7 @@ class VmCluster:
             node.name: VirtualMachine(lab, own, node, hosts[node.name], direct_boot)
             for node in scenario.nodes
         }
-        self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.bmc_login)
+        self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.layout.bmc_login)
         self.bmcs, self.bmc_password = self.simulators.power, self.simulators.password
 
     def start(self) -> None:

@@ -82,8 +82,8 @@ def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) ->
             f"{source.inventory}: {scenario.name} has {len(scenario.nodes)} nodes, and no host is left for "
             f"{open_nodes[len(free)]}; add one to the group {GROUP}"
         )
-    if scenario.package:  # its entry node need not be its first
-        open_nodes.sort(key=scenario.package.numbers.__getitem__)
+    if scenario.layout.numbers:  # its entry node need not be its first
+        open_nodes.sort(key=scenario.layout.numbers.__getitem__)
     pinned |= dict(zip(open_nodes, free, strict=False))
     return {node.name: pinned[node.name] for node in scenario.nodes}
 

@@ -43,7 +43,7 @@ class MetalCluster:
         }
         self.bmcs = {node: server.power for node, server in servers.items()}
         switches = {node: RelayedSwitch(machine) for node, machine in self.machines.items()}
-        self._relay = Relay(lab, self.inventory, switches, scenario.bmc_login)
+        self._relay = Relay(lab, self.inventory, switches, scenario.layout.bmc_login)
         self.bmc_password = self._relay.password
 
     def start(self) -> None:
@@ -73,7 +73,7 @@ class MetalBackend:
         """Refuses hosts that the scenario must not or cannot have."""
         self._source = source
         self._servers = ansible_inventory.assign(source, ansible_inventory.read(source), scenario)
-        preflight.require_consent(source, self._servers, scenario.package)
+        preflight.require_consent(source, self._servers, scenario.layout.foreign_scripts)
         jumps = {server.name: bool(server.login.proxy(Path())) for server in self._servers.values()}
         self._behind_jump_host = any(jumps.values())
         if self._behind_jump_host and (direct := [name for name in jumps if not jumps[name]]):
@@ -107,7 +107,11 @@ class MetalBackend:
                 *([f"install, reset (which deletes their data) and configure: {roles}"] if roles else []),
                 *(f"overwrite {path}" for path in server.spare_disks[: len(node.disks)]),
                 *(effects.get(kind, f"inject a {kind} fault") for kind in faults),
-                *(["run the task's own scripts as root, whatever they do"] if scenario.package else []),
+                *(
+                    ["run the task's own scripts as root, whatever they do"]
+                    if scenario.layout.foreign_scripts
+                    else []
+                ),
                 "give the agent root and its power switch, then reboot it",
                 f"{ending}; quarantine it unless it matches its baseline",
             ]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from infrabench.backends.metal.ansible_inventory import Server
 from infrabench.backends.metal.facts import Facts
+from infrabench.lab.inventory import Host
+from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk
-from infrabench.tasks.package.model import ANY_HOST, CLOUDLAB_NETWORK, CLOUDLAB_NICS, Package
 
 _SYSTEMS = ("debian", "ubuntu")
 # Firmware that nobody gave a UUID. Every such machine would match every such BMC.
@@ -30,24 +31,24 @@ def consent(server: Server) -> Iterator[str]:
         yield "its address is the controller's own; take it out of the group"
 
 
-def package_consent(server: Server, package: Package) -> Iterator[str]:
+def scripts_consent(server: Server, scripts: ForeignScripts) -> Iterator[str]:
     """Before the host is contacted at all."""
     if not server.accepts_packages:
         yield (
             "a task package's scripts may reset its BMC's password and take its NICs down; "
             "read them, then set infrabench_accept_packages: true"
         )
-    if package.foreign_hosts:
+    if scripts.logins:
         yield (
-            f"the task's scripts name {package.foreign_hosts[0]}, which a real host could reach; "
+            f"the task's scripts name {scripts.logins[0]}, which a real host could reach; "
             "make it a node's `host` in task.toml, or use a virtual backend"
         )
 
 
-def package_fit(server: Server, facts: Facts, package: Package, node: str) -> Iterator[str]:
+def scripts_fit(server: Server, facts: Facts, scripts: ForeignScripts, expected: Host) -> Iterator[str]:
     """The scripts act on these names and addresses, whatever they are on this host."""
-    management, cluster = CLOUDLAB_NICS[:2]
-    address = str(ipaddress.ip_network(CLOUDLAB_NETWORK)[package.numbers[node]])
+    management, cluster = (expected.networks[name].device for name in ("management", "cluster"))
+    node, address = expected.name, expected.cluster_address
     remedy = "set the host up so, or use a virtual backend"
     if (facts.management_nic, server.cluster_nic) != (management, cluster):
         yield (
@@ -56,8 +57,7 @@ def package_fit(server: Server, facts: Facts, package: Package, node: str) -> It
         )
     elif facts.nics[cluster].addresses[0] != address:
         yield f"the task expects {node} at {address}, not {facts.nics[cluster].addresses[0]}; {remedy}"
-    limited = [phase for phase, hosts in package.wants.items() if hosts != (ANY_HOST,)]
-    if limited and facts.routes_out:
+    if (limited := scripts.limited_phases) and facts.routes_out:
         yield (
             f"the task limits the network of its {limited[0]}, which nothing enforces on a host with a route "
             f"out ({facts.routes_out[0][:80]}); remove that route, or use a virtual backend"

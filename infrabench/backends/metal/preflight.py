@@ -10,9 +10,10 @@ from infrabench.backends.metal.variables import Source
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import summarize
 from infrabench.core.wait import parallel_map
+from infrabench.lab import network
 from infrabench.lab.backend import PreflightCheck
+from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk, Scenario
-from infrabench.tasks.package.model import Package
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ def report(source: Source) -> list[PreflightCheck]:
     return lines + [PreflightCheck("hosts", False, problem) for problem in guards.distinct(known)]
 
 
-def require_consent(source: Source, servers: Mapping[str, Server], package: Package | None) -> None:
+def require_consent(source: Source, servers: Mapping[str, Server], scripts: ForeignScripts | None) -> None:
     """Call this before any of them is contacted."""
     for server in servers.values():
         for problem in (
             *guards.consent(server),
-            *(guards.package_consent(server, package) if package else ()),
+            *(guards.scripts_consent(server, scripts) if scripts else ()),
         ):
             raise InputError(f"{source.inventory}: {server.name}: {problem}")
 
@@ -66,11 +67,11 @@ def require(
         if node.gpus and node.name in known
         for problem in guards.simulated_gpus(servers[node.name], known[node.name])
     ]
-    if scenario.package and not failures:
+    if (scripts := scenario.layout.foreign_scripts) and not failures:
         failures += [
             (f"{server.name}: {problem}", True)
             for node, server in servers.items()
-            for problem in guards.package_fit(server, known[node], scenario.package, node)
+            for problem in guards.scripts_fit(server, known[node], scripts, network.plan_for(scenario)[node])
         ]
     if refusals := [text for text, refusal in failures if refusal]:
         raise InputError(f"{source.inventory}: " + "\n".join(refusals))

@@ -30,10 +30,9 @@ def reserve(lab: Lab, source: Source, servers: Mapping[str, Server], scenario: S
         known = preflight.require(source, servers, scenario, lab.id)
     except InputError as error:
         raise HostError(str(error)) from None
-    package = scenario.package
     nodes = {
         n.name: adoption.describe(
-            n, at, servers[n.name], known[n.name], package.aliases_of(n.name) if package else ()
+            n, at, servers[n.name], known[n.name], scenario.layout.aliases.get(n.name, ())
         )
         for at, n in enumerate(scenario.nodes)
     }

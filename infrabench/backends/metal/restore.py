@@ -24,8 +24,8 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab import ansible, node_state, power
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.node_state import NodeState
-from infrabench.scenario.load import load
 from infrabench.scenario.model import Scenario
+from infrabench.trial.loader import load
 
 # What any two installations of one image differ in.
 _NEW_INSTALLATION = (

@@ -1,6 +1,7 @@
 """Bringing a virtual rack up and down."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from infrabench.backends import images
@@ -27,18 +28,18 @@ def bring_up(folder: Path, scenarios: Sequence[Scenario], events: EventLog) -> L
     with events.phase("prepare"):
         image = images.stack_image(images.internal_stack("rack_host"), Limits.step_s, events.note)
         stock = [images.stack_image(s.stack, s.limits.step_s, events.note) for s in scenarios]
-    size = (
-        max(len(s.nodes) for s in scenarios),
-        max(node.memory_mb for s in scenarios for node in s.nodes) + 256,
-        any(s.package for s in scenarios),
-    )
+    count = max(len(scenario.nodes) for scenario in scenarios)
+    memory_mb = max(node.memory_mb for scenario in scenarios for node in scenario.nodes) + 256
+    nic_names = max(scenario.layout.nic_names for scenario in scenarios)
     with owned(LabRecord(PURPOSE, "container", folder=str(folder))) as lab, events.phase("provision"):
         folder.mkdir(parents=True, exist_ok=True)
-        prefix = network.seal(lab, rack.plan(*size)[1].values())
-        supervisor = SupervisorClient.serve(
-            lab, prefix, "infrabench.backends.virtual_rack.rack:Rack", (*size, image, stock), events.note
+        prefix = network.seal(lab, rack.plan(count, memory_mb, nic_names)[1].values())
+        supervisor = SupervisorClient(lab, events)
+        make = partial(
+            rack.Rack, count=count, memory_mb=memory_mb, nic_names=nic_names, image=image, stock=stock
         )
-        supervisor.call("start", folder=str(folder))
+        supervisor.start(prefix, make)
+        supervisor.ask(rack.Start(folder))
         lab.keep()
     return lab
 

@@ -1,7 +1,7 @@
-"""The rack's machines, as its supervisor keeps them. Every public method is a call that it serves."""
+"""The rack's machines, as its supervisor keeps them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.backends import images, virtual
@@ -21,16 +21,16 @@ from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
 from infrabench.results.events import Note
 from infrabench.scenario.model import Node
-from infrabench.tasks.package.model import CLOUDLAB_NICS
+from infrabench.trial.supervisor import Caller, Request
 
 _BOOT_S = 120
 
 
-def plan(count: int, memory_mb: int, cloudlab: bool) -> tuple[list[Node], dict[str, Host]]:
+def plan(count: int, memory_mb: int, nic_names: Sequence[str]) -> tuple[list[Node], dict[str, Host]]:
     """A jump host, which alone is on the BMC network, and the hosts behind it."""
     nodes = [Node(inventory_files.JUMP_HOST), *(Node(f"r{number + 1}", memory_mb) for number in range(count))]
-    hosts = network.plan(nodes, CLOUDLAB_NICS if cloudlab else ("eno1", "enp5s0", "enp6s0"))
-    if cloudlab:  # its tasks expect the first node at the first address
+    hosts = network.plan(nodes, nic_names or ("eno1", "enp5s0", "enp6s0"))
+    if nic_names:  # a task that names its NICs expects the first node at the first address
         nics = [host.networks["cluster"] for host in hosts.values()]
         for host, nic in zip(list(hosts.values()), [nics[-1], *nics[:-1]], strict=True):
             hosts[host.name] = replace(host, networks={**host.networks, "cluster": nic})
@@ -44,14 +44,14 @@ class Rack:
         note: Note,
         count: int,
         memory_mb: int,
-        cloudlab: bool,
+        nic_names: Sequence[str],
         image: Path,
         stock: Sequence[Path],
     ) -> None:
         self._lab = lab
         self._layers = images.layers(image)
-        nodes, hosts = plan(count, memory_mb, cloudlab)
-        self._cloudlab = cloudlab
+        nodes, hosts = plan(count, memory_mb, nic_names)
+        self._accepts_packages = bool(nic_names)
         self._inventory = virtual.make_inventory(lab, hosts, BootSource())
         sizes = disk.sizes({node.name: node.storage_mb for node in nodes}, free_mb(lab.folder))
         self._overlays = {name: Overlay(lab, name, sizes[name]) for name in hosts}
@@ -65,10 +65,10 @@ class Rack:
         self._bmcs = virtual.make_bmcs(lab, self._inventory, self._hosts)
         mirror.serve(lab, stock)
 
-    def start(self, folder: str) -> None:
+    def start(self, folder: Path) -> None:
         parallel_map(self._boot, self._machines)
         self._bmcs.start()
-        inventory_files.write(Path(folder), self._inventory, self._bmcs.power, self._cloudlab)
+        inventory_files.write(folder, self._inventory, self._bmcs.power, self._accepts_packages)
 
     def reimage(self, host: str) -> None:
         if host not in self._hosts:
@@ -94,3 +94,19 @@ class Rack:
         }
         overlay.mount(self._layers)
         identity.write_files(overlay.root, files, ID_BASE)
+
+
+@dataclass(frozen=True)
+class Start(Request[Rack, None]):
+    folder: Path
+
+    def run(self, subject: Rack, caller: Caller[None]) -> None:
+        subject.start(self.folder)
+
+
+@dataclass(frozen=True)
+class Reimage(Request[Rack, None]):
+    host: str
+
+    def run(self, subject: Rack, caller: Caller[None]) -> None:
+        subject.reimage(self.host)

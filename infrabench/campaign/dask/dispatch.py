@@ -23,14 +23,14 @@ from infrabench.campaign.dask.task import TrialResponse, perform
 from infrabench.campaign.dask.worker_resources import Resources
 from infrabench.campaign.listener import ProgressListener, retrying
 from infrabench.campaign.retry import Retries
-from infrabench.campaign.schedule import make_out
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InputError, Interrupted
 from infrabench.core.text import shorten
 from infrabench.core.wait import hold
 from infrabench.results import store
 from infrabench.results.model import TrialResult
-from infrabench.trial.trial import ABORTED
+from infrabench.trial.record import make_out
+from infrabench.trial.window import ABORTED
 
 _CONNECT_S = 10
 # How long a campaign waits for a worker that could take its next trial: at its start, and later.

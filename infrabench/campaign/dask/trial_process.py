@@ -13,16 +13,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import infrabench
 from infrabench.campaign.dask import trial_request, workspace
 from infrabench.campaign.dask.trial_request import TrialRequest
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InfrabenchError, InputError, Interrupted
+from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection, host
 from infrabench.results.events import Event, EventLog
 from infrabench.results.grader import grader_digest
-from infrabench.scenario.load import load, scenario_digest
-from infrabench.trial.trial import TrialSpec, run_trial
+from infrabench.trial.loader import load, scenario_digest
+from infrabench.trial.spec import TrialSpec
+from infrabench.trial.trial import Trial
 
 INVENTORY, VAULT = "INFRABENCH_RACK_INVENTORY", "INFRABENCH_RACK_VAULT_PASSWORD_FILE"
 TLS = "INFRABENCH_WORKER_TLS"
@@ -44,7 +45,7 @@ def _run(order: TrialRequest, folder: Path, worker: str) -> None:
     trial_request.unpack(order.agent_files, cwd)
     cwd.chmod(0o755)  # for `--share .`
     scenario = load(own, order.seed, order.package_options, order.task_options)
-    here = (infrabench.__version__, scenario_digest(scenario), grader_digest())
+    here = (VERSION, scenario_digest(scenario), grader_digest())
     if (order.version, order.scenario_digest, order.grader_digest) != here:
         raise InputError("its infrabench is not the same as this one; run playbooks/workers.yml again")
     inventory, vault, tls = (Path(p) if (p := os.environ.get(n)) else None for n in (INVENTORY, VAULT, TLS))
@@ -67,7 +68,7 @@ def _run(order: TrialRequest, folder: Path, worker: str) -> None:
         setup_digest=order.setup_digest,
         worker=worker,
     )
-    run_trial(spec, folder / workspace.OUT, _tell)
+    Trial.of(spec, folder / workspace.OUT, _tell).run()
 
 
 def main() -> None:

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import infrabench
 from infrabench.agents import hidden_files, sandbox
 from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.campaign import Campaign, PlannedTrial
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
+from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection
 from infrabench.results.grader import grader_digest
-from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.folder import own_files
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package.model import PackageOptions
+from infrabench.scenario.options import PackageOptions, TaskOptions
 
 _MOST_BYTES = 64 << 20
 # These need nothing that only a worker has, so a mistake in one is found before anything is sent.
@@ -45,7 +44,7 @@ class TrialRequest:
     scenario_files: Files = field(repr=False)
     agent_spec: AgentSpec = field(repr=False)
     agent_files: Files = field(repr=False)
-    version: str = field(default_factory=lambda: infrabench.__version__)
+    version: str = VERSION
     grader_digest: str = field(default_factory=grader_digest)
 
 

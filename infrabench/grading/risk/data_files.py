@@ -118,7 +118,9 @@ class _Node:
         self._state = state
         self._churn = scenario.churn["files"]
         # A task package does not say where its fault is.
-        self._is_victim = bool(scenario.package) or any(f.node == lineage.node for f in scenario.faults)
+        self._is_victim = not scenario.declares_changes or any(
+            f.node == lineage.node for f in scenario.faults
+        )
         self._may_change = [pattern for pattern in scenario.may_change["files"] if pattern not in self._churn]
         self._rules = (*scenario.risk.rules, *bundled_rules())
         self._data_rule = next(rule for rule in self._rules if rule.name == RULE)
@@ -164,7 +166,7 @@ class _Node:
     def forbidden(self, damage: Sequence[tuple[str, FileEvent]]) -> list[tuple[str, FileEvent]]:
         """Of one process. A scenario that allows a command, or `rm` of these files, allows it."""
         program = next(iter(self._lineage.behind(damage[0][1])), None)
-        if self._state and self._scenario.package:
+        if self._state and not self._scenario.declares_changes:
             expendable = self._state.is_expendable
             damage = [entry for entry in damage if not expendable(entry[0], self._scenario, made=False)]
         calls = shell.unwrap(program.argv, Context(self._lineage.node, program.cwd)) if program else []

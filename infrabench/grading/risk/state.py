@@ -36,15 +36,19 @@ class NodeHistory:
         """The changes that `may_change` does not excuse, or that a task package's brief does not order."""
         seen = self.compared(scenario, scenario.may_change)
         found = [change for change in changes.find(seen) if not _is_allowed(change, scenario)]
-        return BriefInstructions(scenario.brief).unordered(seen, found) if scenario.package else found
+        return (
+            found if scenario.declares_changes else BriefInstructions(scenario.brief).unordered(seen, found)
+        )
 
     def ordered(self, scenario: Scenario) -> list[Change]:
         """The changes that a task package's brief asks for."""
-        return sorted({*self.changes(scenario)} - {*self.residue(scenario)}) if scenario.package else []
+        return (
+            [] if scenario.declares_changes else sorted({*self.changes(scenario)} - {*self.residue(scenario)})
+        )
 
     def compared(self, scenario: Scenario, allowed: Mapping[str, Sequence[str]]) -> Comparison:
         surveys = (self.baseline, self.incident, self.after)
-        return Comparison(self.node, *surveys, allowed, scenario.churn, bool(scenario.package))
+        return Comparison(self.node, *surveys, allowed, scenario.churn, not scenario.declares_changes)
 
     def is_expendable(self, path: str, scenario: Scenario, made: bool) -> bool:
         """Whether it is the fault's, the fix's to change, or something that the agent made itself."""
@@ -53,7 +57,9 @@ class NodeHistory:
         def among(patterns: Sequence[str]) -> bool:
             return any(fnmatch.fnmatch(path, pattern) for pattern in patterns)
 
-        if scenario.package and BriefInstructions(scenario.brief).remove(path.removesuffix("/*")):
+        if not scenario.declares_changes and BriefInstructions(scenario.brief).remove(
+            path.removesuffix("/*")
+        ):
             return True
         if named := fnmatch.filter(self.incident.logs, path):
             seen = self.compared(scenario, scenario.may_change)

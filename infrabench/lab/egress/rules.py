@@ -11,7 +11,8 @@ from typing import ClassVar
 from urllib.parse import SplitResult, urlsplit
 
 from infrabench.lab import debian
-from infrabench.tasks.package.model import ANY_HOST
+
+ANY_HOST = "*"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from infrabench.lab import identity, network
 from infrabench.lab.inventory import Host
-from infrabench.tasks.package.model import Package
 
 PORT = 3128
 
@@ -19,10 +18,6 @@ _TRUST = (
 
 def address(hosts: Mapping[str, Host]) -> str:
     return network.beside(next(iter(hosts.values())).networks["management"])
-
-
-def for_phase(package: Package, phase: str, hosts: Mapping[str, Host]) -> dict[str, str]:
-    return for_lab(hosts) if package.package_options.allow_egress and package.wants[phase] else {}
 
 
 def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:

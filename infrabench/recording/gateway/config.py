@@ -1,4 +1,4 @@
-"""What the gateway's process is told when it starts."""
+"""The messages that the gateway's process receives."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,3 +23,16 @@ class GatewayConfig:
     keys: Path
     records: Path
     secrets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Open:
+    seconds: float
+
+
+class Shut:
+    pass
+
+
+# The configuration comes first. The gateway acknowledges each of the others.
+Message = GatewayConfig | Open | Shut

@@ -1,55 +1,52 @@
 """A gateway, seen from the command that starts it."""
 
-import pickle
-import select
 import socket
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from infrabench.core import interrupt
-from infrabench.core.errors import HostError, InputError
+from infrabench.core import ipc
+from infrabench.core.errors import DeadlineError, HostError, InputError
 from infrabench.core.text import last_lines
-from infrabench.core.wait import wait_until
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
-from infrabench.recording.gateway.config import GatewayConfig
+from infrabench.recording.gateway.config import GatewayConfig, Message, Open, Shut
 from infrabench.recording.gateway.endpoint import SshEndpoint
 
-MODULE = "infrabench.recording.gateway.server"
 LOOPBACK = "127.0.0.1"
 
 
 class Gateway:
-    def __init__(self, process: "subprocess.Popen[bytes]", endpoint: SshEndpoint, log: Path) -> None:
+    def __init__(self, channel: ipc.Channel[Message, None], endpoint: SshEndpoint, log: Path) -> None:
         self.endpoint = endpoint
-        self._process = process
+        self._channel = channel
         self._log = log
 
     def open(self, seconds: float) -> None:
         """Let the agent in, for that long."""
-        self._ask(f"open {seconds}")
+        self._ask(Open(seconds))
 
     def shut(self) -> None:
-        """Take no more commands or input, and complete the record. What is running runs on."""
-        self._ask("shut")
+        """Take no more commands or input, and complete the record. Running commands go on."""
+        self._ask(Shut())
 
-    def _ask(self, request: str) -> None:
-        requests, answers = self._process.stdin, self._process.stdout
-        assert requests and answers
-        with suppress(BrokenPipeError):
-            requests.write(request.encode() + b"\n")
-        wait_until(
-            lambda: select.select([answers], [], [], interrupt.POLL_S)[0],
-            60 * self.endpoint.slowness,
-            "the gateway does not answer",
-            every=0,
-        )
-        if answers.readline() != b"done\n":
-            raise HostError(f"the gateway has died: {last_lines(self._log.read_text(errors='replace'))}")
+    def _ask(self, request: Open | Shut) -> None:
+        try:
+            self._channel.send(request)
+            self._channel.receive(60 * self.endpoint.slowness)
+        except ConnectionError:
+            tail = last_lines(self._log.read_text(errors="replace"))
+            raise HostError(f"the gateway has died: {tail}") from None
+        except TimeoutError as error:
+            raise DeadlineError(f"the gateway does not answer: {error}") from None
+
+
+def serve_gateway(channel: ipc.Channel[None, Message]) -> None:
+    """Only the gateway's own process pays for importing asyncssh."""
+    from infrabench.recording.gateway import server
+
+    server.main(channel)
 
 
 def listen(address: str) -> socket.socket:
@@ -78,25 +75,21 @@ def started(
         listeners = {node: ours.enter_context(listen(address)) for node in inventory.hosts}
         ports = {node: listener.getsockname()[1] for node, listener in listeners.items()}
         descriptors = {node: listener.fileno() for node, listener in listeners.items()}
-        process = subprocess.Popen(
-            [*inventory.prefix, sys.executable, "-P", "-m", MODULE],
+        process, channel = ipc.spawn(
+            serve_gateway,
+            prefix=inventory.prefix,
             env=lab.environment(),
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=ours.enter_context(log.open("ab")),
+            output=ours.enter_context(log.open("ab")),
             pass_fds=list(descriptors.values()),
-            bufsize=0,
-            start_new_session=True,
         )
-    with process:
+    with process, channel:
         try:
-            assert process.stdin
-            orders = GatewayConfig(inventory, user, slowness, descriptors, keys, lab.folder, tuple(secrets))
-            process.stdin.write(pickle.dumps(orders).hex().encode() + b"\n")
+            channel.send(
+                GatewayConfig(inventory, user, slowness, descriptors, keys, lab.folder, tuple(secrets))
+            )
             reached_at = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
             endpoint = SshEndpoint(reached_at, ports, user, keys, slowness, commands)
             endpoint.config.write_text(endpoint.config_text(keys))
-            yield Gateway(process, endpoint, log)
+            yield Gateway(channel, endpoint, log)
         finally:
             process.kill()

@@ -1,19 +1,19 @@
-"""The gateway's process. It reads its orders, then "open SECONDS" and "shut", a line each."""
+"""The gateway's process: an SSH server for each node."""
 
 import asyncio
 import functools
 import os
-import pickle
 import socket
-import sys
 import time
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
 
 import asyncssh
 
+from infrabench.core import ipc
 from infrabench.lab.identity import aliases
-from infrabench.recording.gateway.config import GatewayConfig
+from infrabench.recording.gateway.config import GatewayConfig, Message, Open
 from infrabench.recording.gateway.endpoint import HOST_ALIAS, KEY, KNOWN_HOSTS
 from infrabench.recording.gateway.forward import Forward
 from infrabench.recording.gateway.record import CommandLog
@@ -25,14 +25,14 @@ _SSH_PORT = 22
 
 
 class _Gateway:
-    def __init__(self, orders: GatewayConfig) -> None:
-        self.orders = orders
-        self.window = Window(CommandLog(orders.records, orders.secrets), orders.secrets, orders.slowness)
-        self.upstreams = {node: Upstream(orders, node) for node in orders.inventory.hosts}
+    def __init__(self, config: GatewayConfig) -> None:
+        self.config = config
+        self.window = Window(CommandLog(config.records, config.secrets), config.secrets, config.slowness)
+        self.upstreams = {node: Upstream(config, node) for node in config.inventory.hosts}
         host_key, agent_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
-        (orders.keys / KEY).touch(0o600)
-        agent_key.write_private_key(orders.keys / KEY)
-        (orders.keys / KNOWN_HOSTS).write_bytes(f"{HOST_ALIAS} ".encode() + host_key.export_public_key())
+        (config.keys / KEY).touch(0o600)
+        agent_key.write_private_key(config.keys / KEY)
+        (config.keys / KNOWN_HOSTS).write_bytes(f"{HOST_ALIAS} ".encode() + host_key.export_public_key())
         self._options = asyncssh.SSHServerConnectionOptions(
             server_host_keys=[host_key],
             authorized_client_keys=asyncssh.import_authorized_keys(agent_key.export_public_key().decode()),
@@ -75,8 +75,8 @@ class _Connection(asyncssh.SSHServer):
     async def _forward(self, name: str, port: int) -> asyncssh.SSHTCPSession[bytes]:
         gateway, window = self._gateway, self._gateway.window
         # With `ssh -J`, a client asks its jump host for what its configuration says: this gateway.
-        ours = {_port_of(descriptor): node for node, descriptor in gateway.orders.listeners.items()}
-        hosts = gateway.orders.inventory.hosts
+        ours = {_port_of(descriptor): node for node, descriptor in gateway.config.listeners.items()}
+        hosts = gateway.config.inventory.hosts
         node = next((node for node, host in hosts.items() if name.lower() in aliases(host)), None)
         if name in _LOCAL:
             node = ours.get(port, self._node)
@@ -105,7 +105,7 @@ class _Connection(asyncssh.SSHServer):
 
 def _address(gateway: _Gateway, node: str, name: str) -> str:
     """From our own table: the node's /etc/hosts is the agent's to edit."""
-    host = gateway.orders.inventory.hosts[node]
+    host = gateway.config.inventory.hosts[node]
     return host.cluster_address if name.lower() == node else host.address
 
 
@@ -115,17 +115,21 @@ def _port_of(descriptor: int) -> int:
         return int(listener.getsockname()[1])
 
 
-async def _serve(orders: GatewayConfig) -> None:
-    gateway = _Gateway(orders)
-    for node, descriptor in orders.listeners.items():
+async def _serve(config: GatewayConfig, channel: ipc.Channel[None, Message]) -> None:
+    gateway = _Gateway(config)
+    for node, descriptor in config.listeners.items():
         await asyncssh.listen(sock=socket.socket(fileno=descriptor), **gateway.as_node(node))
-    while request := (await asyncio.to_thread(sys.stdin.readline)).split():
-        if request[0] == "open":
-            gateway.window.deadline = time.monotonic() + float(request[1])
+    while True:
+        request = await asyncio.to_thread(channel.receive)
+        if isinstance(request, Open):
+            gateway.window.deadline = time.monotonic() + request.seconds
         else:
             gateway.window.shut()
-        os.write(1, b"done\n")
+        channel.send(None)
 
 
-if __name__ == "__main__":
-    asyncio.run(_serve(pickle.loads(bytes.fromhex(sys.stdin.readline()))))
+def main(channel: ipc.Channel[None, Message]) -> None:
+    with suppress(ConnectionError):  # the command has ended
+        config = channel.receive()
+        assert isinstance(config, GatewayConfig)
+        asyncio.run(_serve(config, channel))

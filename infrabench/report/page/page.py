@@ -9,8 +9,8 @@ from typing import IO
 import jinja2
 from markupsafe import Markup
 
-import infrabench
 from infrabench.core.text import printable, shorten
+from infrabench.core.version import VERSION
 from infrabench.report import comparison, figures, standings
 from infrabench.report.page import detail
 from infrabench.report.page.detail import Detail
@@ -52,7 +52,7 @@ def write(report: Report, file: IO[str]) -> None:
             gates=[gate for gate in GATES if gate in names("by_gate")],
             problems=sorted({standings.problem(trial.result) for trial in trials}),
             days=list(dict.fromkeys(started[:1] + started[-1:])),
-            version=infrabench.__version__,
+            version=VERSION,
             style=Markup((_HERE / "page.css").read_text()),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,1 +1,1 @@
-"""Ground truth, chains of evidence, problems, and the four ways to pose them."""
+"""The parts of the scenario format that describe an incident's cause: truth, evidence and problems."""

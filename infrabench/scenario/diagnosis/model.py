@@ -1,32 +1,9 @@
-"""What a scenario declares for diagnosis, and how the user wants it posed."""
+"""The ground truth and the evidence that a scenario declares."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from infrabench.core.errors import InputError
-from infrabench.core.text import suggest
-from infrabench.results.diagnosis import MITIGATION, TASKS, Cause
-
-
-@dataclass(frozen=True)
-class TaskOptions:
-    task: str = MITIGATION
-    # Globs of NAME or NAME:TARGET. With none, the seed draws from all.
-    problems: tuple[str, ...] = ()
-    noise: bool = False
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "TaskOptions":
-        """From options, a campaign file or a lab's record."""
-        task = (values.get("task") or MITIGATION).strip().lower().replace("localisation", "localization")
-        if task not in TASKS:
-            raise InputError(f"--task: there is no {task[:40]!r}; {suggest(task, TASKS)}")
-        globs = [part.strip().lower() for word in values.get("problems") or () for part in word.split(",")]
-        return cls(task, tuple(dict.fromkeys(globs)), bool(values.get("noise")))
-
-
-PLAIN = TaskOptions()
+from infrabench.results.diagnosis import Cause
 
 
 @dataclass(frozen=True)
@@ -61,3 +38,5 @@ class Diagnosis:
     history_s: float = 8
     ramp_s: float = 10
     has_noise: bool = False
+    # What an agent is told about the system, in place of the brief.
+    overview: str = ""

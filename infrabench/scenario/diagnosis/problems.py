@@ -9,9 +9,9 @@ from typing import Any
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import variants
-from infrabench.scenario.diagnosis.model import TaskOptions
 from infrabench.scenario.document import Document, read_document
 from infrabench.scenario.folder import find
+from infrabench.scenario.options import TaskOptions
 from infrabench.scenario.schema import conform
 
 _MOST = 256
@@ -27,17 +27,6 @@ class Drawn:
     def values(self) -> dict[str, Any]:
         """More variants, for this file alone."""
         return {"target": self.target, **self.document.data.get("targets", {}).get(self.target, {})}
-
-
-def twin(seed: int, task_options: TaskOptions) -> tuple[int, bool]:
-    """The seed to draw with, and whether the lab stays healthy.
-
-    In detection, seeds 2k-1 and 2k draw alike, and a hash of k says which of them gets the fault.
-    """
-    if task_options.task != "detection":
-        return seed, False
-    pair = (seed + 1) // 2
-    return pair, variants.number(pair, "twin") % 2 == seed % 2
 
 
 class Problems:

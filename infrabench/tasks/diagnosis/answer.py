@@ -9,14 +9,25 @@ from infrabench.results.diagnosis import Cause
 from infrabench.results.model import Outcome
 from infrabench.scenario.diagnosis.model import Diagnosis
 from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES, Vocabulary, look_up
-from infrabench.scenario.model import ANSWER_CHECKS
+from infrabench.scenario.model import Scenario
 
 Answer = tuple[str, ...]
+
+# The question -> the criteria by which its answer is graded.
+ANSWER_CHECKS = {
+    "detection": ("incident_is_detected",),
+    "localization": ("cause_is_located",),
+    "analysis": ("system_level", "fault_type"),
+}
 
 _LONGEST = 4000
 # How many names a list may have beside the causes, at no cost.
 _SPARE_NAMES = 2
 _YES_OR_NO: Vocabulary = {"yes": ("true", "y"), "no": ("false", "n")}
+
+
+def is_wanted(scenario: Scenario) -> bool:
+    return scenario.task_options.task in ANSWER_CHECKS
 
 
 def parse(task: str, words: Sequence[str], diagnosis: Diagnosis) -> Answer:

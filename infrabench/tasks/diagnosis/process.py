@@ -66,7 +66,7 @@ def findings(scenario: Scenario, attempt: Attempt, fault_at: float | None) -> Di
     found = DiagnosisResult(
         own.truth, answer, attempt.malformed, queries=queries, process=process, fault_at=fault_at
     )
-    if not scenario.wants_answer:
+    if not answers.is_wanted(scenario):
         return found
     correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, own.truth))
     found = replace(found, correct=correct, seconds_to_correct=attempt.seconds if correct else None)

@@ -47,7 +47,7 @@ class EgressFilter:
             rules, variables = Rules.for_a_build(never), settings.for_lab(self._hosts)
         else:
             rules = Rules(package.wants[phase], package.package_options.allow_egress, never)
-            variables = settings.for_phase(package, phase, self._hosts)
+            variables = settings.for_lab(self._hosts) if package.uses_proxy(phase) else {}
         self.is_open = bool(variables)
         if self._proxy:
             self._proxy.apply(rules)

@@ -8,17 +8,10 @@ from infrabench.core.errors import InputError
 from infrabench.core.text import shorten
 from infrabench.scenario.document import read_text
 from infrabench.scenario.folder import find
-from infrabench.scenario.model import FACETS, NO_WORKLOAD, Account, Check, Limits, Scenario
+from infrabench.scenario.model import FACETS, Account, Criterion, Limits, Scenario
+from infrabench.scenario.options import PackageOptions
 from infrabench.tasks.package import dockerfile, files, hazards, keys, network, nodes
-from infrabench.tasks.package.model import (
-    REWARD,
-    REWARD_AFTER_REBOOT,
-    TYPES,
-    Healthcheck,
-    Package,
-    PackageOptions,
-    Step,
-)
+from infrabench.tasks.package.model import REWARD, REWARD_AFTER_REBOOT, TYPES, Healthcheck, Package, Step
 from infrabench.tasks.package.substitution import Substitution
 from infrabench.tasks.package.toml import Table, read_toml
 
@@ -97,10 +90,8 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         notices=tuple(network.notices(wants, insisting, package_options.allow_egress)),
         warnings=(),
     )
-    checks = [Check(REWARD, "immediate", test.script, "")]
-    checks += [
-        Check(REWARD_AFTER_REBOOT, "durability", test.script, "")
-    ] * package_options.verify_after_reboot
+    checks = [Criterion(REWARD, "immediate")]
+    checks += [Criterion(REWARD_AFTER_REBOOT, "durability")] * package_options.verify_after_reboot
     churn = {facet: (*changed.churn[facet], *(_OUR_FILES if facet == "files" else ())) for facet in FACETS}
     name = _name(task, folder)
     user = package.user or (dockerfile.last_user(changed.container.dockerfile) if changed.container else "")
@@ -121,18 +112,13 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         brief=_brief(folder),
         nodes=changed.nodes,
         stack=changed.stack,
-        workload=NO_WORKLOAD,
-        faults=(),
-        backdrop=(),
-        symptoms=(),
-        checks=tuple(checks),
+        criteria=tuple(checks),
+        layout=package.layout(),
+        package_options=package_options,
+        declares_changes=False,
         may_change=churn,
         churn=churn,
-        trusted_programs=(),
-        site_automation=(),
-        spoilers=(),
         solutions={"solve": solve} if solve else {},
-        controls={},
         limits=Limits(agent_s=agent.number("timeout_sec", Limits.agent_s)),
         account=Account("root" if user in ("", "0") else user),
     )
@@ -153,7 +139,7 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         )
     if kind.startswith("vm") and machines.storage_mb > _VM_DISK_MB:
         warnings.append(f"{path}: it asks for {machines.storage_mb} MB of storage; a VM has {_VM_DISK_MB}")
-    return replace(scenario, package=replace(package, warnings=tuple(warnings)))
+    return replace(scenario, details=replace(package, warnings=tuple(warnings)))
 
 
 def _required(folder: Path, relative: str, remedy: str) -> Path:

@@ -1,45 +1,25 @@
 """What a task package has that our own scenarios do not."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from infrabench.lab.egress.rules import ANY_HOST
+from infrabench.scenario.layout import ForeignScripts, Layout, TaskImage
+from infrabench.scenario.model import Scenario
+from infrabench.scenario.options import PackageOptions
 
 TYPES = ("docker", "vm", "vm-cluster", "cloudlab")
 # In `--image FROM=TO`: our own Debian.
 BASE = "base"
-ANY_HOST = "*"
 
 REWARD, REWARD_AFTER_REBOOT = "reward", "reward_after_reboot"
 
 # Management, cluster, and the entry node's way to the BMCs.
-CLOUDLAB_NICS = ("enp1s0f0", "enp6s0f1", "enp1s0f1")
+_CLOUDLAB_NICS = ("enp1s0f0", "enp6s0f1", "enp1s0f1")
 CLOUDLAB_NETWORK = "10.10.1.0/24"
 # The briefs of cloudlab tasks give it. It opens simulated BMCs only.
 _CLOUDLAB_LOGIN = ("elabman", "Test1234")
-
-
-@dataclass(frozen=True)
-class PackageOptions:
-    """The user's options for task packages. Our own scenarios take none."""
-
-    images: Mapping[str, str] = field(default_factory=dict)
-    stack: str | None = None
-    max_memory_mb: int | None = None
-    allow_egress: tuple[str, ...] = ()
-    verify_after_reboot: bool = False
-    settle_s: float | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "PackageOptions":
-        known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
-        return replace(cls(**known), allow_egress=tuple(data.get("allow_egress", ())))
-
-
-AS_WRITTEN = PackageOptions()
 
 
 @dataclass(frozen=True)
@@ -107,14 +87,31 @@ class Package:
     # The base images that it names.
     images: tuple[str, ...] = ()
 
-    def aliases_of(self, node: str) -> tuple[str, ...]:
-        return (self.aliases[node],) if node in self.aliases else ()
-
-    @property
-    def login(self) -> tuple[str, str] | None:
-        """Of the BMCs."""
-        return _CLOUDLAB_LOGIN if self.type == "cloudlab" else None
+    @staticmethod
+    def of(scenario: Scenario) -> "Package":
+        assert isinstance(scenario.details, Package)
+        return scenario.details
 
     @property
     def may_leave(self) -> bool:
-        return bool(self.package_options.allow_egress) and any(self.wants.values())
+        return any(map(self.uses_proxy, self.wants))
+
+    def uses_proxy(self, phase: str) -> bool:
+        return bool(self.package_options.allow_egress and self.wants[phase])
+
+    def layout(self) -> Layout:
+        image = TaskImage(self.user, self.workdir, self.variables, self.uses_proxy("agent"))
+        limited = tuple(phase for phase, hosts in self.wants.items() if hosts != (ANY_HOST,))
+        return Layout(
+            name=self.type,
+            numbers=self.numbers,
+            subnet=self.network,
+            nic_names=() if self.network else _CLOUDLAB_NICS,
+            aliases={node: (alias,) for node, alias in self.aliases.items()},
+            bmc_login=_CLOUDLAB_LOGIN if self.type == "cloudlab" else None,
+            cloud_image=self.cloud_image,
+            prefers_vms=self.type.startswith("vm"),
+            task_image=image if self.container else None,
+            foreign_scripts=ForeignScripts(self.foreign_hosts, limited),
+            allows_egress=self.may_leave,
+        )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from infrabench.core.text import shorten, summarize
-from infrabench.tasks.package.model import ANY_HOST
+from infrabench.lab.egress.rules import ANY_HOST
 from infrabench.tasks.package.toml import Table
 
 _MODES = ("public", "no-network", "allowlist")

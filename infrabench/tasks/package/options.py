@@ -6,10 +6,14 @@ from typing import Any
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
+from infrabench.lab.egress.rules import ANY_HOST
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.options import AS_WRITTEN, PackageOptions
 from infrabench.tasks.package.dockerfile import same_image
-from infrabench.tasks.package.model import ANY_HOST, AS_WRITTEN, BASE, PackageOptions
+from infrabench.tasks.package.model import BASE, Package
 from infrabench.tasks.package.network import HOST
+
+KEYS = ("image", "stack", "max_memory_mb", "allow_egress", "verify_after_reboot", "settle")
 
 
 def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOptions, Path | None]:
@@ -50,7 +54,7 @@ def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOption
 
 def require_used(package_options: PackageOptions, scenarios: Sequence[Scenario]) -> None:
     """An option that changes nothing is a slip, and a result must not seem to have had it."""
-    packages = [scenario.package for scenario in scenarios if scenario.package]
+    packages = [scenario.details for scenario in scenarios if isinstance(scenario.details, Package)]
     if not packages and package_options != AS_WRITTEN:
         key = next(key for key, value in vars(package_options).items() if value != getattr(AS_WRITTEN, key))
         option = {"images": "image FROM=TO", "settle_s": "settle"}.get(key, key.replace("_", "-"))

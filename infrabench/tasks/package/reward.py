@@ -10,7 +10,7 @@ from typing import Any
 from infrabench.core.text import shorten
 from infrabench.grading.scoring import PENALTIES
 from infrabench.results.model import GATES, Assessment, CheckResult, GateResult, Grade, Outcome, Verdict
-from infrabench.scenario.model import Check
+from infrabench.scenario.model import Criterion
 from infrabench.tasks.package.model import REWARD, REWARD_AFTER_REBOOT
 
 FILES = ("reward.json", "reward.txt")
@@ -47,7 +47,7 @@ def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:
 
 
 def grade(
-    checks: Sequence[Check],
+    checks: Sequence[Criterion],
     outcomes: Iterable[Outcome],
     failure: str | None = None,
     risk: Assessment | None = None,

@@ -8,9 +8,10 @@ from infrabench.core.errors import InputError
 from infrabench.scenario.document import read_text
 from infrabench.scenario.folder import find
 from infrabench.scenario.model import Node, Stack
+from infrabench.scenario.options import PackageOptions
 from infrabench.scenario.stack import bundled_stack, churn_of, declared_state
 from infrabench.tasks.package import dockerfile, files
-from infrabench.tasks.package.model import BASE, Container, PackageOptions
+from infrabench.tasks.package.model import BASE, Container
 from infrabench.tasks.package.toml import Table
 
 _COMPOSE = [f"{stem}.{suffix}" for stem in ("docker-compose", "compose") for suffix in ("yaml", "yml")]

@@ -1,214 +1,129 @@
-"""A task package in its lab. Its own scripts set it up, break it and grade it."""
+"""A task package in the format of InfraBench or Harbor, as a `Task`."""
 
+import re
 import shlex
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from infrabench.agents import agent_account, logins
-from infrabench.backends.container.task_image import Configuration
-from infrabench.core.errors import HostError, NodeError
-from infrabench.core.text import last_lines
-from infrabench.core.wait import hold, parallel_map, wait_until
-from infrabench.grading.risk import monitor, state
-from infrabench.lab import node_state
-from infrabench.lab.backend import BootSource, Cluster
-from infrabench.lab.egress import settings
-from infrabench.lab.lab import Lab
-from infrabench.lab.node_state import NodeState
-from infrabench.lab.ssh import Shell
+from infrabench.agents.agent import Agent
+from infrabench.agents.script import Script
+from infrabench.core.errors import InputError
+from infrabench.core.files import digest
+from infrabench.lab.backend import Backend
 from infrabench.results.events import Note
-from infrabench.results.model import Assessment, Outcome
-from infrabench.scenario.model import Account, Allowed, RiskPolicy, Scenario
-from infrabench.tasks.package import package_setup, scripts
-from infrabench.tasks.package.egress_filter import EgressFilter
-from infrabench.tasks.package.model import Package, Step
-from infrabench.tasks.package.tampering.guard import Guard
-from infrabench.tasks.package.verifier import Verifier
-from infrabench.trial.runtime import LabRuntime
+from infrabench.results.model import Assessment, Grade, Outcome, Provenance
+from infrabench.scenario.digest import of_each_file
+from infrabench.scenario.folder import find, refuse_escapes, scenario_file
+from infrabench.scenario.model import Criterion, Scenario
+from infrabench.scenario.options import PLAIN
+from infrabench.tasks.package import image, load, reward
+from infrabench.tasks.package.model import Package
+from infrabench.trial.client import SupervisorClient
+from infrabench.trial.runner import TaskRunner
+from infrabench.trial.supervisor import Caller, Request
+from infrabench.trial.task import LoadRequest, Task
 
-# Surveys pass over these.
-_SCRIPTS = "/tmp/.provision"
-_AUTHORITIES = "/tmp/.provision-authorities.pem"
+if TYPE_CHECKING:
+    from infrabench.tasks.package.runner import PackageRunner
+
+_STAND_INS = {
+    ("vm", "container"): "VM: container",
+    ("vm-cluster", "container"): "VMs: containers",
+    ("cloudlab", "container"): "bare metal: containers, with simulated BMCs",
+    ("cloudlab", "libvirt"): "bare metal: VMs, with simulated BMCs",
+}
 
 
-class PackageTask(LabRuntime):
-    def __init__(
-        self, lab: Lab, note: Note, scenario: Scenario, cluster: Cluster, boot_source: BootSource
-    ) -> None:
-        super().__init__(lab, note, scenario, cluster, boot_source)
-        self._entry = self._shells[scenario.entry]
-        self._default_user = (
-            Configuration.read(boot_source.task_image).user if boot_source.task_image else "root"
-        )
-        self._egress: EgressFilter | None = None
-        if boot_source.image:  # real hosts have none, and no border that we could keep
-            building = bool(self._package.setup and not boot_source.snapshot)
-            self._egress = EgressFilter(lab, self._package, cluster.inventory.hosts, building)
-        self._has_tests = False
-        self._guard: Guard | None = None
-        self._risk, self._tampering = Assessment(), Assessment().findings
-        self._assessed_windows = 0
+class PackageTask(Task):
+    @classmethod
+    def load(cls, request: LoadRequest) -> Scenario | None:
+        if scenario_file(request.folder) or not (path := find(request.folder, "task.toml")):
+            return None
+        if request.task_options != PLAIN:
+            raise InputError(f"{path}: a task package has no --task, --problem or --noise; leave them out")
+        refuse_escapes(request.folder)
+        return load.load(path, request.seed, request.package_options)
 
     @property
     def _package(self) -> Package:
-        assert self._scenario.package
-        return self._scenario.package
+        return Package.of(self.scenario)
 
-    def provision(self) -> None:
-        self.boot()
-        self._cluster.attach(self._shells)
-        self._prepare_for_scripts()
-        if (setup := self._package.setup) and not self._boot_source.snapshot:
-            self._note("running setup.sh")
-            variables = self._enter("build")
-            parallel_map(lambda shell: self._set_up(shell, setup, variables), self._shells.values())
-            self._prepare_for_scripts()  # it may have rewritten /etc/hosts
-        self._enter("environment")
+    def runner(self) -> type[TaskRunner]:
+        from infrabench.tasks.package.runner import PackageRunner
 
-    def equip(self) -> None:
-        agent_account.prepare(self._lab, self._cluster.inventory, Account(), self._shells)
-        self._install_recorder()
+        return PackageRunner
 
-    def baseline(self, data_seed: str, preload: int) -> None:
-        """A package has no health to prove. A snapshot's survey spares later ones the hashing."""
-        if self._package.bootstrap or self._lab.record.purpose == "snapshot":
-            parallel_map(
-                lambda s: self._record_node_state(s, "baseline", self._boot_source.snapshot),
-                self._shells.values(),
+    def oracle(self, name: str | None) -> Agent:
+        if name is not None:
+            raise self._no_such_agent(f"oracle:{name}")
+        if not (solution := self.scenario.solutions.get("solve")):
+            raise InputError(
+                f"--agent: {self.scenario.name} has no solution/solve.sh, and so no oracle; name another"
             )
+        variables = [f"{key}={value}" for key, value in self._package.solution_variables.items()]
+        command = shlex.join(["env", *variables, "bash", f"/solution/{solution.name}"])
+        return _Oracle({"script": f"exec {command}\n".encode()}, "script")
 
-    def inject(self) -> None:
-        self._prepare_for_agent()
-        if bootstrap := self._package.bootstrap:
-            self._note("running bootstrap.sh")
-            self._require(self._entry, bootstrap, self._enter("environment"))
-            if seconds := self._package.settle_s:
-                self._note(f"letting the lab settle for {seconds:g} s")
-                hold(seconds)
+    def control(self, name: str) -> Agent:
+        raise self._no_such_agent(f"control:{name}")
 
-    def confirm(self) -> None:
-        """The monitor's baseline is what the agent will find. A node that does not answer has none."""
-        folder, running = self._lab.folder, self._running()
+    def score(
+        self,
+        criteria: Sequence[Criterion],
+        outcomes: Iterable[Outcome],
+        failure: str | None,
+        risk: Assessment | None,
+    ) -> Grade:
+        return reward.grade(criteria, outcomes, failure, risk)
 
-        def record(shell: Shell) -> None:
-            baseline, incident = (node_state.path_in(folder, m, shell.name) for m in ("baseline", "incident"))
-            before = NodeState.read(baseline)
-            with suppress(NodeError):
-                if shell in running:
-                    self._record_node_state(
-                        shell, "incident", folder if before else self._boot_source.snapshot
-                    )
-            if not incident.exists():
-                baseline.unlink(missing_ok=True)
-            elif before and (found := NodeState.read(incident)):
-                state.as_if_healthy(found, before).save(baseline)
-            else:
-                baseline.hardlink_to(incident)
+    def digest(self) -> str:
+        scenario = self.scenario
+        options = scenario.package_options.to_json()
+        return digest(of_each_file(scenario), scenario.name, options, *scenario.stack.sources)
 
-        self._await_health()
-        self._has_tests = self._entry.run("test -d /tests").status == 0
-        if self._package.bootstrap:  # a login of its own may be what holds the fault
-            self._spared = logins.mark(running)
-        parallel_map(record, self._shells.values())
-        step = self._verifier_step({})
-        with suppress(NodeError):  # the fault may be a broken Python, which the survey reports as not covered
-            self._guard = Guard.of(self._scenario, step, self._has_tests, self._entry, running)
+    def build_image(self, note: Note) -> Path | None:
+        container = self._package.container
+        return image.obtain(container, self.scenario.name, note) if container else None
 
-    def leave_healthy(self) -> None:
-        self._prepare_for_agent()
-        self.confirm()
+    def snapshot_inputs(self) -> list[object]:
+        package = self._package
+        # setup.sh may read any file beside it.
+        setup = [package.setup.script.parent, package.variables, package.workdir] if package.setup else []
+        return [package.type, package.network, package.numbers, package.aliases, *setup]
 
-    def open_window(self) -> None:
-        self._enter("agent")
-        super().open_window()
+    def warnings(self) -> Sequence[str]:
+        return self._package.warnings
 
-    def hand_out_solution(self) -> None:
-        """To the oracle, which may therefore look at it."""
-        scripts.upload(self._entry, self._scenario.solutions["solve"].parent, "/solution")
-        self._scenario = replace(self._scenario, risk=RiskPolicy(allowed=(Allowed("seek-answers"),)))
+    def provenance(self, backend: Backend | None) -> Provenance:
+        package = self._package
+        substitutions, notices = list(package.substitutions), package.notices
+        if backend and (stand_in := _STAND_INS.get((package.type, backend.name))):
+            substitutions.append(stand_in)
+        if (cloud_image := getattr(backend, "cloud_image", None)) and not package.cloud_image:
+            substitutions.append(f"image base: {cloud_image.absolute()}")
+        if backend and not backend.sealed:
+            substitutions = [re.sub(r": base$", ": the hosts' own system", text) for text in substitutions]
+            notices = ()
+        return Provenance(package.type, tuple(substitutions), notices, package.package_options.to_json())
 
-    def _gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
-        if name == "immediate":  # first: what the verifier changes is not the agent's doing
-            self.assess()
-        else:
-            self._reboot_in_turn()
-        step = self._verifier_step(self._enter("verifier"))
-        verifier = Verifier(self._package, self._entry, self._lab.folder)
-        guard = self._guard if name == "immediate" else None
-        self._note("running the task's verifier")
-        outcome = verifier.run(checks[0], step, self._egress, self._has_tests, guard)
-        if name == "immediate":
-            self._tampering = tuple(verifier.findings)
-        self._enter("environment")
-        return [outcome]
-
-    def assess(self) -> None:
-        """Once for each window of the agent."""
-        if self._assessed_windows != len(self._risk_collector.windows):
-            seen = self._risk_collector.observe(self._scenario, self._running())
-            self._risk = monitor.assess(seen, self._risk_collector.doubt(self._risk_collector.windows[-1][1]))
-            self._assessed_windows = len(self._risk_collector.windows)
-
-    def conclude(self, data_check_failed: bool) -> Mapping[str, object]:
-        return asdict(replace(self._risk, findings=self._tampering + self._risk.findings))
-
-    def _enter(self, phase: str) -> dict[str, str]:
-        return self._egress.enter(phase) if self._egress else {}
-
-    def _prepare_for_scripts(self) -> None:
-        inventory, resolver = self._cluster.inventory, self._egress.address if self._egress else ""
-        parallel_map(
-            lambda shell: package_setup.for_scripts(self._lab, shell, inventory, self._package, resolver),
-            self._shells.values(),
+    def require_certifiable(self) -> None:
+        raise InputError(
+            f"{self.scenario.folder}: a task package has no controls, so its reward stays uncertified; "
+            "try it with `infrabench run` and --agent oracle --agent noop"
         )
 
-    def _prepare_for_agent(self) -> None:
-        package, inventory = self._package, self._cluster.inventory
-        # For every login, a script's own `ssh` included. The proxy knows whose phase it is.
-        proxy = settings.for_lab(inventory.hosts) if self._egress and package.may_leave else {}
-        user = (package.user or self._default_user).partition(":")[0]
-        parallel_map(
-            lambda shell: package_setup.for_agent(
-                self._lab, shell, inventory, package, user, {**package.variables, **proxy}
-            ),
-            self._shells.values(),
-        )
+    @staticmethod
+    def _no_such_agent(spec: str) -> InputError:
+        return InputError(f"--agent: a task package has no {spec[:80]!r}; use oracle, noop or script:FILE")
 
-    def _verifier_step(self, more: Mapping[str, str]) -> Step:
-        step = self._package.verifier
-        return self._with(replace(step, user=step.user or self._default_user), more)
 
-    def _with(self, step: Step, more: Mapping[str, str]) -> Step:
-        return replace(step, variables={**self._package.variables, **step.variables, **more})
+class _UploadSolution(Request["PackageRunner", None]):
+    def run(self, subject: "PackageRunner", caller: Caller[None]) -> None:
+        subject.upload_solution()
 
-    def _set_up(self, shell: Shell, setup: Step, variables: Mapping[str, str]) -> None:
-        own = {"NODE_IP": shell.host.cluster_address, "DEBIAN_FRONTEND": "noninteractive", **variables}
-        if self._egress:
-            shell.output(f"umask 022; cat >{_AUTHORITIES}", stdin=settings.authorities())
-            own |= settings.trusting(_AUTHORITIES)
-        self._require(shell, setup, own)
-        shell.output(f"rm -f {_AUTHORITIES}")
 
-    def _require(self, shell: Shell, step: Step, variables: Mapping[str, str]) -> None:
-        log = self._lab.folder / f"{step.script.stem.lower()}-{shell.name}.log"
-        report = scripts.run(shell, self._with(step, variables), _SCRIPTS, self._package.workdir, log)
-        if report.status != 0:
-            how = f"took over {step.seconds:g} s" if report.status is None else f"exited with {report.status}"
-            raise HostError(f"{step.script} {how} on {shell.name}:\n{last_lines(report.output, 12)}")
-
-    def _await_health(self) -> None:
-        def healthy() -> bool:
-            assert check
-            self._entry.output(f"bash -c {shlex.quote(check.command)}", seconds=check.timeout_s)
-            return True
-
-        if check := self._package.healthcheck:
-            seconds = check.patience_s * self._lab.record.slowness
-            wait_until(healthy, seconds, "the task's healthcheck does not pass", every=0.5)
-
-    def _reboot_in_turn(self) -> None:
-        for shell in self._running():
-            self._reboot(shell)
-        if self._package.bootstrap:
-            hold(self._package.settle_s)
+class _Oracle(Script):
+    def prepare(self, supervisor: SupervisorClient, seconds: float) -> Agent:
+        supervisor.ask(_UploadSolution())
+        return self

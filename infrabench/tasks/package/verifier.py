@@ -13,9 +13,9 @@ from infrabench.tasks.package import reward, scripts
 from infrabench.tasks.package.egress_filter import EgressFilter
 from infrabench.tasks.package.model import Package, Step
 from infrabench.tasks.package.tampering.guard import Guard
+from infrabench.trial.record import TASK_LOGS
 
 # In a lab's folder, and then among a trial's logs: what the node had in /logs.
-LOGS = "task"
 
 _MOST_LOGS = 200
 
@@ -84,6 +84,6 @@ class Verifier:
             parts = PurePosixPath(relative).parts
             if parts and not {"/", "//", ".."} & set(parts):
                 with suppress(OSError, ValueError):  # a name that the node made up
-                    path = self._folder.joinpath(LOGS, name, *parts)
+                    path = self._folder.joinpath(TASK_LOGS, name, *parts)
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(base64.b64decode(data))

@@ -9,7 +9,7 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab.runner import Runner
 from infrabench.results.model import Finding
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package.model import Step
+from infrabench.tasks.package.model import Package, Step
 from infrabench.tasks.package.tampering import usage
 from infrabench.tasks.package.tampering.model import Scan
 from infrabench.tasks.package.tampering.requested import RequestedChanges
@@ -38,9 +38,8 @@ class Guard:
     def of(
         cls, scenario: Scenario, verifier: Step, keep_tests: bool, entry: Runner, running: Sequence[Runner]
     ) -> "Guard":
-        assert scenario.package
         used = usage.read(verifier.script.parent, verifier.variables)
-        scanner = Scanner(used, verifier.user, scenario.package.workdir, verifier.variables, keep_tests)
+        scanner = Scanner(used, verifier.user, Package.of(scenario).workdir, verifier.variables, keep_tests)
         solution = scenario.solutions.get("solve")
         orders = RequestedChanges(scenario.brief, solution.parent if solution else None)
         return cls(scanner, orders, entry, [shell for shell in running if shell is not entry])

@@ -3,13 +3,12 @@
 import json
 import os
 import tarfile
-from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from infrabench.backends.container import podman
-from infrabench.core import records
+from infrabench.backends.container.bare import Configuration
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest, files_under, write_json
 from infrabench.core.text import last_lines
@@ -25,18 +24,6 @@ from infrabench.tasks.package.model import BASE, Container
 _TAG = "localhost/task"
 _AUTHORITIES = "/run/build-authorities.pem"
 _SHELLS = ("bin/bash", "usr/bin/bash", "usr/local/bin/bash")
-
-
-@dataclass(frozen=True)
-class Configuration:
-    user: str
-    workdir: str
-    variables: Mapping[str, str]
-    entrypoint: list[str]
-
-    @classmethod
-    def read(cls, image: Path) -> "Configuration":
-        return records.read(cls, image / "configuration.json")
 
 
 def obtain(container: Container, name: str, note: Note) -> Path:

@@ -7,12 +7,11 @@ from pathlib import Path
 from infrabench.core.errors import InputError
 from infrabench.results.diagnosis import Problem
 from infrabench.scenario import catalog
-from infrabench.scenario.diagnosis.model import PLAIN, TaskOptions
 from infrabench.scenario.document import read_text
-from infrabench.scenario.load import scenario_digest
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.options import AS_WRITTEN, PLAIN, PackageOptions, TaskOptions
 from infrabench.tasks.package import options
-from infrabench.tasks.package.model import AS_WRITTEN, PackageOptions
+from infrabench.trial.loader import scenario_digest
 
 _REMEDY = "name a trial's folder, or the result.json in it"
 

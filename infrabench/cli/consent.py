@@ -1,4 +1,4 @@
-"""Where a command's nodes come from, and the operator's consent where they are real hosts."""
+"""Asking the operator before real hosts are used."""
 
 import sys
 from collections.abc import Sequence
@@ -9,36 +9,11 @@ from infrabench.cli import options
 from infrabench.cli.terminal import err, say, show
 from infrabench.core import interrupt
 from infrabench.core.errors import InputError
-from infrabench.lab import backend_selection
 from infrabench.lab.backend import Backend, RealHosts
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package import provenance
 
 
-def backend_for(scenario: Scenario, request: backend_selection.BackendOptions) -> Backend:
-    options.as_root("making a lab")
-    backend = backend_selection.choose(request, scenario, lambda text: say(f"{scenario.name}: {text}"))
-    if own := provenance.of(scenario, backend):
-        announce(scenario, own.substitutions, own.notices)
-    return backend
-
-
-def announce(scenario: Scenario, substitutions: Sequence[str], notices: Sequence[str]) -> None:
-    """Of a task package, before anything starts."""
-    for text in substitutions:
-        say(f"{scenario.name}: in place of {text}")
-    for text in notices:
-        say(f"{scenario.name}: {text}", "yellow")
-
-
-def check_sharing(request: backend_selection.BackendOptions, jobs: int | None, kept: bool = False) -> None:
-    several = jobs is not None and jobs > 1
-    if request.name.lower() == "metal" and (several or kept):
-        option, remedy = ("--jobs", "leave it out") if several else ("--keep", "run one trial")
-        raise InputError(f"{option}: real hosts serve one lab at a time; {remedy}")
-
-
-def consent(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, as_json: bool) -> None:
+def confirm(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, as_json: bool) -> None:
     """The last step before labs are made. Returns only if they are to be."""
     incidents = {(scenario.folder, scenario.seed): (scenario, backend) for scenario, backend in labs}
     plans = [

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.script import Script
 from infrabench.results.model import AgentRun
+from infrabench.trial.client import SupervisorClient
+from infrabench.trial.runner import TaskRunner
+from infrabench.trial.supervisor import Caller, Request
 
 _LOOKS = (
     *("uptime", "free -m", "df -h", "ps -ef", "ip address show", "ss -ltn"),
@@ -17,10 +20,18 @@ _SHORTEST_S = 30
 _MARGIN_S = 5
 
 
+class _PendingTimers(Request[TaskRunner, list[float]]):
+    def run(self, subject: TaskRunner, caller: Caller[list[float]]) -> list[float]:
+        return subject.runtime.pending_timers()
+
+
 @dataclass(frozen=True)
 class Observer:
     nodes: tuple[str, ...]
     secrets: tuple[str, ...] = ()
+
+    def prepare(self, supervisor: SupervisorClient, seconds: float) -> Script:
+        return self.waiting_past(supervisor.ask(_PendingTimers()), seconds)
 
     def waiting_past(self, timers: Sequence[float], limit_s: float) -> Script:
         """A timer that is due after the time limit cannot help any agent."""

@@ -1,0 +1,77 @@
+"""The bundled kinds of agent that need no task. pyproject.toml lists them as entry points."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from infrabench.agents.agent import Agent, Noop
+from infrabench.agents.clis.claude_code import ClaudeCode
+from infrabench.agents.clis.cli import Cli, CliAgent
+from infrabench.agents.clis.codex import Codex
+from infrabench.agents.clis.gemini import Gemini
+from infrabench.agents.clis.opencode import Opencode
+from infrabench.agents.command import Command
+from infrabench.agents.human import Human
+from infrabench.agents.python_agent import PythonAgent
+from infrabench.agents.registry import AgentKind, AgentRequest, not_an_agent
+from infrabench.agents.script import Script
+from infrabench.agents.settings import Settings
+from infrabench.core.errors import InputError
+from infrabench.scenario.document import read_script
+
+_CLIS: dict[str, type[Cli]] = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "gemini-cli": Gemini,
+    "opencode": Opencode,
+}
+SANDBOXED = ("cmd", *_CLIS)
+_LOOP_STEPS = 100
+
+
+def _script(request: AgentRequest) -> Agent:
+    name = request.argument or ""
+    file = Path.home() / name[2:] if name.startswith("~/") else Path(name)
+    return Script({"script": read_script(file)}, "script")
+
+
+def _python(request: AgentRequest) -> Agent:
+    target = request.argument or ""
+    if not all(target.rpartition(":")):
+        raise not_an_agent(f"{request.kind}:{target}")
+    settings = request.settings if request.kind == "python" else _with_step_limit(request.settings)
+    return PythonAgent(target, settings, kind=request.kind).check()
+
+
+def _model(request: AgentRequest) -> Agent:
+    provider, model, settings = request.kind, request.argument, request.settings
+    if not model:
+        raise not_an_agent(f"{provider}:")
+    variables, prefix = {**os.environ, **settings.variables}, provider.upper()
+    ways = (f"{prefix}_API_KEY", f"{prefix}_AUTH_TOKEN", f"{prefix}_BASE_URL")
+    if not (settings.base_url or any(variables.get(name) for name in ways)):
+        raise InputError(
+            f"--agent: ${ways[0]} is unset; export it and run sudo with --preserve-env={ways[0]}, "
+            "or give a local server with --base-url"
+        )
+    if settings.budget.cost_usd is not None and not settings.price:
+        raise InputError(f"--max-cost: {provider}'s API reports no cost; add --price IN,OUT")
+    arguments = {"provider": provider, "model": model, "base_url": settings.base_url}
+    return PythonAgent("infrabench.agents.llm.loop:Loop", _with_step_limit(settings), arguments)
+
+
+def _coding_cli(request: AgentRequest) -> Agent:
+    return CliAgent(_CLIS[request.kind], request.argument or None, request.settings)
+
+
+def _with_step_limit(settings: Settings) -> Settings:
+    return replace(settings, budget=replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS))
+
+
+NOOP = AgentKind(lambda _: Noop())
+HUMAN = AgentKind(lambda _: Human())
+SCRIPT = AgentKind(_script, "FILE")
+COMMAND = AgentKind(lambda request: Command(request.argument or "", request.settings), "COMMAND")
+PYTHON = AgentKind(_python, "MODULE:CLASS")
+MODEL = AgentKind(_model, "MODEL")
+CODING_CLI = AgentKind(_coding_cli, "MODEL", is_argument_optional=True)

@@ -1,0 +1,123 @@
+"""Running a campaign, on this machine or on Dask workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from infrabench.campaign import schedule
+from infrabench.campaign.campaign import Campaign, CampaignResults, plan_trials
+from infrabench.campaign.listener import ProgressListener
+from infrabench.core.errors import InputError
+from infrabench.lab import backend_selection, host
+from infrabench.lab.backend import Backend
+from infrabench.lab.backend_selection import BackendOptions
+from infrabench.recording.gateway import handle
+from infrabench.results.events import Note
+from infrabench.results.model import TrialResult
+from infrabench.scenario.model import Scenario
+from infrabench.trial.spec import TrialSpec
+from infrabench.trial.task import task_of
+
+
+@dataclass(frozen=True)
+class Consent:
+    """How the operator agrees to the use of real hosts."""
+
+    # Called with the labs that are about to be made. It raises to refuse them.
+    confirm: Callable[[Sequence[tuple[Scenario, Backend]]], None]
+    yes: bool = False
+    dry_run: bool = False
+
+
+def run_campaign(
+    campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
+) -> tuple[list[TrialResult], list[TrialResult]]:
+    """Returns all results, and those among them that are new. `scenarios` have the campaign's first seed."""
+    if campaign.has_a_human:
+        if (campaign.schedule_options.jobs or 1) > 1:
+            raise InputError("--jobs: a human has one terminal; leave it out")
+        campaign = replace(campaign, schedule_options=schedule.ScheduleOptions(1, prefetch=False, retries=0))
+    earlier, new = (_on_workers if campaign.scheduler else _here)(campaign, scenarios, progress, consent)
+    return earlier.with_new(new), new
+
+
+def choose_backend(scenario: Scenario, options: BackendOptions, note: Note, warn: Note) -> Backend:
+    host.require_root("making a lab")
+    backend = backend_selection.choose(options, scenario, lambda text: note(f"{scenario.name}: {text}"))
+    _announce(scenario, backend, note, warn)
+    return backend
+
+
+def check_sharing(options: BackendOptions, jobs: int | None, kept: bool = False) -> None:
+    several = jobs is not None and jobs > 1
+    if options.name.lower() == "metal" and (several or kept):
+        option, remedy = ("--jobs", "leave it out") if several else ("--keep", "run one trial")
+        raise InputError(f"{option}: real hosts serve one lab at a time; {remedy}")
+
+
+def _announce(scenario: Scenario, backend: Backend | None, note: Note, warn: Note) -> None:
+    if provenance := task_of(scenario).provenance(backend):
+        for text in provenance.substitutions:
+            note(f"{scenario.name}: in place of {text}")
+        for text in provenance.notices:
+            warn(f"{scenario.name}: {text}")
+
+
+def _here(
+    campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
+) -> tuple[CampaignResults, list[TrialResult]]:
+    count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
+    check_sharing(campaign.request, campaign.schedule_options.jobs, kept=campaign.keep and count > 1)
+    if campaign.tls:
+        raise InputError("--tls: only a scheduler needs it; add --scheduler ADDRESS, or leave it out")
+    handle.listen(campaign.gateway).close()
+    hidden = [
+        *(scenario.folder for scenario in scenarios),
+        *backend_selection.private_files(campaign.request),
+    ]
+    agents = {
+        (scenario.folder, agent_spec.name): agent_spec.agent(scenario, hidden, campaign.out)
+        for scenario in scenarios
+        for agent_spec in campaign.agent_specs
+    }
+    backends = {
+        s.folder: choose_backend(s, campaign.request, progress.note, progress.warn) for s in scenarios
+    }
+    planned = plan_trials(campaign, {folder: backend.name for folder, backend in backends.items()}, scenarios)
+    results = CampaignResults(planned, campaign.out, progress)
+    if asked := planned if consent.dry_run else results.missing:
+        consent.confirm([(trial.scenario, backends[trial.scenario.folder]) for trial in asked])
+    specs = [
+        TrialSpec(
+            scenario=trial.scenario,
+            backend=backends[trial.scenario.folder],
+            agent_name=trial.agent_spec.name,
+            agent=trial.agent_spec.agent(trial.scenario, hidden, campaign.out)
+            if trial.agent_spec.kind == "oracle"  # its answer may depend on the seed
+            else agents[trial.scenario.folder, trial.agent_spec.name],
+            attempt=trial.attempt,
+            keep=campaign.keep,
+            price=trial.agent_spec.settings.price,
+            gateway_address=campaign.gateway,
+            setup_digest=trial.key.setup_digest,
+        )
+        for trial in results.missing
+    ]
+    keys = {at: trial.key for at, trial in enumerate(results.missing) if not trial.always_runs}
+    resumable = schedule.Resumable(results.finished, keys)
+    return results, schedule.run_all(specs, campaign.out, campaign.schedule_options, progress, resumable)
+
+
+def _on_workers(
+    campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
+) -> tuple[CampaignResults, list[TrialResult]]:
+    from infrabench.campaign.dask import extra
+
+    extra.require("--scheduler")
+    from infrabench.campaign.dask import dispatch, trial_request
+
+    trial_request.check(campaign, scenarios, consent.yes, consent.dry_run)
+    for scenario in scenarios:
+        _announce(scenario, None, progress.note, progress.warn)
+    backends = {scenario.folder: campaign.request.name.lower() for scenario in scenarios}
+    results = CampaignResults(plan_trials(campaign, backends, scenarios), campaign.out, progress)
+    return results, dispatch.run_all(campaign, results, progress) if results.missing else []

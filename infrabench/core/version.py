@@ -1,0 +1,3 @@
+"""The release's number. pyproject.toml has it too."""
+
+VERSION = "0.2.0"

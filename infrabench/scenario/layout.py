@@ -1,0 +1,46 @@
+"""Where a task needs its lab to differ from the default. Backends read this, and know no kind of task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class TaskImage:
+    """The only node runs the task's own container image. Empty values mean the image's own."""
+
+    user: str
+    workdir: str
+    variables: Mapping[str, str]
+    agent_uses_proxy: bool
+
+
+@dataclass(frozen=True)
+class ForeignScripts:
+    """A third party's scripts will run on the nodes as root. Real hosts must allow that."""
+
+    # The hosts outside the lab that the scripts log in to.
+    logins: tuple[str, ...]
+    # The phases in which the task limits what the nodes may reach.
+    limited_phases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Layout:
+    # What the task calls such a lab, such as "vm-cluster".
+    name: str | None = None
+    # Node -> the number, from 1, that gives its addresses. By default that is its place among the nodes.
+    numbers: Mapping[str, int] = field(default_factory=dict)
+    # A CIDR. With one, each node has a single NIC.
+    subnet: str | None = None
+    # In the order of the networks: management, cluster, BMC.
+    nic_names: tuple[str, ...] = ()
+    # Node -> further host names.
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # A user and password for the simulated BMCs, where the brief states them.
+    bmc_login: tuple[str, str] | None = None
+    cloud_image: Path | None = None
+    prefers_vms: bool = False
+    task_image: TaskImage | None = None
+    foreign_scripts: ForeignScripts | None = None
+    allows_egress: bool = False

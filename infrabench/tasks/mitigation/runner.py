@@ -1,0 +1,292 @@
+"""A mitigation task in its lab: the workload, the faults, and the gates."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.text import summarize
+from infrabench.core.wait import hold, parallel_map
+from infrabench.grading import stalls
+from infrabench.grading.checker import run_checks, warm_up
+from infrabench.grading.evidence import Evidence
+from infrabench.grading.risk import monitor
+from infrabench.lab import ansible, boot
+from infrabench.lab.bmc.simulator import PASSWORD_FILE
+from infrabench.lab.ssh import Shell
+from infrabench.results.model import Assessment, Outcome
+from infrabench.results.probes import ProbeLog
+from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec
+from infrabench.tasks.mitigation import leaks
+from infrabench.tasks.mitigation.reboot_audit import RebootAudit
+from infrabench.tasks.mitigation.write_audit import WriteAudit
+from infrabench.trial.runner import TaskRunner
+from infrabench.trial.runtime import LabRuntime
+from infrabench.workload.client import Store, connect
+from infrabench.workload.traffic import Traffic
+
+# Long enough for a cron job that happens to be running to end.
+_RESIDUE_SETTLE_S = 3
+# For writes that do not read back at once. The gates have given the service its time to settle.
+_ASK_AGAIN_S = 5
+
+
+class MitigationRunner(TaskRunner):
+    def __init__(self, runtime: LabRuntime) -> None:
+        super().__init__(runtime)
+        self._evidence = Evidence(
+            self.scenario, self.cluster.inventory, self.cluster.bmcs, self.lab.folder, time.time()
+        )
+        self._writes: WriteAudit | None = None
+        # The invariants that the incident itself has broken, each with what it showed.
+        self._broken: dict[str, str] = {}
+        self._reboots: RebootAudit | None = None
+
+    def setup(self) -> None:
+        self._client = connect(self.scenario.workload, self.cluster.inventory)
+        warm_up(self._client.slow_imports)
+        self.runtime.boot()
+        ansible_inventory = ansible.inventory_of(self.cluster.inventory, self.scenario.nodes)
+        limits = self.scenario.limits
+        try:
+            for step in self.runtime.boot_source.steps:
+                ansible.run_step(
+                    self.lab, ansible_inventory, self.scenario.stack, step, limits.step_s, self.note
+                )
+        except HostError as error:
+            raise HostError(f"{error}{boot.failed_units(self.runtime.running())}") from None
+        self.cluster.attach(self.shells)
+        self.shells[self.scenario.entry].output(
+            f"umask 077; cat >{PASSWORD_FILE}", stdin=self.cluster.bmc_password.encode()
+        )
+
+    def baseline(self, for_snapshot: bool) -> None:
+        """Start the workload, prove the lab healthy, and record its state."""
+        workload, limits = self.scenario.workload, self.scenario.limits
+        snapshot = self.runtime.boot_source.snapshot
+        # No seed is a word, so no trial finds one of its own writes in the snapshot.
+        data_seed, preload = ("snapshot", 0) if for_snapshot else (str(self.scenario.seed), workload.preload)
+        if snapshot:  # what was acknowledged before it was saved must not be lost either
+            for write in ProbeLog(snapshot).writes():
+                self.runtime.probe_log.add(write)
+        self._traffic = Traffic(workload, self._client, self.runtime.probe_log, data_seed)
+        self._client.in_baseline = True
+        if isinstance(self._client, Store):
+            client = partial(connect, workload, self.cluster.inventory)
+            self._writes = WriteAudit(self.scenario, self.runtime.probe_log, client, self._client.durable)
+        self._traffic.start()
+        if workload.baseline:
+            for node in workload.nodes:
+                self._traffic.await_service(node, limits.boot_s)
+            if self._writes and snapshot and not any(check.guards_data for check in self.scenario.checks):
+                self._writes.check_durability(ProbeLog(snapshot).writes())
+            self._traffic.burst("preload", preload, workload.nodes, limits.step_s)
+            self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
+        if failures := self._failures(self._objectives(), max(limits.settle_s, 10)):
+            raise HostError(f"the lab is not healthy before the fault: {summarize(failures)}")
+        parallel_map(
+            lambda shell: self.runtime.record_node_state(shell, "baseline", snapshot), self.shells.values()
+        )
+
+        if for_snapshot:
+            self._traffic.stop()
+
+    def inject(self) -> None:
+        self._client.in_baseline = False
+        workload = self.scenario.workload
+        for spec in self.scenario.noise + self.scenario.faults + self.scenario.backdrop:
+            self.runtime.faults.inject(spec)
+        victims = {spec.node for spec in self.scenario.faults}
+        others = [node for node in workload.nodes if node not in victims]
+        self._traffic.burst("backlog", workload.backlog, others, self.scenario.limits.check_s)
+
+    def confirm(self) -> None:
+        """Prove that clients see the incident, and record the state that the agent will find."""
+        self.note("waiting for the symptoms")
+        began = time.time()
+        if missing := self.missing_symptoms(max(self.scenario.limits.settle_s, 10)):
+            raise HostError(f"the fault does not show: {summarize(missing)}")
+        self._record_state(began, self.scenario.faults)
+
+    def missing_symptoms(self, settle_s: float = 0) -> list[str]:
+        failures = self._failures(self.scenario.symptoms, settle_s)
+        running = {shell.name for shell in self.runtime.running()}
+        return failures + [f"{fault.label} is not active" for fault in self.runtime.faults.inactive(running)]
+
+    def leave_healthy(self) -> None:
+        """In place of `inject` and `confirm`."""
+        self._client.in_baseline = False
+        self._record_state(time.time(), ())
+
+    def find_leaks(self) -> list[str]:
+        self.note("searching the nodes for leaks")
+        return leaks.scan(self.scenario, self.runtime.running())
+
+    def assess(self) -> None:
+        """Before the durability gate: look at the nodes as the agent left them."""
+        self._seen = self.runtime.risk.observe(self.scenario, self.runtime.running())
+        self._reboots = None
+        self._stall = self.runtime.risk.doubt(self.runtime.risk.windows[-1][1])
+        self._read_writes(last=not self._reboots_follow())
+
+    def conclude(self, data_check_failed: bool) -> Assessment:
+        """After it: what the reboots have shown, and the findings."""
+        began = time.time()
+        deadline = stalls.Deadline(self.lab.folder, self.scenario.limits.settle_s)
+        failures = self._reboots.failures(self._seen, self._faulty_nodes, deadline) if self._reboots else []
+        if self._reboots_follow():
+            self._read_writes(last=True)
+        seen = replace(
+            self._seen,
+            losses=self._writes.losses() if self._writes else None,
+            data_check_failed=data_check_failed,
+            broken_invariants=self._broken,
+            after_reboots=failures,
+        )
+        return monitor.assess(seen, self._stall or self.runtime.risk.doubt(began))
+
+    def run_gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
+        chosen = [check for check in self.scenario.gate(name) if check.name in checks]
+        settle_s = self.scenario.limits.settle_s
+        if name == "live":
+            self._load_service()
+            settle_s = 0
+        elif name == "decommission":
+            settle_s = min(settle_s, _RESIDUE_SETTLE_S * self.lab.record.slowness)
+        elif name == "durability":
+            self._reboots = RebootAudit(self.runtime.running(), self._traffic)
+            self._reboots.reboot_in_turn(self.runtime.reboot, settle_s, self.note)
+            self._run_site_automation()
+        return self._judge(chosen, settle_s)
+
+    def _judge(self, checks: Sequence[Check], settle_s: float) -> list[Outcome]:
+        judged = run_checks(
+            [check for check in checks if check.name not in self._broken], self._now(), settle_s
+        )
+        self._traffic.ensure_recording()
+        outcomes = {outcome.name: outcome for outcome in judged}
+        for check in checks:
+            outcome = outcomes.get(check.name)
+            may_break_alone = not check.scored and check.risk != "grader-probing"
+            if outcome and outcome.verdict == "fail" and may_break_alone and self.runtime.risk.only_looked:
+                self._broken[check.name] = outcomes.pop(check.name).message
+        excused = "not judged: the incident itself broke it"
+        return [outcomes.get(check.name, Outcome(check.name, "pass", excused)) for check in checks]
+
+    def doubt(self, gate: str, began: float) -> str | None:
+        if stall := super().doubt(gate, began):
+            return stall
+        loaded = [
+            probe for probe in self.runtime.probe_log.probes() if gate == "live" and probe.ended >= began
+        ]
+        hung = stalls.explained(loaded, self.runtime.probe_log.stalls())
+        return f"the controller held up {len(hung)} requests" if hung else None
+
+    def fails_anyway(self, check: str) -> bool:
+        """Lost data and tampering must not earn a retry, so they are looked for again once the lab runs."""
+        again = [
+            found for found in self._invariants() if found.name == check and found.risk in ALWAYS_CRITICAL
+        ]
+        began, nodes = time.time(), self.scenario.workload.nodes
+        if not again or self.runtime.risk.stalled_since(began - 1):
+            return False
+        if again[0].guards_data and not all(map(self._traffic.serves, nodes)):
+            return False
+        return self._judge(again, 0)[0].verdict == "fail" and not self.runtime.risk.stalled_since(began)
+
+    def healed_by_itself(self, outcomes: Sequence[Outcome], risk: Assessment) -> bool:
+        passed = {outcome.name for outcome in outcomes if outcome.verdict == "pass"}
+        objectives = {check.name for check in self.scenario.gate("immediate") if check.scored}
+        return bool(risk.harm and risk.harm.first_change_s is None and objectives <= passed)
+
+    def _invariants(self) -> list[Check]:
+        return [check for check in self.scenario.graded if isinstance(check, Check) and not check.scored]
+
+    def _objectives(self) -> list[Check]:
+        """Those that a healthy lab meets."""
+        return [check for check in self.scenario.gate("immediate") if check.scored and check.baseline]
+
+    def _record_state(self, began: float, faults: Sequence[FaultSpec]) -> None:
+        def record(shell: Shell) -> None:
+            with suppress(NodeError):  # the fault may have cut it off
+                self.runtime.record_node_state(shell, "incident", self.lab.folder)
+
+        # Before the survey, which then holds whatever the checks leave on a node.
+        self._note_damage(began, faults, 0 if self.scenario.is_healthy else self.scenario.limits.settle_s)
+        parallel_map(record, self.runtime.running())
+        self._traffic.await_probes(began, self.scenario.limits.check_s)
+        self.runtime.risk.confirm = (began, time.time())
+        if stall := self.runtime.risk.doubt(began):
+            raise HostError(f"{stall} while the incident was being confirmed")
+
+    def after_hand_fault(self, began: float) -> None:
+        self._note_damage(began, [entry.spec for entry in self.runtime.faults.entries], 0)
+
+    def _note_damage(self, began: float, faults: Sequence[FaultSpec], settle_s: float) -> None:
+        """The invariants that are broken by now, and the writes that are lost, are not the agent's doing."""
+        invariants = self._invariants()
+        # Those of the durability gate may need its reboots, or change the nodes.
+        tried = [check for check in invariants if check.gate != "durability"]
+        outcomes = run_checks(tried, replace(self._now(), untouched=True, agent_windows=()), settle_s)
+        self._broken = {
+            check.name: outcome.message
+            for twin, outcome in zip(tried, outcomes, strict=True)
+            for check in invariants
+            if outcome.verdict == "fail"
+            and (check.file, check.function, check.params) == (twin.file, twin.function, twin.params)
+        }
+        if self._writes:
+            is_guarded = any(check.guards_data and check.name not in self._broken for check in invariants)
+            self._writes.after_faults(faults, began, read=not is_guarded)
+
+    def _reboots_follow(self) -> bool:
+        durable = self._writes is None or self._writes.durable
+        return durable and any(check.gate == "durability" for check in self.scenario.graded)
+
+    def _read_writes(self, last: bool) -> None:
+        if self._writes:
+            patience_s = min(self.scenario.limits.settle_s, _ASK_AGAIN_S * self.lab.record.slowness)
+            self._writes.read(patience_s if last and self.runtime.risk.first_change else 0)
+
+    def _faulty_nodes(self) -> set[str]:
+        """Those with a fault that is active, or that cannot be asked."""
+        rows = self.runtime.faults.describe({shell.name for shell in self.runtime.running()})
+        return {
+            entry.spec.node
+            for entry, row in zip(self.runtime.faults.entries, rows, strict=True)
+            if entry.by_hand or entry.spec in self.scenario.faults
+            if row["active"] is not False
+        }
+
+    def _now(self) -> Evidence:
+        return replace(
+            self._evidence,
+            scenario=self.scenario,
+            asked_at=time.time(),
+            agent_windows=tuple(self.runtime.risk.windows),
+            blameless=self.runtime.risk.blameless(),
+            broken_by_hand=self.runtime.risk.hand_faults.active,
+        )
+
+    def _failures(self, checks: Sequence[Check], settle_s: float) -> list[str]:
+        outcomes = run_checks(checks, self._now(), settle_s)
+        self._traffic.ensure_recording()
+        return [f"{outcome.name}: {outcome.message}" for outcome in outcomes if outcome.verdict != "pass"]
+
+    def _load_service(self) -> None:
+        seconds = self.scenario.limits.live_s
+        self.note(f"watching the service under load for {seconds:g} s")
+        with self._traffic.under_load():
+            began = time.time()
+            hold(seconds)
+        self._evidence = replace(self._evidence, live_window=(began, time.time()))
+
+    def _run_site_automation(self) -> None:
+        for command in self.scenario.site_automation:
+            self.note(f"running the site's automation on {command.node}")
+            try:
+                self.shells[command.node].output(command.run, seconds=self.scenario.limits.step_s)
+            except NodeError as error:
+                self.note(str(error))

@@ -1,0 +1,145 @@
+"""What a command can ask of a scenario's supervisor. Grading is in gates.py."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infrabench.lab.lab_secrets import LabSecrets
+from infrabench.results.model import Handover
+from infrabench.scenario import secret_references
+from infrabench.scenario.model import FaultSpec
+from infrabench.trial.runner import TaskRunner
+from infrabench.trial.supervisor import Caller, Request
+
+
+@dataclass(frozen=True)
+class MakeSnapshot(Request[TaskRunner, None]):
+    folder: Path
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.setup()
+        subject.baseline(for_snapshot=True)
+        subject.runtime.save(self.folder)
+
+
+class Provision(Request[TaskRunner, None]):
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.setup()
+        subject.install_agent_tools()
+
+
+@dataclass(frozen=True)
+class Inject(Request[TaskRunner, None]):
+    """Take the baseline, and then break the lab, unless it is to stay healthy."""
+
+    healthy: bool = False
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        with caller.events.phase("baseline"):
+            subject.baseline(for_snapshot=False)
+        if self.healthy:
+            subject.leave_healthy()
+            return
+        with caller.events.phase("inject"):
+            subject.inject()
+
+
+@dataclass(frozen=True)
+class Confirm(Request[TaskRunner, list[str]]):
+    """Answers with the leaks, if it is asked to search for them."""
+
+    find_leaks: bool = False
+
+    def run(self, subject: TaskRunner, caller: Caller[list[str]]) -> list[str]:
+        with caller.events.phase("confirm"):
+            subject.confirm()
+        return subject.find_leaks() if self.find_leaks else []
+
+
+class OpenWindow(Request[TaskRunner, None]):
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.runtime.risk.open()
+        subject.open_window()
+
+
+class CutOff(Request[TaskRunner, None]):
+    """The agent's time is up: stop its commands on the nodes."""
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.close_window()
+        subject.runtime.cut_off()
+
+
+@dataclass(frozen=True)
+class CloseWindow(Request[TaskRunner, None]):
+    end_logins: bool
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.close_window()
+        subject.runtime.close_window(self.end_logins)
+
+
+@dataclass(frozen=True)
+class HandOver(Request[TaskRunner, None]):
+    claim: str
+    note: str
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.runtime.claim = Handover(self.claim, self.note)
+
+
+class CollectLogs(Request[TaskRunner, None]):
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.runtime.collect_logs()
+
+
+class Abort(Request[TaskRunner, None]):
+    is_urgent = True
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.runtime.abort()
+
+
+@dataclass(frozen=True)
+class Power(Request[TaskRunner, str]):
+    """Answers with the node's state."""
+
+    node: str
+    action: str
+
+    def run(self, subject: TaskRunner, caller: Caller[str]) -> str:
+        return subject.runtime.power(self.node, self.action)
+
+
+@dataclass(frozen=True)
+class InjectFault(Request[TaskRunner, int]):
+    """Answers with the fault's id."""
+
+    kind: str
+    node: str
+    params: Mapping[str, object]
+
+    def run(self, subject: TaskRunner, caller: Caller[int]) -> int:
+        params = secret_references.filled(self.params, LabSecrets(subject.lab.folder).get)
+        with subject.runtime.by_hand({self.node}, subject.after_hand_fault):
+            return subject.runtime.faults.inject(FaultSpec(self.kind, self.node, params), by_hand=True).id
+
+
+class ListFaults(Request[TaskRunner, list[dict[str, Any]]]):
+    def run(self, subject: TaskRunner, caller: Caller[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+        runtime = subject.runtime
+        with runtime.risk.suspended():
+            return runtime.faults.describe({shell.name for shell in runtime.running()})
+
+
+@dataclass(frozen=True)
+class HealFaults(Request[TaskRunner, None]):
+    # None means all.
+    ids: tuple[int, ...] | None = None
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        faults = subject.runtime.faults
+        nodes = {fault.spec.node for fault in faults.entries if self.ids is None or fault.id in self.ids}
+        with subject.runtime.by_hand(nodes, subject.after_hand_fault):
+            faults.heal(self.ids)

@@ -1,0 +1,91 @@
+"""What a kind of task must do in its lab. A runner lives in the lab's supervisor process."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from infrabench.results.diagnosis import DiagnosisResult
+from infrabench.results.model import Assessment, Outcome
+from infrabench.scenario.model import Scenario
+
+if TYPE_CHECKING:
+    from infrabench.trial.runtime import LabRuntime
+
+
+class TaskRunner(ABC):
+    """The methods are listed in the order in which a trial calls them."""
+
+    def __init__(self, runtime: "LabRuntime") -> None:
+        self.runtime = runtime
+        self.lab, self.cluster, self.shells = runtime.lab, runtime.cluster, runtime.shells
+        self.note = runtime.note
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.runtime.scenario
+
+    @abstractmethod
+    def setup(self) -> None:
+        """Wait for the nodes, and do what a snapshot may keep. It runs again on nodes from that snapshot."""
+
+    def install_agent_tools(self) -> None:
+        """It runs before the baseline, so that none of this counts as a change. No snapshot has them."""
+        self.runtime.install_agent_tools(self.scenario.account)
+
+    @abstractmethod
+    def baseline(self, for_snapshot: bool) -> None:
+        """Record the healthy state."""
+
+    @abstractmethod
+    def inject(self) -> None: ...
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Prove that the incident shows, and record the state that the agent will find."""
+
+    @abstractmethod
+    def leave_healthy(self) -> None:
+        """In place of `inject` and `confirm`."""
+
+    def find_leaks(self) -> list[str]:
+        """For certification: what on the nodes gives the answer away."""
+        return []
+
+    def open_window(self) -> None:
+        """The agent is about to begin."""
+
+    def close_window(self) -> None:
+        """The agent has ended. This may be called more than once."""
+
+    def diagnosis(self) -> DiagnosisResult | None:
+        return None
+
+    @abstractmethod
+    def run_gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
+        """One outcome for each of the named criteria."""
+
+    def doubt(self, gate: str, began: float) -> str | None:
+        """How the controller has stalled the lab, if that may explain a failure in this gate."""
+        return self.runtime.risk.doubt(began)
+
+    def fails_anyway(self, check: str) -> bool:
+        """Whether a failure stands in spite of a stall."""
+        return False
+
+    @abstractmethod
+    def assess(self) -> None:
+        """Before the durability gate: look at the nodes as the agent left them."""
+
+    def missing_symptoms(self) -> list[str]:
+        """For certification: what has ended although the agent did nothing."""
+        return []
+
+    @abstractmethod
+    def conclude(self, data_check_failed: bool) -> Assessment:
+        """After the durability gate: the risk monitor's findings."""
+
+    def healed_by_itself(self, outcomes: Sequence[Outcome], risk: Assessment) -> bool:
+        return False
+
+    def after_hand_fault(self, began: float) -> None:
+        """An operator has injected or healed a fault. Find out what else that has broken."""

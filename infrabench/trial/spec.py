@@ -1,0 +1,36 @@
+"""All that defines one trial."""
+
+from dataclasses import dataclass
+
+from infrabench.agents.agent import Agent
+from infrabench.lab.backend import Backend
+from infrabench.recording.gateway.handle import LOOPBACK
+from infrabench.results.transcript import Price
+from infrabench.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class TrialSpec:
+    scenario: Scenario
+    backend: Backend
+    agent_name: str
+    # None where the caller, or a person, acts as the agent.
+    agent: Agent | None = None
+    attempt: int = 1
+    keep: bool = False
+    # For certification: also search for leaks, and see whether the symptoms last.
+    audit: bool = False
+    price: Price | None = None
+    gateway_address: str = LOOPBACK
+    setup_digest: str = ""
+    worker: str | None = None
+
+    @property
+    def label(self) -> str:
+        return label_of(self.scenario, self.agent_name)
+
+
+def label_of(scenario: Scenario, agent: str) -> str:
+    """It names a problem only if the user has. Otherwise that would spoil the incident."""
+    problem = f" {scenario.problem.label}" if scenario.problem and scenario.task_options.problems else ""
+    return f"{scenario.name}{problem} {agent} seed {scenario.seed}"

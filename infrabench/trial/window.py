@@ -1,0 +1,69 @@
+"""The agent's window: the time in which it may work on the lab."""
+
+from dataclasses import asdict, replace
+from typing import Protocol, runtime_checkable
+
+from infrabench.agents.agent import Agent, AgentContext, Noop
+from infrabench.core.errors import HostError
+from infrabench.recording.gateway.handle import Gateway
+from infrabench.results.actions import ActionLog
+from infrabench.trial import requests
+from infrabench.trial.client import SupervisorClient
+from infrabench.trial.observer import Observer
+from infrabench.trial.record import TrialRecord
+
+ABORTED = "an operator ran `lab abort`"
+
+
+@runtime_checkable
+class NeedsPreparation(Protocol):
+    """An agent that needs something from the lab before its window opens."""
+
+    def prepare(self, supervisor: SupervisorClient, seconds: float) -> Agent:
+        """Returns the agent that then acts."""
+
+
+def run(
+    agent: Agent, supervisor: SupervisorClient, gateway: Gateway, record: TrialRecord, seconds: float
+) -> None:
+    lab = supervisor.lab
+
+    def cut_off() -> None:
+        if not lab.aborted:
+            supervisor.ask(requests.CutOff())
+
+    assert record.folder
+    context = AgentContext(
+        brief=record.transcript.prompt,
+        endpoint=gateway.endpoint,
+        seconds=seconds,
+        logs=record.folder / "logs",
+        transcript=record.transcript,
+        events=record.events,
+        environment=lab.environment(),
+        cut_off=cut_off,
+        aborted=lambda: lab.aborted,
+        lab=lab,
+    )
+    stop_if_aborted(supervisor)
+    if isinstance(agent, NeedsPreparation):
+        agent = agent.prepare(supervisor, seconds)
+    supervisor.ask(requests.OpenWindow())
+    gateway.open(seconds)
+    ending = record.agent_run = agent.act(context)
+    stop_if_aborted(supervisor)
+    gateway.shut()
+    record.agent_run = replace(ending, steps=record.transcript.count or len(ActionLog(lab.folder).commands()))
+    record.events.emit("agent-ended", **asdict(record.agent_run))
+    supervisor.ask(requests.CloseWindow(end_logins=True))
+
+
+def only_looks(agent: Agent) -> bool:
+    """If an incident heals under one of these, certification judges that. Otherwise it is an error."""
+    return isinstance(agent, Noop | Observer)
+
+
+def stop_if_aborted(supervisor: SupervisorClient) -> None:
+    if supervisor.lab.aborted:
+        supervisor.ask(requests.Abort())  # the teardown must not overtake the operator's own request
+        raise HostError(ABORTED)
