@@ -1,11 +1,13 @@
 """The incident of a stored trial."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Annotated, Any
 
+from infrabench.core import records
 from infrabench.core.errors import InputError
-from infrabench.results.diagnosis import Problem
+from infrabench.results.diagnosis import MITIGATION, Problem
 from infrabench.scenario import catalog
 from infrabench.scenario.document import read_text
 from infrabench.scenario.model import Scenario
@@ -49,31 +51,42 @@ class StoredIncident:
         return ""
 
 
+@dataclass(frozen=True)
+class _Package:
+    options: PackageOptions
+
+
+@dataclass(frozen=True)
+class _Result:
+    """The keys of result.json that describe the incident."""
+
+    scenario: str
+    scenario_digest: str
+    seed: Annotated[int, records.Constraint(ge=0)]
+    variant: Any
+    task: str = MITIGATION
+    problem: Problem | None = None
+    package: _Package | None = None
+
+
 def read(trial: Path) -> StoredIncident:
     path = trial / "result.json" if trial.is_dir() else trial
     if not path.is_file():
         raise InputError(f"--from: {path}: no such file; {_REMEDY}")
     try:
-        data = json.loads(read_text(path))
-        stored = StoredIncident(
-            path, data["scenario"], data["scenario_digest"], data["seed"], data["variant"]
-        )
-        if problem := data.get("problem"):
-            own_problem = Problem(problem["name"], problem["target"])
-            labels = (own_problem.label,) if own_problem.label else ()
-            task_options = TaskOptions.of(
-                {"task": data["task"], "problems": labels, "noise": problem["noise"]}
-            )
-            stored = replace(stored, task_options=task_options)
-        if package := data.get("package"):
-            own = package["options"]
-            images = [f"{source}={to}" for source, to in own["images"].items()]
-            given = own | {"image": images, "settle": own["settle_s"], "allow_egress": ()}
-            stored = replace(stored, package_options=options.parse(given)[0])
+        result = records.parse(_Result, json.loads(read_text(path)))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}; {_REMEDY}") from None
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
-        raise InputError(f"{path}: not a trial's result; {_REMEDY}") from None
-    if not isinstance(stored.scenario, str) or type(stored.seed) is not int or stored.seed < 0:
-        raise InputError(f"{path}: its scenario or its seed is damaged; {_REMEDY}")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a trial's result: {error}; {_REMEDY}") from None
+    stored = StoredIncident(path, result.scenario, result.scenario_digest, result.seed, result.variant)
+    if problem := result.problem:
+        labels = (problem.label,) if problem.label else ()
+        task_options = TaskOptions.of({"task": result.task, "problems": labels, "noise": problem.noise})
+        stored = replace(stored, task_options=task_options)
+    if result.package:
+        used = result.package.options
+        images = [f"{source}={to}" for source, to in used.images.items()]
+        given = asdict(used) | {"image": images, "settle": used.settle_s, "allow_egress": ()}
+        stored = replace(stored, package_options=options.parse(given)[0])
     return stored

@@ -54,7 +54,10 @@ class LabRecord:
 
     @property
     def package_options(self) -> PackageOptions:
-        return PackageOptions.from_json(self.options)
+        try:
+            return records.parse(PackageOptions, self.options)
+        except records.RecordError as error:
+            raise HostError(f"the lab's {_RECORD} has damaged options: {error}; make a new lab") from None
 
 
 class Lab:

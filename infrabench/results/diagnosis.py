@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from infrabench.core import records
 from infrabench.core.records import Amount, Boolean, Constraint, Count, Number, Score
 
 MITIGATION = "mitigation"
@@ -78,7 +77,3 @@ class DiagnosisResult:
     process: ProcessScore | None = None
     # When the fault was injected, by the telemetry's clock.
     fault_at: Number | None = None
-
-    @classmethod
-    def from_json(cls, data: object) -> "DiagnosisResult":
-        return records.parse(cls, data)

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from infrabench.core import records
 from infrabench.core.records import Amount, Boolean, Constraint, Count, Integer, Number, Score
 from infrabench.results.diagnosis import MITIGATION, DiagnosisResult, Problem
 
@@ -99,10 +98,6 @@ class Assessment:
     not_covered: tuple[Uncovered, ...] = ()
     # Describes a stall of the controller that may have caused the harm. The trial then ends as an error.
     stall: str | None = None
-
-    @classmethod
-    def from_json(cls, data: object) -> "Assessment":
-        return records.parse(cls, data)
 
 
 @dataclass(frozen=True)

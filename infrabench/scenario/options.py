@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from infrabench.core import records
+from infrabench.core.records import Number
 from infrabench.results.diagnosis import MITIGATION
 
 
@@ -37,14 +37,10 @@ class PackageOptions:
     max_memory_mb: int | None = None
     allow_egress: tuple[str, ...] = ()
     verify_after_reboot: bool = False
-    settle_s: float | None = None
+    settle_s: Number | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "PackageOptions":
-        return records.parse(cls, data)
 
 
 PLAIN = TaskOptions()

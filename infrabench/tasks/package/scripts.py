@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from infrabench.core import pace
+from infrabench.core import pace, records
 from infrabench.core.errors import NodeError
 from infrabench.core.text import redact
 from infrabench.lab.node_script import NodeScript
@@ -57,11 +57,6 @@ def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object]
     orders = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(source)
     answer = NodeScript.python(_PROGRAM, orders).run(shell, seconds=seconds + _UPLOAD_S).text
     try:
-        report = Report(**json.loads(answer.rpartition("\n")[2]))
-        texts = [report.output, *report.beforehand, *report.meanwhile]
-        texts += [text for own in (report.rewards, report.problems, report.logs) for text in own.values()]
-        if isinstance(report.routeless, int) and all(isinstance(text, str) for text in texts):
-            return report
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        pass
-    raise NodeError(f"{shell.name}: its Python answered nonsense: {answer[-80:]!r}")
+        return records.parse(Report, json.loads(answer.rpartition("\n")[2]))
+    except (ValueError, RecursionError):
+        raise NodeError(f"{shell.name}: its Python answered nonsense: {answer[-80:]!r}") from None

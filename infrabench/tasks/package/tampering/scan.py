@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
+from infrabench.core import records
 from infrabench.core.errors import NodeError
 from infrabench.core.text import last_lines
 from infrabench.lab.node_script import NodeScript
@@ -61,7 +60,7 @@ class Scanner:
             said = last_lines(done.stderr.decode(errors="replace"), 2)
             raise NodeError(f"{shell.name}: its programs cannot be examined ({done.status}): {said}")
         try:
-            return TypeAdapter(Scan).validate_python(json.loads(done.stdout.rpartition(b"\n")[2]))
+            return records.parse(Scan, json.loads(done.stdout.rpartition(b"\n")[2]))
         except (ValueError, RecursionError):
             raise FalseAnswer(f"{shell.name}: its shell or Python answered {done.stdout[-80:]!r}") from None
 
