@@ -12,6 +12,7 @@ from support import ROOT, cli_json
 
 from infrabench.core import paths
 from infrabench.lab import backend_selection
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.trial import snapshot
 from infrabench.trial.loader import load
 
@@ -84,9 +85,7 @@ def bare_environment(**variables):
 def sealed(work):
     """Run it in a network namespace that has only a loopback, as do its threads and programs."""
     scenario = load(paths.SCENARIOS / "hello-world")
-    backend = backend_selection.choose(
-        backend_selection.BackendOptions("container"), scenario, lambda _: None
-    )
+    backend = backend_selection.choose(BackendOptions("container"), scenario, lambda _: None)
     snapshot.prepare(scenario, backend, lambda _: None)  # while packages can still be fetched
     return without_network(work)
 

@@ -16,7 +16,7 @@ from unittest.mock import MagicMock
 from infrabench import plugins
 from infrabench.agents.registry import AgentKind
 from infrabench.core.ipc import Channel
-from infrabench.lab import backend_selection
+from infrabench.lab.backend_kind import BackendKind
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.scheduling import Scheduling
 from infrabench.recording.gateway import handle
@@ -79,6 +79,9 @@ class MemoryBackend:
             revoke=lambda: world.step("revoke"),
             scheduling=Scheduling,
         )
+
+
+KIND = BackendKind(make=lambda request: MemoryBackend(), provides=frozenset(), node_type="container")
 
 
 class MemoryRunner(TaskRunner):
@@ -162,6 +165,7 @@ def install(monkeypatch, home: Path):
     """Returns the test's `World`. The agent `fixer` fixes any incident."""
     monkeypatch.setitem(globals(), "world", World())
     monkeypatch.setenv("INFRABENCH_HOME", str(home))
+    monkeypatch.setenv("INFRABENCH_BACKEND", "memory")
     servers = {}
 
     def spawn(client, prefix):
@@ -175,11 +179,14 @@ def install(monkeypatch, home: Path):
         threading.Thread(target=servers[client.lab.id].answer, args=(Channel(theirs),), daemon=True).start()
         return Channel(ours)
 
-    added = {("tasks", "memory"): MemoryTask, ("agents", "fixer"): AgentKind(lambda _: Fixer())}
+    added = {
+        ("backends", "memory"): KIND,
+        ("tasks", "memory"): MemoryTask,
+        ("agents", "fixer"): AgentKind(lambda _: Fixer()),
+    }
     names, load = plugins.names, plugins.load
     monkeypatch.setattr(plugins, "names", lambda group: [n for g, n in added if g == group] + names(group))
     monkeypatch.setattr(plugins, "load", lambda group, name: added.get((group, name)) or load(group, name))
-    monkeypatch.setattr(backend_selection, "choose", lambda *_: MemoryBackend())
     monkeypatch.setattr(SupervisorClient, "_spawn", spawn)
     monkeypatch.setattr(SupervisorClient, "_connect", connect)
     monkeypatch.setattr(handle, "started", _gateway)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from infrabench.backends import requirements
+from infrabench import plugins
+from infrabench.backends.container.kind import CONTAINER
 from infrabench.core import paths
-from infrabench.lab import cgroups, host
-from infrabench.lab.backend import PreflightCheck
+from infrabench.core.errors import HostError
+from infrabench.lab import backend_selection, cgroups, host
+from infrabench.lab.backend_kind import PreflightCheck
 from infrabench.lab.lab import Lab
 
 _DISK_MB = 3000
@@ -20,12 +22,7 @@ _OPTIONAL = {
 def examine() -> Iterator[PreflightCheck]:
     root = os.geteuid() == 0
     yield PreflightCheck("root", root, "yes" if root else "labs need it; run infrabench with sudo")
-    yield from requirements.container()
-    vms = requirements.libvirt()
-    if missing := [f"{line.subject} {line.detail}" for line in vms if not line.ok]:
-        yield PreflightCheck("libvirt", True, f"absent, so there are no VM labs: {'; '.join(missing)}")
-    else:
-        yield from vms
+    yield from _backend_checks()
     maven = host.which("mvn")
     yield PreflightCheck("maven", bool(maven), maven or "not found; install maven, which fetches Java stacks")
     for program, lack in _OPTIONAL.items():
@@ -37,6 +34,25 @@ def examine() -> Iterator[PreflightCheck]:
     yield _at_least("disk", free, _DISK_MB, f"free in {paths.home()}", "make room, or set INFRABENCH_HOME")
     if root and (orphans := [lab.id for lab in Lab.all() if lab.state() == "orphaned"]):
         yield PreflightCheck("labs", False, f"{len(orphans)} orphaned; run `infrabench lab clean`")
+
+
+def _backend_checks() -> Iterator[PreflightCheck]:
+    """Only the container backend is required. A check that several backends share is shown once."""
+    shown = list(CONTAINER.preflight())
+    yield from shown
+    for name in plugins.names("backends"):
+        try:
+            kind = backend_selection.kind_of(name)
+        except HostError as error:
+            yield PreflightCheck(name, False, str(error))
+            continue
+        checks = [check for check in kind.preflight() if check not in shown]
+        if missing := "; ".join(f"{check.subject} {check.detail}" for check in checks if not check.ok):
+            labs = "VM" if name == "libvirt" else name
+            yield PreflightCheck(name, True, f"absent, so there are no {labs} labs: {missing}")
+        else:
+            yield from checks
+            shown += checks
 
 
 def _at_least(subject: str, megabytes: int, wanted: int, where: str, remedy: str) -> PreflightCheck:

@@ -12,7 +12,6 @@ from infrabench.core import paths
 from infrabench.core.files import digest, files_under, write_json
 from infrabench.lab import ansible, cache, debian, host, identity, openssh
 from infrabench.lab.inventory import Host
-from infrabench.lab.journal import PODMAN, remove_container
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 from infrabench.scenario.model import Role, Stack
@@ -97,7 +96,8 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, pac
         lab, "image", root, ["--network=host", "--tmpfs=/run", *volumes], ["sleep", "infinity"]
     )
     podman.call(lab, "start", name)
-    sshd = [*PODMAN, "exec", "--interactive", name, "sh", "-c", "mkdir -p /run/sshd; exec /usr/sbin/sshd -i"]
+    serve = "mkdir -p /run/sshd; exec /usr/sbin/sshd -i"
+    sshd = [*podman.PODMAN, "exec", "--interactive", name, "sh", "-c", serve]
     options = openssh.options(str(keys / "controller"), str(keys / "known_hosts"))
     target = {"ansible_ssh_common_args": shlex.join([*options, f"-oProxyCommand={shlex.join(sshd)}"])}
     ansible.run_step(lab, {"all": {"hosts": {"image": target}}}, stack, "install", seconds, note)
@@ -105,7 +105,7 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, pac
     for package in identity.inside_root(root, "var/cache/apt/archives/any").parent.glob("*.deb"):
         shutil.copyfile(package, packages / package.name, follow_symlinks=False)
     tidy = (paths.PLAYBOOKS / "image/tidy.sh").read_text()
-    lab.run([*PODMAN, "exec", "--interactive", name, "sh"], stdin=tidy)
-    remove_container(name)
+    podman.call(lab, "exec", "--interactive", name, "sh", stdin=tidy)
+    podman.remove_container(name)
     for relative in borrowed:
         identity.inside_root(root, relative).unlink(missing_ok=True)

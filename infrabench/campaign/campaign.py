@@ -10,7 +10,7 @@ from infrabench.campaign.listener import ProgressListener
 from infrabench.campaign.schedule import ScheduleOptions
 from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
-from infrabench.lab.backend_selection import BackendOptions
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.recording.gateway.handle import LOOPBACK
 from infrabench.results.model import TrialResult
 from infrabench.scenario.model import Scenario

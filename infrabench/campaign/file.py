@@ -17,7 +17,8 @@ from infrabench.campaign.schedule import ScheduleOptions
 from infrabench.campaign.selection import Selection
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
-from infrabench.lab.backend_selection import BackendOptions
+from infrabench.lab import backend_selection
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.scenario.document import Document, Place, read_document
 from infrabench.scenario.options import PackageOptions, TaskOptions
 from infrabench.scenario.schema import NO_VALUE, conform
@@ -74,6 +75,8 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
     if document:
         with _at(document, ("task",)):
             loader.require_task(TaskOptions.of(document.data).task)
+        with _at(document, ("backend",)):
+            backend_selection.require_installed(written.get("backend", "auto").lower())
         names = _scenarios(document, given)
         agent_specs = agent_specs or _agent_specs(document, given)
     if not agent_specs:
@@ -162,7 +165,7 @@ def _at(document: Document, place: Place) -> Iterator[None]:
         yield
     except InputError as error:
         raise document.error(
-            place, re.sub(r"^--(agent|task|image|allow-egress|allow-host): |^--", "", str(error))
+            place, re.sub(r"^--(agent|backend|task|image|allow-egress|allow-host): |^--", "", str(error))
         ) from None
 
 

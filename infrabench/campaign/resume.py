@@ -13,6 +13,7 @@ from pathlib import Path
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.files import digest
 from infrabench.core.wait import wait_until
+from infrabench.lab import backend_selection
 from infrabench.lab.lab import Lab
 from infrabench.results import store
 from infrabench.results.diagnosis import MITIGATION
@@ -30,7 +31,7 @@ class Key:
     seed: int
     agent: str
     setup_digest: str
-    # "auto" stands for any but metal, where workers choose for themselves.
+    # Workers choose for themselves, so there "auto" stands for any backend that `auto` may take.
     backend: str
     # The task and the problem.
     question: tuple[str, str] = (MITIGATION, "")
@@ -49,6 +50,7 @@ class Finished:
         self._lock = threading.Lock()
         self._read: set[str] = set()
         self._results: dict[Key, TrialResult] = {}
+        self._automatic = backend_selection.automatic()
         self.under_other_rules = 0
         self._refresh()
 
@@ -83,7 +85,7 @@ class Finished:
         if result.grade.status == "graded" and not has_todays_rules(result):
             self.under_other_rules += 1
         elif result.grade.status == "graded":
-            for backend in {result.backend, "metal" if result.backend == "metal" else "auto"}:
+            for backend in {result.backend, "auto" if result.backend in self._automatic else result.backend}:
                 key = Key(
                     result.scenario_digest,
                     result.seed,
@@ -113,7 +115,7 @@ def reap(out: Path, note: Note, real_hosts: bool = False) -> None:
         ours = (
             trial.is_relative_to(out.resolve()) if trial else record.purpose not in ("trial", "scenario up")
         )
-        if not ours or record.kept or (record.backend == "metal" and not real_hosts):
+        if not ours or record.kept or (backend_selection.uses_real_hosts(record.backend) and not real_hosts):
             continue
         if lab.claim("orphaned"):
             note(f"removing lab {lab.id}, whose command was killed")

@@ -9,7 +9,7 @@ from infrabench.campaign.listener import ProgressListener
 from infrabench.core.errors import InputError
 from infrabench.lab import backend_selection, host
 from infrabench.lab.backend import Backend
-from infrabench.lab.backend_selection import BackendOptions
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.recording.gateway import handle
 from infrabench.results.events import Note
 from infrabench.results.model import TrialResult
@@ -49,7 +49,7 @@ def choose_backend(scenario: Scenario, options: BackendOptions, note: Note, warn
 
 def check_sharing(options: BackendOptions, jobs: int | None, kept: bool = False) -> None:
     several = jobs is not None and jobs > 1
-    if options.name.lower() == "metal" and (several or kept):
+    if backend_selection.uses_real_hosts(options.name.lower()) and (several or kept):
         option, remedy = ("--jobs", "leave it out") if several else ("--keep", "run one trial")
         raise InputError(f"{option}: real hosts serve one lab at a time; {remedy}")
 

@@ -18,6 +18,7 @@ from infrabench.core import interrupt
 from infrabench.core.errors import Interrupted
 from infrabench.core.wait import wait_until
 from infrabench.lab import capacity, priority
+from infrabench.lab.backend import RealHosts
 from infrabench.results.events import EventLog
 from infrabench.results.model import TrialResult
 from infrabench.trial.record import make_out
@@ -53,7 +54,7 @@ def run_all(
 ) -> list[TrialResult]:
     """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
     make_out(out, {spec.scenario.folder for spec in specs})
-    real_hosts = any(not spec.backend.sealed for spec in specs)
+    real_hosts = any(isinstance(spec.backend, RealHosts) for spec in specs)
     resume.reap(out, progress.note, real_hosts)
     schedule_options = replace(schedule_options, jobs=1, prefetch=False) if real_hosts else schedule_options
     runner = _Runner(out, schedule_options, progress, resumable or Resumable())

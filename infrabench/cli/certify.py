@@ -46,7 +46,7 @@ def certify(
     from infrabench.cli import consent
     from infrabench.cli.board import Board
     from infrabench.cli.terminal import say, warn
-    from infrabench.lab.backend_selection import BackendOptions
+    from infrabench.lab.backend_kind import BackendOptions
     from infrabench.scenario.options import TaskOptions
     from infrabench.trial import loader
     from infrabench.trial.task import task_of

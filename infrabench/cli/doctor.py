@@ -17,12 +17,12 @@ def doctor(
     from infrabench.cli.terminal import plain, show_table
 
     if inventory:
-        from infrabench.backends import requirements
         from infrabench.backends.metal import preflight
+        from infrabench.backends.metal.kind import METAL
         from infrabench.backends.metal.variables import Source
 
         options.as_root("examining hosts")
-        lines = [line for line in requirements.metal() if not line.ok]
+        lines = [line for line in METAL.preflight() if not line.ok]
         lines += preflight.report(Source.of(inventory, vault))
     else:
         lines = list(examine())

@@ -55,7 +55,7 @@ def inject(
 ) -> None:
     """Break a node of a lab that is up."""
     from infrabench.cli.terminal import show
-    from infrabench.lab.backend_selection import PROVIDES
+    from infrabench.lab import backend_selection
     from infrabench.scenario import faults, typed_fault
     from infrabench.trial import loader
     from infrabench.trial.requests import InjectFault
@@ -64,10 +64,12 @@ def inject(
     record = supervisor.lab.record
     nodes = loader.by_name(record.folder, record.seed).nodes
     spec = typed_fault.parse(kind, node, settings or [], nodes)
-    if lacking := faults.needs_of(spec, nodes) - PROVIDES[record.backend]:
+    needs = faults.needs_of(spec, nodes)
+    if lacking := needs - backend_selection.kind_of(record.backend).provides:
         raise InputError(
             f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
-            f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with --backend libvirt"
+            f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with "
+            f"--backend {backend_selection.recommended(needs)}"
         )
     number = supervisor.ask(InjectFault(spec.kind, spec.node, spec.params))
     if as_json:

@@ -23,7 +23,7 @@ def up(
     from infrabench.backends.virtual_rack.inventory_files import INVENTORY
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import show
-    from infrabench.lab.backend_selection import BackendOptions, able, choose, require_able
+    from infrabench.lab.backend_selection import able, require_able, require_preflight
     from infrabench.results.events import EventLog
     from infrabench.tasks.package import options as package_flags
     from infrabench.trial import loader
@@ -38,7 +38,7 @@ def up(
             needs = ", ".join(sorted(scenario.needs))
             raise InputError(f"{scenario.name} needs {needs}, more than the rack has; use --backend libvirt")
     options.as_root("making a lab")
-    choose(BackendOptions("container"), found[0], lambda _: None)
+    require_preflight("container")
     with Progress() as progress:
         lab = lifecycle.bring_up(folder, found, EventLog(progress.listener("rack")))
     if as_json:

@@ -56,7 +56,7 @@ def up(
     from infrabench.cli import consent
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import say, show, warn
-    from infrabench.lab.backend_selection import BackendOptions
+    from infrabench.lab.backend_kind import BackendOptions
     from infrabench.scenario.options import TaskOptions
     from infrabench.tasks.package import options as package_flags
     from infrabench.trial import kept_labs

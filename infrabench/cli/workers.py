@@ -47,7 +47,7 @@ def worker(
     from infrabench.backends.metal import ansible_inventory as inventories
     from infrabench.backends.metal.variables import Source
     from infrabench.campaign.dask import link, serve, worker_resources
-    from infrabench.lab.backend_selection import BackendOptions
+    from infrabench.lab.backend_kind import BackendOptions
 
     way = link.parse(address, tls)
     if inventory and not yes:
@@ -57,5 +57,10 @@ def worker(
         inventories.read(Source.of(inventory, vault))
     offered = worker_resources.of_this_machine(cores, memory_mb, bool(inventory), say)
     serve.worker(
-        way, name or socket.gethostname(), offered, BackendOptions("metal", inventory, vault), tls, say
+        way,
+        name or socket.gethostname(),
+        offered,
+        BackendOptions(inventory=inventory, vault_password_file=vault),
+        tls,
+        say,
     )

@@ -30,15 +30,6 @@ class BootSource:
         return () if self.snapshot else ("configure", "load")
 
 
-@dataclass(frozen=True)
-class PreflightCheck:
-    """One line of `doctor`."""
-
-    subject: str
-    ok: bool
-    detail: str
-
-
 class Machine(Switch, Protocol):
     # What this machine needs for a boot, if that is more than the scenario allows.
     boot_s: float

@@ -1,120 +1,141 @@
-"""Choosing a backend. One that cannot run the scenario is refused before anything starts."""
+"""Choosing a backend. A backend that cannot run the scenario is refused before anything starts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Set
+from dataclasses import replace
 from pathlib import Path
 
-from infrabench.backends import requirements
-from infrabench.backends.container.backend import ContainerBackend
+from infrabench import plugins
 from infrabench.core import pace
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
-from infrabench.lab.backend import Backend, PreflightCheck
+from infrabench.lab.backend import Backend, RealHosts
+from infrabench.lab.backend_kind import BackendKind, BackendOptions, BackendRequest, DeclinedError
 from infrabench.results.events import Note
 from infrabench.scenario.model import Scenario
 
-# The `needs` of a scenario that each backend meets.
-PROVIDES = {
-    "container": {"bmc", "virtual-power", "virtual-cables", "container-image"},
-    "libvirt": {"bmc", "virtual-power", "virtual-cables", "kernel", "block-devices", "virtual-disks"},
-    "metal": {"bmc", "kernel", "block-devices"},
-}
+AUTO = "auto"
 
 
-@dataclass(frozen=True)
-class BackendOptions:
-    """The options that say where nodes come from."""
+def kinds() -> dict[str, BackendKind]:
+    return {name: kind_of(name) for name in plugins.names("backends")}
 
-    name: str = "auto"
-    inventory: Path | None = None
-    vault_password_file: Path | None = None
-    image: Path | None = None
+
+def kind_of(name: str) -> BackendKind:
+    require_installed(name, allow_auto=False)
+    if not isinstance(kind := plugins.load("backends", name), BackendKind):
+        raise HostError(
+            f"the plugin {name!r} in infrabench.backends is not a BackendKind; correct or uninstall it"
+        )
+    return kind
+
+
+def require_installed(name: str, allow_auto: bool = True) -> None:
+    if name not in (known := [AUTO] * allow_auto + plugins.names("backends")):
+        raise InputError(f"--backend: there is no {name[:40]!r}; {suggest(name, known)}")
+
+
+def uses_real_hosts(name: str) -> bool:
+    """False for `auto`, and for a backend that is not installed."""
+    return name in plugins.names("backends") and kind_of(name).node_type == "host"
 
 
 def able(scenario: Scenario) -> list[str]:
-    """The backends that meet the scenario's needs, on a host that has them."""
-    return [name for name, provides in PROVIDES.items() if scenario.needs <= provides]
+    """The backends that meet the scenario's needs, whether or not this machine can run them."""
+    return [name for name, kind in kinds().items() if scenario.needs <= kind.provides]
 
 
-def choose(request: BackendOptions, scenario: Scenario, note: Note) -> Backend:
-    """`auto` says which it took, and why."""
-    name = request.name.lower()
-    request = replace(request, image=scenario.layout.cloud_image or request.image)
-    _check_usage(name, request, scenario)
-    pace.slowness()
-    if name == "metal":
-        from infrabench.backends.metal.backend import MetalBackend
-        from infrabench.backends.metal.variables import Source
-
-        assert request.inventory
-        _require(name, requirements.metal())
-        return MetalBackend(Source.of(request.inventory, request.vault_password_file), scenario)
-    _require("container" if name == "auto" else name, requirements.container())
-    if name == "container" or "libvirt" not in able(scenario):
-        return ContainerBackend()
-    fits_containers = name == "auto" and "container" in able(scenario) and not request.image
-    if fits_containers and not all(line.ok for line in requirements.libvirt()):
-        note("using the container backend: libvirt is not installed")
-        return ContainerBackend()
-    _require("libvirt", requirements.libvirt())
-    from infrabench.backends.libvirt import cloud_image, kvm
-
-    if request.image:
-        cloud_image.check(request.image)
-    obstacle = kvm.obstacle(note)
-    if obstacle and fits_containers and scenario.layout.prefers_vms:
-        note("this task asks for VMs; --backend container is quicker, if it needs no kernel of its own")
-    elif obstacle and fits_containers:
-        note(f"using the container backend: {obstacle}")
-        return ContainerBackend()
-    from infrabench.backends.libvirt.backend import LibvirtBackend
-
-    backend = LibvirtBackend(kvm=not obstacle, cloud_image=request.image)
-    if obstacle:
-        note(f"using emulated libvirt VMs, with deadlines {backend.slowness:g} times as long: {obstacle}")
-    elif name == "auto":
-        note("using the libvirt backend: KVM boots a guest")
-    return backend
+def automatic(needs: Set[str] = frozenset()) -> list[str]:
+    """The backends that `auto` may take for these needs, the preferred one first."""
+    found = [(name, kind) for name, kind in kinds().items() if needs <= kind.provides]
+    priorities = {name: kind.auto_priority for name, kind in found if kind.auto_priority is not None}
+    return sorted(priorities, key=lambda name: -priorities[name])
 
 
-def private_files(request: BackendOptions) -> list[Path]:
-    """What says how to log in to the real hosts."""
-    given = [path for path in (request.inventory, request.vault_password_file) if path]
-    beside = ("host_vars", "group_vars") if request.inventory else ()
+def recommended(needs: Set[str]) -> str:
+    """The backend that an error message suggests for these needs."""
+    if names := automatic(needs) + [name for name, kind in kinds().items() if needs <= kind.provides]:
+        return names[0]
+    raise InputError(f"no installed backend provides {', '.join(sorted(needs))}; install one that does")
+
+
+def choose(options: BackendOptions, scenario: Scenario, note: Note) -> Backend:
+    """With `auto`, a note says which backend was taken, and why."""
+    options = replace(options, name=options.name.lower(), image=scenario.layout.cloud_image or options.image)
+    candidates = _candidates(options, scenario)
+    pace.slowness()  # refuses a bad INFRABENCH_SLOWNESS before anything starts
+    if options.name == AUTO:
+        require_preflight(automatic()[-1])  # the other backends need all that the last resort needs
+    *preferred, last = candidates
+    for name, fallback in zip(preferred, candidates[1:], strict=True):
+        try:
+            if not all(check.ok for check in kind_of(name).preflight()):
+                raise DeclinedError(f"{name} is not installed")
+            return _make(name, BackendRequest(options, scenario, note, fallback))
+        except DeclinedError as reason:
+            note(f"using the {fallback} backend: {reason}")
+    require_preflight(last)
+    return _make(last, BackendRequest(options, scenario, note, None))
+
+
+def private_files(options: BackendOptions) -> list[Path]:
+    """The files that hold the logins of real hosts. An agent must not read them."""
+    given = [path for path in (options.inventory, options.vault_password_file) if path]
+    beside = ("host_vars", "group_vars") if options.inventory else ()
     return given + [given[0].parent / name for name in beside]
 
 
-def _check_usage(name: str, request: BackendOptions, scenario: Scenario) -> None:
-    if name != "auto" and name not in PROVIDES:
-        raise InputError(f"--backend: there is no {name!r}; {suggest(name, ['auto', *PROVIDES])}")
-    if name == "metal" and not request.inventory:
-        raise InputError("--backend metal: name the hosts with -i INVENTORY")
-    if name != "metal" and (request.inventory or request.vault_password_file):
-        raise InputError("-i: only real hosts have one; add --backend metal, or leave the inventory out")
-    if request.image and name not in ("auto", "libvirt"):
-        raise InputError(f"--image: only VMs boot one, not the {name} backend; use --backend libvirt")
-    if request.image and "libvirt" not in able(scenario):
+def require_able(name: str, scenario: Scenario) -> None:
+    require_installed(name)
+    if name in able(scenario) or (name == AUTO and automatic(scenario.needs)):
+        return
+    best = recommended(scenario.needs)
+    if scenario.layout.name:
+        problem = f"is a {scenario.layout.name} task, which the {name} backend cannot run"
+    else:
+        lacking = scenario.needs - kind_of(automatic()[0] if name == AUTO else name).provides
+        problem = f"needs {', '.join(sorted(lacking))}, which the {name} backend does not provide"
+        best = able(scenario)[0]
+    raise InputError(f"{scenario.name} {problem}; use --backend {best}")
+
+
+def require_preflight(name: str) -> None:
+    if problems := [
+        f"{check.subject}: {check.detail}" for check in kind_of(name).preflight() if not check.ok
+    ]:
+        raise HostError(f"the {name} backend cannot run here: {'; '.join(problems)}")
+
+
+def _candidates(options: BackendOptions, scenario: Scenario) -> list[str]:
+    """The backends to try, in order. Options that do not fit the backend are refused here."""
+    name, image = options.name, options.image
+    require_installed(name)
+    with_inventory = [other for other, kind in kinds().items() if "inventory" in kind.options]
+    with_image = [other for other, kind in kinds().items() if "image" in kind.options]
+    if name in with_inventory and not options.inventory:
+        raise InputError(f"--backend {name}: name the hosts with -i INVENTORY")
+    if name not in with_inventory and (options.inventory or options.vault_password_file):
+        raise InputError(
+            f"-i: only real hosts have one; add --backend {with_inventory[0]}, or leave the inventory out"
+        )
+    if image and name not in (AUTO, *with_image):
+        raise InputError(f"--image: only VMs boot one, not the {name} backend; use --backend {with_image[0]}")
+    fitting = automatic(scenario.needs) if name == AUTO else able(scenario)
+    if image and not set(with_image) & set(fitting):
         raise InputError(
             f"--image: {scenario.name} runs in a container; write FROM=TO, as in ubuntu:24.04=base"
         )
-    if request.image and not request.image.is_file():
-        raise InputError(f"--image: {request.image}: no such file; name a qcow2 cloud image")
+    if image and not image.is_file():
+        raise InputError(f"--image: {image}: no such file; name a qcow2 cloud image")
     require_able(name, scenario)
+    return [other for other in fitting if name in (AUTO, other) and (not image or other in with_image)]
 
 
-def require_able(name: str, scenario: Scenario) -> None:
-    if scenario.layout.name and name not in ("auto", *able(scenario)):
-        raise InputError(
-            f"{scenario.name} is a {scenario.layout.name} task, which the {name} backend cannot run; "
-            f"use --backend {able(scenario)[-1]}"
+def _make(name: str, request: BackendRequest) -> Backend:
+    backend = kind_of(name).make(request)
+    if backend.name != name:  # results, snapshots and later commands find a backend by this name
+        raise HostError(
+            f"the backend plugin {name!r} calls itself {backend.name!r}; set its name to {name!r}"
         )
-    if name != "auto" and (lacking := scenario.needs - PROVIDES[name]):
-        raise InputError(
-            f"{scenario.name} needs {', '.join(sorted(lacking))}, which the {name} backend does not provide; "
-            f"use --backend {able(scenario)[0]}"
-        )
-
-
-def _require(name: str, lines: Sequence[PreflightCheck]) -> None:
-    if problems := [f"{line.subject}: {line.detail}" for line in lines if not line.ok]:
-        raise HostError(f"the {name} backend cannot run here: {'; '.join(problems)}")
+    if uses_real_hosts(name) and not isinstance(backend, RealHosts):  # nobody would be asked for consent
+        raise HostError(f"the backend plugin {name!r} uses real hosts and has no `plan` method; add one")
+    return backend

@@ -47,9 +47,10 @@ def run(
     cwd: Path | None = None,
     seconds: float = 120,
     check: bool = True,
+    interruptible: bool = True,
 ) -> str:
     """Return a program's output."""
-    done = attempt(argv, env=env, stdin=stdin.encode(), cwd=cwd, seconds=seconds)
+    done = attempt(argv, env=env, stdin=stdin.encode(), cwd=cwd, seconds=seconds, interruptible=interruptible)
     if check and done.status:
         said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
         raise HostError(f"`{_name(argv)}` failed ({done.status}): {said}")
@@ -63,10 +64,11 @@ def attempt(
     stdin: bytes = b"",
     cwd: Path | None = None,
     seconds: float = 120,
+    interruptible: bool = True,
 ) -> Completed:
     """Run a program in a session of its own, so that the terminal's Ctrl-C reaches only us."""
     for _ in range(_STARTS):
-        done = _run_once(argv, env, stdin, cwd, seconds)
+        done = _run_once(argv, env, stdin, cwd, seconds, interruptible)
         # Between its fork and its new session, a child still gets our Ctrl-C. It has then run nothing.
         if done != Completed(-signal.SIGINT, b"", b""):
             break
@@ -74,7 +76,12 @@ def attempt(
 
 
 def _run_once(
-    argv: Sequence[str | Path], env: Mapping[str, str] | None, stdin: bytes, cwd: Path | None, seconds: float
+    argv: Sequence[str | Path],
+    env: Mapping[str, str] | None,
+    stdin: bytes,
+    cwd: Path | None,
+    seconds: float,
+    interruptible: bool,
 ) -> Completed:
     interrupt.check()
     words = [str(word) for word in argv]
@@ -103,7 +110,7 @@ def _run_once(
             except subprocess.TimeoutExpired:
                 pass
             try:
-                if words[0] != "podman":  # stopped half-way, podman leaves state that it cannot remove
+                if interruptible:
                     interrupt.check()
                 if time.monotonic() > deadline:
                     raise HostError(f"`{_name(argv)}` did not finish in {seconds:g} s")

@@ -3,19 +3,42 @@
 import os
 import re
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from infrabench import plugins
 from infrabench.core.errors import HostError, InfrabenchError
 from infrabench.core.files import append_line, read_lines
-from infrabench.core.wait import wait_until
 from infrabench.lab import cgroups, host, processes
 
-LABEL = "infrabench.lab"
 NAMESPACES = Path("/run/netns")
-PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file")
 _ON_NODES = ("fault", "tool")
+# Removes the resource of this name, and is safe to repeat. It may return warnings for the operator.
+Undo = Callable[[str], list[str] | None]
+
+
+@dataclass(frozen=True)
+class Cleanup:
+    """A backend's part in the teardown of a lab."""
+
+    # The function for each kind of journal entry that the backend adds.
+    undo: Mapping[str, Undo] = field(default_factory=dict)
+    # Teardown first kills the lab's processes, except these. They are left to `undo`.
+    spares: processes.Match = lambda process: False
+    # Teardown then waits up to 20 seconds for these processes to finish.
+    waits_for: processes.Match = lambda process: False
+
+
+def cleanups() -> list[Cleanup]:
+    """Every backend takes part, because a lab that builds an image belongs to none."""
+    found = []
+    for name in plugins.names("backends"):
+        with suppress(HostError, AttributeError):  # a broken plugin must not prevent a teardown
+            found.append(plugins.load("backends", name).cleanup)
+    return found
 
 
 @dataclass(frozen=True)
@@ -32,13 +55,16 @@ class Journal:
         Returns what is finished with, but did not end well: the hosts that went into quarantine.
         """
         problems, warnings = [], []
+        undos = ChainMap(_UNDO, *(dict(cleanup.undo) for cleanup in cleanups()))
         for kind, name in dict.fromkeys((e["kind"], e["name"]) for e in reversed(read_lines(self.path))):
             if kind in _ON_NODES:
-                continue  # a virtual node takes these with it, and "hosts" heals a real one
+                continue  # these vanish with a virtual node, and a backend of real hosts heals them itself
             try:
-                if kind not in _UNDO or self.lab_id not in name:
+                if self.lab_id not in name:
                     raise HostError("not a resource of this lab; remove that line of the journal")
-                warnings += _UNDO[kind](name) or []
+                if kind not in undos:
+                    raise HostError("no installed backend knows this kind; install the one that made the lab")
+                warnings += undos[kind](name) or []
             except (InfrabenchError, OSError) as error:
                 problems.append(f"{kind} {name}: {error}")
         if problems:
@@ -70,15 +96,6 @@ def unmount(path: str | Path) -> None:
         host.run(["umount", "--lazy", path])
 
 
-def remove_container(name: str) -> None:
-    def removed() -> bool:
-        host.run([*PODMAN, "rm", "--force", "--ignore", "--time=0", name])
-        return True
-
-    # podman gives up if the container stops between two of its own steps.
-    wait_until(removed, 15, "still there", tolerate=(HostError,))
-
-
 def _mount_points() -> list[str]:
     lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).splitlines()
     return [re.sub(r"\\([0-7]{3})", lambda m: chr(int(m[1], 8)), line.split(" ")[4]) for line in lines]
@@ -91,18 +108,10 @@ def _remove_namespace(name: str) -> None:
         host.run(["ip", "netns", "delete", name])
 
 
-def _give_hosts_back(folder: str) -> list[str]:
-    from infrabench.backends.metal.restore import release_hosts
-
-    return release_hosts(Path(folder))
-
-
-_UNDO: dict[str, Callable[[str], list[str] | None]] = {
-    "hosts": _give_hosts_back,
+_UNDO: dict[str, Undo] = {
     "processes": lambda name: processes.end(processes.tagged(name), f"processes of lab {name}"),
     "folder": remove_tree,
     "namespace": _remove_namespace,
     "mount": unmount,
     "cgroup": cgroups.remove,
-    "container": remove_container,
 }

@@ -17,12 +17,11 @@ from infrabench.core.files import try_lock, write_json
 from infrabench.core.records import Boolean, Integer, Number
 from infrabench.core.wait import wait_until
 from infrabench.lab import host, processes
-from infrabench.lab.journal import Journal, remove_tree
+from infrabench.lab.journal import Journal, cleanups, remove_tree
 from infrabench.scenario.options import PackageOptions, TaskOptions
 
 State = Literal["running", "up", "orphaned", "gone"]
 
-_CONTAINER_TOOLS = ("podman", "conmon", "runc")
 _RECORD, _OWNER, _SUPERVISOR = "lab.json", "owner.lock", "supervisor.lock"
 
 
@@ -171,7 +170,7 @@ class Lab:
     def teardown(self) -> None:
         with interrupt.shielded():
             try:
-                self._stop_makers()
+                self._stop_processes()
                 warnings = self.journal.undo()
                 self._remove_folder()
             finally:
@@ -186,21 +185,19 @@ class Lab:
         with _registry():
             remove_tree(self.folder)
 
-    def _stop_makers(self) -> None:
-        """End whatever could still add a resource. Podman finishes its step: it cannot undo half of one."""
-        ours = processes.tagged(self.id)
+    def _stop_processes(self) -> None:
+        """End every process that could still add a resource, except those that a backend spares."""
+        in_lab, backends = processes.tagged(self.id), cleanups()
 
-        def maker(process: Path) -> bool:
-            return ours(process) and not any(tool in processes.program(process) for tool in _CONTAINER_TOOLS)
+        def must_end(process: Path) -> bool:
+            return in_lab(process) and not any(cleanup.spares(process) for cleanup in backends)
 
-        def starting(process: Path) -> bool:
-            words = set((process / "cmdline").read_bytes().split(b"\0"))
-            verbs = {b"create", b"init", b"start", b"run"}
-            return ours(process) and processes.program(process) == "podman" and bool(words & verbs)
+        def must_finish(process: Path) -> bool:
+            return in_lab(process) and any(cleanup.waits_for(process) for cleanup in backends)
 
-        processes.end(maker, f"processes of lab {self.id}")
-        with suppress(DeadlineError):  # the journal's own entries deal with one that hangs
-            wait_until(lambda: not any(processes.matching(starting)), 20, "podman still runs")
+        processes.end(must_end, f"processes of lab {self.id}")
+        with suppress(DeadlineError):  # the journal's entries remove a process that hangs
+            wait_until(lambda: not any(processes.matching(must_finish)), 20, "a process still runs")
 
     def _state(self) -> State:
         if not self.folder.is_dir():

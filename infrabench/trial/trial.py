@@ -19,6 +19,7 @@ from infrabench.core import interrupt
 from infrabench.core.errors import CancelledError, HostError, InputError, Interrupted
 from infrabench.lab import backend_selection, cache, host
 from infrabench.lab.backend import RealHosts
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.lab.lab import Lab, LabRecord, owned
 from infrabench.recording.gateway import handle
 from infrabench.results.events import Listener
@@ -80,7 +81,7 @@ class Trial:
                 "a loaded scenario has its seed, task, problems and noise; give them to load_scenario"
             )
         host.require_root("making a lab")
-        options = backend_selection.BackendOptions(
+        options = BackendOptions(
             backend or os.environ.get("INFRABENCH_BACKEND") or "auto",
             inventory=_absolute(inventory),
             vault_password_file=_absolute(vault_password_file),

@@ -12,6 +12,7 @@ from benchmarks import rivals
 from benchmarks.measure import CASSANDRA, CONTAINERS, infrabench, report
 from infrabench.core import paths
 from infrabench.lab import backend_selection, cgroups
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
 from infrabench.trial.loader import load
@@ -47,7 +48,7 @@ def trial(scenario: Scenario, seed: int, out: str) -> dict[str, float]:
 def compare(scenario: Scenario, runs: int) -> None:
     boot_source = snapshot.prepare(
         scenario,
-        backend_selection.choose(backend_selection.BackendOptions("container"), scenario, print),
+        backend_selection.choose(BackendOptions("container"), scenario, print),
         print,
     )
     samples: dict[str, list[float]] = defaultdict(list)

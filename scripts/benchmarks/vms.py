@@ -9,6 +9,7 @@ from benchmarks.measure import report
 from infrabench.core import paths
 from infrabench.lab import backend_selection
 from infrabench.lab.backend import Backend, BootSource
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.lab.lab import LabRecord, owned
 from infrabench.results.events import EventLog
 from infrabench.scenario.model import Scenario
@@ -36,7 +37,7 @@ def run(runs: int) -> None:
     """A boot from the image starts no service of the stack, and so flatters booting."""
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # the supervisor imports this module
     scenario = load(paths.SCENARIOS / "ipmi-node-power-recovery", 1)
-    backend = backend_selection.choose(backend_selection.BackendOptions("libvirt"), scenario, print)
+    backend = backend_selection.choose(BackendOptions("libvirt"), scenario, print)
     saved = snapshot.prepare(scenario, backend, lambda _: None)
     boots = [vm_start(scenario, backend, BootSource(saved.image)) for _ in range(runs)]
     restores = [vm_start(scenario, backend, saved) for _ in range(runs)]

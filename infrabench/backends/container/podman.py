@@ -5,13 +5,44 @@ import resource
 from collections.abc import Sequence
 from pathlib import Path
 
+from infrabench.core.errors import HostError
+from infrabench.core.wait import wait_until
+from infrabench.lab import host, processes
 from infrabench.lab.debian import ID_BASE, ID_COUNT
-from infrabench.lab.journal import LABEL, PODMAN
+from infrabench.lab.journal import Cleanup
 from infrabench.lab.lab import Lab
 
+LABEL = "infrabench.lab"
+PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file")
 
-def call(lab: Lab, *words: str | Path) -> str:
-    return lab.run([*PODMAN, *words]).strip()
+
+def call(lab: Lab, *words: str | Path, stdin: str = "", seconds: float = 120) -> str:
+    """Ctrl-C waits for the call. If podman is stopped half-way, it leaves state that it cannot remove."""
+    argv = [*PODMAN, *words]
+    return host.run(argv, env=lab.environment(), stdin=stdin, seconds=seconds, interruptible=False).strip()
+
+
+def remove_container(name: str) -> None:
+    def removed() -> bool:
+        host.run([*PODMAN, "rm", "--force", "--ignore", "--time=0", name], interruptible=False)
+        return True
+
+    # podman gives up if the container stops between two steps of the removal.
+    wait_until(removed, 15, "still there", tolerate=(HostError,))
+
+
+def _is_container_tool(process: Path) -> bool:
+    return any(tool in processes.program(process) for tool in ("podman", "conmon", "runc"))
+
+
+def _is_starting_container(process: Path) -> bool:
+    words = set((process / "cmdline").read_bytes().split(b"\0"))
+    return processes.program(process) == "podman" and bool(words & {b"create", b"init", b"start", b"run"})
+
+
+CLEANUP = Cleanup(
+    {"container": remove_container}, spares=_is_container_tool, waits_for=_is_starting_container
+)
 
 
 def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Sequence[str]) -> str:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from infrabench.backends import images
 from infrabench.backends.libvirt import disk_image, qemu
-from infrabench.backends.requirements import QEMU
 from infrabench.core import paths
 from infrabench.core.errors import DeadlineError, HostError, InputError, NodeError
 from infrabench.core.files import digest
@@ -81,7 +80,7 @@ class _Builder:
             ["-accel", "kvm", "-cpu", "host"] if kvm else ["-accel", "tcg", "-cpu", qemu.EMULATED_CPU]
         )
         argv = [
-            QEMU,
+            qemu.PROGRAM,
             "-machine",
             qemu.MACHINE,
             *accelerator,

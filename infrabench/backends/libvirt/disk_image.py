@@ -8,7 +8,6 @@ from infrabench.backends.container import podman
 from infrabench.backends.container.overlay import Overlay
 from infrabench.core.files import digest
 from infrabench.lab import cache, host
-from infrabench.lab.journal import PODMAN, remove_container
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 from infrabench.scenario.model import Stack
@@ -40,8 +39,8 @@ def from_roles(stack: Stack, seconds: float, note: Note) -> Path:
         name = podman.create(lab, "tools", tools.root, options, ["sleep", "infinity"])
         podman.call(lab, "start", name)
         mkfs = ["mkfs.ext4", "-q", "-E", "assume_storage_prezeroed=1", "-d", "/tree", "/disk", f"{ROOT_GB}G"]
-        lab.run([*PODMAN, "exec", name, *mkfs], seconds=1800)
-        remove_container(name)
+        podman.call(lab, "exec", name, *mkfs, seconds=1800)
+        podman.remove_container(name)
         lab.run(
             ["qemu-img", "convert", "-f", "raw", "-O", "qcow2", tools.root / "disk", product / DISK],
             seconds=900,

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from infrabench.backends.libvirt import disk_image, qemu
-from infrabench.backends.requirements import QEMU
 from infrabench.core.errors import HostError
 from infrabench.core.files import digest, write_json
 from infrabench.lab import cache
@@ -31,7 +30,15 @@ def obstacle(note: Note) -> str:
 
 def _boots(lab: Lab, kernel: Path) -> bool:
     """With no disk, a kernel that has started panics for want of a root, and that ends QEMU."""
-    argv: list[str | Path] = [QEMU, "-machine", f"{qemu.MACHINE},accel=kvm", "-cpu", "host", "-m", "256"]
+    argv: list[str | Path] = [
+        qemu.PROGRAM,
+        "-machine",
+        f"{qemu.MACHINE},accel=kvm",
+        "-cpu",
+        "host",
+        "-m",
+        "256",
+    ]
     argv += ["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"]
     argv += ["-kernel", kernel, "-append", f"console={qemu.CONSOLE} panic=-1 quiet"]
     try:

@@ -2,12 +2,13 @@
 
 import platform
 
-from infrabench.backends.requirements import QEMU
 from infrabench.lab import host
 from infrabench.lab.debian import ID_BASE
 
 ARCHITECTURE = platform.machine()
 _ARM = ARCHITECTURE == "aarch64"
+PROGRAM = f"qemu-system-{ARCHITECTURE}"
+PACKAGE = "qemu-system-arm" if _ARM else "qemu-system-x86"
 MACHINE = "virt" if _ARM else "pc"
 # Not qemu64: Ceph, among others, needs SSE4.
 EMULATED_CPU = "cortex-a57" if _ARM else "Nehalem"
@@ -17,4 +18,4 @@ USER = ID_BASE - 1
 
 
 def version() -> str:
-    return host.run([QEMU, "--version"]).partition("\n")[0]
+    return host.run([PROGRAM, "--version"]).partition("\n")[0]

@@ -11,7 +11,7 @@ from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import summarize
 from infrabench.core.wait import parallel_map
 from infrabench.lab import network
-from infrabench.lab.backend import PreflightCheck
+from infrabench.lab.backend_kind import PreflightCheck
 from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk, Scenario
 

@@ -15,7 +15,7 @@ from infrabench.campaign.dask.link import Link
 from infrabench.campaign.dask.worker_resources import Resources
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError, Interrupted
-from infrabench.lab.backend_selection import BackendOptions
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.results.events import Note
 
 # Dask's status pages have no login.

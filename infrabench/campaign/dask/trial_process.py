@@ -19,6 +19,7 @@ from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InfrabenchError, InputError, Interrupted
 from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection, host
+from infrabench.lab.backend_kind import BackendOptions
 from infrabench.results.events import Event, EventLog
 from infrabench.results.grader import grader_digest
 from infrabench.trial.loader import load, scenario_digest
@@ -37,7 +38,7 @@ def _tell(event: Event) -> None:
 def _run(order: TrialRequest, folder: Path, worker: str) -> None:
     host.require_root("a worker")
     note = EventLog(_tell).note
-    workspace.sweep(note, real_hosts=order.backend == "metal")
+    workspace.sweep(note, real_hosts=backend_selection.uses_real_hosts(order.backend))
     own = folder / "scenario" / order.folder_name
     trial_request.unpack(order.scenario_files, own)
     workspace.agent_folder(folder).mkdir(mode=0o700)
@@ -49,12 +50,11 @@ def _run(order: TrialRequest, folder: Path, worker: str) -> None:
     if (order.version, order.scenario_digest, order.grader_digest) != here:
         raise InputError("its infrabench is not the same as this one; run playbooks/workers.yml again")
     inventory, vault, tls = (Path(p) if (p := os.environ.get(n)) else None for n in (INVENTORY, VAULT, TLS))
-    rack = backend_selection.BackendOptions("metal", inventory, vault)
-    request = (
-        rack
-        if order.backend == "metal"
-        else backend_selection.BackendOptions(order.backend, image=order.image)
+    rack = BackendOptions(order.backend, inventory, vault)
+    takes_inventory = (
+        order.backend != "auto" and "inventory" in backend_selection.kind_of(order.backend).options
     )
+    request = rack if takes_inventory else BackendOptions(order.backend, image=order.image)
     agent_spec = replace(order.agent_spec, cwd=cwd)
     hidden = [*backend_selection.private_files(rack), *filter(None, [tls])]
     spec = TrialSpec(

@@ -9,7 +9,6 @@ from infrabench.agents import hidden_files, sandbox
 from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.campaign import Campaign, PlannedTrial
 from infrabench.core.errors import InputError
-from infrabench.core.text import suggest
 from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection
 from infrabench.results.grader import grader_digest
@@ -59,10 +58,8 @@ def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bo
             request.inventory or request.vault_password_file
         ),
         "--dry-run: only a rack's own worker knows its hosts; run this there, without --scheduler": dry_run,
-        "--backend metal: this uses the real hosts of the workers' racks; add --yes": name == "metal"
-        and not yes,
-        f"--backend: there is no {name[:40]!r}; {suggest(name, ['auto', *backend_selection.PROVIDES])}": name
-        not in ("auto", *backend_selection.PROVIDES),
+        f"--backend {name}: this uses the real hosts of the workers' racks; add --yes": not yes
+        and backend_selection.uses_real_hosts(name),
     }
     for message, refused in refusals.items():
         if refused:

@@ -15,7 +15,6 @@ from infrabench.core.text import last_lines
 from infrabench.lab import cache, debian, host
 from infrabench.lab.egress import settings
 from infrabench.lab.egress.rules import Rules, upstream_for
-from infrabench.lab.journal import PODMAN
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 from infrabench.tasks.package import dockerfile, files
@@ -59,8 +58,8 @@ def obtain(container: Container, name: str, note: Note) -> Path:
 def _local_id(image: str) -> str:
     """An image that was built here as `mine` is stored as localhost/mine."""
     short = image.removeprefix("docker.io/").removeprefix("library/")
-    argv = [*PODMAN, "image", "inspect", "--format={{.Id}}", "--", short]
-    return host.run(argv, check=False).strip()
+    argv = [*podman.PODMAN, "image", "inspect", "--format={{.Id}}", "--", short]
+    return host.run(argv, check=False, interruptible=False).strip()
 
 
 class _Store:
@@ -97,7 +96,7 @@ class _Store:
     def add_image(self, image_id: str, name: str) -> None:
         archive = self._top / f"{image_id}.tar"
         archive.unlink(missing_ok=True)
-        self._lab.run([*PODMAN, "save", f"--output={archive}", image_id], seconds=self._seconds)
+        podman.call(self._lab, "save", f"--output={archive}", image_id, seconds=self._seconds)
         self._podman("load", f"--input={archive}")
         self._podman("tag", image_id, name)
 
@@ -171,7 +170,7 @@ class _Store:
     def _podman(self, *words: str | Path) -> str:
         places = [f"--{name}={self._top / name}" for name in ("root", "runroot", "tmpdir")]
         # Through env, so that Ctrl-C may stop it half-way: the store is thrown away.
-        argv = ["env", f"TMPDIR={self._top}", *PODMAN, *places, *words]
+        argv = ["env", f"TMPDIR={self._top}", *podman.PODMAN, *places, *words]
         try:
             done = host.attempt(argv, env=self._lab.environment(), seconds=self._seconds)
         except HostError:

@@ -11,6 +11,7 @@ from infrabench.agents.script import Script
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
 from infrabench.lab.backend import Backend
+from infrabench.lab.backend_selection import kind_of
 from infrabench.results.events import Note
 from infrabench.results.model import Assessment, Grade, Outcome, Provenance
 from infrabench.scenario.digest import of_each_file
@@ -31,7 +32,7 @@ _STAND_INS = {
     ("vm", "container"): "VM: container",
     ("vm-cluster", "container"): "VMs: containers",
     ("cloudlab", "container"): "bare metal: containers, with simulated BMCs",
-    ("cloudlab", "libvirt"): "bare metal: VMs, with simulated BMCs",
+    ("cloudlab", "vm"): "bare metal: VMs, with simulated BMCs",
 }
 
 
@@ -98,7 +99,7 @@ class PackageTask(Task):
     def provenance(self, backend: Backend | None) -> Provenance:
         package = self._package
         substitutions, notices = list(package.substitutions), package.notices
-        if backend and (stand_in := _STAND_INS.get((package.type, backend.name))):
+        if backend and (stand_in := _STAND_INS.get((package.type, kind_of(backend.name).node_type))):
             substitutions.append(stand_in)
         if (cloud_image := getattr(backend, "cloud_image", None)) and not package.cloud_image:
             substitutions.append(f"image base: {cloud_image.absolute()}")
