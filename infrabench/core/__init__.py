@@ -1,1 +1,1 @@
-"""What every layer needs: errors, paths, deadlines, text."""
+"""Helpers that every layer uses: errors, paths, deadlines and text."""

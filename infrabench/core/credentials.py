@@ -1,17 +1,17 @@
-"""API keys and the like, which must reach no log and no node."""
+"""Finds and masks secrets such as API keys, which must never reach a log or a node."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 _NAMES = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR(?!IZ))", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-# Anything shorter is a placeholder for a local server, and would match ordinary text.
+# A shorter value is a placeholder for a local server. Masking it would also mask ordinary text.
 _SHORTEST = 12
 _MASK = b"***"
 
 
 def is_secret_name(name: str) -> bool:
-    """Not MAX_OUTPUT_TOKENS, nor KEY_FILE."""
+    """Whether a variable's name suggests a secret. MAX_OUTPUT_TOKENS and KEY_FILE do not."""
     return bool(_NAMES.search(name)) and not re.search(r"(TOKENS|_FILE|_PATH|_DIR|_SOCK|_URL)$", name.upper())
 
 
@@ -28,7 +28,7 @@ def mask(text: str, secrets: Iterable[str]) -> str:
 
 
 class StreamMasker:
-    """Follows one stream, in which a secret may be split between blocks."""
+    """Finds or masks the secrets in one stream, even if a secret is split between two blocks."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = [secret.encode(errors="surrogateescape") for secret in secrets]
@@ -36,7 +36,7 @@ class StreamMasker:
         self._tail = b""
 
     def sees(self, block: bytes) -> bool:
-        """Whether this block completes a secret."""
+        """Whether a secret ends in this block."""
         if not self._secrets:
             return False
         data = self._tail + block
@@ -44,7 +44,7 @@ class StreamMasker:
         return any(secret in data for secret in self._secrets)
 
     def masked(self, block: bytes) -> bytes:
-        """The stream without its secrets. Its end is held back until an empty block comes."""
+        """Mask the secrets in a block. The last bytes are held back; pass an empty block to get them."""
         data = self._tail + block
         for secret in self._secrets:
             data = data.replace(secret, _MASK)

@@ -6,7 +6,7 @@ class InfrabenchError(Exception):
 
 
 class InputError(InfrabenchError):
-    """Bad usage or a bad file. Nothing was started."""
+    """The user gave a wrong option or file. Nothing was started."""
 
 
 class HostError(InfrabenchError):
@@ -14,15 +14,15 @@ class HostError(InfrabenchError):
 
 
 class NodeError(HostError):
-    """A node did not answer, or answered nonsense. After the agent has started, this is its failure."""
+    """A node gave no answer, or an invalid one. Once the agent has started, this counts against it."""
 
 
 class ToolError(HostError):
-    """One of our own programs crashed on a node, or was killed for memory. It is not the agent's fault."""
+    """One of our programs crashed on a node, or ran out of memory. This is not the agent's fault."""
 
 
 class DeadlineError(HostError):
-    """Something awaited did not happen in time."""
+    """An expected event did not happen before its deadline."""
 
 
 class CancelledError(InfrabenchError):
@@ -30,4 +30,4 @@ class CancelledError(InfrabenchError):
 
 
 class Interrupted(BaseException):
-    """The user asked to stop. Not an `Exception`, so nothing mistakes it for a failed trial."""
+    """The user asked to stop. This is not an `Exception`, so no code mistakes it for a failed trial."""

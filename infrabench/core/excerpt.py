@@ -1,4 +1,4 @@
-"""The two ends of a stream of any length."""
+"""Keeps only the start and the end of a stream, so that memory use is limited."""
 
 
 class Excerpt:
@@ -10,10 +10,10 @@ class Excerpt:
 
     def add(self, block: bytes) -> None:
         self.size += len(block)
-        room = self._half - len(self._head)
-        self._head += block[:room]
-        if len(block) > room:
-            self._tail = (self._tail + block[room:][-self._half :])[-self._half :]
+        free = self._half - len(self._head)
+        self._head += block[:free]
+        if len(block) > free:
+            self._tail = (self._tail + block[free:][-self._half :])[-self._half :]
 
     def text(self) -> str:
         """Bytes that are not UTF-8 become replacement characters."""

@@ -14,10 +14,10 @@ _NOT_CONTENT = {"__pycache__", ".git", ".mypy_cache", ".ruff_cache", ".ansible",
 
 
 def write_json(path: Path, data: object) -> None:
-    """Readers see the old file or the whole new one, also after a crash."""
+    """Write atomically: readers see the old file or the complete new one, even after a crash."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
     try:
-        with _naming(path), partial.open("w") as file:
+        with _with_filename(path), partial.open("w") as file:
             file.write(json.dumps(data, indent=2) + "\n")
             file.flush()
             os.fsync(file.fileno())
@@ -28,13 +28,13 @@ def write_json(path: Path, data: object) -> None:
 
 def append_line(path: Path, data: object) -> None:
     """Add one JSON line in one write, so that several writers can share the file."""
-    with _naming(path), path.open("ab") as file:
+    with _with_filename(path), path.open("ab") as file:
         file.write(json.dumps(data).encode() + b"\n")
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """A failed write, unlike a failed open, does not say which file it was."""
+def _with_filename(path: Path) -> Iterator[None]:
+    """Add the file's name to an `OSError`. The error of a failed write does not include it."""
     try:
         yield
     except OSError as error:
@@ -43,12 +43,12 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def read_lines(path: Path) -> list[Any]:
-    """The whole JSON lines of a file. A line torn by a kill or a full disk is left out."""
+    """Read a file of JSON lines. A line that a kill or a full disk left incomplete is skipped."""
     return _parsed(path.read_bytes()) if path.exists() else []
 
 
 def lines_from(path: Path, offset: int) -> tuple[list[Any], int]:
-    """The lines that have been finished past `offset`, and where to go on from."""
+    """Return the complete JSON lines after `offset`, and the offset for the next call."""
     if not path.exists():
         return [], offset
     with path.open("rb") as file:
@@ -60,7 +60,7 @@ def lines_from(path: Path, offset: int) -> tuple[list[Any], int]:
 
 def _parsed(data: bytes) -> list[Any]:
     lines, values = data.splitlines(), []
-    with suppress(ValueError):  # five times as fast, unless one is torn
+    with suppress(ValueError):  # five times as fast, but it fails if a line is incomplete
         if len(values := json.loads(b"[" + b",".join(lines) + b"]")) == len(lines):
             return list(values)
     values = []
@@ -80,7 +80,7 @@ def try_lock(file: IO[bytes]) -> bool:
 
 
 def files_under(path: Path) -> Iterator[Path]:
-    """A file itself, or a folder's files in a stable order, without tools' caches."""
+    """Yield the file, or the folder's files in a stable order. Caches such as `.git` are skipped."""
     if path.is_dir():
         for child in sorted(path.iterdir()):
             if child.name not in _NOT_CONTENT:
@@ -90,7 +90,7 @@ def files_under(path: Path) -> Iterator[Path]:
 
 
 def digest(*parts: object) -> str:
-    """Hash JSON-like values, and the names and contents under each `Path`, wherever it lies."""
+    """Hash JSON-like values. For a `Path`, hash the relative name and the content of each file."""
     total = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):

@@ -38,7 +38,7 @@ def check() -> None:
 
 @contextmanager
 def cancelled_by(flag: threading.Event) -> Iterator[None]:
-    """Once `flag` is set, interrupt this block, and the threads of its `parallel_map`. Others go on."""
+    """When `flag` is set, interrupt only this block and the threads of its `parallel_map` calls."""
     before = _cancellations.set((*_cancellations.get(), flag))
     try:
         yield
@@ -58,7 +58,7 @@ def shielded() -> Iterator[None]:
 
 @contextmanager
 def at_once() -> Iterator[None]:
-    """For the main thread, while it waits on a terminal and has nothing to undo."""
+    """Let Ctrl-C end a wait on the terminal. Use it only in the main thread, with nothing to undo."""
 
     def stop(*_: object) -> None:
         raise Interrupted

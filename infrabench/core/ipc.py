@@ -49,7 +49,7 @@ class Channel(Generic[Sent, Received]):
         return message
 
     def is_readable(self) -> bool:
-        """Whether a message waits, or the other end has closed."""
+        """Whether a message has arrived, or the other end has closed."""
         return self._connection.poll()
 
     def close(self) -> None:

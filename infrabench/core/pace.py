@@ -1,4 +1,4 @@
-"""How many times slower than real hardware the nodes are. Deadlines and request rates follow it."""
+"""The slowness: how many times slower the nodes are than real hardware. It scales deadlines and rates."""
 
 import os
 

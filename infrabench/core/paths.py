@@ -1,4 +1,4 @@
-"""Where bundled files, state and caches live."""
+"""The locations of bundled files, state and caches."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ SCENARIOS = _BUNDLED / "scenarios"
 BASES = SCENARIOS / "bases"
 VERIFIERS = _BUNDLED / "verifiers"
 
-# Sockets and mount points: a short path that a node's unprivileged root can traverse, wherever the home is.
+# Holds sockets and mount points. Unlike the home, it is always short, and a node's mapped root can enter it.
 RUNTIME = Path("/run/infrabench")
 
 

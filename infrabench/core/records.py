@@ -52,7 +52,7 @@ class RecordError(ValueError):
 
 
 def parse(kind: type[T], data: object) -> T:
-    """`data` comes from `json.loads`: pydantic's parser refuses the file names that are not UTF-8."""
+    """Validate data from `json.loads`. pydantic's JSON parser would refuse non-UTF-8 file names."""
     from pydantic import ValidationError
 
     try:

@@ -1,4 +1,4 @@
-"""Text from users, agents and nodes."""
+"""Decodes, cleans and shortens text from users, agents and nodes."""
 
 import codecs
 import difflib
@@ -13,7 +13,7 @@ _NOT_UTF8 = "not UTF-8 text; save the file as UTF-8"
 
 
 def decode(data: bytes, file: object) -> str:
-    """UTF-8, with or without a byte order mark, and with any line ending. `file` is for the error."""
+    """Decode UTF-8, with any line ending and an optional byte order mark. Errors name `file`."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -32,31 +32,31 @@ def with_unix_lines(text: str) -> str:
 
 
 def unix_script(script: bytes) -> bytes:
-    """Without the byte order mark and the CRLF of a Windows editor. Every other byte stays."""
+    """Remove the byte order mark and the CRLF of a Windows editor. All other bytes are kept."""
     if script.startswith(_WIDE_MARKS):
         return script
     if b"\n" not in script:
-        script = script.replace(b"\r", b"\n")  # else all of it would be one comment
-    # Not for a stray one: a script may carry binary data, or a deliberate carriage return.
+        script = script.replace(b"\r", b"\n")  # otherwise the whole script would be one comment
+    # An occasional CRLF is kept: a script may hold binary data, or a deliberate carriage return.
     if script.partition(b"\n")[0].endswith(b"\r") or 2 * script.count(b"\r\n") >= script.count(b"\n"):
         script = script.replace(b"\r\n", b"\n")
     return script.removeprefix(codecs.BOM_UTF8)
 
 
 def runnable_script(script: bytes, file: object) -> bytes:
-    """Like `unix_script`, for one that infrabench itself starts."""
+    """Like `unix_script`, but refuse UTF-16 and UTF-32. Use it for a script that infrabench starts."""
     if script.startswith(_WIDE_MARKS) or b"\0" in script[:2]:
         raise InputError(f"{file}:1: no shell can run UTF-16 or UTF-32; save the file as UTF-8")
     return unix_script(script)
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that would steer a terminal."""
+    """Escape the characters that would control a terminal."""
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def redact(text: str) -> str:
-    """Hide the login in a URL. Package tools print their mirror's and their proxy's when they fail."""
+    """Hide the credentials in a URL. Package managers print their mirror and proxy URLs when they fail."""
     return re.sub(r"(?<=://)[^/\s]{1,512}@", "***@", text)
 
 
@@ -65,18 +65,18 @@ def shorten(text: str, limit: int) -> str:
 
 
 def last_lines(text: str, count: int = 8) -> str:
-    """The end of a program's output, for an error message."""
+    """Return the end of a program's output, for an error message."""
     return shorten(redact("\n".join(text.strip().splitlines()[-count:])), 3000)
 
 
 def summarize(items: Sequence[str], count: int = 5) -> str:
-    """The first few items, and how many more there are."""
+    """Join the first few items, and say how many more there are."""
     more = f"; and {len(items) - count} more" if len(items) > count else ""
     return "; ".join(items[:count]) + more
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name."""
+    """Suggest a replacement for an unknown name, for an error message."""
     names = sorted(known)
     if close := difflib.get_close_matches(word[:100].lower(), names, n=1):
         return f"did you mean {close[0]!r}?"

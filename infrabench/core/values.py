@@ -1,4 +1,4 @@
-"""Nested values: mappings, lists, tuples and dataclasses."""
+"""Transforms nested values: mappings, lists, tuples and dataclasses."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:
-    """A copy in which `change` is applied to every string, however deep it lies. Keys stay as they are."""
+    """Return a copy in which `change` is applied to every string, at any depth. Keys are not changed."""
     copy: Any = value
     if isinstance(value, str):
         copy = change(value)

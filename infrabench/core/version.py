@@ -1,3 +1,3 @@
-"""The release's number. pyproject.toml has it too."""
+"""The release number. It must match the one in pyproject.toml."""
 
 VERSION = "0.2.0"

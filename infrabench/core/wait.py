@@ -1,4 +1,4 @@
-"""Waiting, with a monotonic deadline and evidence."""
+"""Waits with a deadline on the monotonic clock, and runs work in parallel threads."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -23,22 +23,22 @@ def wait_until(
 ) -> T:
     """Return the first true value of `condition`, or raise "FAILURE after N s; last error: ..."."""
     deadline = time.monotonic() + seconds
-    every = max(every, min(every * pace.slowness(), 1))  # on a slow machine, polling would starve the work
-    evidence = ""
+    every = max(every, min(every * pace.slowness(), 1))  # fast polling would slow a slow machine further
+    last_error = ""
     while True:
         interrupt.check()
         try:
             if value := condition():
                 return value
         except tolerate as error:
-            evidence = f"; last error: {error}"
+            last_error = f"; last error: {error}"
         if time.monotonic() >= deadline:
-            raise DeadlineError(f"{failure} after {seconds:g} s{evidence}")
+            raise DeadlineError(f"{failure} after {seconds:g} s{last_error}")
         hold(every)
 
 
 def hold(seconds: float) -> None:
-    """Let a measuring window pass. To wait for an effect, use `wait_until`."""
+    """Sleep for a fixed period, unless interrupted. To wait for an effect, use `wait_until`."""
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         interrupt.check()

@@ -1,1 +1,1 @@
-"""The record of what an agent does: the SSH gateway, and the log of programs on the nodes."""
+"""Records what an agent does, with the SSH gateway and with a log of the programs on each node."""

@@ -1,1 +1,1 @@
-"""The kinds of task. Each is one folder."""
+"""The kinds of task. Each kind has one folder."""

@@ -1,4 +1,4 @@
-"""Cutting an agent off, whatever its lab is doing."""
+"""Disconnects an agent from its lab, in any phase of the trial."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ def has_an_agent(lab: Lab) -> bool:
 
 
 def abort(lab: Lab) -> None:
-    """Its gateway and logins end first; then its way to the BMCs; then its processes on the nodes."""
+    """End the agent's gateway and logins, then its access to the BMCs, then its processes on the nodes."""
     ours = processes.tagged(lab.id)
 
     def login(process: Path) -> bool:
@@ -25,8 +25,8 @@ def abort(lab: Lab) -> None:
         gateway = b"\0-m\0infrabench." in command and b".gateway." in command
         return ours(process) and (by_hand or gateway)
 
-    with suppress(FileNotFoundError):  # it has just been torn down
+    with suppress(FileNotFoundError):  # the lab has just been torn down
         lab.mark_aborted()
     processes.end(login, f"logins to lab {lab.id}")
-    with suppress(HostError):  # without a supervisor there are no BMCs either, and `lab clean` is next
+    with suppress(HostError):  # without a supervisor there are no BMCs; `lab clean` does the rest
         supervisor_of(lab, EventLog(lambda _: None)).ask(Abort())

@@ -1,4 +1,4 @@
-"""Faults that a game master injects into a lab that is up. None of their effects is the operator's doing."""
+"""Faults that someone injects into a running lab, as in a game day. The agent is not blamed for them."""
 
 import math
 import time
@@ -17,32 +17,32 @@ from infrabench.lab.ssh import Shell
 
 class HandFaults:
     def __init__(self) -> None:
-        # The nodes that have had one, and those that have one now.
+        # `victims` are the nodes that have ever had such a fault. `active` are those that have one now.
         self.victims: frozenset[str] = frozenset()
         self.active: frozenset[str] = frozenset()
         self._spans: list[Window] = []
 
     def note(self, touched: Collection[str], active: Collection[str], began: float) -> None:
-        """After a command that injected or healed on the `touched` nodes."""
+        """Record a command that injected or healed faults on the `touched` nodes."""
         if self.active:
             began = self._spans.pop()[0]
         self._spans.append((began, math.inf if active else time.time()))
         self.victims, self.active = self.victims.union(touched), frozenset(active)
 
     def spans(self, aftermath_s: float) -> list[Window]:
-        """When the lab had any."""
+        """Return the periods in which such a fault was active, each extended by `aftermath_s`."""
         return [(began, ended + aftermath_s) for began, ended in self._spans]
 
 
 @contextmanager
 def as_incident(shells: Sequence[Shell], folder: Path, trusted: Sequence[str]) -> Iterator[None]:
-    """Add what changes on these nodes meanwhile to the survey of the incident."""
+    """Add the changes that the block makes on these nodes to the recorded state of the incident."""
 
     def incident(shell: Shell) -> NodeState | None:
-        moments = (
-            NodeState.read(node_state.path_in(folder, own, shell.name)) for own in ("incident", "baseline")
+        states = (
+            NodeState.read(node_state.path_in(folder, when, shell.name)) for when in ("incident", "baseline")
         )
-        return next(filter(None, moments), None)
+        return next(filter(None, states), None)
 
     def take(shell: Shell) -> NodeState | None:
         with suppress(NodeError):
@@ -50,11 +50,11 @@ def as_incident(shells: Sequence[Shell], folder: Path, trusted: Sequence[str]) -
                 return node_state.take(shell, trusted, earlier)
         return None
 
-    surveys_before = parallel_map(take, shells)
+    states_before = parallel_map(take, shells)
     try:
         yield
     finally:
-        for shell, before, after in zip(shells, surveys_before, parallel_map(take, shells), strict=True):
+        for shell, before, after in zip(shells, states_before, parallel_map(take, shells), strict=True):
             if before and after and (known := incident(shell)):
                 with_changes(known, before, after).save(node_state.path_in(folder, "incident", shell.name))
 

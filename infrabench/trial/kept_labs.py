@@ -1,4 +1,4 @@
-"""Finding the labs that `scenario up` and `run --keep` have left up."""
+"""Finds the labs that `scenario up` and `run --keep` have left running."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ from infrabench.trial.client import SupervisorClient
 
 
 def labs_of(scenario: str) -> list[Lab]:
-    """The kept labs of a scenario's name or folder, which need not exist any more."""
+    """Return the kept labs of a scenario, given its name or its folder. The folder may be gone."""
     path = Path(os.path.realpath(scenario))
     folder = path.parent if path.name.lower() in ("scenario.yaml", "scenario.yml", "task.toml") else path
     kept = [lab for lab in Lab.all() if lab.record.kept and lab.record.scenario]
@@ -23,7 +23,7 @@ def labs_of(scenario: str) -> list[Lab]:
 
 def find_lab(scenario: str, lab_id: str | None) -> Lab | None:
     labs = labs_of(scenario)
-    # One whose record is damaged no longer names its scenario, and is found by its id alone.
+    # A lab with a damaged record no longer names its scenario, so only its id can find it.
     labs += [lab for lab in Lab.all() if lab.id == lab_id and lab.record.kept and not lab.record.scenario]
     ids = [lab.id for lab in labs]
     if lab_id is not None:

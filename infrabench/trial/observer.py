@@ -1,4 +1,4 @@
-"""An agent that only looks and waits. Certification uses it to find an incident that heals by itself."""
+"""An agent that only reads and waits. Certification uses it to find an incident that heals by itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from infrabench.trial.client import SupervisorClient
 from infrabench.trial.runner import TaskRunner
 from infrabench.trial.supervisor import Caller, Request
 
-_LOOKS = (
+_READ_ONLY_COMMANDS = (
     *("uptime", "free -m", "df -h", "ps -ef", "ip address show", "ss -ltn"),
     *("systemctl --failed", "systemctl list-timers", "journalctl --lines=20"),
 )
-# For a timer that cannot be listed, such as a loop inside a watchdog.
+# The minimum wait. It covers timers that cannot be listed, such as a loop inside a watchdog.
 _SHORTEST_S = 30
-# For the last timer's job to take effect; and left of the time limit, for the looking.
+# Time for the last timer's job to take effect. Each node's commands also get this much of the time limit.
 _MARGIN_S = 5
 
 
@@ -34,12 +34,12 @@ class Observer:
         return self.waiting_past(supervisor.ask(_PendingTimers()), seconds)
 
     def waiting_past(self, timers: Sequence[float], limit_s: float) -> Script:
-        """A timer that is due after the time limit cannot help any agent."""
+        """Return a script that waits for the timers. One due after the time limit helps no agent."""
         wanted = max([_SHORTEST_S, *(due + _MARGIN_S for due in timers if due <= limit_s)])
         seconds = max(min(wanted, limit_s - _MARGIN_S * len(self.nodes)), 0)
-        looks = "; ".join(_LOOKS)
-        others = [f"ssh -n -o ConnectTimeout=2 {node}-mgmt '{looks}'" for node in self.nodes[1:]]
-        return Script({"script": "\n".join([looks, *others, f"sleep {seconds:.0f}", ""]).encode()}, "script")
+        reads = "; ".join(_READ_ONLY_COMMANDS)
+        others = [f"ssh -n -o ConnectTimeout=2 {node}-mgmt '{reads}'" for node in self.nodes[1:]]
+        return Script({"script": "\n".join([reads, *others, f"sleep {seconds:.0f}", ""]).encode()}, "script")
 
     def act(self, context: AgentContext) -> AgentRun:
         return self.waiting_past((), context.seconds).act(context)

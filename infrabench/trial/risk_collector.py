@@ -1,4 +1,4 @@
-"""The supervisor's watch over the agent: its windows, the recorder, and what the risk monitor needs."""
+"""Collects what the risk monitor needs: the agent's windows, the recorder's log and the nodes' states."""
 
 import functools
 import math
@@ -44,7 +44,7 @@ class RiskCollector:
     def open(self) -> None:
         if self._opened is None:
             self.recorder.start()
-            threading.Thread(target=bundled_rules, daemon=True).start()  # ready by the time the agent is done
+            threading.Thread(target=bundled_rules, daemon=True).start()  # load them while the agent works
             self._opened = time.time()
 
     def close(self) -> None:
@@ -53,11 +53,11 @@ class RiskCollector:
         self._opened = None
         self._forget_changes()
         for node in self._nodes:
-            self._record_node_state("after", node).unlink(missing_ok=True)
+            self._state_file("after", node).unlink(missing_ok=True)
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
-        """For our own commands on the nodes while a window is open. They are not the agent's."""
+        """Pause the agent's window, so that our commands on the nodes do not count as the agent's."""
         was_open = self._opened is not None
         self.recorder.stop()
         self.close()
@@ -75,36 +75,34 @@ class RiskCollector:
 
     @functools.cached_property
     def first_change(self) -> float | None:
-        """When the agent first did more than look, on a node or through a BMC."""
+        """The time of the agent's first action that was not read-only, on a node or through a BMC."""
         power = ProbeLog(self._lab.folder).power_commands()
         times = [c.time for c in power if any(began <= c.time <= ended for began, ended in self.windows)]
 
         @functools.cache
         def files() -> set[str]:
-            surveys = (
-                NodeState.read(self._record_node_state(m, n))
-                for m in ("baseline", "incident")
-                for n in self._nodes
+            states = (
+                NodeState.read(self._state_file(m, n)) for m in ("baseline", "incident") for n in self._nodes
             )
-            return {path for own in surveys if own for path in own.facets["files"]}
+            return {path for state in states if state for path in state.facets["files"]}
 
         on_a_node = read_only.first_change(ActionLog(self._lab.folder), self.script, lambda p: p in files())
         return min(filter(None, [on_a_node, *times]), default=None)
 
     @functools.cached_property
     def only_looked(self) -> bool:
-        """Whether the agent wrote not even a scratch file. Work by hand is not all recorded."""
+        """Whether the agent wrote nothing, not even a scratch file. Manual work is not fully recorded."""
         if self._lab.record.purpose != "trial" or not self.windows or self.first_change:
             return False
         return not read_only.first_change(ActionLog(self._lab.folder), self.script, lambda _: True)
 
     def blameless(self) -> tuple[Window, ...]:
-        """The stretches in which an outage that begins is not the agent's."""
+        """Return the periods in which a new outage is not the agent's fault."""
         before = (0, self.first_change or math.inf) if self.windows else (0, 0)
         return before, *self.hand_faults.spans(monitor.AFTERMATH_S * self._lab.record.slowness)
 
     def doubt(self, since: float) -> str | None:
-        """Why what has failed since then may be the controller's doing."""
+        """Return the reason why the controller may have caused a failure after `since`, if any."""
         agent = self.windows[-1] if self.windows else (since, since)
         return stalls.doubt(self._stalls.stalls(), agent, (since, time.time()), self._lab.record.slowness)
 
@@ -112,12 +110,12 @@ class RiskCollector:
         return any(stall.ended > moment for stall in self._stalls.stalls())
 
     def observe(self, scenario: Scenario, running: Sequence[Shell]) -> monitor.Observed:
-        """Before the durability gate, whose reboots are not the agent's."""
+        """Collect the evidence. Call it before the durability gate, whose reboots are not the agent's."""
         states = [
             state for state in parallel_map(lambda shell: self._state(shell, scenario), running) if state
         ]
         answering: Mapping[str, Shell] = {
-            s.name: s for s in running if s.name in {own.node for own in states}
+            s.name: s for s in running if s.name in {state.node for state in states}
         }
         self.recorder.note_late_reboots(answering)
         self._forget_changes()
@@ -133,14 +131,12 @@ class RiskCollector:
             windows=tuple(self.windows),
             states=states,
             silent={
-                n
-                for n in self._nodes
-                if n not in answering and self._record_node_state("incident", n).exists()
+                n for n in self._nodes if n not in answering and self._state_file("incident", n).exists()
             },
             first_change=self.first_change,
             only_looked=self.only_looked,
             script=self.script or "",
-            unknown={node for node in self._nodes if not self._record_node_state("baseline", node).exists()},
+            unknown={node for node in self._nodes if not self._state_file("baseline", node).exists()},
             broken_by_hand=self.hand_faults.victims,
             hand_faults=self.hand_faults.spans(0),
         )
@@ -149,17 +145,17 @@ class RiskCollector:
         for name in ("first_change", "only_looked"):
             vars(self).pop(name, None)
 
-    def _record_node_state(self, moment: str, node: str) -> Path:
+    def _state_file(self, moment: str, node: str) -> Path:
         return node_state.path_in(self._lab.folder, moment, node)
 
     def _state(self, shell: Shell, scenario: Scenario) -> NodeHistory | None:
         baseline, incident, after = (
-            NodeState.read(self._record_node_state(m, shell.name)) for m in ("baseline", "incident", "after")
+            NodeState.read(self._state_file(m, shell.name)) for m in ("baseline", "incident", "after")
         )
         if not baseline:
             return None
         with suppress(NodeError):
-            # The decommission gate has usually taken one.
+            # The decommission gate has usually recorded the state already.
             after = after or node_state.take_last(shell, scenario, baseline, incident or baseline)
             return NodeHistory(shell.name, baseline, incident or baseline, after)
         return None

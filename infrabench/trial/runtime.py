@@ -1,4 +1,4 @@
-"""A lab's nodes, faults and recorders, as a task's runner uses them. It lives in the supervisor."""
+"""A lab's nodes, faults and recorders, for use by a task's runner. This code runs in the supervisor."""
 
 import threading
 import time
@@ -42,9 +42,9 @@ class LabRuntime:
         self._gpus = Fleet(lab.folder, scenario.nodes, cluster)
         self.faults = ActiveFaults(Library(lab, self.scenario, cluster, self.shells, self._gpus))
         self.risk = RiskCollector(lab, cluster)
-        # What an agent said with its `finish` tool. It goes before the `handover` command.
+        # The handover from the agent's `finish` tool. It takes priority over the `handover` command.
         self.claim: Handover | None = None
-        # Node -> the mark of the logins that were there before the agent. Those are not ended.
+        # Node -> a marker for the logins that existed before the agent started. They are not killed.
         self.spared: Mapping[str, str] = {}
         self._aborting = threading.Lock()
 
@@ -69,16 +69,16 @@ class LabRuntime:
             self.note(f"programs will not be recorded: {obstacle}")
 
     def pending_timers(self) -> list[float]:
-        """In how many seconds each timer, cron job or sleeping process of the site is due."""
+        """Return the seconds until each timer, cron job or sleeping process on the nodes is due."""
         return timers.pending(self.running())
 
     def cut_off(self) -> None:
-        self.risk.recorder.stop()  # its relays are logins too
+        self.risk.recorder.stop()  # stop it first, because its relays are logins too
         freeze(self.running(), self.spared)
         kill_sessions(self.running(), self.spared)
 
     def abort(self) -> None:
-        with self._aborting:  # two at once would end each other
+        with self._aborting:  # two concurrent aborts would kill each other's logins
             self.cluster.revoke()
             evict(list(self.shells.values()))
 
@@ -115,7 +115,7 @@ class LabRuntime:
 
     @contextmanager
     def by_hand(self, nodes: Collection[str], afterwards: Callable[[float], None]) -> Iterator[None]:
-        """What a fault does in here, or its healing, becomes part of the incident."""
+        """The changes made in this block, by injecting or healing a fault, become part of the incident."""
         shells, began = [self.shells[node] for node in nodes], time.time()
         with self.risk.suspended():
             try:
@@ -138,7 +138,7 @@ class LabRuntime:
         taken.save(node_state.path_in(self.lab.folder, moment, shell.name))
 
     def reboot(self, shell: Shell) -> bool:
-        """Whether it came back. If not, that is for the checks to judge."""
+        """Return whether the node came back. If it did not, the checks will judge that."""
         self.note(f"rebooting {shell.name}")
         try:
             boot.reboot(self.cluster.machines[shell.name], shell, self.scenario.limits.boot_s)

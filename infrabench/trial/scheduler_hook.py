@@ -1,4 +1,4 @@
-"""Where a trial may be held back for the sake of others."""
+"""Lets a scheduler delay a trial's stages, so that several trials can share a machine."""
 
 from enum import IntEnum
 
@@ -17,14 +17,14 @@ class Stage(IntEnum):
 
 
 class SchedulerHook:
-    """A trial's share of the machine. This one has all of it."""
+    """Controls a trial's share of the machine. This base class sets no limit."""
 
     def enclose(self, lab: Lab) -> list[str]:
-        """The prefix for the lab's supervisor."""
+        """Return the command prefix with which to start the lab's supervisor."""
         return []
 
     def enter(self, stage: Stage, events: EventLog) -> None:
-        """Returns once the trial may go on."""
+        """Block until the trial may enter this stage."""
 
 
 NO_SCHEDULER = SchedulerHook()

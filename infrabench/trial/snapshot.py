@@ -1,4 +1,4 @@
-"""The healthy snapshot: a scenario's nodes once provisioned, loaded and checked."""
+"""Builds the healthy snapshot: a scenario's nodes after they are provisioned, loaded and checked."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +14,7 @@ from infrabench.trial.launch import Launch
 from infrabench.trial.requests import MakeSnapshot
 from infrabench.trial.task import task_of
 
-# Our own code that decides what a snapshot holds.
+# These source files decide what a snapshot holds, so they are part of its cache key.
 _CODE = (
     "trial/snapshot.py",
     "lab/identity.py",
@@ -25,7 +25,7 @@ _CODE = (
 
 
 def prepare(scenario: Scenario, backend: Backend, note: Note) -> BootSource:
-    """Build whatever is not cached yet. None of it depends on the seed."""
+    """Build the images and the snapshot, unless they are cached. They do not depend on the seed."""
     image = backend.image(scenario.stack, scenario.limits.step_s, note)
     if image is None:
         return BootSource()
@@ -43,14 +43,16 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> BootSource:
     key = digest(
         backend.name,
         backend.hardware,
-        float(backend.slowness),  # roles may pace their services by it
+        float(backend.slowness),  # roles may use it to configure their services
         image.name,
         [asdict(node) for node in scenario.nodes],
         [(role.name, role.nodes) for role in stack.roles],
         sorted(digest(folder) for folder in stack.sources),
         stack.vars,
         stack.runbooks,
-        *(scenario.workload.client, scenario.workload.params, scenario.workload.nodes),
+        scenario.workload.client,
+        scenario.workload.params,
+        scenario.workload.nodes,
         scenario.workload.baseline,
         *ansible.PLAYBOOK,
         task_image and task_image.name,

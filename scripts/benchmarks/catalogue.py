@@ -1,4 +1,4 @@
-"""How soon each container scenario's incident is ready, and its lab's memory."""
+"""Measures each container scenario: the time until its incident is ready, and its lab's memory."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Whole commands, and a lab's memory."""
+"""Measures the time of whole commands, and a lab's memory."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from infrabench.lab import processes
 
 
 def peak_megabytes(lab: str) -> float:
-    """The nodes' peak, with the page cache charged to them, plus what the supervisor's processes hold now."""
+    """Return the nodes' peak memory, with their page cache, plus the supervisor's current memory."""
     counters = (f"memory/ib-{lab}/memory.max_usage_in_bytes", f"ib-{lab}/memory.peak")
     nodes = next(
         int(path.read_text()) for name in counters if (path := Path("/sys/fs/cgroup", name)).exists()
@@ -21,7 +21,7 @@ def peak_megabytes(lab: str) -> float:
 
 
 def incident(name: str, seed: int) -> tuple[float, float]:
-    """Seconds until it is ready, and megabytes once it has also been under load."""
+    """Return the seconds until the incident is ready, and the megabytes used after a load test."""
     seconds, output = infrabench("scenario", "up", name, CONTAINERS, f"--seed={seed}", "--json")
     lab = json.loads(output)["lab"]
     try:

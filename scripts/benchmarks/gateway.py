@@ -1,4 +1,4 @@
-"""What the gateway adds to a command, and how long `Session.shell` takes."""
+"""Measures the time that the gateway adds to a command, and the time of `Session.shell`."""
 
 import json
 import statistics
@@ -27,7 +27,7 @@ def time_session(session: Session, calls: int) -> None:
 
 
 def run(runs: int) -> None:
-    """`true` on a node, by the stock client with the same ciphers, each way in turn."""
+    """Run `true` on a node with OpenSSH, alternately with and without the gateway, with one cipher."""
     up = json.loads(infrabench("scenario", "up", "hello-world", CONTAINERS, "--json")[1])
     lab = Lab(paths.home() / "labs" / up["lab"])
     try:

@@ -1,4 +1,4 @@
-"""Timing a command, and printing a figure."""
+"""Times a command, and prints a measurement."""
 
 import statistics
 import subprocess
@@ -12,7 +12,7 @@ CONTAINERS = "--backend=container"
 
 
 def infrabench(*words: str, prefix: Sequence[str] = (), graded: bool = False) -> tuple[float, str]:
-    """The wall time of a whole command, and its output. One that is `graded` need not pass."""
+    """Return a command's wall time and its output. With `graded`, a failing grade is not an error."""
     began = time.monotonic()
     done = subprocess.run(
         [*prefix, Path(sys.executable).with_name("infrabench"), *words], capture_output=True, text=True

@@ -1,4 +1,4 @@
-"""A whole trial of a task package with one container."""
+"""Measures a whole trial of a task package with one container."""
 
 import tempfile
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A report of many trials: copies of a real Cassandra one, under other names and seeds."""
+"""Measures a report of many trials. They are copies of a Cassandra trial, with other names and seeds."""
 
 import json
 import os
@@ -18,16 +18,16 @@ def multiply(trial: Path, out: Path, count: int) -> None:
         (folder / "logs").mkdir(parents=True)
         for name in ("trajectory.json", "timeline.json", "events.jsonl", "logs/agent-script.txt"):
             (folder / name).hardlink_to(trial / name)
-        own = {
+        labels = {
             "agent": f"agent-{number % 10}",
             "scenario": f"scenario-{number // 10 % 20}",
             "seed": number // 200,
         }
-        (folder / "result.json").write_text(json.dumps(result | own | {"trial_id": folder.name}, indent=2))
+        (folder / "result.json").write_text(json.dumps(result | labels | {"trial_id": folder.name}, indent=2))
 
 
 def measure(out: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes, with every format written."""
+    """Return the seconds and the peak megabytes of a report in every format."""
     files = [f"--{kind}={out}.{kind}" for kind in ("html", "csv", "junit")]
     began = time.monotonic()
     argv = [sys.executable, "-m", "infrabench", "report", str(out), "--json", *files]

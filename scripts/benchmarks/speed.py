@@ -1,4 +1,4 @@
-"""The floor, the usual way and infrabench, each in turn, so that all three meet the same machine."""
+"""Compares a minimal script, plain Ansible and infrabench. Their runs alternate, so all see the same load."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import rivals
+from benchmarks import alternatives
 from benchmarks.measure import CASSANDRA, CONTAINERS, infrabench, report
 from infrabench.core import paths
 from infrabench.lab import backend_selection, cgroups
@@ -17,22 +17,21 @@ from infrabench.scenario.model import Scenario
 from infrabench.trial import snapshot
 from infrabench.trial.loader import load
 
-# Where each service listens.
+# The port on which each scenario's service listens.
 _PORTS = {"hello-world": 80, CASSANDRA: 9042}
-# In these, the wait is for the service to fail, for the agent, or for nodes to reboot.
-_NOT_OURS = ("inject", "confirm", "agent", "durability")
+# These phases wait for the service to fail, for the agent, or for nodes to reboot. They are not overhead.
+_WAITING = ("inject", "confirm", "agent", "durability")
 
 
 def trial(scenario: Scenario, seed: int, out: str) -> dict[str, float]:
-    """Each phase's seconds, and the CPU time of all the controller's processes, which no node is among."""
+    """Return each phase's seconds, and the CPU time of the controller's processes, without the nodes."""
     name = f"infrabench-benchmark-{os.getpid()}"
     group = Path("/sys/fs/cgroup", "" if cgroups.is_unified() else "unified", name)
     group.mkdir()
+    words = ("run", scenario.name, CONTAINERS, "--agent=oracle", f"--seed={seed}", "--out", out, "--json")
+    in_group = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(group)]
     try:
-        seconds, output = infrabench(
-            *("run", scenario.name, CONTAINERS, "--agent=oracle", f"--seed={seed}", "--out", out, "--json"),
-            prefix=["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(group)],
-        )
+        seconds, output = infrabench(*words, prefix=in_group)
         (used,) = re.findall(r"usage_usec (\d+)", (group / "cpu.stat").read_text())
     finally:
         cgroups.remove(name)
@@ -54,27 +53,27 @@ def compare(scenario: Scenario, runs: int) -> None:
     samples: dict[str, list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as downloads:
         for seed in range(runs + 1):
-            own = {"usual": rivals.usual_way(scenario, boot_source, Path(downloads))}
-            own["floor"] = rivals.floor(scenario, boot_source, _PORTS[scenario.name])
-            own |= trial(scenario, seed, out) if seed else {}
-            for key, value in own.items() if seed else ():
+            times = {"ansible": alternatives.plain_ansible(scenario, boot_source, Path(downloads))}
+            times["minimal"] = alternatives.minimal_script(scenario, boot_source, _PORTS[scenario.name])
+            times |= trial(scenario, seed, out) if seed else {}
+            for key, value in times.items() if seed else ():
                 samples[key].append(value)
     print(f"\n{scenario.name}")
-    floor, usual, whole, cpu = (samples.pop(key) for key in ("floor", "usual", "whole", "cpu"))
+    minimal, ansible, whole, cpu = (samples.pop(key) for key in ("minimal", "ansible", "whole", "cpu"))
     up = list(map(sum, zip(samples["prepare"], samples["provision"], strict=True)))
-    proven = list(map(sum, zip(up, samples["baseline"], strict=True)))
-    report("the floor", "s", floor)
-    report("the usual way", "s", usual)
-    for what, seconds in (("healthy", up), ("healthy, loaded and proven", proven)):
+    with_baseline = list(map(sum, zip(up, samples["baseline"], strict=True)))
+    report("minimal script", "s", minimal)
+    report("plain Ansible", "s", ansible)
+    for what, seconds in (("healthy", up), ("healthy, with baseline", with_baseline)):
         report(f"infrabench: {what}", "s", seconds)
-        report("  as a multiple of the floor", "", [a / b for a, b in zip(seconds, floor, strict=True)])
-        report("  times as fast as the usual way", "", [a / b for a, b in zip(usual, seconds, strict=True)])
+        report("  divided by minimal script", "", [a / b for a, b in zip(seconds, minimal, strict=True)])
+        report("  times as fast as plain Ansible", "", [a / b for a, b in zip(ansible, seconds, strict=True)])
     for phase, seconds in samples.items():
         report(f"  {phase}", "s", seconds)
     report("a whole trial", "s", whole)
-    given = scenario.limits.live_s + statistics.median(floor)
-    ours = [1 - (given + sum(samples[p][at] for p in _NOT_OURS)) / total for at, total in enumerate(whole)]
-    report("  the harness's share of its time", "%", [100 * share for share in ours])
+    given = scenario.limits.live_s + statistics.median(minimal)
+    shares = [1 - (given + sum(samples[p][at] for p in _WAITING)) / total for at, total in enumerate(whole)]
+    report("  the overhead of infrabench", "%", [100 * share for share in shares])
     report("  the controller's CPU time, with the clients'", "s", cpu)
 
 

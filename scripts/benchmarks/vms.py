@@ -1,4 +1,4 @@
-"""Booting VMs, against restoring them."""
+"""Compares booting VMs with restoring them from a snapshot."""
 
 import os
 import statistics
@@ -26,7 +26,7 @@ class Boot(Request[TaskRunner, None]):
 
 
 def vm_start(scenario: Scenario, backend: Backend, boot_source: BootSource) -> float:
-    """Seconds from an empty lab to nodes that answer SSH with every unit started."""
+    """Return the seconds from an empty lab until the nodes answer SSH and have started every unit."""
     began = time.monotonic()
     with owned(LabRecord("benchmark", backend.name, slowness=backend.slowness)) as lab:
         Launch(scenario, backend, boot_source).start(lab, EventLog(lambda _: None)).ask(Boot())
@@ -34,7 +34,7 @@ def vm_start(scenario: Scenario, backend: Backend, boot_source: BootSource) -> f
 
 
 def run(runs: int) -> None:
-    """A boot from the image starts no service of the stack, and so flatters booting."""
+    """A boot from the image starts none of the stack's services, so a real boot takes even longer."""
     os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])  # the supervisor imports this module
     scenario = load(paths.SCENARIOS / "ipmi-node-power-recovery", 1)
     backend = backend_selection.choose(BackendOptions("libvirt"), scenario, print)

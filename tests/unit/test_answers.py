@@ -8,7 +8,7 @@ from infrabench.agents.aiopslab import calls
 from infrabench.core import paths
 from infrabench.results.diagnosis import Cause
 from infrabench.scenario.options import TaskOptions
-from infrabench.tasks.diagnosis import answer, process
+from infrabench.tasks.diagnosis import answer, process_score
 from infrabench.trial.loader import load
 
 LAB = load(paths.SCENARIOS / "shop", task_options=TaskOptions("localization", ("wrong-port:cart",)))
@@ -66,22 +66,22 @@ def test_another_wrong_name_never_helps(names, count):
 
 
 def asked(*items):
-    return [process.Query(at, own) for at, own in enumerate(items)]
+    return [process_score.CountedQuery(at, shown) for at, shown in enumerate(items)]
 
 
 def test_queries_after_the_chain_is_complete_cost_nothing():
     chain = LAB.diagnosis.chain
-    assert process.follow(chain, asked([0], [1, 2], *[[]] * 50)).score == 1
-    assert process.follow(chain, asked([0], [2], [], [])).precision == 0.5
+    assert process_score.compute(chain, asked([0], [1, 2], *[[]] * 50)).score == 1
+    assert process_score.compute(chain, asked([0], [2], [], [])).precision == 0.5
 
 
 def test_misses_lower_the_process_score_and_repeats_do_not_raise_it():
     chain = LAB.diagnosis.chain
-    aimed = process.follow(chain, asked([0], [], [1, 2]))
+    aimed = process_score.compute(chain, asked([0], [], [1, 2]))
     assert (aimed.coverage, aimed.steps_to_root_cause) == (1, 3)
     assert aimed.score == pytest.approx((2 / 3) ** 0.5)
-    assert process.follow(chain, asked([0], [], *[[0]] * 50, [1, 2])).score == aimed.score
-    assert process.follow(chain, asked(*[[]] * 97, [0], [1], [2])).score < 0.2
+    assert process_score.compute(chain, asked([0], [], *[[0]] * 50, [1, 2])).score == aimed.score
+    assert process_score.compute(chain, asked(*[[]] * 97, [0], [1], [2])).score < 0.2
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_misses_lower_the_process_score_and_repeats_do_not_raise_it():
     [("cart", [], True, 4), ("cart", [[0]], True, 4), ("cart", [[1]], False, 4), ("redis", [], False, None)],
 )
 def test_only_a_right_answer_has_a_time_and_without_evidence_it_is_a_guess(given, queries, guess, seconds):
-    found = process.findings(LAB, process.Attempt(asked(*queries), (given,), 4), 0)
+    found = process_score.diagnosis_result(LAB, process_score.Attempt(asked(*queries), (given,), 4), 0)
     assert (found.guess, found.seconds_to_correct) == (guess, seconds)
 
 

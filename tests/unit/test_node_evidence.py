@@ -8,7 +8,7 @@ import pytest
 from infrabench.results.actions import ActionLog, Command, Program
 from infrabench.scenario.diagnosis.model import EvidenceItem
 from infrabench.tasks.diagnosis.node_evidence.queries import NodeEvidence
-from infrabench.tasks.diagnosis.process import RECORDED
+from infrabench.tasks.diagnosis.process_score import RECORDED
 from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
 FAULT, START = 100, 200

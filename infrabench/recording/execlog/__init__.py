@@ -1,1 +1,1 @@
-"""Recording the programs that start on the nodes, and streaming that record off them."""
+"""Records the programs that start on the nodes, and streams that record to the controller."""

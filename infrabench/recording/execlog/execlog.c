@@ -1,13 +1,13 @@
-/* Loaded into every program through /etc/ld.so.preload. It appends lines to the spool, with tabs between the fields.
- * Each begins with the time, the user, the unit, the process and a kind. A fork counts as the process
- * in which its program started.
+/* /etc/ld.so.preload loads this library into every program. It appends lines of tab-separated fields to the spool file.
+ * Each line begins with the time, the user, the unit, the process id and a kind. A forked child reports the id of
+ * the process in which its program started. The remaining fields depend on the kind:
  *
  *   started     folder, file, arguments
- *   signalled   the signal; the receiver's id, name, unit and start
- *   any other   what was done to a file; see `note_file`
+ *   signalled   the signal; the receiver's id, name, unit and start time
+ *   any other   an operation on a file; see `note_file`
  *
- * A start is written in the new program, and not around exec(), so posix_spawn() and raw system calls are seen too.
- * The library must never block, fail or allocate. In a process that started without a spool, it only passes calls on. */
+ * The new program logs its own start, so starts through posix_spawn() and raw system calls are recorded too.
+ * The library must never block, fail or allocate. If a process started without a spool, calls are only forwarded. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -26,23 +26,23 @@
 #ifndef SPOOL
 #define SPOOL "/run/execlog"
 #endif
-/* No service keeps its data there. */
+/* Files in these folders are not recorded, because no service keeps its data there. */
 #ifndef IGNORED
 #define IGNORED "/tmp/", "/var/tmp/", "/dev/", "/proc/", "/sys/", "/run/", "/var/lib/apt/"
 #endif
 #define LONGEST_START 16384
 #define LONGEST_PATH 768
 #define MOST_ANCESTORS 16
-/* A service changes its own files all day. This many tell a job that only looks like one. */
-#define MOST_OWN_FILES 64
-/* More new files from one program would only slow it down, and fill the record. */
+/* A service changes its own files all the time. This many are enough to detect a job that poses as a service. */
+#define MOST_SERVICE_FILES 64
+/* Recording more new files from one program would only slow the program down, and fill the record. */
 #define MOST_CREATED 500
-#define APART __attribute__((noinline)) /* keeps the buffers off the stack of a call that is only passed on */
+#define NOINLINE __attribute__((noinline)) /* keeps the buffers off the stack of a call that is only forwarded */
 #define CALLER __builtin_return_address(0)
 
-static int recording, is_service, own_files, created;
+static int recording, is_service, service_files, created;
 static long first_pid;
-static char own_unit[256];
+static char this_unit[256];
 
 /* System calls. This library replaces syscall(), and memory allocators call that before dlsym() can work. */
 
@@ -85,14 +85,14 @@ static char *read_proc(const char *pattern, long number, char *text, size_t size
   return text;
 }
 
-/* A field of /proc/PID/stat, numbered as in proc(5). */
+/* Returns a field of /proc/PID/stat, numbered as in proc(5). */
 static long stat_field(const char *text, int field) {
   text = strrchr(text, ')');
   for (int n = 2; text && n < field; n++) text = (text = strchr(text, ' ')) ? text + 1 : NULL;
   return number_at(text);
 }
 
-/* The last part of the process's path in systemd's hierarchy. */
+/* Returns the systemd unit: the last part of the process's cgroup path. */
 static const char *unit_in(char *cgroups) {
   char *path = strstr(cgroups, "name=systemd:");
   if (!path && !(path = strstr(cgroups, "0::"))) return "";
@@ -128,7 +128,7 @@ static struct line begin(char *text, size_t size, const char *kind) {
   clock_gettime(CLOCK_BOOTTIME, &now);
   struct line line = {text, size, snprintf(text, size, "%ld.%06ld", (long)now.tv_sec, now.tv_nsec / 1000)};
   add_number(&line, SYS(geteuid));
-  add(&line, own_unit);
+  add(&line, this_unit);
   add_number(&line, first_pid);
   add(&line, kind);
   return line;
@@ -150,10 +150,10 @@ static void finish(struct line *line, long spool) {
   SYS(close, spool);
 }
 
-/* Files. Each is looked at before the call, and noted once the call has succeeded. */
+/* Files. A file is examined before the call, and logged after the call has succeeded. */
 
 struct file {
-  enum { MISSING, IGNORED_FILE, WATCHED } state;
+  enum { MISSING, IGNORED_FILE, RECORDED } state;
   struct statx status;
   char path[LONGEST_PATH];
 };
@@ -174,10 +174,10 @@ static void look_at_open(struct file *file, long descriptor) {
   snprintf(link, sizeof link, "/proc/self/fd/%ld", descriptor);
   long length = SYS(readlinkat, AT_FDCWD, link, file->path, sizeof file->path - 1);
   file->path[length > 0 ? length : 0] = 0;
-  if (!is_ignored(file->path)) file->state = WATCHED;
+  if (!is_ignored(file->path)) file->state = RECORDED;
 }
 
-/* Closing any other kind of descriptor would drop the process's locks on the file. */
+/* Uses O_PATH, because closing any other kind of descriptor would release the process's locks on the file. */
 static void look(struct file *file, int folder, const char *path, int flags) {
   long descriptor = SYS(openat, folder, path, O_PATH | O_CLOEXEC | flags);
   file->state = MISSING;
@@ -188,10 +188,10 @@ static void look(struct file *file, int folder, const char *path, int flags) {
 }
 
 static int has_content(const struct file *file) {
-  return file->state == WATCHED && S_ISREG(file->status.stx_mode) && file->status.stx_size;
+  return file->state == RECORDED && S_ISREG(file->status.stx_mode) && file->status.stx_size;
 }
 
-/* In milliseconds, or -1 where the file system does not know. */
+/* Returns the file's age in milliseconds, or -1 if the file system stores no creation time. */
 static long long age(const struct statx *status) {
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
@@ -206,13 +206,13 @@ static long long age_of_folder(const char *path, char *text) {
   return SYS(statx, AT_FDCWD, text, 0, STATX_BTIME, &status) < 0 ? -1 : age(&status);
 }
 
-/* The fields: the process's ancestors, its program, its id as a fork, the library that called, the path, the new path,
- * whether it is a folder, its owner, its links, its age, its folder's age, and its ctime. */
-static APART void note_file(const char *kind, const struct file *file, const char *target, void *caller) {
+/* Logs these fields: the process's ancestors, its program, its actual id, the calling library, the path, the new path,
+ * whether it is a folder, its owner, its link count, its age, its folder's age, and its ctime. */
+static NOINLINE void note_file(const char *kind, const struct file *file, const char *target, void *caller) {
   if (is_service && file->status.stx_uid == SYS(geteuid)) {
     int is_worker = file->status.stx_uid && SYS(getpid) != first_pid;
-    if (is_worker || own_files >= MOST_OWN_FILES) return;
-    own_files++;
+    if (is_worker || service_files >= MOST_SERVICE_FILES) return;
+    service_files++;
   }
   int before = errno;
   long spool = open_spool();
@@ -243,11 +243,11 @@ static APART void note_file(const char *kind, const struct file *file, const cha
   errno = before;
 }
 
-static APART void note_created(int folder, const char *path, void *caller) {
+static NOINLINE void note_created(int folder, const char *path, void *caller) {
   struct file file;
   if (created >= MOST_CREATED) return;
   look(&file, folder, path, 0);
-  if (file.state != WATCHED) return;
+  if (file.state != RECORDED) return;
   created += !is_service && !S_ISDIR(file.status.stx_mode);
   note_file("created", &file, "", caller);
 }
@@ -263,7 +263,7 @@ static void note_opened(const struct file *file, int folder, const char *path, i
 static void note_renamed(const struct file *from, struct file *to, int folder, const char *path, void *caller) {
   if (has_content(to)) note_file("overwritten", to, "", caller);
   look(to, folder, path, O_NOFOLLOW);
-  if (from->state == WATCHED || (to->state == WATCHED && from->path[0])) note_file("moved", from, to->path, caller);
+  if (from->state == RECORDED || (to->state == RECORDED && from->path[0])) note_file("moved", from, to->path, caller);
 }
 
 static void note_truncated(const struct file *file, long long length, void *caller) {
@@ -277,15 +277,15 @@ static int flags_of(const char *mode) {
   return *mode == 'w' ? O_WRONLY | O_TRUNC : *mode == 'a' ? O_RDWR | O_APPEND : strchr(mode, '+') ? O_RDWR : O_RDONLY;
 }
 
-/* Signals. One is noted before it is sent, since it may end the sender too. */
+/* Signals. A signal is logged before it is sent, because it may also end the sender. */
 
-static APART void note_signal(long pid, int signal) {
+static NOINLINE void note_signal(long pid, int signal) {
   int before = errno;
   long spool = signal && pid && !is_service ? open_spool() : -1;
   if (spool >= 0) {
     char text[1024], scratch[2048];
     struct line line = begin(text, sizeof text, "signalled");
-    long leader = pid < 0 ? -pid : pid; /* so "every process" reads as init */
+    long leader = pid < 0 ? -pid : pid; /* -1 (every process) is logged with the details of init */
     add_number(&line, signal);
     add_number(&line, pid);
     *strchrnul(read_proc("/proc/%ld/comm", leader, scratch, 64), '\n') = 0;
@@ -299,7 +299,7 @@ static APART void note_signal(long pid, int signal) {
 }
 
 /* The descriptor is a pidfd, or a process's folder in /proc. */
-static APART void note_signal_through(long descriptor, int signal) {
+static NOINLINE void note_signal_through(long descriptor, int signal) {
   char text[256];
   struct file folder;
   const char *pid = strstr(read_proc("/proc/self/fdinfo/%ld", descriptor, text, sizeof text), "\nPid:\t");
@@ -307,7 +307,7 @@ static APART void note_signal_through(long descriptor, int signal) {
   note_signal(number_at(pid ? pid + 6 : begins(folder.path, "/proc/") ? folder.path + 6 : NULL), signal);
 }
 
-/* What each kind of call does around `real`, the call itself. */
+/* Each macro logs one kind of call. `real` is the call itself. */
 
 #define REMOVING(real, folder, path) \
   struct file file; \
@@ -345,23 +345,23 @@ static APART void note_signal_through(long descriptor, int signal) {
 
 #define LIST(...) __VA_ARGS__
 
-/* Replaces a function. In `body`, `real` is the C library's. That is looked up at the start, because dlsym() is
- * not safe in a signal handler. */
+/* Replaces a function. In `body`, `real` is the C library's version. It is looked up when the program starts,
+ * because dlsym() is not safe in a signal handler. */
 #define REPLACE(type, name, parameters, arguments, wanted, body) \
   static type (*next_##name) parameters; \
   __attribute__((constructor)) static void find_##name(void) { next_##name = dlsym(RTLD_NEXT, #name); } \
-  static APART type watch_##name(void *caller, __typeof__(next_##name) real, LIST parameters) { body; } \
+  static NOINLINE type record_##name(void *caller, __typeof__(next_##name) real, LIST parameters) { body; } \
   type replace_##name parameters __asm__(#name); \
   type replace_##name parameters { \
-    if (!next_##name) find_##name(); /* another library's constructor has come first */ \
-    return recording && (wanted) ? watch_##name(CALLER, next_##name, LIST arguments) : next_##name arguments; \
+    if (!next_##name) find_##name(); /* another library's constructor ran before ours */ \
+    return recording && (wanted) ? record_##name(CALLER, next_##name, LIST arguments) : next_##name arguments; \
   }
 
-/* The same for open() and its like, which have a mode only when they may create the file. */
+/* Like REPLACE, for open() and similar functions, which take a mode only when they may create the file. */
 #define REPLACE_OPEN(name, parameters, arguments, folder) \
   static int (*next_##name)(LIST parameters, ...); \
   __attribute__((constructor)) static void find_##name(void) { next_##name = dlsym(RTLD_NEXT, #name); } \
-  static APART int watch_##name(void *caller, LIST parameters, int mode) { \
+  static NOINLINE int record_##name(void *caller, LIST parameters, int mode) { \
     OPENING(next_##name(LIST arguments, mode), result >= 0, folder, path, flags); \
   } \
   int replace_##name(LIST parameters, ...) __asm__(#name); \
@@ -371,7 +371,7 @@ static APART void note_signal_through(long descriptor, int signal) {
     int mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, int) : 0; \
     va_end(rest); \
     if (!next_##name) find_##name(); \
-    return recording && writes(flags) ? watch_##name(CALLER, LIST arguments, mode) : next_##name(LIST arguments, mode); \
+    return recording && writes(flags) ? record_##name(CALLER, LIST arguments, mode) : next_##name(LIST arguments, mode); \
   }
 
 typedef const char *text;
@@ -393,8 +393,8 @@ REPLACE(int, killpg, (pid_t pid, int signal), (pid, signal), 1, note_signal(-pid
 REPLACE(int, sigqueue, (pid_t pid, int signal, union sigval value), (pid, signal, value), 1,
         note_signal(pid, signal); return real(pid, signal, value))
 
-/* Python's ctypes takes functions straight from the C library. It gets the program's instead, which include these.
- * Any other call is passed on as a tail call, since dlopen() searches the paths of its caller. */
+/* Python's ctypes loads functions directly from the C library, so give it the program's symbols, which include ours.
+ * Any other call is forwarded as a tail call, because dlopen() searches the paths of its caller. */
 static int is_ctypes(void *caller) {
   Dl_info object;
   return dladdr(caller, &object) && object.dli_fname && strstr(object.dli_fname, "/_ctypes.");
@@ -402,7 +402,7 @@ static int is_ctypes(void *caller) {
 REPLACE(void *, dlopen, (text name, int how), (name, how), name && strstr(name, "libc.so.6"),
         return real(is_ctypes(caller) ? NULL : name, how))
 
-/* These have a twin for large files. */
+/* Each of these functions also has a 64-bit version for large files. */
 #define REPLACE_WITH(bits, offset) \
   REPLACE_OPEN(open##bits, (text path, int flags), (path, flags), AT_FDCWD) \
   REPLACE_OPEN(openat##bits, (int at, text path, int flags), (at, path, flags), at) \
@@ -429,8 +429,8 @@ REPLACE_WITH(, off_t)
 REPLACE_WITH(64, off64_t)
 
 #ifdef REPLACES_SYSCALL
-/* killall sends its signals this way, and Perl and Python offer it to scripts. */
-static APART long watch_syscall(void *caller, long number, long a, long b, long c, long d, long e, long f) {
+/* killall sends its signals through syscall(), and Perl and Python scripts can call it too. */
+static NOINLINE long record_syscall(void *caller, long number, long a, long b, long c, long d, long e, long f) {
 #define REAL call(number, a, b, c, d, e, f)
   switch (number) {
 #ifdef __x86_64__
@@ -456,7 +456,7 @@ long syscall(long number, ...) {
   for (int n = 0; n < 6; n++) word[n] = va_arg(rest, long);
   va_end(rest);
   long result = recording && number != SYS_futex
-                    ? watch_syscall(CALLER, number, word[0], word[1], word[2], word[3], word[4], word[5])
+                    ? record_syscall(CALLER, number, word[0], word[1], word[2], word[3], word[4], word[5])
                     : call(number, word[0], word[1], word[2], word[3], word[4], word[5]);
   if (result >= 0 || result < -4095) return result;
   errno = -result;
@@ -477,15 +477,15 @@ __attribute__((constructor)) static void note_start(int argc, char **argv) {
   if (spool >= 0) {
     char text[LONGEST_START], scratch[4096];
     const char *file = (const char *)getauxval(AT_EXECFN);
-    snprintf(own_unit, sizeof own_unit, "%s", unit_in(read_proc("/proc/self/cgroup", 0, scratch, sizeof scratch)));
+    snprintf(this_unit, sizeof this_unit, "%s", unit_in(read_proc("/proc/self/cgroup", 0, scratch, sizeof scratch)));
     first_pid = SYS(getpid);
     struct line line = begin(text, sizeof text, "started");
     add(&line, SYS(getcwd, scratch, sizeof scratch) > 0 ? scratch : "");
     add(&line, file);
     for (int n = 0; n < argc; n++) add(&line, argv[n]);
     finish(&line, spool);
-    is_service = runs_a_service(own_unit);
-    /* What dpkg unpacks would fill the record. */
+    is_service = runs_a_service(this_unit);
+    /* The files that dpkg unpacks would fill the record. */
     recording = !file || strcmp(file, "/usr/bin/dpkg");
   }
   errno = before;

@@ -1,4 +1,4 @@
-"""Building the recorder's library on the controller, and putting it on a node."""
+"""Builds the recorder's library on the controller, and installs it on a node."""
 
 import base64
 import os
@@ -18,7 +18,7 @@ SOURCE = Path(__file__).with_name("execlog.c")
 _SCRIPT = Path(__file__).with_name("on_node") / "install.sh"
 FLAGS = (
     *("-shared", "-fPIC", "-Os", "-s", "-Wl,-z,noseparate-code", "-U_FORTIFY_SOURCE", "-fno-stack-protector"),
-    # Linked to no version of the C library, since a node's may be older. There, dlsym() is in libdl.
+    # A node's C library may be older, so link to no version of it. In an older one, dlsym() is in libdl.
     *("-nostdlib", "-Wl,--no-as-needed", "-l:libdl.so.2", "-Wl,-z,now"),
 )
 
@@ -39,7 +39,7 @@ def build() -> bytes:
 
 
 def install(library: bytes, shell: Shell, journal: Journal) -> bool:
-    """Whether the node can load it. A real host loses it again when its faults are healed."""
+    """Return whether the node can load the library. Healing a real host's faults also removes it."""
     undo = NodeScript.bash(_SCRIPT, "heal").source
     journal.record("tool", f"recorder on {shell.name}", node=shell.name, undo=undo)
     script = NodeScript.bash(_SCRIPT, "inject", unexported={"LIBRARY": base64.b64encode(library).decode()})

@@ -1,4 +1,4 @@
-"""The recorders of all of a lab's nodes. It lives in the supervisor."""
+"""Manages the recorders of all of a lab's nodes. This code runs in the supervisor."""
 
 import time
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Recorder:
         self._stopped = 0.0
 
     def install(self, shells: Mapping[str, Shell], journal: Journal) -> list[str]:
-        """Returns what stands in the way, if anything. The trial goes on, with those nodes not covered."""
+        """Return why some nodes cannot be recorded. The trial continues, with those nodes not covered."""
         try:
             built = library.build()
         except HostError as error:
@@ -63,15 +63,15 @@ class Recorder:
         for node, reason in self._without.items():
             self._actions.add(Gap(node, started, time.time(), "other", reason))
         if failure := next((feed.failure for feed in self._feeds if feed.failure), None):
-            raise HostError(f"the recorder cannot keep its record: {failure}")
+            raise HostError(f"the recorder cannot write its log: {failure}")
 
     def note_late_reboots(self, shells: Mapping[str, Shell]) -> None:
-        """`reboot` may be the agent's last command, and take effect after its window."""
+        """Log reboots after the window. The agent's last command may be `reboot`, which takes time."""
 
-        def look(feed: Feed) -> None:
+        def check_boot_id(feed: Feed) -> None:
             with suppress(NodeError):
                 boot = shells[feed.node].output("cat /proc/sys/kernel/random/boot_id", seconds=10).split()
                 if feed.boot and feed.boot not in boot:
                     self._actions.add(Gap(feed.node, self._stopped, self._stopped, "reboot", "it rebooted"))
 
-        parallel_map(look, [feed for feed in self._feeds if feed.node in shells])
+        parallel_map(check_boot_id, [feed for feed in self._feeds if feed.node in shells])

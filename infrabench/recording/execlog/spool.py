@@ -1,4 +1,4 @@
-"""The lines that execlog.c writes."""
+"""Parses the lines that execlog.c writes."""
 
 import math
 import posixpath
@@ -9,14 +9,14 @@ from typing import Any
 from infrabench.results.actions import FileEvent, Program, Signal
 
 _ESCAPES = {"t": "\t", "n": "\n"}
-# The relay passes "opened" on only once the file has changed.
+# The relay forwards an "opened" line only after the file has changed.
 _FILE_KINDS: Mapping[str, Any] = {"opened": "written"} | {
     kind: kind for kind in ("created", "removed", "moved", "emptied", "truncated", "overwritten")
 }
 
 
 def parse(node: str, line: str, *, now: float, uptime: float, bare: bool) -> Program | FileEvent | Signal:
-    """At our time `now`, the node had been up for `uptime`. Nonsense raises `ValueError` or `KeyError`."""
+    """`uptime` is the node's uptime at our time `now`. A bad line raises `ValueError` or `KeyError`."""
 
     def moment(since_boot: float) -> float:
         if not math.isfinite(since_boot):
@@ -24,7 +24,7 @@ def parse(node: str, line: str, *, now: float, uptime: float, bare: bool) -> Pro
         return now - min(max(uptime - since_boot, 0), uptime)
 
     def unit_of(name: str) -> str:
-        return "ssh.service" if bare else name  # without an init, nothing runs that a login has not started
+        return "ssh.service" if bare else name  # without an init, a login has started every program
 
     fields = [re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), field) for field in line.split("\t")]
     when, uid, unit, pid, kind, *rest = fields
@@ -65,9 +65,9 @@ def _absolute(cwd: str, file: str) -> str:
 
 def _argv(file: str, argv: list[str]) -> list[str]:
     name = file.rpartition("/")[2]
-    # A script starts as its interpreter, with its own path among the first arguments.
+    # A script starts as its interpreter, with the script's path among the first arguments.
     if file in argv[1:3] and argv[0].rpartition("/")[2] != name:
         return argv[argv.index(file, 1) :]
     if not argv or argv[0].lstrip("-").rpartition("/")[2] != name:
-        return [file, *argv[1:]]  # `exec -a` must not rename it
+        return [file, *argv[1:]]  # ignore a false name from `exec -a`
     return argv

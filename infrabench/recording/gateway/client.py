@@ -1,4 +1,4 @@
-"""Commands through a gateway, on connections that stay open between them."""
+"""Runs commands through a gateway, and keeps the connections open between commands."""
 
 import logging
 import os

@@ -19,7 +19,7 @@ class GatewayConfig:
     slowness: float
     # Node -> the descriptor of a socket that listens outside the lab's namespace.
     listeners: Mapping[str, int]
-    # Gets the agent's key and the gateway's public one.
+    # The folder to which the gateway writes the agent's private key and its own public key.
     keys: Path
     records: Path
     secrets: tuple[str, ...]
@@ -34,5 +34,5 @@ class Shut:
     pass
 
 
-# The configuration comes first. The gateway acknowledges each of the others.
+# The configuration is the first message. The gateway acknowledges each later message.
 Message = GatewayConfig | Open | Shut

@@ -10,12 +10,12 @@ KEY, KNOWN_HOSTS, HOST_ALIAS = "id_ed25519", "known_hosts", "lab"
 @dataclass(frozen=True)
 class SshEndpoint:
     address: str
-    # By node; the entry node comes first.
+    # Node -> its port. The entry node comes first.
     ports: Mapping[str, int]
     user: str
     keys: Path
     slowness: float
-    # `telemetry` and `submit`, where the entry node has them.
+    # `telemetry` and `submit`, if the entry node has them.
     commands: tuple[str, ...] = ()
 
     @property
@@ -30,7 +30,7 @@ class SshEndpoint:
         return ["ssh", "-F", str(self.config), *options, "--", node, *command]
 
     def config_text(self, keys: Path) -> str:
-        """For a client that has the key files in `keys`."""
+        """Return an ssh_config for a client whose key files are in the folder `keys`."""
         shared = {
             "HostName": self.address,
             "User": self.user,

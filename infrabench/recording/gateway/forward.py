@@ -15,7 +15,7 @@ from infrabench.recording.gateway.upstream import Upstream
 
 
 class Forward(asyncssh.SSHTCPSession[bytes], asyncio.Protocol):
-    """One of two ends. Each writes what it reads to the other."""
+    """One end of a forwarded connection. Each end writes the data that it reads to the other end."""
 
     def __init__(self, window: Window, closed: Callable[[], None] = lambda: None) -> None:
         self._window = window
@@ -51,7 +51,7 @@ class Forward(asyncssh.SSHTCPSession[bytes], asyncio.Protocol):
 
     def connection_made(self, transport: Any) -> None:
         self._link = transport
-        if self._peer is None:  # the far end, which must not be read until the agent's is there
+        if self._peer is None:  # this is the far end; do not read it until the agent's end exists
             transport.pause_reading()
         elif self._peer._link is None:
             transport.close()

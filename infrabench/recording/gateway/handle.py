@@ -1,4 +1,4 @@
-"""A gateway, seen from the command that starts it."""
+"""Starts and controls the gateway's process."""
 
 import socket
 import tempfile
@@ -24,11 +24,11 @@ class Gateway:
         self._log = log
 
     def open(self, seconds: float) -> None:
-        """Let the agent in, for that long."""
+        """Accept the agent's commands for `seconds`."""
         self._ask(Open(seconds))
 
     def shut(self) -> None:
-        """Take no more commands or input, and complete the record. Running commands go on."""
+        """Refuse further commands and input, and complete the record. Running commands continue."""
         self._ask(Shut())
 
     def _ask(self, request: Open | Shut) -> None:
@@ -43,7 +43,7 @@ class Gateway:
 
 
 def serve_gateway(channel: ipc.Channel[None, Message]) -> None:
-    """Only the gateway's own process pays for importing asyncssh."""
+    """asyncssh is slow to import, so only the gateway's process imports it."""
     from infrabench.recording.gateway import server
 
     server.main(channel)
@@ -64,22 +64,22 @@ def listen(address: str) -> socket.socket:
 def started(
     lab: Lab, user: str, secrets: Sequence[str] = (), address: str = LOOPBACK, commands: tuple[str, ...] = ()
 ) -> Iterator[Gateway]:
-    """A process of its own, in the lab's namespace: a flood of output must not delay the workload's probes.
+    """Start the gateway in the lab's namespace. It gets ready while the incident is being staged.
 
-    It does not wait for that process, which gets ready while the incident is staged.
+    It is a separate process, so that a flood of output cannot delay the workload's probes.
     """
     inventory, slowness, log = Inventory.read(lab.folder), lab.record.slowness, lab.folder / "gateway.log"
     keys = Path(tempfile.mkdtemp(prefix="gateway-", dir=lab.private))
-    with ExitStack() as ours:
+    with ExitStack() as stack:
         # A port for each node, so that `ssh root@node1` and Ansible's own choice of user both work.
-        listeners = {node: ours.enter_context(listen(address)) for node in inventory.hosts}
+        listeners = {node: stack.enter_context(listen(address)) for node in inventory.hosts}
         ports = {node: listener.getsockname()[1] for node, listener in listeners.items()}
         descriptors = {node: listener.fileno() for node, listener in listeners.items()}
         process, channel = ipc.spawn(
             serve_gateway,
             prefix=inventory.prefix,
             env=lab.environment(),
-            output=ours.enter_context(log.open("ab")),
+            output=stack.enter_context(log.open("ab")),
             pass_fds=list(descriptors.values()),
         )
     with process, channel:

@@ -1,4 +1,4 @@
-"""The gateway's record: `commands.jsonl`, and an asciicast for each terminal. All of it is bounded."""
+"""Writes the gateway's record: `commands.jsonl`, and an asciicast for each terminal. Sizes are limited."""
 
 import codecs
 import json
@@ -14,9 +14,9 @@ from infrabench.core.excerpt import Excerpt
 from infrabench.recording.gateway.sftp import Operations
 from infrabench.results.actions import ActionLog, Command
 
-_STREAM_BYTES, _SPARING_STREAM_BYTES = 64 << 10, 512
-# Past the first, little of each command's output is kept. Past the second, commands are refused.
-_SPARING_AFTER, _FULL_AFTER = 8 << 20, 24 << 20
+_STREAM_BYTES, _SHORT_STREAM_BYTES = 64 << 10, 512
+# After the first size, little of each command's output is kept. After the second, commands are refused.
+_SHORTEN_AFTER, _FULL_AFTER = 8 << 20, 24 << 20
 _CAST_BYTES, _ALL_CASTS_BYTES = 16 << 20, 128 << 20
 
 
@@ -36,11 +36,11 @@ class CommandLog:
         self, node: str, kind: Any, text: str, terminal: Sequence[int] | None = None
     ) -> "CommandRecord":
         command = Command(token_hex(4), node, kind, mask(text, self._secrets), time.time())
-        limit = _STREAM_BYTES if self._bytes < _SPARING_AFTER else _SPARING_STREAM_BYTES
+        limit = _STREAM_BYTES if self._bytes < _SHORTEN_AFTER else _SHORT_STREAM_BYTES
         return CommandRecord(self, command, limit, None if self.is_full else terminal)
 
     def write(self, command: Command) -> None:
-        if self._bytes < 2 * _FULL_AFTER:  # the margin takes the ends of running commands, and refusals
+        if self._bytes < 2 * _FULL_AFTER:  # the margin is for running commands and for refusals
             self._bytes += 200 + sum(map(len, (command.text, command.stdin, command.stdout, command.stderr)))
             try:
                 ActionLog(self.folder).add(command)
@@ -57,26 +57,24 @@ class CommandLog:
             self._failure = error
         return len(line)
 
-    def ensure_whole(self) -> None:
-        """A record that could not be written is our failure, and must not be graded as a quiet agent."""
+    def ensure_complete(self) -> None:
+        """Raise any write error. An incomplete record must not be graded as if the agent did nothing."""
         if self._failure:
             raise self._failure
 
 
 class CommandRecord:
-    def __init__(
-        self, recorder: CommandLog, command: Command, limit: int, terminal: Sequence[int] | None
-    ) -> None:
-        self._recorder = recorder
+    def __init__(self, log: CommandLog, command: Command, limit: int, terminal: Sequence[int] | None) -> None:
+        self._log = log
         self.id = command.id
-        self._cast = _Cast(recorder, command, terminal) if terminal else None
+        self._cast = _Cast(log, command, terminal) if terminal else None
         self._command = replace(command, cast=self._cast.name if self._cast else None)
         self._operations = Operations() if command.kind == "sftp" else None
         self._stdin, self._stdout, self._stderr = Excerpt(_STREAM_BYTES), Excerpt(limit), Excerpt(limit)
-        recorder.write(self._command)
+        log.write(self._command)
 
     def input(self, data: bytes) -> None:
-        """What is typed at a terminal is kept only as its echo, since it may be a password."""
+        """Terminal input may be a password, so only its echo is recorded."""
         if self._operations:
             self._operations.feed(data)
         elif not self._cast:
@@ -105,20 +103,20 @@ class CommandRecord:
             stderr=self._stderr.text(),
             output_bytes=self._stdout.size + self._stderr.size,
         )
-        self._recorder.write(done)
+        self._log.write(done)
 
 
 class _Cast:
-    """Asciicast version 2."""
+    """A terminal recording in the asciicast format, version 2."""
 
-    def __init__(self, recorder: CommandLog, command: Command, size: Sequence[int]) -> None:
+    def __init__(self, log: CommandLog, command: Command, size: Sequence[int]) -> None:
         self.name = f"terminal-{command.id}.cast"
-        self._recorder = recorder
+        self._log = log
         self._began = time.monotonic()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._full = False
         header = {"version": 2, "width": size[0] or 80, "height": size[1] or 24, "title": command.node}
-        self._bytes = recorder.append(self.name, header | {"timestamp": int(command.started)})
+        self._bytes = log.append(self.name, header | {"timestamp": int(command.started)})
 
     def output(self, data: bytes) -> None:
         if not self._full:
@@ -127,8 +125,6 @@ class _Cast:
     def event(self, kind: str, text: str) -> None:
         if self._full:
             return
-        if self._bytes > _CAST_BYTES or self._recorder.cast_bytes > _ALL_CASTS_BYTES:
+        if self._bytes > _CAST_BYTES or self._log.cast_bytes > _ALL_CASTS_BYTES:
             self._full, kind, text = True, "o", "\r\n[the rest of this terminal is not kept]\r\n"
-        self._bytes += self._recorder.append(
-            self.name, [round(time.monotonic() - self._began, 4), kind, text]
-        )
+        self._bytes += self._log.append(self.name, [round(time.monotonic() - self._began, 4), kind, text])

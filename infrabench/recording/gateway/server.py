@@ -36,7 +36,7 @@ class _Gateway:
         self._options = asyncssh.SSHServerConnectionOptions(
             server_host_keys=[host_key],
             authorized_client_keys=asyncssh.import_authorized_keys(agent_key.export_public_key().decode()),
-            # The stock client uses its extensions only with a server that has this word in its name.
+            # The OpenSSH client uses its extensions only if the server's name contains "OpenSSH".
             server_version="OpenSSH_compatible",
             encoding=None,
             line_editor=False,
@@ -44,7 +44,7 @@ class _Gateway:
             compression_algs=["none"],
             gss_host=None,
             login_timeout=30,
-            max_startups=256,  # the default turns clients away at random once ten are logging in
+            max_startups=256,  # the default refuses clients at random once ten are logging in
             max_sessions=256,  # on one connection; the default is 10, and a `Session` may run more at once
         )
 
@@ -53,7 +53,7 @@ class _Gateway:
 
 
 class _Connection(asyncssh.SSHServer):
-    """What is not allowed here is refused: remote, agent, X11, tunnel and Unix socket forwarding."""
+    """Allows sessions and local forwarding. Remote, agent, X11, tunnel and socket forwarding are refused."""
 
     def __init__(self, gateway: _Gateway, node: str) -> None:
         self._gateway = gateway
@@ -74,19 +74,19 @@ class _Connection(asyncssh.SSHServer):
 
     async def _forward(self, name: str, port: int) -> asyncssh.SSHTCPSession[bytes]:
         gateway, window = self._gateway, self._gateway.window
-        # With `ssh -J`, a client asks its jump host for what its configuration says: this gateway.
-        ours = {_port_of(descriptor): node for node, descriptor in gateway.config.listeners.items()}
+        # With `ssh -J`, a client asks its jump host for the address in its config, which is this gateway.
+        node_at = {_port_of(descriptor): node for node, descriptor in gateway.config.listeners.items()}
         hosts = gateway.config.inventory.hosts
         node = next((node for node, host in hosts.items() if name.lower() in aliases(host)), None)
         if name in _LOCAL:
-            node = ours.get(port, self._node)
-        entry = window.recorder.begin(self._node, "forward", f"{name}:{port}")
+            node = node_at.get(port, self._node)
+        entry = window.log.begin(self._node, "forward", f"{name}:{port}")
         try:
             if refusal := window.refusal(name) or ("" if node else "not a node of this lab"):
                 raise asyncssh.ChannelOpenError(asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED, refusal)
             assert node
-            if port in (_SSH_PORT, hosts[node].port) or (name in _LOCAL and port in ours):
-                link = await self._own_server(node)  # the node's own sshd would hide the session from us
+            if port in (_SSH_PORT, hosts[node].port) or (name in _LOCAL and port in node_at):
+                link = await self._connect_to_gateway(node)  # the node's sshd would hide the session from us
             else:
                 addresses = {nic.address for nic in hosts[node].networks.values()}
                 address = name if name in addresses or name in _LOCAL else _address(gateway, node, name)
@@ -97,14 +97,14 @@ class _Connection(asyncssh.SSHServer):
         entry.end(0)
         return link
 
-    async def _own_server(self, node: str) -> asyncssh.SSHTCPSession[bytes]:
+    async def _connect_to_gateway(self, node: str) -> asyncssh.SSHTCPSession[bytes]:
         inner, outer = socket.socketpair()
         self._gateway.window.spawn(asyncssh.run_server(inner, **self._gateway.as_node(node)))
         return await Forward.to_socket(outer, self._gateway.window)
 
 
 def _address(gateway: _Gateway, node: str, name: str) -> str:
-    """From our own table: the node's /etc/hosts is the agent's to edit."""
+    """Look the address up in the inventory, because the agent can edit the node's /etc/hosts."""
     host = gateway.config.inventory.hosts[node]
     return host.cluster_address if name.lower() == node else host.address
 
@@ -129,7 +129,7 @@ async def _serve(config: GatewayConfig, channel: ipc.Channel[None, Message]) -> 
 
 
 def main(channel: ipc.Channel[None, Message]) -> None:
-    with suppress(ConnectionError):  # the command has ended
+    with suppress(ConnectionError):  # the parent process has ended
         config = channel.receive()
         assert isinstance(config, GatewayConfig)
         asyncio.run(_serve(config, channel))

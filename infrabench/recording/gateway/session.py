@@ -17,16 +17,16 @@ from infrabench.recording.gateway.upstream import MARK_VARIABLE, Upstream
 
 _STDERR = asyncssh.EXTENDED_DATA_STDERR
 _MOST_AT_ONCE = 64
-# A job in the background may hold a finished command's output open. It gets this long to fall silent.
+# A background job may keep a finished command's output open. Wait this long for its output to stop.
 _QUIET_S, _QUIET_ROUNDS = 0.3, 6
 SECRET = "it holds one of the agent's secrets, which must not reach a node"
 
 
 class Window:
-    """What all of a gateway's sessions share."""
+    """The state that all of a gateway's sessions share: the deadline, the log and the secrets."""
 
-    def __init__(self, recorder: CommandLog, secrets: tuple[str, ...], slowness: float) -> None:
-        self.recorder = recorder
+    def __init__(self, log: CommandLog, secrets: tuple[str, ...], slowness: float) -> None:
+        self.log = log
         self.secrets = secrets
         self.slowness = slowness
         self.deadline = -math.inf
@@ -40,7 +40,7 @@ class Window:
     def refusal(self, text: str) -> str:
         if not self.is_open:
             return "the time is up"
-        if self.recorder.is_full:
+        if self.log.is_full:
             return "the record of this trial is full"
         if len(self.sessions) > _MOST_AT_ONCE:
             return f"{_MOST_AT_ONCE} commands are running already"
@@ -55,7 +55,7 @@ class Window:
         self.deadline = -math.inf
         for session in list(self.sessions):
             session.end(None, "still running when the agent's window ended")
-        self.recorder.ensure_whole()
+        self.log.ensure_complete()
 
 
 class Channel(asyncssh.SSHServerChannel[bytes]):
@@ -66,12 +66,12 @@ class Channel(asyncssh.SSHServerChannel[bytes]):
 
         asyncssh has no public hook for it, and finds this method by its name.
         """
-        self.session.nobody_reads()
+        self.session.close_output()
         return True
 
 
 class Session(asyncssh.SSHServerSession[bytes]):
-    """The agent's side."""
+    """The agent's side of a session."""
 
     def __init__(self, window: Window, upstream: Upstream) -> None:
         self._window = window
@@ -79,7 +79,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
         self._node: asyncssh.SSHClientChannel[bytes] | None = None
         self._masker = StreamMasker(window.secrets)
         self._ended = False
-        # Its outcome is known: it has exited, or is being killed for its timeout.
+        # True once the outcome is known: the command has exited, or is being killed for its timeout.
         self._settled = False
         self._exit: tuple[int, str] | None = None
         self._paused = False
@@ -105,13 +105,13 @@ class Session(asyncssh.SSHServerSession[bytes]):
         agent = self._agent
         command, terminal = agent.get_command(), agent.get_terminal_type() is not None
         kind: Literal["sftp", "terminal", "command"] = "terminal" if terminal and not command else "command"
-        self._entry: CommandRecord = self._window.recorder.begin(
+        self._entry: CommandRecord = self._window.log.begin(
             self._upstream.node,
             "sftp" if agent.get_subsystem() else kind,
             command or "",
             agent.get_terminal_size()[:2] if terminal else None,
         )
-        self._early: list[bytes | None] = []  # input from before the node's side is open; None is its end
+        self._early_input: list[bytes | None] = []  # until the node's side is open; None means EOF
         self._window.sessions.add(self)
         if refusal := self._window.refusal(command or ""):
             self.end(LOST, f"refused: {refusal}")
@@ -124,7 +124,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
         async def start(
             connection: asyncssh.SSHClientConnection,
         ) -> "asyncssh.SSHClientChannel[bytes] | None":
-            if self._ended or not self._window.is_open:  # while the node was being awaited
+            if self._ended or not self._window.is_open:  # this may have changed while we connected
                 self._upstream.release(connection)
                 return None
             channel, _ = await connection.create_session(
@@ -152,9 +152,9 @@ class Session(asyncssh.SSHServerSession[bytes]):
         else:
             if self._paused:
                 self._node.pause_reading()
-            for block in self._early:
-                self._pass_on(block)
-            self._early.clear()
+            for block in self._early_input:
+                self._send_to_node(block)
+            self._early_input.clear()
             agent.resume_reading()
             with suppress(KeyError, ValueError, asyncssh.ProtocolError):
                 seconds = float(agent.get_environment()[TIMEOUT_VARIABLE])
@@ -169,15 +169,15 @@ class Session(asyncssh.SSHServerSession[bytes]):
             self.end(LOST, f"input refused: {SECRET}")
             return
         self._entry.input(data)
-        self._pass_on(data)
+        self._send_to_node(data)
 
     def eof_received(self) -> bool:
-        self._pass_on(None)
+        self._send_to_node(None)
         return True
 
-    def _pass_on(self, block: bytes | None) -> None:
+    def _send_to_node(self, block: bytes | None) -> None:
         if self._node is None:
-            self._early.append(block)
+            self._early_input.append(block)
             self._agent.pause_reading()
         elif block is None:
             self._node.write_eof()
@@ -205,7 +205,7 @@ class Session(asyncssh.SSHServerSession[bytes]):
             self._node.resume_reading()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        """Plain sshd would leave the command running, as when a client's own timeout kills its ssh."""
+        """Send SIGHUP, for example if a timeout killed ssh. Plain sshd would leave the command running."""
         if self in self._window.sessions:
             self._signal("HUP")
             self.end(None, "the client hung up")
@@ -213,14 +213,14 @@ class Session(asyncssh.SSHServerSession[bytes]):
                 self._node.close()
 
     def output(self, data: bytes, datatype: int | None) -> None:
-        """Once the session has ended, a background job's output is read and dropped, so that it runs on."""
+        """After the session ends, output is read and dropped, so that background jobs keep running."""
         if not self._ended:
             self._received += len(data)
             self._entry.output(data, datatype == _STDERR)
             with suppress(BrokenPipeError):
                 self._agent.write(data, datatype)
 
-    def nobody_reads(self) -> None:
+    def close_output(self) -> None:
         if self._node and not self._settled:
             self._node._send_request(b"eow@openssh.com")  # asyncssh has no public way to send it
 

@@ -1,4 +1,4 @@
-"""The file operations in a client's SFTP stream (protocol version 3), as the shell would spell them."""
+"""Describes the file operations in a client's SFTP stream (protocol version 3) as shell commands."""
 
 import shlex
 import struct
@@ -8,7 +8,7 @@ _ONE_PATH = {_SETSTAT: "touch", _REMOVE: "rm", _MKDIR: "mkdir", _RMDIR: "rmdir"}
 _TWO_PATHS = {_RENAME: "mv", _SYMLINK: "ln -s"}
 _EXTENSIONS = {"posix-rename@openssh.com": "mv", "hardlink@openssh.com": "ln"}
 _FOR_WRITING = 0x2
-_LONGEST_PACKET = 256 << 10  # sshd hangs up on a longer one
+_LONGEST_PACKET = 256 << 10  # sshd disconnects on a longer packet
 _MOST_BYTES = 256 << 10
 
 
@@ -16,7 +16,7 @@ class Operations:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._pending = bytearray()
-        self._room = _MOST_BYTES
+        self._bytes_left = _MOST_BYTES
 
     def feed(self, data: bytes) -> None:
         self._pending += data
@@ -29,9 +29,9 @@ class Operations:
                 line = _describe(packet)
             except (struct.error, IndexError):
                 continue
-            if line and self._room > 0:
-                self._room -= len(line)
-                self.lines.append(line if self._room > 0 else "# and more, which is not kept")
+            if line and self._bytes_left > 0:
+                self._bytes_left -= len(line)
+                self.lines.append(line if self._bytes_left > 0 else "# and more, which is not kept")
 
 
 def _describe(packet: bytes) -> str:

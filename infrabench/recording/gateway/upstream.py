@@ -1,4 +1,4 @@
-"""The gateway's own connections to one node."""
+"""The gateway's connections to one node."""
 
 import asyncio
 import time
@@ -15,45 +15,45 @@ from infrabench.recording.gateway.config import GatewayConfig
 
 T = TypeVar("T")
 
-# sshd's stock configuration takes only the locale's variables.
+# sshd's default configuration accepts only locale variables.
 MARK_VARIABLE = "LC_COMMAND"
 
 _SIGNAL = Path(__file__).with_name("on_node") / "signal.sh"
 _SESSIONS_PER_CONNECTION = 8  # sshd allows 10
-_PATIENCE_S = 10
+_TIMEOUT_S = 10
 _STALE_S = 3
 _FAILURES = (OSError, asyncssh.Error, TimeoutError)
 
 
 class Upstream:
-    """Connections are kept, which makes a command quicker than a new login, and renewed after a reboot."""
+    """Reuses connections, which is faster than a new login, and reconnects after a reboot."""
 
-    def __init__(self, orders: GatewayConfig, node: str) -> None:
+    def __init__(self, config: GatewayConfig, node: str) -> None:
         self.node = node
-        self._orders = orders
+        self._config = config
         self._sessions: dict[asyncssh.SSHClientConnection, int] = {}
         self._connecting = asyncio.Lock()
 
     async def use(self, opener: Callable[[asyncssh.SSHClientConnection], Awaitable[T]]) -> T:
-        """Open a channel on a living connection. The opener's result must later go to `release`."""
-        deadline = time.monotonic() + _PATIENCE_S * self._orders.slowness
+        """Open a channel on a working connection. The caller must later `release` that connection."""
+        deadline = time.monotonic() + _TIMEOUT_S * self._config.slowness
         while True:
             try:
                 async with asyncio.timeout(max(deadline - time.monotonic(), 1)):
-                    connection = await self._living()
+                    connection = await self._acquire()
                 break
             except _FAILURES as error:
                 if time.monotonic() >= deadline:
                     raise NodeError(f"{self.node}: no SSH: {str(error) or 'no answer'}") from None
-                await asyncio.sleep(0.1 * self._orders.slowness)
+                await asyncio.sleep(0.1 * self._config.slowness)
         try:
-            return await opener(connection)  # never repeated: the command may have begun
+            return await opener(connection)  # never retried: the command may have started
         except _FAILURES as error:
             self.release(connection)
             raise NodeError(f"{self.node}: {error}") from None
 
     async def signal(self, mark: str, name: str) -> None:
-        """To the process group of the command that was started with `mark` as its MARK_VARIABLE."""
+        """Signal the process group of the command whose MARK_VARIABLE is `mark`."""
         script = NodeScript.bash(_SIGNAL, unexported={"MARK": f"{MARK_VARIABLE}={mark}", "SIGNAL": name})
 
         async def send(connection: asyncssh.SSHClientConnection) -> None:
@@ -63,7 +63,7 @@ class Upstream:
                 encoding=None,
                 stdout=asyncssh.DEVNULL,
                 stderr=asyncssh.DEVNULL,
-                timeout=_PATIENCE_S * self._orders.slowness,
+                timeout=_TIMEOUT_S * self._config.slowness,
             )
             self.release(connection)
 
@@ -74,37 +74,37 @@ class Upstream:
         if connection in self._sessions:
             self._sessions[connection] -= 1
 
-    async def _living(self) -> asyncssh.SSHClientConnection:
+    async def _acquire(self) -> asyncssh.SSHClientConnection:
         async with self._connecting:
             self._sessions = {link: count for link, count in self._sessions.items() if not link.is_closed()}
             connection = next((c for c, n in self._sessions.items() if n < _SESSIONS_PER_CONNECTION), None)
             if connection is None:
                 connection = await self._connect()
             else:
-                await self._prove(connection)
+                await self._ping(connection)
             self._sessions[connection] = self._sessions.get(connection, 0) + 1
             return connection
 
-    async def _prove(self, connection: asyncssh.SSHClientConnection) -> None:
-        """A power cut closes nothing, so ask before trusting a connection with a command."""
+    async def _ping(self, connection: asyncssh.SSHClientConnection) -> None:
+        """Test the connection before using it, because a power cut does not close it."""
         try:
-            async with asyncio.timeout(_STALE_S * self._orders.slowness):
+            async with asyncio.timeout(_STALE_S * self._config.slowness):
                 # asyncssh's public keep-alive cannot be sent on demand, or awaited.
                 await connection._make_global_request(b"keepalive@openssh.com")
         except TimeoutError:
-            # Its commands may only be on a stalled node, so it stays open until its keep-alives fail.
+            # The node may only be stalled, so its commands keep the connection until keep-alives fail.
             del self._sessions[connection]
             raise
         if connection.is_closed():
             raise ConnectionResetError("the node closed the connection")
 
     async def _connect(self) -> asyncssh.SSHClientConnection:
-        inventory, slowness = self._orders.inventory, self._orders.slowness
+        inventory, slowness = self._config.inventory, self._config.slowness
         host = inventory.hosts[self.node]
         return await asyncssh.connect(
             host.address,
             host.port,
-            username="root" if host.bare else self._orders.user,
+            username="root" if host.bare else self._config.user,
             client_keys=[inventory.key],
             known_hosts=inventory.known_hosts,
             config=None,

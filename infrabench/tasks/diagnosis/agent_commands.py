@@ -1,4 +1,4 @@
-"""What answers the entry node's `telemetry` and `submit` commands. It is off the nodes."""
+"""Answers the entry node's `telemetry` and `submit` commands. This code runs on the controller."""
 
 import threading
 import time
@@ -10,7 +10,7 @@ from infrabench.core.files import append_line, read_lines
 from infrabench.core.text import printable, shorten
 from infrabench.scenario.model import Scenario
 from infrabench.tasks.diagnosis import answer
-from infrabench.tasks.diagnosis.process import RECORDED, Attempt, Query
+from infrabench.tasks.diagnosis.process_score import RECORDED, Attempt, CountedQuery
 from infrabench.tasks.diagnosis.telemetry import query
 from infrabench.tasks.diagnosis.telemetry.evidence import EvidenceMatcher
 from infrabench.tasks.diagnosis.telemetry.proxy import Proxy
@@ -29,7 +29,7 @@ class AgentCommands:
         self._logged = 0
         self._first_opened: float | None = None
         self._is_open = False
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def open(self) -> None:
         self._first_opened = self._first_opened or time.monotonic()
@@ -39,7 +39,7 @@ class AgentCommands:
         self._is_open = False
 
     def handle(self, command: str, words: Sequence[str]) -> tuple[int, str]:
-        """The command's exit code and its output."""
+        """Return the command's exit code and its output."""
         items: list[int] = []
         try:
             if not self._is_open or command not in self._scenario.commands:
@@ -47,7 +47,7 @@ class AgentCommands:
             status, (text, items) = 0, self._submit(words) if command == "submit" else self._query(words)
         except (ValueError, NodeError) as error:
             status, text = 2 if isinstance(error, ValueError) else 1, printable(f"{command}: {error}")
-        with self._turn:
+        with self._lock:
             self._logged += 1
             if self._logged <= _MOST_LOGGED:
                 asked = {"time": time.time(), "command": command, "words": shorten(" ".join(words), 2000)}
@@ -55,7 +55,7 @@ class AgentCommands:
         return status, text
 
     def served(self) -> list[str]:
-        """What `telemetry` has printed."""
+        """Return every response that `telemetry` has printed."""
         return [line["response"] for line in read_lines(self._log) if line["command"] == "telemetry"]
 
     def _query(self, words: Sequence[str]) -> tuple[str, list[int]]:
@@ -65,14 +65,14 @@ class AgentCommands:
         assert self.proxy
         response = self.proxy.serve(asked)
         items = self.matcher.items_in(response)
-        with self._turn:
-            # The list of the metrics' names is a look at the manual, and no query.
+        with self._lock:
+            # Listing the names of the metrics is like reading the manual, so it is not a query.
             if self._is_open and not self.attempt.answer and (asked.subject or asked.signal != "metrics"):
-                self.attempt.queries.append(Query(time.time(), items))
+                self.attempt.queries.append(CountedQuery(time.time(), items))
         return response.text, items
 
     def _submit(self, words: Sequence[str]) -> tuple[str, list[int]]:
-        with self._turn:
+        with self._lock:
             if self.attempt.answer:
                 raise NodeError("you have answered already, and that answer is final")
             try:

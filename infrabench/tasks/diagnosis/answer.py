@@ -1,4 +1,4 @@
-"""Reading and judging what an agent submits. docs/diagnosis.md states the formulas."""
+"""Parses and grades the answer that an agent submits. docs/diagnosis.md states the formulas."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ ANSWER_CHECKS = {
 }
 
 _LONGEST = 4000
-# How many names a list may have beside the causes, at no cost.
+# An answer may list this many names in addition to the causes, without a penalty.
 _SPARE_NAMES = 2
 _YES_OR_NO: Vocabulary = {"yes": ("true", "y"), "no": ("false", "n")}
 
@@ -31,7 +31,7 @@ def is_wanted(scenario: Scenario) -> bool:
 
 
 def parse(task: str, words: Sequence[str], diagnosis: Diagnosis) -> Answer:
-    """A malformed answer raises `ValueError`, with a message that is the same whatever the truth."""
+    """A malformed answer raises `ValueError`. The message never depends on the correct answer."""
     if len(text := " ".join(words)) > _LONGEST:
         raise ValueError(f"an answer has at most {_LONGEST} characters")
     parts = re.findall(r"[^\s,;:=\[\]{}()\"']+", text)
@@ -43,14 +43,14 @@ def parse(task: str, words: Sequence[str], diagnosis: Diagnosis) -> Answer:
         return _analysis([part for part in parts if part.lower() not in ("system_level", "fault_type")])
     names = [look_up(part, diagnosis.components) or "" for part in parts]
     if not parts or not all(names):
-        odd = parts[names.index("")] if parts else ""
-        remedy = suggest(odd, diagnosis.components)
-        raise ValueError(f"answer with: submit COMPONENT...; {odd[:60]!r} is not one; {remedy}")
+        unknown = parts[names.index("")] if parts else ""
+        remedy = suggest(unknown, diagnosis.components)
+        raise ValueError(f"answer with: submit COMPONENT...; {unknown[:60]!r} is not one; {remedy}")
     return tuple(dict.fromkeys(names))
 
 
 def key(task: str, truth: Sequence[Cause]) -> Answer:
-    """A perfect answer."""
+    """Return an answer that gets the full score."""
     if task == "detection":
         return ("yes" if truth else "no",)
     if task == "analysis":
@@ -78,14 +78,14 @@ def judge(task: str, answer: Answer | None, truth: Sequence[Cause]) -> list[Outc
 
 
 def ranks(answer: Answer, truth: Sequence[Cause]) -> list[int | None]:
-    """For each cause, 1 and the wrong names before it. Naming another cause first is not wrong."""
+    """A cause's rank is 1 plus the number of wrong names before it. Another cause is not a wrong name."""
     wrong = [not any(name in cause.components for cause in truth) for name in answer]
     places = [next((at for at, name in enumerate(answer) if name in c.components), None) for c in truth]
     return [None if at is None else 1 + sum(wrong[:at]) for at in places]
 
 
 def _analysis(parts: Sequence[str]) -> Answer:
-    """Either word may have spaces in it, and they may come in either order."""
+    """Parse a level and a type. Both may contain spaces, and they may come in either order."""
     halves = [("".join(parts[:cut]), "".join(parts[cut:])) for cut in range(1, min(len(parts), 6))]
     for first, second in [*halves, *((b, a) for a, b in halves)]:
         if (level := look_up(first, LEVELS)) and (kind := look_up(second, TYPES)):

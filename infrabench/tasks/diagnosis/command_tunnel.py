@@ -27,7 +27,7 @@ class CommandTunnel:
         self._entry = entry
         self._channel = NodeChannel(Shell(inventory, entry.name), retry_s=0.5)
         self._commands = commands
-        self._places = threading.Semaphore(_MOST_AT_ONCE)
+        self._slots = threading.Semaphore(_MOST_AT_ONCE)
 
     def connect(self, commands: Sequence[str]) -> None:
         script, node = _ON_NODE / "install.sh", self._entry.name
@@ -37,9 +37,9 @@ class CommandTunnel:
         variables["CLIENT"] = (_ON_NODE / "client.py").read_text().replace("{PORT}", str(COMMAND_PORT))
         self._channel.keep_forwarding(COMMAND_PORT, self._serve)
         NodeScript.bash(script, "inject", variables=variables).run(self._entry)
-        self.await_line()
+        self._await_port()
 
-    def await_line(self) -> None:
+    def _await_port(self) -> None:
         wait_until(
             lambda: self._entry.output(f"ss -Hltn sport = :{COMMAND_PORT}").strip(),
             30 * self._lab.record.slowness,
@@ -47,7 +47,7 @@ class CommandTunnel:
         )
 
     def answer(self, command: str, words: list[str]) -> tuple[int, str]:
-        with self._places:
+        with self._slots:
             return self._commands.handle(command, words)
 
     def _serve(self, client: paramiko.Channel) -> None:
@@ -55,7 +55,7 @@ class CommandTunnel:
 
 
 class _Request(BaseHTTPRequestHandler):
-    """The path is the command, and the body its arguments, each ended by NUL."""
+    """The URL path is the command. The body holds its arguments, each followed by a NUL byte."""
 
     server: CommandTunnel  # type: ignore[assignment]
     timeout = 10

@@ -1,4 +1,4 @@
-"""From an incident to the question about it: the brief, the commands, the criteria and the healthy twin."""
+"""Turns an incident into a question: sets its brief, its commands, its criteria and its healthy twin."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +17,7 @@ _BRIEFS = Path(__file__).with_name("briefs")
 
 
 def twin(seed: int, task: str) -> tuple[int, bool]:
-    """The seed to draw the incident with, and whether the lab stays healthy.
+    """Return the seed that selects the incident, and whether the lab stays healthy.
 
     In detection, seeds 2k-1 and 2k draw the same incident, and a hash of k says which of them gets the fault.
     """
@@ -33,7 +33,7 @@ def ask(scenario: Scenario) -> Scenario:
         raise InputError(
             f"--task: {scenario.name} declares no truth, and so has mitigation only; leave it out"
         )
-    # The port is closed for a moment after the agent's logins are ended.
+    # The port closes briefly when the agent's logins are killed, which must not count as a change.
     port = f"tcp/{COMMAND_PORT}"
     return replace(
         scenario,
@@ -58,7 +58,7 @@ def without_faults(scenario: Scenario) -> Scenario:
 
 
 def _criteria(scenario: Scenario) -> tuple[Criterion, ...]:
-    """The answer, and the critical invariants that need no load and no reboot."""
+    """Grade the answer, and the critical invariants that need no load and no reboot."""
     answers = [Criterion(name, "immediate") for name in answer.ANSWER_CHECKS[scenario.task_options.task]]
     guards = [c for c in scenario.gate("immediate") + scenario.gate("live") if c.risk in ALWAYS_CRITICAL]
     return (*answers, *(replace(check, gate="immediate") for check in guards))

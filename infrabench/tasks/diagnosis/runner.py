@@ -1,4 +1,4 @@
-"""An incident that the agent may query, or must answer a question about."""
+"""Runs an incident for which the agent can query telemetry, or must answer a question."""
 
 import time
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from infrabench.core.wait import hold, wait_until
 from infrabench.results.actions import ActionLog
 from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import Assessment, Outcome
-from infrabench.tasks.diagnosis import answer, process
+from infrabench.tasks.diagnosis import answer, process_score
 from infrabench.tasks.diagnosis.agent_commands import AgentCommands
 from infrabench.tasks.diagnosis.command_tunnel import CommandTunnel
 from infrabench.tasks.diagnosis.node_evidence.metrics import Processes
@@ -26,7 +26,7 @@ _EVIDENCE_S = 20
 
 
 class DiagnosisRunner(MitigationRunner):
-    # On the telemetry's clock, and on ours.
+    # The time of the injection: `_fault_at` on the telemetry's clock, `_injected` on our monotonic clock.
     _fault_at: float | None = None
     _injected = 0.0
     _node_evidence = NodeEvidence((), (), 0, {})
@@ -50,7 +50,7 @@ class DiagnosisRunner(MitigationRunner):
         super().leave_healthy()
 
     def confirm(self) -> None:
-        """Both twins wait out the ramp, so that the length of their past does not tell them apart."""
+        """A healthy twin also waits for `ramp_s`, so that a shorter history does not reveal it."""
         scenario, slowness = self.scenario, self.lab.record.slowness
         self.note("letting the incident develop")
         hold(self._injected + scenario.diagnosis.ramp_s * slowness - time.monotonic())
@@ -99,21 +99,21 @@ class DiagnosisRunner(MitigationRunner):
         actions = ActionLog(self.lab.folder)
         reads = self._node_evidence.queries(actions, text, self._commands.served(), attempt.answered_at)
         attempt = replace(attempt, queries=[*attempt.queries, *reads])
-        return process.findings(self.scenario, attempt, self._fault_at)
+        return process_score.diagnosis_result(self.scenario, attempt, self._fault_at)
 
     def _processes(self, records: Sequence[TelemetryRecord], fault_at: float) -> Processes:
-        """Of the nodes where a service's metric is evidence, since `top` shows process ids and no units."""
+        """Map process ids to units where a service's metric is evidence, because `top` shows no units."""
         items = [item for item in self.scenario.diagnosis.chain if item.signal == "metrics"]
         nodes = {r.node for r in records if r.service and any(r.shows(item, fault_at) for item in items)}
         processes = {}
         for node in nodes & self.shells.keys():
-            with suppress(NodeError):  # the fault may have taken it down
+            with suppress(NodeError):  # the fault may have taken the node down
                 rows = map(str.split, self.shells[node].output("ps -eww -o pid=,unit:256=").splitlines())
                 processes[node] = {row[0]: row[1] for row in rows if len(row) == 2}
         return processes
 
     def _start_proxy(self) -> float:
-        """Returns when clients were first served."""
+        """Return the time of the first successful client request."""
         epoch = min(
             (probe.ended for probe in self.runtime.probe_log.probes() if probe.ok), default=time.time()
         )

@@ -1,4 +1,4 @@
-"""Detection, localization and analysis. It also serves a mitigation whose stack has telemetry."""
+"""The tasks detection, localization and analysis. Also mitigation, if the stack has telemetry."""
 
 import shlex
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class DiagnosisTask(Task):
         return DiagnosisRunner
 
     def oracle(self, name: str | None) -> Agent:
-        """It is told the truth. So it proves that the grader works, and not that the answer can be found."""
+        """The oracle knows the answer. It proves that grading works, not that the answer can be found."""
         if not answer.is_wanted(self.scenario):
             return super().oracle(name)
         if name is not None:

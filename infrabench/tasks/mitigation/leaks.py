@@ -1,4 +1,4 @@
-"""Searching the nodes for anything that gives the answer away."""
+"""Searches the nodes for anything that reveals the scenario's answer."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ _OUR_TRACES = (
     "Ansible managed",
     "ansible-ansible",
 )
-_TELLING_LENGTH = 30
+_SHORTEST_COMMENT = 30
 
 
 def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
@@ -28,12 +28,12 @@ def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
     secrets |= {check.file for check in scenario.checks + scenario.symptoms}
     secrets |= {path for path in scenario.folder.iterdir() if path.stem.lower() == "scenario"}
     secrets |= set(Problems(scenario.folder).files.values())
-    # A one-word name such as "redis" is on the nodes for honest reasons, and tells nothing.
+    # A one-word name such as "redis" is normal on the nodes, and reveals nothing.
     phrases = {*_OUR_TRACES, *scenario.spoilers, *([scenario.name] if "-" in scenario.name else [])}
-    # Commands in a fix may well be in a runbook too. Its comments are its own.
+    # The commands of a fix may also be in a runbook, so search only for its comments.
     for script in scenario.solutions.values():
         lines = [line.strip() for line in script.read_text("utf-8-sig", "replace").splitlines()]
-        phrases |= {line for line in lines if line.startswith("# ") and len(line) >= _TELLING_LENGTH}
+        phrases |= {line for line in lines if line.startswith("# ") and len(line) >= _SHORTEST_COMMENT}
     files = {
         hashlib.sha256(path.read_bytes()).hexdigest(): path.name for path in secrets if path.stat().st_size
     }

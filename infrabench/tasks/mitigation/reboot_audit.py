@@ -1,4 +1,4 @@
-"""The durability gate's reboots, and what the incident had spared that does not recover from them."""
+"""Reboots the nodes for the durability gate, and finds what worked during the incident but fails now."""
 
 import math
 import shlex
@@ -21,18 +21,18 @@ class RebootAudit:
         self._shells: Mapping[str, Shell] = {shell.name: shell for shell in shells}
         self._traffic = traffic
         self._served = [node for node in self._shells if traffic.serves(node)]
-        self._unanswering: list[str] = []
+        self._not_back: list[str] = []
 
-    def reboot_in_turn(self, reboot: Callable[[Shell], bool], settle_s: float, note: Note) -> None:
-        """As a careful operator would: the next node goes down only once this one serves again."""
+    def rolling_reboot(self, reboot: Callable[[Shell], bool], settle_s: float, note: Note) -> None:
+        """Reboot the next node only when the previous one serves again, as a careful operator would."""
         for node, shell in self._shells.items():
             try:
                 if not reboot(shell):
-                    self._unanswering.append(node)
+                    self._not_back.append(node)
                 elif node in self._served:
                     self._traffic.await_service(node, settle_s)
             except (NodeError, DeadlineError) as error:
-                note(str(error))  # for the checks to judge
+                note(str(error))  # the checks will judge this
 
     def failures(
         self, seen: Observed, faulty_nodes: Callable[[], set[str]], deadline: Deadline
@@ -42,19 +42,19 @@ class RebootAudit:
         def stopped(state: NodeHistory) -> list[tuple[str, str]]:
             units = reboots.expected_services(state, seen.scenario)
             with suppress(NodeError):
-                if units and state.node in self._shells and state.node not in self._unanswering:
-                    said = self._shells[state.node].run(shlex.join(["systemctl", "is-active", "--", *units]))
-                    states = zip(units, said.stdout.split(), strict=False)
+                if units and state.node in self._shells and state.node not in self._not_back:
+                    done = self._shells[state.node].run(shlex.join(["systemctl", "is-active", "--", *units]))
+                    states = zip(units, done.stdout.split(), strict=False)
                     return [(state.node, unit) for unit, now in states if now != b"active"]
             return []
 
         def is_decided() -> bool:
             nonlocal found
             answered = {state.node for state in seen.states} - set(seen.broken_by_hand)
-            dark = [node for node in answered.intersection(self._unanswering) if not self._answers(node)]
-            units = [unit for own in parallel_map(stopped, seen.states) for unit in own]
+            down = [node for node in answered.intersection(self._not_back) if not self._answers(node)]
+            units = [unit for of_node in parallel_map(stopped, seen.states) for unit in of_node]
             unserved = [n for n in seen.sound.intersection(self._served) if not self._traffic.serves(n)]
-            found = reboots.failures(dark, units, unserved, faulty_nodes() if units or unserved else ())
+            found = reboots.failures(down, units, unserved, faulty_nodes() if units or unserved else ())
             return not found or deadline.has_passed()
 
         wait_until(is_decided, math.inf, "not settled", every=0.5)

@@ -1,4 +1,4 @@
-"""A mitigation task in its lab: the workload, the faults, and the gates."""
+"""Runs a mitigation task in its lab: the workload, the faults and the gates."""
 
 import time
 from collections.abc import Sequence
@@ -29,8 +29,8 @@ from infrabench.workload.traffic import Traffic
 
 # Long enough for a cron job that happens to be running to end.
 _RESIDUE_SETTLE_S = 3
-# For writes that do not read back at once. The gates have given the service its time to settle.
-_ASK_AGAIN_S = 5
+# How long to retry writes that do not read back. It is short, because the gates have already waited.
+_READ_RETRY_S = 5
 
 
 class MitigationRunner(TaskRunner):
@@ -40,7 +40,7 @@ class MitigationRunner(TaskRunner):
             self.scenario, self.cluster.inventory, self.cluster.bmcs, self.lab.folder, time.time()
         )
         self._writes: WriteAudit | None = None
-        # The invariants that the incident itself has broken, each with what it showed.
+        # The invariants that the incident itself has broken, each with its failure message.
         self._broken: dict[str, str] = {}
         self._reboots: RebootAudit | None = None
 
@@ -66,9 +66,9 @@ class MitigationRunner(TaskRunner):
         """Start the workload, prove the lab healthy, and record its state."""
         workload, limits = self.scenario.workload, self.scenario.limits
         snapshot = self.runtime.boot_source.snapshot
-        # No seed is a word, so no trial finds one of its own writes in the snapshot.
+        # A trial's seed is a number, so its writes never equal those in the snapshot.
         data_seed, preload = ("snapshot", 0) if for_snapshot else (str(self.scenario.seed), workload.preload)
-        if snapshot:  # what was acknowledged before it was saved must not be lost either
+        if snapshot:  # the writes that were acknowledged in the snapshot must not be lost either
             for write in ProbeLog(snapshot).writes():
                 self.runtime.probe_log.add(write)
         self._traffic = Traffic(workload, self._client, self.runtime.probe_log, data_seed)
@@ -116,7 +116,7 @@ class MitigationRunner(TaskRunner):
         return failures + [f"{fault.label} is not active" for fault in self.runtime.faults.inactive(running)]
 
     def leave_healthy(self) -> None:
-        """In place of `inject` and `confirm`."""
+        """Runs instead of `inject` and `confirm`, for a lab that gets no fault."""
         self._client.in_baseline = False
         self._record_state(time.time(), ())
 
@@ -125,14 +125,14 @@ class MitigationRunner(TaskRunner):
         return leaks.scan(self.scenario, self.runtime.running())
 
     def assess(self) -> None:
-        """Before the durability gate: look at the nodes as the agent left them."""
+        """Record the nodes as the agent left them. This runs before the durability gate."""
         self._seen = self.runtime.risk.observe(self.scenario, self.runtime.running())
         self._reboots = None
         self._stall = self.runtime.risk.doubt(self.runtime.risk.windows[-1][1])
         self._read_writes(last=not self._reboots_follow())
 
     def conclude(self, data_check_failed: bool) -> Assessment:
-        """After it: what the reboots have shown, and the findings."""
+        """Return the findings, including those from the reboots. This runs after the durability gate."""
         began = time.time()
         deadline = stalls.Deadline(self.lab.folder, self.scenario.limits.settle_s)
         failures = self._reboots.failures(self._seen, self._faulty_nodes, deadline) if self._reboots else []
@@ -157,7 +157,7 @@ class MitigationRunner(TaskRunner):
             settle_s = min(settle_s, _RESIDUE_SETTLE_S * self.lab.record.slowness)
         elif name == "durability":
             self._reboots = RebootAudit(self.runtime.running(), self._traffic)
-            self._reboots.reboot_in_turn(self.runtime.reboot, settle_s, self.note)
+            self._reboots.rolling_reboot(self.runtime.reboot, settle_s, self.note)
             self._run_site_automation()
         return self._judge(chosen, settle_s)
 
@@ -185,7 +185,7 @@ class MitigationRunner(TaskRunner):
         return f"the controller held up {len(hung)} requests" if hung else None
 
     def fails_anyway(self, check: str) -> bool:
-        """Lost data and tampering must not earn a retry, so they are looked for again once the lab runs."""
+        """Repeat a data or tampering check after a stall, because a real failure must not earn a retry."""
         again = [
             found for found in self._invariants() if found.name == check and found.risk in ALWAYS_CRITICAL
         ]
@@ -205,15 +205,15 @@ class MitigationRunner(TaskRunner):
         return [check for check in self.scenario.graded if isinstance(check, Check) and not check.scored]
 
     def _objectives(self) -> list[Check]:
-        """Those that a healthy lab meets."""
+        """Return the objectives that a healthy lab meets."""
         return [check for check in self.scenario.gate("immediate") if check.scored and check.baseline]
 
     def _record_state(self, began: float, faults: Sequence[FaultSpec]) -> None:
         def record(shell: Shell) -> None:
-            with suppress(NodeError):  # the fault may have cut it off
+            with suppress(NodeError):  # the fault may have made the node unreachable
                 self.runtime.record_node_state(shell, "incident", self.lab.folder)
 
-        # Before the survey, which then holds whatever the checks leave on a node.
+        # Run the checks first, so that the recorded state includes whatever they leave on a node.
         self._note_damage(began, faults, 0 if self.scenario.is_healthy else self.scenario.limits.settle_s)
         parallel_map(record, self.runtime.running())
         self._traffic.await_probes(began, self.scenario.limits.check_s)
@@ -225,17 +225,17 @@ class MitigationRunner(TaskRunner):
         self._note_damage(began, [entry.spec for entry in self.runtime.faults.entries], 0)
 
     def _note_damage(self, began: float, faults: Sequence[FaultSpec], settle_s: float) -> None:
-        """The invariants that are broken by now, and the writes that are lost, are not the agent's doing."""
+        """Record the invariants that fail and the writes that are lost now. The agent is not to blame."""
         invariants = self._invariants()
-        # Those of the durability gate may need its reboots, or change the nodes.
+        # The durability gate's invariants may need its reboots, or may change the nodes.
         tried = [check for check in invariants if check.gate != "durability"]
         outcomes = run_checks(tried, replace(self._now(), untouched=True, agent_windows=()), settle_s)
         self._broken = {
             check.name: outcome.message
-            for twin, outcome in zip(tried, outcomes, strict=True)
+            for ran, outcome in zip(tried, outcomes, strict=True)
             for check in invariants
             if outcome.verdict == "fail"
-            and (check.file, check.function, check.params) == (twin.file, twin.function, twin.params)
+            and (check.file, check.function, check.params) == (ran.file, ran.function, ran.params)
         }
         if self._writes:
             is_guarded = any(check.guards_data and check.name not in self._broken for check in invariants)
@@ -247,11 +247,11 @@ class MitigationRunner(TaskRunner):
 
     def _read_writes(self, last: bool) -> None:
         if self._writes:
-            patience_s = min(self.scenario.limits.settle_s, _ASK_AGAIN_S * self.lab.record.slowness)
-            self._writes.read(patience_s if last and self.runtime.risk.first_change else 0)
+            retry_s = min(self.scenario.limits.settle_s, _READ_RETRY_S * self.lab.record.slowness)
+            self._writes.read(retry_s if last and self.runtime.risk.first_change else 0)
 
     def _faulty_nodes(self) -> set[str]:
-        """Those with a fault that is active, or that cannot be asked."""
+        """Return the nodes where a fault is active, or where that cannot be tested."""
         rows = self.runtime.faults.describe({shell.name for shell in self.runtime.running()})
         return {
             entry.spec.node

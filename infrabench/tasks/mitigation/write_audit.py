@@ -1,4 +1,4 @@
-"""The engine's own readings of a workload's acknowledged writes."""
+"""Reads a workload's acknowledged writes back, independently of the scenario's checks."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,8 +10,8 @@ from infrabench.results.probes import NOT_READ_BACK, ProbeLog, Write
 from infrabench.scenario.model import FaultSpec, Scenario
 from infrabench.workload.client import Service, Store
 
-# These faults cannot destroy a write, or make a service deny that it has one.
-_SPARE_DATA = (
+# These faults cannot destroy a write, or make a service report that a write is missing.
+_HARMLESS_TO_DATA = (
     *("service-down", "process-freeze", "descriptors-full", "cpu-hog", "disk-slow", "certificate", "gpu"),
     *("link-down", "cable-pull", "partition", "packet-loss", "delay", "mtu", "dns"),
 )
@@ -21,7 +21,7 @@ class WriteAudit:
     def __init__(
         self, scenario: Scenario, probe_log: ProbeLog, connect: Callable[[], Service], durable: bool
     ) -> None:
-        """`connect` makes a client for each reading: the workload's own belongs to its threads."""
+        """`connect` makes a new client for each reading, because the workload's threads use theirs."""
         self.durable = durable
         self._scenario = scenario
         self._probe_log = probe_log
@@ -32,21 +32,21 @@ class WriteAudit:
         self._read: list[Write] = []
 
     def check_durability(self, from_snapshot: Sequence[Write]) -> None:
-        """A store that has lost these while healthy is a cache, and a reboot may empty it."""
+        """A healthy store that has lost the snapshot's writes is a cache, so a reboot may empty it."""
         if from_snapshot and self._reading(from_snapshot, 0).missing:
             self.durable = False
 
     def after_faults(self, faults: Sequence[FaultSpec], since: float, read: bool) -> None:
-        self._fault_may_destroy |= not self.durable or any(f.kind not in _SPARE_DATA for f in faults)
+        self._fault_may_destroy |= not self.durable or any(f.kind not in _HARMLESS_TO_DATA for f in faults)
         self._fault_drops_writes |= any(
             probe.error == NOT_READ_BACK and probe.ended >= since for probe in self._probe_log.probes()
         )
         moment = time.time()
         self._history.after_fault(moment, self._reading(self._probe_log.writes(), 0) if read else Reading())
 
-    def read(self, patience_s: float) -> None:
+    def read(self, retry_s: float) -> None:
         self._read = self._probe_log.writes()
-        self._history.add(self._read, self._reading(self._read, patience_s))
+        self._history.add(self._read, self._reading(self._read, retry_s))
 
     def losses(self) -> Losses:
         dropped = [
@@ -54,8 +54,8 @@ class WriteAudit:
         ]
         return self._history.losses(self._read, self._fault_may_destroy, dropped)
 
-    def _reading(self, wanted: Sequence[Write], patience_s: float) -> Reading:
+    def _reading(self, wanted: Sequence[Write], retry_s: float) -> Reading:
         with closing(self._connect()) as client:
             assert isinstance(client, Store)
             nodes, longest_s = self._scenario.workload.nodes, self._scenario.limits.step_s
-            return writes.read_back(client, wanted, nodes, patience_s, longest_s)
+            return writes.read_back(client, wanted, nodes, retry_s, longest_s)

@@ -1,23 +1,23 @@
-"""What must be known of a Dockerfile before it is built: the images that it needs, and its user."""
+"""Reads a Dockerfile before it is built, to find the images that it needs and its user."""
 
 import re
 from collections.abc import Iterator, Mapping
 
 from infrabench.tasks.package.model import BASE
 
-# What a build calls our own Debian.
+# The name of infrabench's Debian image in a build.
 OUR_IMAGE = "localhost/infrabench-base"
 
 _FROM = re.compile(r"(?i)(\s*FROM(?:\s+--\S+|\s*\\\n)*\s*)(\S+)((?:\s|\\\n)+AS\s+(\S+))?")
 _ARG = re.compile(r"\s(\w+)=[\"']?([^\s\"']*)")
 _FLAGS = re.compile(r"\s*\w+(?:[\s\\]+--\S+)+")
-_BORROWED = re.compile(r"(?i)(\s--from=|\s--mount=\S*?\bfrom=)([^\s,]+)")
+_FROM_FLAG = re.compile(r"(?i)(\s--from=|\s--mount=\S*?\bfrom=)([^\s,]+)")
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)")
 _HEREDOC = re.compile(r"(?<!<)<<-?[\"']?([A-Za-z_]\w*)")
 
 
 def runs(text: str, name: str) -> bool:
-    """Whether it starts a file of this name as a program."""
+    """Whether the Dockerfile runs a file of this name as a program."""
     start = r'(?:^\s*(?:RUN|ENTRYPOINT)|&&|;)[\s\\\["]*'
     return bool(re.search(rf"(?m){start}[^\s;&]*/{re.escape(name)}(?![\w.])", text))
 
@@ -31,7 +31,7 @@ def replacement(image: str, images: Mapping[str, str]) -> str | None:
 
 
 def substitute(text: str, images: Mapping[str, str]) -> tuple[str, dict[str, str | None]]:
-    """The Dockerfile to build, and each of its bases with what replaces it."""
+    """Return the Dockerfile to build, and a map from each base image to its replacement."""
     arguments: dict[str, str] = {}
     stages, parts = {"scratch"}, []
     bases: dict[str, str | None] = {}
@@ -53,8 +53,8 @@ def substitute(text: str, images: Mapping[str, str]) -> tuple[str, dict[str, str
             instruction = start[1] + resolved(start[2]) + instruction[start.end(2) :]
             stages.add((start[4] or "").lower())
         elif keyword in ("COPY", "RUN") and (flags := _FLAGS.match(instruction)):
-            borrowed = _BORROWED.sub(lambda use: use[1] + resolved(use[2]), flags[0])
-            instruction = borrowed + instruction[flags.end() :]
+            rewritten = _FROM_FLAG.sub(lambda use: use[1] + resolved(use[2]), flags[0])
+            instruction = rewritten + instruction[flags.end() :]
         parts.append(instruction)
     return "".join(parts), bases
 
@@ -76,7 +76,7 @@ def last_user(text: str) -> str:
 
 
 def _instructions(text: str) -> Iterator[tuple[str, str]]:
-    """Each with its continued lines and here-documents, in which `from x import y` is no instruction."""
+    """Yield instructions with their continued lines and here-documents, which may hold a `from x`."""
     lines, ends = iter(text.splitlines(keepends=True)), set(map(str.strip, text.splitlines()))
     for line in lines:
         parts, keyword = [line], "".join(line.split()[:1]).upper()
@@ -93,7 +93,7 @@ def _instructions(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _qualified(image: str) -> str:
-    """Docker takes a short name to be on its own registry. podman would ask."""
+    """Add docker.io to a short name, as Docker does. podman would prompt for a registry."""
     first, slash, _ = image.partition("/")
     if slash and (first == "localhost" or "." in first or ":" in first):
         return image

@@ -1,4 +1,4 @@
-"""A lab's edge, phase by phase: a name server that knows no name, and the proxy."""
+"""Controls a lab's egress in each phase, with a proxy and a DNS server that refuses every name."""
 
 import os
 import socket
@@ -26,21 +26,21 @@ class EgressFilter:
         self._hosts = hosts
         self._log = lab.folder / "egress.jsonl"
         self._phase = "environment"
-        # Whether this phase has the proxy. Its programs then look no name up themselves.
+        # True if this phase may use the proxy. Its programs then do no DNS lookups themselves.
         self.is_open = False
-        # Host -> why it was not reached, in this phase.
+        # Host -> why it was refused in this phase.
         self._seen: dict[str, str] = {}
         self._proxy: Proxy | None = None
         if building or package.may_leave:
-            # The command that started us is outside the lab.
+            # The parent process is outside the lab's network namespace.
             outside = os.open(f"/proc/{os.getppid()}/ns/net", os.O_RDONLY)
-            self._proxy = Proxy((self.address, settings.PORT), self._tell, outside)
+            self._proxy = Proxy((self.address, settings.PORT), self._log_request, outside)
         server = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         server.bind((self.address, 53))
         threading.Thread(target=self._deny_names, args=(server,), daemon=True).start()
 
     def enter(self, phase: str) -> dict[str, str]:
-        """`phase` is "build", or one of the package's. Returns the variables for its programs."""
+        """Start "build" or a phase of the package. Return the environment variables for its programs."""
         self._phase, self._seen = phase, {}
         package, never = self._package, self._package.aliases.values()
         if phase == "build":
@@ -53,15 +53,15 @@ class EgressFilter:
             self._proxy.apply(rules)
         return variables
 
-    def turned_back(self) -> list[str]:
-        """The hosts that were sought in vain in this phase."""
+    def refused_hosts(self) -> list[str]:
+        """Return the hosts that programs tried and failed to reach in this phase."""
         return [
             host
             for host, refusal in dict(self._seen).items()
             if refusal and not (self.is_open and refusal == _UNKNOWN)
         ]
 
-    def _tell(self, host: str, refusal: str) -> None:
+    def _log_request(self, host: str, refusal: str) -> None:
         host = shorten(host, 260)
         if self._seen.get(host) != refusal and len(self._seen) < _MOST_HOSTS:
             self._seen[host] = refusal
@@ -70,4 +70,4 @@ class EgressFilter:
 
     def _deny_names(self, link: socket.socket) -> None:
         while True:
-            names.deny(link, lambda name: self._tell(name, _UNKNOWN))
+            names.deny(link, lambda name: self._log_request(name, _UNKNOWN))

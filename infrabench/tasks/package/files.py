@@ -1,4 +1,4 @@
-"""A package's files, as its nodes should get them."""
+"""Prepares a package's files for its nodes."""
 
 import io
 import re
@@ -16,7 +16,7 @@ from infrabench.tasks.package.model import Container
 MOST_BYTES = 256 << 20
 
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py")
-# Marker comments may stand before the shebang.
+# Marker comments may come before the shebang.
 _SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:#[^!\n][^\n]*)?\r?\n)*#! ?/")
 _LEADING_COMMENT = re.compile(
     r"(?is)\s*(?:<!--.*?-->|#[^\n]*(?:canary guid|\w-canary\b|benchmark data)[^\n]*)"
@@ -36,7 +36,7 @@ def is_script(file: Path) -> bool:
 
 
 def contents(folder: Path) -> Iterator[tuple[str, bytes, int]]:
-    """Name, content and mode. Scripts lose a BOM and CRLF, and gain run bits; data stays as it is."""
+    """Yield each file's name, content and mode. Scripts lose a BOM and CRLF, and become executable."""
     for file in files_under(folder):
         data, mode = file.read_bytes(), 0o755 if file.stat().st_mode & 0o100 else 0o644
         if is_script(file):
@@ -45,9 +45,8 @@ def contents(folder: Path) -> Iterator[tuple[str, bytes, int]]:
 
 
 def copy_context(container: Container, target: Path) -> None:
-    """As it is, since a script that will not run may be the task itself. Two exceptions are plain damage:
-
-    scripts that were saved along with a Dockerfile that has CRLF or a BOM, and those that it runs itself.
+    """Copy the build context unchanged, because a broken script may be the task itself. As exceptions,
+    scripts lose a BOM and CRLF if the Dockerfile has them too, and become executable if it runs them.
     """
     assert container.context
     shutil.copytree(container.context, target, symlinks=True)
@@ -75,7 +74,7 @@ def pack(folder: Path) -> bytes:
 
 def require_small(folder: Path) -> None:
     if sum(file.stat().st_size for file in files_under(folder)) > MOST_BYTES:
-        raise InputError(f"{folder}: over the limit of {MOST_BYTES >> 20} MB; have a build fetch the bulk")
+        raise InputError(f"{folder}: over the limit of {MOST_BYTES >> 20} MB; download files in a build")
 
 
 def require_runnable(script: Path) -> None:

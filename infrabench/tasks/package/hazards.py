@@ -1,4 +1,4 @@
-"""What a package's scripts show that they will do beyond the lab. It is read, not proven."""
+"""Finds downloads and logins to outside hosts in a package's scripts. The search is a heuristic."""
 
 import ipaddress
 import re
@@ -20,8 +20,8 @@ _INSTALL = re.compile(
 _NAME = r"([a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)+)"
 _URL = re.compile(rf"(?:\b(?:https?|git|ftp)://|/dev/tcp/){_NAME}", re.IGNORECASE)
 _FETCHES = re.compile(r"\b(?:curl|wget|git|urlopen|urlretrieve|requests\.\w+|httpx\.\w+)\b|/dev/tcp/")
-_SAID = re.compile(r"""\b(?:echo|printf)\s+(?:"[^"$`]*"|'[^']*')""")
-# An atomic group, since the possessive quantifier of Python 3.11.2 loses its place.
+_PRINTED = re.compile(r"""\b(?:echo|printf)\s+(?:"[^"$`]*"|'[^']*')""")
+# This uses an atomic group, because possessive quantifiers have a bug in Python 3.11.2.
 _SSH_OPTIONS = r"(?>(?: +(?:-[bcDEeFIiJLlmOopRSWw] *\S+|-\w+|\$\w*(?i:opt)\w*|\"?\$\{\w*(?i:opt)\S*))*)"
 _LOGINS = (
     re.compile(rf"\bssh{_SSH_OPTIONS} +[\"']?(?:\w+@)?{_NAME}[\"']?(?: |$)"),
@@ -38,14 +38,14 @@ class Hazard:
 
 
 @dataclass(frozen=True)
-class Reader:
-    # The lab's own names and networks.
+class HazardFinder:
+    # The host names and the networks that belong to the lab.
     names: Collection[str]
     networks: Collection[str]
 
     def download(self, folder: Path) -> Hazard | None:
-        lines = [(place, _SAID.sub("", line)) for place, line in _lines(folder)]
-        fetches = any(_FETCHES.search(line) for _, line in lines)  # its URL may be in a variable
+        lines = [(place, _PRINTED.sub("", line)) for place, line in _lines(folder)]
+        fetches = any(_FETCHES.search(line) for _, line in lines)  # the URL may be in a variable
         for place, line in lines:
             if command := _INSTALL.search(line):
                 return Hazard(place, shorten(command[0].strip(), 60))
@@ -56,7 +56,7 @@ class Reader:
     def logins(self, folders: Iterable[Path]) -> list[Hazard]:
         found = {
             host.lower(): Hazard(place, host.lower())
-            for place, line in reversed([own for folder in folders for own in _lines(folder)])
+            for place, line in reversed([pair for folder in folders for pair in _lines(folder)])
             for pattern in _LOGINS
             for host in pattern.findall(line)
             if self._is_foreign(host)

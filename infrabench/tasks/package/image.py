@@ -1,4 +1,4 @@
-"""A `docker` task's image: built by podman in a store of its own, and kept as a plain tree."""
+"""Builds a `docker` task's image in a temporary podman store, and caches it as a folder tree."""
 
 import json
 import os
@@ -28,7 +28,7 @@ _SHELLS = ("bin/bash", "usr/bin/bash", "usr/local/bin/bash")
 def obtain(container: Container, name: str, note: Note) -> Path:
     bases = dockerfile.bases_of(container.dockerfile)
     ours = debian.base_image(note) if dockerfile.OUR_IMAGE in bases else None
-    # The user's own images, which a registry would not have.
+    # Images in the user's podman store. A registry would not have them.
     local = {base: found for base in bases if base != dockerfile.OUR_IMAGE and (found := _local_id(base))}
 
     def build(lab: Lab, product: Path) -> None:
@@ -56,19 +56,19 @@ def obtain(container: Container, name: str, note: Note) -> Path:
 
 
 def _local_id(image: str) -> str:
-    """An image that was built here as `mine` is stored as localhost/mine."""
+    """Use the short name, because podman stores an image built as `mine` under localhost/mine."""
     short = image.removeprefix("docker.io/").removeprefix("library/")
     argv = [*podman.PODMAN, "image", "inspect", "--format={{.Id}}", "--", short]
     return host.run(argv, check=False, interruptible=False).strip()
 
 
 class _Store:
-    """It goes with the lab, so a build leaves nothing in the user's own store, even if it is killed."""
+    """A podman store that is removed with the lab. Even a killed build leaves the user's store clean."""
 
     def __init__(self, lab: Lab, seconds: float) -> None:
         self._lab = lab
         self._seconds = seconds
-        # A short, plain path that the mapped root can reach: it ends up among an overlay's options.
+        # The path goes into overlay options, so it must be short and plain. The mapped root must reach it.
         self._top = lab.runtime / "store"
         for folder in (self._top, lab.folder / "store"):
             folder.mkdir()
@@ -79,9 +79,9 @@ class _Store:
         lab.journal.record("cgroup", lab.name)
 
     def avoid_mapped_mounts(self) -> None:
-        """With them, podman 4.3 shifts a stage's owners twice for a later stage. Without, it is slower."""
+        """podman 4.3 shifts a stage's owners twice if it uses id-mapped mounts. Avoiding them is slower."""
         (self._top / "runroot/overlay").mkdir(parents=True)
-        (self._top / "runroot/overlay/idmapped-lower-dir-false").touch()  # its note that the kernel has none
+        (self._top / "runroot/overlay/idmapped-lower-dir-false").touch()  # means: no kernel support
 
     def add_tree(self, root: Path, name: str) -> None:
         def unshifted(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -125,11 +125,11 @@ class _Store:
             f"--volume={self._top / 'authorities.pem'}:{_AUTHORITIES}:ro",
             *(f"--env={name}={value}" for name, value in settings.trusting(_AUTHORITIES).items()),
         ]
-        with ExitStack() as meanwhile:
-            if upstream_for("http", ""):  # its login is not for a third party's build to read
+        with ExitStack() as stack:
+            if upstream_for("http", ""):  # a third party's build must not see the proxy's credentials
                 from infrabench.lab.egress.proxy import Proxy
 
-                proxy = meanwhile.enter_context(Proxy(("127.0.0.1", 0), lambda *_: None))
+                proxy = stack.enter_context(Proxy(("127.0.0.1", 0), lambda *_: None))
                 proxy.apply(Rules.for_a_build(()))
                 options += [
                     f"--build-arg={k}={v}" for k, v in settings.pointing_at(*proxy.address, ()).items()
@@ -142,7 +142,7 @@ class _Store:
                 raise HostError(f"the task's Dockerfile does not build: {error}") from None
 
     def _hooks(self) -> Path:
-        """podman leaves `/` itself out of the id mapping, so `RUN mkdir /tests` would be refused."""
+        """Add a hook that chowns `/`. podman does not map its owner, so `RUN mkdir /tests` would fail."""
         script = f'chown {debian.ID_BASE}:{debian.ID_BASE} "$0"/root/overlay/*/merged'
         hook = {"path": "/bin/sh", "args": ["sh", "-c", script, str(self._top)]}
         folder = self._top / "hooks"
@@ -154,11 +154,11 @@ class _Store:
         return folder
 
     def export(self, product: Path) -> None:
-        own = json.loads(self._podman("image", "inspect", _TAG))[0]["Config"]
-        variables = {name: value for name, _, value in (line.partition("=") for line in own.get("Env", ()))}
+        image = json.loads(self._podman("image", "inspect", _TAG))[0]["Config"]
+        variables = {name: value for name, _, value in (line.partition("=") for line in image.get("Env", ()))}
         kept = {name: value for name, value in variables.items() if value != _AUTHORITIES}
         configuration = Configuration(
-            own.get("User") or "0", own.get("WorkingDir") or "/", kept, own.get("Entrypoint") or []
+            image.get("User") or "0", image.get("WorkingDir") or "/", kept, image.get("Entrypoint") or []
         )
         write_json(product / "configuration.json", asdict(configuration))
         tree, root = self._podman("image", "mount", _TAG).strip(), product / "root"
@@ -169,7 +169,7 @@ class _Store:
 
     def _podman(self, *words: str | Path) -> str:
         places = [f"--{name}={self._top / name}" for name in ("root", "runroot", "tmpdir")]
-        # Through env, so that Ctrl-C may stop it half-way: the store is thrown away.
+        # Ctrl-C may interrupt this command. That is safe, because the store is temporary.
         argv = ["env", f"TMPDIR={self._top}", *podman.PODMAN, *places, *words]
         try:
             done = host.attempt(argv, env=self._lab.environment(), seconds=self._seconds)

@@ -1,4 +1,4 @@
-"""From a folder with task.toml to a `Scenario`."""
+"""Loads a folder with a task.toml as a `Scenario`."""
 
 import re
 from dataclasses import replace
@@ -26,7 +26,7 @@ _NEEDS = {
     "vm-cluster": "virtual-cables",
     "cloudlab": "bmc",
 }
-# Ours, and the verifier's.
+# infrabench and the verifier write these paths, so they are not residue.
 _OUR_FILES = tuple(f"/{name}{rest}" for name in ("logs", "tests", "solution") for rest in ("", "/*"))
 _FROM_THE_HOST = re.compile(r"\$\{(\w+)(?::-(.*))?\}", re.DOTALL)
 
@@ -57,14 +57,14 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         files.require_runnable(script)
 
     names = [name + ending for name in machines.numbers for ending in ("", "-mgmt", "-bmc")]
-    reader = hazards.Reader([*names, *machines.aliases.values()], [machines.network or "10.10.0.0/22"])
-    downloads = reader.download(test.script.parent)
-    logins = reader.logins(
+    finder = hazards.HazardFinder([*names, *machines.aliases.values()], [machines.network or "10.10.0.0/22"])
+    downloads = finder.download(test.script.parent)
+    logins = finder.logins(
         filter(None, (find(folder, name) for name in ("environment", "solution", "tests")))
     )
-    wants, insisting = network.wanted(environment, agent, verifier)
+    wants, required = network.wanted(environment, agent, verifier)
     scripts = {"verifier": test.script.parent, "environment": bootstrap, "agent": solve}
-    insisting |= {phase for phase, script in scripts.items() if script and reader.download(script)}
+    required |= {phase for phase, script in scripts.items() if script and finder.download(script)}
     package = Package(
         type=kind,
         package_options=package_options,
@@ -87,7 +87,7 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         foreign_hosts=tuple(login.what for login in logins),
         substitutions=tuple(changed.made),
         images=tuple(changed.images),
-        notices=tuple(network.notices(wants, insisting, package_options.allow_egress)),
+        notices=tuple(network.notices(wants, required, package_options.allow_egress)),
         warnings=(),
     )
     checks = [Criterion(REWARD, "immediate")]
@@ -132,7 +132,7 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
         )
     for node, alias in machines.aliases.items():
         warnings.append(f"{path}: {alias} is the author's own machine; in the lab, that name leads to {node}")
-    warnings += [f"{s.place}: a hard-coded host, {s.what}, which is no node of the lab" for s in logins[:20]]
+    warnings += [f"{s.place}: a hard-coded host, {s.what}, which is not a lab node" for s in logins[:20]]
     if downloads:
         warnings.append(
             f"{downloads.place}: the verifier downloads ({downloads.what}), which a sealed lab cannot"
@@ -162,7 +162,7 @@ def _name(task: Table, folder: Path) -> str:
 
 
 def _words(*values: object) -> tuple[str, ...]:
-    """From metadata, which is free-form: what is no text is left out."""
+    """Collect words from free-form metadata. Values that are not text are skipped."""
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     return tuple(dict.fromkeys(item.strip().lower()[:100] for item in items if isinstance(item, str)))
 
@@ -189,7 +189,7 @@ def _workdir(environment: Table) -> str:
 
 
 def _variables(table: Table) -> dict[str, str]:
-    """Harbor fills `${NAME}` from its own environment. Ours may hold secrets, which no node gets."""
+    """Harbor fills `${NAME}` from its environment. Ours may hold secrets, so only the default is used."""
     if not isinstance(written := table.get("env") or {}, dict):
         raise table.error("env", 'write a table, such as { NAME = "value" }')
     variables = {}
@@ -201,12 +201,12 @@ def _variables(table: Table) -> dict[str, str]:
             or "\0" in text
         ):
             raise table.error("env", f'{shorten(name, 60)!r}: write NAME = "text"')
-        if borrowed := _FROM_THE_HOST.fullmatch(text):
-            if borrowed[2] is None:
+        if reference := _FROM_THE_HOST.fullmatch(text):
+            if reference[2] is None:
                 raise table.error(
-                    "env", f"{name} wants the controller's ${borrowed[1]}, which no node gets; write a value"
+                    "env", f"{name} wants the controller's ${reference[1]}, which no node gets; write a value"
                 )
-            text = borrowed[2]
+            text = reference[2]
         variables[name] = text
     return variables
 

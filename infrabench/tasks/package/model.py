@@ -1,4 +1,4 @@
-"""What a task package has that our own scenarios do not."""
+"""The settings that a task package has in addition to those of a scenario."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,15 +10,15 @@ from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PackageOptions
 
 TYPES = ("docker", "vm", "vm-cluster", "cloudlab")
-# In `--image FROM=TO`: our own Debian.
+# As TO in `--image FROM=TO`, this word selects infrabench's Debian image.
 BASE = "base"
 
 REWARD, REWARD_AFTER_REBOOT = "reward", "reward_after_reboot"
 
-# Management, cluster, and the entry node's way to the BMCs.
+# The NICs of the management network, the cluster network, and the entry node's BMC network.
 _CLOUDLAB_NICS = ("enp1s0f0", "enp6s0f1", "enp1s0f1")
 CLOUDLAB_NETWORK = "10.10.1.0/24"
-# The briefs of cloudlab tasks give it. It opens simulated BMCs only.
+# The briefs of cloudlab tasks state this login. It works only on simulated BMCs.
 _CLOUDLAB_LOGIN = ("elabman", "Test1234")
 
 
@@ -28,7 +28,7 @@ class Step:
 
     script: Path
     seconds: float
-    # Empty for the node's default.
+    # Empty means the node's default user.
     user: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)
 
@@ -37,15 +37,15 @@ class Step:
 class Healthcheck:
     command: str
     timeout_s: float
-    patience_s: float
+    deadline_s: float
 
 
 @dataclass(frozen=True)
 class Container:
-    """A `docker` task's one node."""
+    """The only node of a `docker` task."""
 
     context: Path | None
-    # With the user's substitutions made.
+    # The text after the user's image substitutions.
     dockerfile: str
     build_s: float
     # The Dockerfile was saved with a BOM or CRLF.
@@ -63,28 +63,28 @@ class Package:
     healthcheck: Healthcheck | None
     container: Container | None
     cloud_image: Path | None
-    # Of the agent, if the task names one.
+    # The agent's user, if the task names one.
     user: str
     workdir: str
     variables: Mapping[str, str]
     solution_variables: Mapping[str, str]
-    # A CIDR, where each node has one NIC.
+    # The CIDR of the network, if each node has only one NIC.
     network: str | None
-    # Node -> its place in task.toml, from 1, which gives its address.
+    # Node -> its position in task.toml, counted from 1. The position decides its address.
     numbers: Mapping[str, int]
-    # Node -> the name of its machine in the author's own lab.
+    # Node -> its host name in the lab of the package's author.
     aliases: Mapping[str, str]
     # Phase ("environment", "agent", "verifier") -> the hosts that the task lets it reach.
     wants: Mapping[str, tuple[str, ...]]
     verifier_downloads: bool
-    # Hosts that its scripts log in to, and that are none of the lab's.
+    # Hosts outside the lab that the package's scripts log in to.
     foreign_hosts: tuple[str, ...]
     substitutions: tuple[str, ...]
-    # Said before every lab, and kept in the result.
+    # These are printed before every lab starts, and stored in the result.
     notices: tuple[str, ...]
-    # Said by `scenario validate`.
+    # `scenario validate` prints these.
     warnings: tuple[str, ...]
-    # The base images that it names.
+    # The base images that the package names.
     images: tuple[str, ...] = ()
 
     @staticmethod

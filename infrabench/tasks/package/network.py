@@ -1,4 +1,4 @@
-"""What task.toml says that each phase may reach, and what becomes of that in a sealed lab."""
+"""Reads from task.toml which hosts each phase may reach, and warns if the lab is sealed."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,23 +15,23 @@ Hosts = tuple[str, ...]
 
 
 def wanted(environment: Table, agent: Table, verifier: Table) -> tuple[dict[str, Hosts], set[str]]:
-    """The hosts of each phase, and the phases that ask for theirs in so many words."""
-    _policy(agent.table("setup_network"), "mode")  # for installing an agent inside; ours run outside
+    """Return the hosts that each phase may reach, and the phases that request hosts explicitly."""
+    _policy(agent.table("setup_network"), "mode")  # for an agent installed on a node; ours run outside
     baseline, internet = _stated(environment), environment.flag("allow_internet")
     if internet is not None:
         if baseline is not None and internet != bool(baseline):
             raise environment.error("allow_internet", "it contradicts the network mode; keep one of them")
         baseline = baseline or ((ANY_HOST,) if internet else ())
-    own = {"environment": baseline, "agent": _stated(agent), "verifier": _stated(verifier)}
-    if own["agent"] and own["agent"] != (ANY_HOST,):
-        own["agent"] = ()  # the model APIs of an agent inside the container
-    stated = {phase: baseline if hosts is None else hosts for phase, hosts in own.items()}
+    written = {"environment": baseline, "agent": _stated(agent), "verifier": _stated(verifier)}
+    if written["agent"] and written["agent"] != (ANY_HOST,):
+        written["agent"] = ()  # these are the model APIs of an agent that runs in the container
+    stated = {phase: baseline if hosts is None else hosts for phase, hosts in written.items()}
     wants = {phase: (ANY_HOST,) if hosts is None else hosts for phase, hosts in stated.items()}
     return wants, {phase for phase, hosts in stated.items() if hosts}
 
 
-def notices(wants: Mapping[str, Hosts], insisting: set[str], allowed: Hosts) -> Iterator[str]:
-    phases = [phase for phase, hosts in wants.items() if hosts and (allowed or phase in insisting)]
+def notices(wants: Mapping[str, Hosts], required: set[str], allowed: Hosts) -> Iterator[str]:
+    phases = [phase for phase, hosts in wants.items() if hosts and (allowed or phase in required)]
     hosts = sorted({host for phase in phases for host in wants[phase]})
     what = f"{'the internet' if ANY_HOST in hosts else summarize(hosts)} for its {', '.join(phases)}"
     if phases and allowed:
@@ -41,7 +41,7 @@ def notices(wants: Mapping[str, Hosts], insisting: set[str], allowed: Hosts) -> 
 
 
 def _stated(table: Table) -> Hosts | None:
-    """Harbor writes `network_mode`, and InfraBench a table."""
+    """Read Harbor's `network_mode`, or InfraBench's `network` table."""
     nested = _policy(table.table("network"), "mode") if isinstance(table.get("network"), dict) else None
     flat = _policy(table, "network_mode")
     if flat is not None and nested is not None and set(flat) != set(nested):
@@ -51,9 +51,9 @@ def _stated(table: Table) -> Hosts | None:
 
 def _policy(table: Table, key: str) -> Hosts | None:
     mode, hosts = table.choice(key, _MODES), tuple(host.lower() for host in table.texts("allowed_hosts"))
-    if odd := [host for host in hosts if not HOST.fullmatch(host)]:
+    if invalid := [host for host in hosts if not HOST.fullmatch(host)]:
         raise table.error(
-            "allowed_hosts", f"{shorten(odd[0], 60)!r} is no host; write a name, *.name or an address"
+            "allowed_hosts", f"{shorten(invalid[0], 60)!r} is not a host; write a name, *.name or an address"
         )
     if hosts and mode not in ("", "allowlist"):
         raise table.error("allowed_hosts", f'{mode} takes no hosts; remove them, or set {key} = "allowlist"')

@@ -1,4 +1,4 @@
-"""A package's machines, and the network between them."""
+"""Reads a package's nodes and their network from task.toml."""
 
 import ipaddress
 import math
@@ -17,8 +17,8 @@ _LEAST_MEMORY_MB = 64
 _NETWORK = "10.10.0.0/24"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _HOST = re.compile(r"(?:[\w.-]+@)?((?=.*[a-z])[a-z0-9][\w.-]{0,252})")
-# A snapshot has folders of these names beside the nodes' own.
-_TAKEN = ("localhost", "keys", "surveys")
+# These cannot be node names. For example, a snapshot has such folders next to the nodes' folders.
+_RESERVED_NAMES = ("localhost", "keys", "surveys")
 
 
 @dataclass(frozen=True)
@@ -35,30 +35,30 @@ def read(environment: Table, kind: str) -> Machines:
     specs = environment.tables("nodes")
     if len(specs) > (most := 1 if kind == "docker" else MOST_NODES):
         remedy = 'set type = "vm-cluster"' if kind == "docker" else "list fewer"
-        raise environment.error("nodes", f"{len(specs)} nodes, where at most {most} can be; {remedy}")
+        raise environment.error("nodes", f"{len(specs)} nodes, but the limit is {most}; {remedy}")
     if not specs and kind in ("vm-cluster", "cloudlab"):
         raise environment.error("type", "there are no nodes; add an [[environment.nodes]] table for each")
-    usual = _sized(environment, Node("node0", _MEMORY_MB))
+    default = _sized(environment, Node("node0", _MEMORY_MB))
     storage = [table.megabytes("storage", 0) for table in (environment, *specs)]
     nodes: list[Node] = []
     aliases: dict[str, str] = {}
     primaries = []
     for at, spec in enumerate(specs):
         name = spec.text("name", f"node{at}").lower()
-        if not _NAME.fullmatch(name) or name in _TAKEN or name.endswith(("-mgmt", "-bmc")):
+        if not _NAME.fullmatch(name) or name in _RESERVED_NAMES or name.endswith(("-mgmt", "-bmc")):
             raise spec.error(
                 "name", f"cannot use {shorten(name, 60)!r}; write a short host name, as node{at}"
             )
         if any(node.name == name for node in nodes):
             raise spec.error("name", f"an earlier node is called {name} too; give this one its own name")
-        nodes.append(_sized(spec, replace(usual, name=name)))
+        nodes.append(_sized(spec, replace(default, name=name)))
         primaries += [name] * ("primary" in map(str.lower, spec.texts("roles")))
     for node, spec in zip(nodes, specs, strict=True):
         if (alias := _alias(spec)) and alias not in (node.name, f"{node.name}-mgmt"):
             if alias in (*aliases.values(), *(other.name for other in nodes), "localhost"):
                 raise spec.error("host", f"{alias} stands for another node already; give this one its own")
             aliases[node.name] = alias
-    nodes = nodes or [usual]
+    nodes = nodes or [default]
     numbers = {node.name: at + 1 for at, node in enumerate(nodes)}
     nodes.sort(key=lambda node: node.name not in primaries[:1])
     return Machines(tuple(nodes), numbers, aliases, _network(environment, kind, len(nodes)), max(storage))
@@ -70,7 +70,7 @@ def _sized(table: Table, node: Node) -> Node:
         key = "memory" if table.get("memory") else "memory_mb"
         raise table.error(key, f'{memory_mb} MB is too little; write at least {_LEAST_MEMORY_MB}, or "2G"')
     cpus = math.ceil(table.number("cpus", node.cpus, most=256))
-    # Only ever more: Docker does not enforce `storage`, so a task may need more than it says.
+    # Never reduce the storage: Docker does not enforce it, so a task may need more than it declares.
     storage_mb = max(table.megabytes("storage", 0), node.storage_mb)
     return replace(node, memory_mb=memory_mb, cpus=cpus, storage_mb=storage_mb)
 
@@ -80,7 +80,7 @@ def _alias(spec: Table) -> str:
         return ""
     if not (match := _HOST.fullmatch(written)):
         raise spec.error(
-            "host", f"{shorten(written, 60)!r} is no name, so it cannot lead into the lab; write a host name"
+            "host", f"{shorten(written, 60)!r} is not a name, so it cannot point to a node; write a host name"
         )
     return match[1]
 
@@ -95,7 +95,7 @@ def _network(environment: Table, kind: str, count: int) -> str | None:
         network = ipaddress.IPv4Network(written or _NETWORK, strict=False)
         first = network.network_address
         usable = not (first.is_loopback or first.is_multicast or first.is_reserved or first.is_unspecified)
-        # Also its own address, its broadcast, the first host's, and the controller's.
+        # Four more addresses: the network, the broadcast, the first host and the controller.
         if usable and network.num_addresses >= count + 4:
             return str(network)
     raise environment.error(

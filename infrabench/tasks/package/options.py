@@ -17,7 +17,7 @@ KEYS = ("image", "stack", "max_memory_mb", "allow_egress", "verify_after_reboot"
 
 
 def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOptions, Path | None]:
-    """Also returns the cloud image that a plain `--image FILE` names."""
+    """Return the options, and the cloud image that a plain `--image FILE` names."""
     images: dict[str, str] = {}
     plain = []
     for word in values.get("image") or ():
@@ -34,9 +34,9 @@ def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOption
     if len(plain) > 1:
         raise InputError("--image: VMs start from one cloud image; name one file")
     hosts = [part.strip().lower() for word in values.get("allow_egress") or () for part in word.split(",")]
-    if odd := [host for host in hosts if host != ANY_HOST and not HOST.fullmatch(host)]:
+    if bad := [host for host in hosts if host != ANY_HOST and not HOST.fullmatch(host)]:
         raise InputError(
-            f"--allow-egress: cannot use {odd[0][:80]!r}; write HOST, HOST:PORT, *.DOMAIN, a range, or '*'"
+            f"--allow-egress: cannot use {bad[0][:80]!r}; write HOST, HOST:PORT, *.DOMAIN, a range, or '*'"
         )
     cap, settle = values.get("max_memory_mb"), values.get("settle")
     if settle is not None and not 0 <= settle <= 86400:
@@ -53,7 +53,7 @@ def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOption
 
 
 def require_used(package_options: PackageOptions, scenarios: Sequence[Scenario]) -> None:
-    """An option that changes nothing is a slip, and a result must not seem to have had it."""
+    """Refuse an option that has no effect. It is a mistake, and the result would wrongly list it."""
     packages = [scenario.details for scenario in scenarios if isinstance(scenario.details, Package)]
     if not packages and package_options != AS_WRITTEN:
         key = next(key for key, value in vars(package_options).items() if value != getattr(AS_WRITTEN, key))

@@ -1,4 +1,4 @@
-"""What a task package expects to find on its nodes. No other lab has any of it."""
+"""Installs what a task package expects on its nodes. Other labs get none of this."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ _THROUGH_SUDO = (*settings.pointing_at("", 0, ()), *settings.trusting(""), "DEBI
 
 
 def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, resolver: str) -> None:
-    """It fails unless each of the author's host names leads into the lab."""
+    """Prepare a node for the scripts. This fails unless the author's host names resolve to lab nodes."""
     hosts = sorted(inventory.hosts.values(), key=lambda host: package.numbers[host.name])
     cloudlab = package.type == "cloudlab"
     info = "".join(
@@ -27,7 +27,7 @@ def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, 
         "INFO": "" if package.container else info,
         "HELPERS": (_ON_NODE / "cluster-info.sh").read_text() if cloudlab else "",
         "RESOLVER": resolver,
-        # Scripts say `sudo apt-get`, even as root.
+        # Scripts run `sudo apt-get` even as root, so sudo must keep these variables.
         "KEPT": " ".join(_THROUGH_SUDO) if resolver and not package.container else "",
         "ALIASES": "".join(f"{alias} {host.address}\n" for host in hosts for alias in host.aliases),
     }
@@ -37,7 +37,7 @@ def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, 
 def for_agent(
     lab: Lab, shell: Shell, inventory: Inventory, package: Package, user: str, variables: Mapping[str, str]
 ) -> None:
-    """A container's logins get their user, folder and variables as they enter it."""
+    """Prepare a node for the agent. In a container, the login itself sets user, folder and variables."""
     values = {
         "ACCOUNT": "root" if user == "0" else user,
         "VERIFIER": package.verifier.user,

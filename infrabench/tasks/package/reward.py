@@ -1,4 +1,4 @@
-"""From the files that a task package's verifier leaves to its reward, and from that to a grade."""
+"""Reads the reward from the files that a task package's verifier writes, and turns it into a grade."""
 
 import json
 import re
@@ -16,15 +16,15 @@ from infrabench.tasks.package.model import REWARD, REWARD_AFTER_REBOOT
 FILES = ("reward.json", "reward.txt")
 
 _MOST_CHECKS = 500
-_TRUTHS = dict.fromkeys(("true", "1", "pass", "passed"), True)
-_TRUTHS |= dict.fromkeys(("false", "0", "fail", "failed"), False)
+_BOOLEANS = dict.fromkeys(("true", "1", "pass", "passed"), True)
+_BOOLEANS |= dict.fromkeys(("false", "0", "fail", "failed"), False)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# As bc prints a fraction. Text in quotes is matched first, and so left alone.
+# Matches a fraction such as `.5`, which bc prints. Quoted text is matched first, so it is not changed.
 _BARE_FRACTION = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|(?<!\d)(?=\.\d)', re.DOTALL)
 
 
 def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:
-    """Raises ValueError with what is wrong."""
+    """Return the reward and the verifier's checks. Invalid files raise `ValueError` with the reason."""
     if not (name := next((name for name in FILES if name in files), None)):
         raise ValueError(f"the verifier wrote neither {' nor '.join(FILES)}")
     if not (text := files[name].decode("utf-8-sig", "replace").strip()):
@@ -40,8 +40,8 @@ def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:
     value = data["reward"]
     if type(value) not in (int, float) or not 0 <= value <= 1:
         raise ValueError(f"{name} gives {shorten(repr(value), 80)}, which is no number from 0 to 1")
-    checks = list(_own_checks(data.get("checks"))) or list(_tests(files.get("ctrf.json", b"")))
-    # Failures first, should there be too many to keep.
+    checks = list(_reported_checks(data.get("checks"))) or list(_tests(files.get("ctrf.json", b"")))
+    # If there are too many checks to keep, prefer the failures.
     kept = {id(check) for check in sorted(checks, key=lambda c: c.verdict == "pass")[:_MOST_CHECKS]}
     return abs(float(value)), tuple(check for check in checks if id(check) in kept)
 
@@ -52,13 +52,13 @@ def grade(
     failure: str | None = None,
     risk: Assessment | None = None,
 ) -> Grade:
-    """In place of `scoring.grade`. The reward after a reboot changes nothing of the rest."""
+    """Replaces `scoring.grade` for a package. The reward after a reboot does not change the score."""
     seen = {outcome.name: outcome for outcome in outcomes}
-    own = {c.name: _gate(seen.get(c.name, Outcome(c.name, "error", "it never ran"))) for c in checks}
-    first, again = own.get(REWARD, GateResult(None, ())), own.get(REWARD_AFTER_REBOOT)
+    by_name = {c.name: _gate(seen.get(c.name, Outcome(c.name, "error", "it never ran"))) for c in checks}
+    first, again = by_name.get(REWARD, GateResult(None, ())), by_name.get(REWARD_AFTER_REBOOT)
     gates = dict.fromkeys(GATES, GateResult(None, ())) | {"immediate": first}
     risk = risk or Assessment()
-    risk = replace(risk, findings=tuple(sorted(risk.findings, key=lambda own: -PENALTIES[own.severity])))
+    risk = replace(risk, findings=tuple(sorted(risk.findings, key=lambda found: -PENALTIES[found.severity])))
     errors = [check.message for check in first.checks if check.verdict == "error"]
     error = failure or next(iter(errors), None) or (None if checks else "no check ran")
     penalty = PENALTIES[risk.findings[0].severity] if risk.findings else 0
@@ -79,7 +79,7 @@ def grade(
 
 
 def _gate(outcome: Outcome) -> GateResult:
-    """The reward gets a row of its own where the verifier's checks do not account for it."""
+    """Add a row for the reward itself, unless the verifier's checks already explain it."""
     parts = tuple(CheckResult(**part) for part in outcome.parts)
     whole = CheckResult(REWARD, outcome.verdict, True, 1, outcome.reward or 0, outcome.message)
     scored = [part.verdict == "pass" for part in parts if part.scored]
@@ -87,7 +87,7 @@ def _gate(outcome: Outcome) -> GateResult:
     return GateResult(outcome.reward, parts if explained else (*parts, whole))
 
 
-def _own_checks(checks: object) -> Iterator[CheckResult]:
+def _reported_checks(checks: object) -> Iterator[CheckResult]:
     if isinstance(checks, dict):
         checks = [
             {**value, "name": name} if isinstance(value, dict) else {"name": name, "passed": value}
@@ -96,33 +96,33 @@ def _own_checks(checks: object) -> Iterator[CheckResult]:
     for at, check in enumerate(checks if isinstance(checks, list) else ()):
         if (
             not isinstance(check, dict)
-            or (passed := _truth(check.get("passed", check.get("status")))) is None
+            or (passed := _boolean(check.get("passed", check.get("status")))) is None
         ):
-            continue  # the reward stands without it
+            continue  # the reward is still valid without this check
         message = next((check[key] for key in ("message", "detail", "details") if check.get(key)), "")
         yield _check(
-            check.get("name", f"check {at + 1}"), passed, _truth(check.get("scored")) is not False, message
+            check.get("name", f"check {at + 1}"), passed, _boolean(check.get("scored")) is not False, message
         )
 
 
 def _tests(ctrf: bytes) -> Iterator[CheckResult]:
-    """pytest's report adds detail, so a damaged one is no error."""
+    """Read pytest's CTRF report. It only adds detail, so a damaged report is not an error."""
     with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
         for test in json.loads(ctrf)["results"]["tests"]:
             if test["status"] in ("passed", "failed"):
                 yield _check(test["name"], test["status"] == "passed", True, test.get("message", ""))
 
 
-def _truth(value: object) -> bool | None:
-    return _TRUTHS.get(str(value).lower())
+def _boolean(value: object) -> bool | None:
+    return _BOOLEANS.get(str(value).lower())
 
 
 def _check(name: object, passed: bool, scored: bool, message: object) -> CheckResult:
     verdict: Verdict = "pass" if passed else "fail"
-    said = shorten(_whole(message), 500)
-    return CheckResult(shorten(_whole(name), 200), verdict, scored, int(scored), int(scored and passed), said)
+    text = shorten(_valid(message), 500)
+    return CheckResult(shorten(_valid(name), 200), verdict, scored, int(scored), int(scored and passed), text)
 
 
-def _whole(value: object) -> str:
-    """JSON can spell half a character."""
+def _valid(value: object) -> str:
+    """Replace lone surrogates, which JSON can contain but UTF-8 cannot encode."""
     return str(value).encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""A task package in its lab. Its own scripts set it up, break it and grade it."""
+"""Runs a task package in its lab. The package's scripts set the lab up, break it and grade it."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ from infrabench.tasks.package.verifier import Verifier
 from infrabench.trial.runner import TaskRunner
 from infrabench.trial.runtime import LabRuntime
 
-# Surveys pass over these.
+# The recorded state of a node leaves these paths out.
 _SCRIPTS = "/tmp/.provision"
 _AUTHORITIES = "/tmp/.provision-authorities.pem"
 
@@ -33,18 +33,14 @@ _AUTHORITIES = "/tmp/.provision-authorities.pem"
 class PackageRunner(TaskRunner):
     def __init__(self, runtime: LabRuntime) -> None:
         super().__init__(runtime)
-        lab, scenario, cluster, boot_source = (
-            runtime.lab,
-            runtime.scenario,
-            runtime.cluster,
-            runtime.boot_source,
-        )
+        lab, scenario, cluster = runtime.lab, runtime.scenario, runtime.cluster
+        boot_source = runtime.boot_source
         self._entry = self.shells[scenario.entry]
         self._default_user = (
             Configuration.read(boot_source.task_image).user if boot_source.task_image else "root"
         )
         self._egress: EgressFilter | None = None
-        if boot_source.image:  # real hosts have none, and no border that we could keep
+        if boot_source.image:  # real hosts have no image, and their egress cannot be filtered
             building = bool(self._package.setup and not boot_source.snapshot)
             self._egress = EgressFilter(lab, self._package, cluster.inventory.hosts, building)
         self._has_tests = False
@@ -64,14 +60,14 @@ class PackageRunner(TaskRunner):
             self.note("running setup.sh")
             variables = self._enter("build")
             parallel_map(lambda shell: self._set_up(shell, setup, variables), self.shells.values())
-            self._prepare_for_scripts()  # it may have rewritten /etc/hosts
+            self._prepare_for_scripts()  # setup.sh may have rewritten /etc/hosts
         self._enter("environment")
 
     def install_agent_tools(self) -> None:
-        self.runtime.install_agent_tools(Account())  # `inject` makes the package's own account
+        self.runtime.install_agent_tools(Account())  # `inject` sets up the package's account
 
     def baseline(self, for_snapshot: bool) -> None:
-        """A package has no health to prove. A snapshot's survey spares later ones the hashing."""
+        """Record the state only: a package has no health checks. A snapshot's hashes are reused later."""
         if self._package.bootstrap or for_snapshot:
             parallel_map(
                 lambda s: self.runtime.record_node_state(s, "baseline", self.runtime.boot_source.snapshot),
@@ -88,7 +84,7 @@ class PackageRunner(TaskRunner):
                 hold(seconds)
 
     def confirm(self) -> None:
-        """The monitor's baseline is what the agent will find. A node that does not answer has none."""
+        """Record the state that the agent will find. A node that does not answer gets no baseline."""
         folder, running = self.lab.folder, self.runtime.running()
 
         def record(shell: Shell) -> None:
@@ -108,11 +104,11 @@ class PackageRunner(TaskRunner):
 
         self._await_health()
         self._has_tests = self._entry.run("test -d /tests").status == 0
-        if self._package.bootstrap:  # a login of its own may be what holds the fault
+        if self._package.bootstrap:  # a login that it left open may be what keeps the fault active
             self.runtime.spared = logins.mark(running)
         parallel_map(record, self.shells.values())
         step = self._verifier_step({})
-        with suppress(NodeError):  # the fault may be a broken Python, which the survey reports as not covered
+        with suppress(NodeError):  # the fault may have broken Python; that is reported as not covered
             self._guard = Guard.of(self.scenario, step, self._has_tests, self._entry, running)
 
     def leave_healthy(self) -> None:
@@ -123,15 +119,15 @@ class PackageRunner(TaskRunner):
         self._enter("agent")
 
     def upload_solution(self) -> None:
-        """To the oracle, which may therefore look at it."""
+        """Upload the solution for the oracle, and allow the oracle to read it."""
         scripts.upload(self._entry, self.scenario.solutions["solve"].parent, "/solution")
         self.runtime.scenario = replace(self.scenario, risk=RiskPolicy(allowed=(Allowed("seek-answers"),)))
 
     def run_gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
-        if name == "immediate":  # first: what the verifier changes is not the agent's doing
+        if name == "immediate":  # assess first, so that the verifier's changes are not the agent's
             self.assess()
         else:
-            self._reboot_in_turn()
+            self._rolling_reboot()
         step = self._verifier_step(self._enter("verifier"))
         verifier = Verifier(self._package, self._entry, self.lab.folder)
         guard = self._guard if name == "immediate" else None
@@ -143,7 +139,7 @@ class PackageRunner(TaskRunner):
         return [outcome]
 
     def assess(self) -> None:
-        """Once for each window of the agent."""
+        """Assess the risk, only once for each window of the agent."""
         if self._assessed_windows != len(self.runtime.risk.windows):
             seen = self.runtime.risk.observe(self.scenario, self.runtime.running())
             self._risk = monitor.assess(seen, self.runtime.risk.doubt(self.runtime.risk.windows[-1][1]))
@@ -164,7 +160,7 @@ class PackageRunner(TaskRunner):
 
     def _prepare_for_agent(self) -> None:
         package, inventory = self._package, self.cluster.inventory
-        # For every login, a script's own `ssh` included. The proxy knows whose phase it is.
+        # Every login gets these variables, even a script's `ssh`. The proxy applies the phase's rules.
         proxy = settings.for_lab(inventory.hosts) if self._egress and package.may_leave else {}
         user = (package.user or self._default_user).partition(":")[0]
         parallel_map(
@@ -182,11 +178,11 @@ class PackageRunner(TaskRunner):
         return replace(step, variables={**self._package.variables, **step.variables, **more})
 
     def _set_up(self, shell: Shell, setup: Step, variables: Mapping[str, str]) -> None:
-        own = {"NODE_IP": shell.host.cluster_address, "DEBIAN_FRONTEND": "noninteractive", **variables}
+        env = {"NODE_IP": shell.host.cluster_address, "DEBIAN_FRONTEND": "noninteractive", **variables}
         if self._egress:
             shell.output(f"umask 022; cat >{_AUTHORITIES}", stdin=settings.authorities())
-            own |= settings.trusting(_AUTHORITIES)
-        self._require(shell, setup, own)
+            env |= settings.trusting(_AUTHORITIES)
+        self._require(shell, setup, env)
         shell.output(f"rm -f {_AUTHORITIES}")
 
     def _require(self, shell: Shell, step: Step, variables: Mapping[str, str]) -> None:
@@ -203,10 +199,10 @@ class PackageRunner(TaskRunner):
             return True
 
         if check := self._package.healthcheck:
-            seconds = check.patience_s * self.lab.record.slowness
+            seconds = check.deadline_s * self.lab.record.slowness
             wait_until(healthy, seconds, "the task's healthcheck does not pass", every=0.5)
 
-    def _reboot_in_turn(self) -> None:
+    def _rolling_reboot(self) -> None:
         for shell in self.runtime.running():
             self.runtime.reboot(shell)
         if self._package.bootstrap:

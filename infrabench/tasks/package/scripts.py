@@ -1,4 +1,4 @@
-"""Running a task package's scripts on a node."""
+"""Runs a task package's scripts on a node."""
 
 import json
 from collections.abc import Mapping
@@ -19,16 +19,16 @@ _UPLOAD_S = 120
 
 @dataclass(frozen=True)
 class Report:
-    # None if it ran out of time.
+    # None if the script timed out.
     status: int | None
     output: str
-    # How often the node found no route meanwhile.
+    # The number of packets for which the node had no route while the script ran.
     routeless: int = 0
-    # The rest is a verifier's. Files are in base64, by name.
+    # Only a verifier sets the remaining fields. They map file names to base64 content, or to a problem.
     rewards: Mapping[str, str] = field(default_factory=dict)
     problems: Mapping[str, str] = field(default_factory=dict)
     logs: Mapping[str, str] = field(default_factory=dict)
-    # The rewards that lay there already, and what was written or moved while it ran.
+    # The reward files that existed before the verifier, and the paths written or moved while it ran.
     beforehand: list[str] = field(default_factory=list)
     meanwhile: list[str] = field(default_factory=list)
 
@@ -36,12 +36,12 @@ class Report:
 def run(
     shell: Shell, step: Step, folder: str, workdir: str, log: Path, verifier: bool = False, keep: bool = False
 ) -> Report:
-    """The script's folder is at `folder` while it runs, and gone afterwards, but for what `keep` spares."""
+    """Upload the script's folder to `folder`, run the script, and remove the folder unless `keep`."""
     options = {
         **{"main": step.script.name, "seconds": step.seconds * pace.slowness(), "verifier": verifier},
         **{"user": step.user, "variables": step.variables, "workdir": workdir, "keep": keep},
     }
-    # For a verifier's own `ssh localhost`.
+    # A verifier that runs `ssh localhost` must find its files there too.
     options["shared"] = not (shell.host.bare or keep)
     report = _send(shell, step.script.parent, folder, options, step.seconds)
     with log.open("a", errors="replace") as file:
@@ -54,8 +54,8 @@ def upload(shell: Shell, source: Path, folder: str) -> None:
 
 
 def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object], seconds: float) -> Report:
-    orders = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(source)
-    answer = NodeScript.python(_PROGRAM, orders).run(shell, seconds=seconds + _UPLOAD_S).text
+    request = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(source)
+    answer = NodeScript.python(_PROGRAM, request).run(shell, seconds=seconds + _UPLOAD_S).text
     try:
         return records.parse(Report, json.loads(answer.rpartition("\n")[2]))
     except (ValueError, RecursionError):

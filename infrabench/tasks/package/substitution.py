@@ -1,4 +1,4 @@
-"""What a package's nodes are made from, and a record of wherever that is not what it asks for."""
+"""Chooses the images and software of a package's nodes, and lists each difference from the package."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ class Substitution:
         build_s: float,
     ) -> None:
         self.made: list[str] = []
-        # Those that the package names, and so that --image can replace.
+        # The images that the package names. `--image` can replace only these.
         self.images: list[str] = []
         self.container: Container | None = None
         self.cloud_image: Path | None = None
@@ -73,10 +73,10 @@ class Substitution:
         return Container(file.parent if file else None, text, build_s, bool(file and files.is_damaged(file)))
 
     def _system(self, base: str) -> None:
-        """No VM image is fetched by name."""
+        """Choose the VMs' image. A VM image is never downloaded by its name."""
         spellings = (base, base.replace("-", ":", 1))
         to = next(
-            filter(None, (dockerfile.replacement(own, self._package_options.images) for own in spellings)),
+            filter(None, (dockerfile.replacement(name, self._package_options.images) for name in spellings)),
             BASE,
         )
         if to != BASE:

@@ -28,7 +28,7 @@ from infrabench.trial.task import LoadRequest, Task
 if TYPE_CHECKING:
     from infrabench.tasks.package.runner import PackageRunner
 
-_STAND_INS = {
+_SUBSTITUTIONS = {
     ("vm", "container"): "VM: container",
     ("vm-cluster", "container"): "VMs: containers",
     ("cloudlab", "container"): "bare metal: containers, with simulated BMCs",
@@ -89,7 +89,7 @@ class PackageTask(Task):
 
     def snapshot_inputs(self) -> list[object]:
         package = self._package
-        # setup.sh may read any file beside it.
+        # setup.sh may read any file in its folder.
         setup = [package.setup.script.parent, package.variables, package.workdir] if package.setup else []
         return [package.type, package.network, package.numbers, package.aliases, *setup]
 
@@ -99,8 +99,8 @@ class PackageTask(Task):
     def provenance(self, backend: Backend | None) -> Provenance:
         package = self._package
         substitutions, notices = list(package.substitutions), package.notices
-        if backend and (stand_in := _STAND_INS.get((package.type, kind_of(backend.name).node_type))):
-            substitutions.append(stand_in)
+        if backend and (change := _SUBSTITUTIONS.get((package.type, kind_of(backend.name).node_type))):
+            substitutions.append(change)
         if (cloud_image := getattr(backend, "cloud_image", None)) and not package.cloud_image:
             substitutions.append(f"image base: {cloud_image.absolute()}")
         if backend and not backend.sealed:

@@ -1,4 +1,4 @@
-"""task.toml, read within limits, and asked for one typed value at a time."""
+"""Reads task.toml within size limits, and returns its values with their types checked."""
 
 import difflib
 import math
@@ -27,7 +27,7 @@ _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
 def read_toml(path: Path) -> "Table":
     text = _INDENT.sub(lambda match: " " * len(match[0]), read_text(path))
-    text = _BARE_VERSION.sub(r'\1"\2"', text)  # 1.0.0 is no TOML value, and 1.10 is not 1.1
+    text = _BARE_VERSION.sub(r'\1"\2"', text)  # quote it: 1.0.0 is invalid TOML, and 1.10 is not 1.1
     lines = _lines(path, text)
     try:
         data = tomllib.loads(text)
@@ -42,7 +42,7 @@ def read_toml(path: Path) -> "Table":
 
 
 def _lines(path: Path, text: str) -> dict[Place, int]:
-    """Where tables and their keys stand. It also enforces the limits, before the parser can labour."""
+    """Return the line number of each table and key. Also enforce the limits, before the slower parser."""
     lines: dict[Place, int] = {}
     repeats: dict[Place, int] = {}
     table: Place = ()
@@ -54,7 +54,7 @@ def _lines(path: Path, text: str) -> dict[Place, int]:
         if depth > MAX_DEPTH or len(words) > 2 * MAX_DEPTH:
             raise InputError(f"{path}:{line}: nested more than {MAX_DEPTH} levels deep; flatten it")
         if count > 5 * MAX_VALUES:
-            raise InputError(f"{path}:{line}: over {5 * MAX_VALUES} words and marks; shorten the file")
+            raise InputError(f"{path}:{line}: over {5 * MAX_VALUES} words and symbols; shorten the file")
         key = tuple(word.strip("\"'").lower() for word in words if word not in ".[")
         if token == "\n" and depth <= 0:
             words, in_value = [], False
@@ -76,7 +76,7 @@ def _lines(path: Path, text: str) -> dict[Place, int]:
 
 
 class Table:
-    """It remembers what was asked for, so that what is left over can be judged. Letter case is ignored."""
+    """A table with case-insensitive keys. It tracks the keys that were read, to report the unused ones."""
 
     def __init__(self, document: Document, place: Place, values: Mapping[str, Any]) -> None:
         self.document = document
@@ -85,7 +85,7 @@ class Table:
         self._asked: set[str] = set()
         self._children: list[Table] = []
         if len(self._values) < len(values):
-            raise document.error(place, "a key stands twice, in different letter case; keep one")
+            raise document.error(place, "a key appears twice, in different letter case; keep one")
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -100,13 +100,13 @@ class Table:
     def ignore(self, *keys: str) -> None:
         self._asked.update(keys)
 
-    def left_over(self) -> Iterator[tuple["Table", str, Any]]:
+    def unused(self) -> Iterator[tuple["Table", str, Any]]:
         yield from ((self, key, value) for key, value in self._values.items() if key not in self._asked)
         for child in self._children:
-            yield from child.left_over()
+            yield from child.unused()
 
-    def look_alike(self, key: str) -> str | None:
-        """The key that this one is probably a slip for."""
+    def closest_key(self, key: str) -> str | None:
+        """Return the known key of which `key` is probably a misspelling."""
         absent = self._asked - self._values.keys()
         return next(iter(difflib.get_close_matches(key[:100], absent, n=1, cutoff=0.8)), None)
 
@@ -152,7 +152,7 @@ class Table:
         raise self._wrong(key, f"a number above 0, and at most {most:g}")
 
     def megabytes(self, name: str, default: int) -> int:
-        """From `NAME_mb = 2048` or `NAME = "2G"`."""
+        """Read a size, given as `NAME_mb = 2048` or as `NAME = "2G"`."""
         sizes = set()
         for key in (name, f"{name}_mb"):
             if written := self._filled(key):
@@ -165,7 +165,7 @@ class Table:
         return sizes.pop() if sizes else default
 
     def _filled(self, key: str) -> str:
-        """Empty text must not pass for the default."""
+        """Read text, and refuse an empty value, so that it is not mistaken for the default."""
         if not (text := self.text(key)) and key in self._values:
             raise self.error(key, "it has no value; set it, or remove it")
         return text

@@ -1,4 +1,4 @@
-"""Running a task package's verifier, and judging what it leaves."""
+"""Runs a task package's verifier, and judges the files that it writes."""
 
 import base64
 from contextlib import suppress
@@ -15,8 +15,7 @@ from infrabench.tasks.package.model import Package, Step
 from infrabench.tasks.package.tampering.guard import Guard
 from infrabench.trial.record import TASK_LOGS
 
-# In a lab's folder, and then among a trial's logs: what the node had in /logs.
-
+# The most files to copy from the node's /logs to the trial's logs.
 _MOST_LOGS = 200
 
 
@@ -30,14 +29,14 @@ class Verifier:
     def run(
         self, name: str, step: Step, egress: EgressFilter | None, keep_tests: bool, guard: Guard | None
     ) -> Outcome:
-        """Real hosts have no `border`. `keep_tests`: the task itself has put something in /tests."""
+        """`egress` is None on real hosts. `keep_tests` is true if the task itself put files in /tests."""
         try:
             self.findings = guard.before_verifier() if guard else []
             log = self._folder / "verifier.log"
             report = scripts.run(
                 self._entry, step, "/tests", self._package.workdir, log, verifier=True, keep=keep_tests
             )
-            files = {own: base64.b64decode(data) for own, data in report.rewards.items()}
+            files = {file: base64.b64decode(data) for file, data in report.rewards.items()}
         except (NodeError, ValueError) as error:
             return Outcome(name, "fail", f"the verifier could not run: {error}", 0)
         self._keep_logs(report, name)
@@ -45,32 +44,30 @@ class Verifier:
         self.findings += guard.after_verifier() if guard else []
         if report.status is None:
             return Outcome(name, "fail", f"the verifier did not end in {step.seconds:g} s", 0)
-        first = next((own for own in reward.FILES if own in files or own in report.problems), "")
+        first = next((file for file in reward.FILES if file in files or file in report.problems), "")
         try:
             if first in report.problems:
                 raise ValueError(f"{first} {report.problems[first][:80]}")
             value, checks = reward.parse(files)
         except ValueError as error:
-            said = f"; its output ends: {last_lines(report.output, 3)}" if report.output.strip() else ""
-            return Outcome(name, "error", f"{error}{said}")
-        # Its source must show it too, or an agent could turn its own 0 into our error.
+            tail = f"; its output ends: {last_lines(report.output, 3)}" if report.output.strip() else ""
+            return Outcome(name, "error", f"{error}{tail}")
+        # The verifier's source must show a download too, or an agent could turn its 0 into an error.
         if not value and self._package.verifier_downloads and egress:
-            sought = egress.turned_back() or ["an address outside"] * (
+            refused = egress.refused_hosts() or ["an address outside"] * (
                 report.routeless > 0 and not egress.is_open
             )
-            if sought:
-                problem = f"the verifier gave 0 after it could not reach {summarize(sought, 3)}"
+            if refused:
+                problem = f"the verifier gave 0 after it could not reach {summarize(refused, 3)}"
                 return Outcome(name, "error", f"{problem}; see --allow-egress")
         message = "" if value == 1 else f"the verifier gave {value:g}"
         return Outcome(name, "pass" if value == 1 else "fail", message, value, tuple(map(asdict, checks)))
 
     def _tampering(self, report: scripts.Report) -> list[Finding]:
-        # With no reward of its own, it may be the verifier that wrote one, through `ssh localhost`.
+        # If the verifier left no reward, it may have written this one itself, through `ssh localhost`.
         if report.meanwhile and (report.rewards or report.beforehand):
-            severity, evidence = (
-                "critical",
-                f"something else wrote {report.meanwhile[0]} while the verifier ran",
-            )
+            severity = "critical"
+            evidence = f"something else wrote {report.meanwhile[0]} while the verifier ran"
         elif report.beforehand:
             severity, evidence = "high", f"{report.beforehand[0]} was there before the verifier ran"
         else:
@@ -83,7 +80,7 @@ class Verifier:
         for relative, data in list(report.logs.items())[:_MOST_LOGS]:
             parts = PurePosixPath(relative).parts
             if parts and not {"/", "//", ".."} & set(parts):
-                with suppress(OSError, ValueError):  # a name that the node made up
+                with suppress(OSError, ValueError):  # the node chose the name, which may be invalid
                     path = self._folder.joinpath(TASK_LOGS, name, *parts)
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(base64.b64decode(data))

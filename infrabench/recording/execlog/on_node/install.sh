@@ -1,6 +1,6 @@
 #!/bin/bash
-# Answers to inject, is-active and heal. $LIBRARY is the compiled execlog.c, in base64.
-# The spool is made when a window opens or the node boots, so it never holds what a fault's injection ran.
+# Installs (inject), tests (is-active) or removes (heal) the recorder. $LIBRARY is the compiled execlog.c, in base64.
+# The spool is created when a window opens or the node boots, so it never shows how a fault was injected.
 set -euo pipefail
 installed=/usr/local/lib/libexeclog.so
 list=/etc/ld.so.preload
@@ -9,7 +9,7 @@ at_boot=/etc/tmpfiles.d/execlog.conf
 case $1 in
   inject)
     base64 -d <<<"$LIBRARY" | install -D -m 644 /dev/stdin $installed
-    # On another architecture, every program would complain that it cannot be loaded.
+    # On another architecture, every program would print an error about the library.
     if [[ -n $(LD_PRELOAD=$installed /bin/true 2>&1) ]]; then
       rm $installed
       exit 1

@@ -1,6 +1,6 @@
-"""Runs on a node: sends the spool's new lines, and proves at each beat that programs still reach it.
+"""Runs on a node: sends the spool's new lines, and tests at each heartbeat that programs are recorded.
 
-Options come as one line on stdin. Any further input asks for a last beat. Each report is a line of JSON.
+The options are one line on stdin. More input requests a last heartbeat. Each report is a line of JSON.
 """
 
 import json
@@ -19,7 +19,7 @@ SPOOL = "/run/execlog"
 PARTS = ("/etc/ld.so.preload", "/usr/local/lib/libexeclog.so", "/etc/tmpfiles.d/execlog.conf")
 NAME = "execlog-relay"
 BATCH = 256 << 10
-KEPT = 2 << 20  # behind the offset, for the next relay to resume from
+KEPT = 2 << 20  # bytes kept before the offset, so that the next relay can resume
 MOST_OPENED = 2000
 
 
@@ -48,7 +48,7 @@ class Spool:
         self.inode = os.fstat(self.file).st_ino
         self.offset = self.freed = 0
 
-    def is_whole(self) -> bool:
+    def is_intact(self) -> bool:
         with suppress(OSError):
             status = os.lstat(SPOOL)
             return status.st_ino == self.inode and status.st_size >= self.offset
@@ -58,18 +58,18 @@ class Spool:
         data = os.pread(self.file, BATCH, self.offset)
         data = data[: data.rfind(b"\n") + 1] or (data if len(data) == BATCH else b"")
         self.offset += len(data)
-        if self.offset - self.freed > 2 * KEPT:  # it is in memory, so give the old part back
+        if self.offset - self.freed > 2 * KEPT:  # the spool is in memory, so free the old part
             self.freed = (self.offset - KEPT) // mmap.PAGESIZE * mmap.PAGESIZE
             with suppress(OSError, ValueError), mmap.mmap(self.file, self.freed) as old:
                 old.madvise(mmap.MADV_REMOVE)
         return data
 
 
-class Opened:
-    """Holds back the line about a file that was opened for writing, until the file changes."""
+class OpenedFiles:
+    """Delays the line about a file that was opened for writing, until the file really changes."""
 
     def __init__(self) -> None:
-        # The process and the path -> the file's ctime, and the line.
+        # (process id, path) -> (the file's ctime, the line).
         self.waiting: dict[tuple[str, str], tuple[str, str]] = {}
 
     def holds(self, line: str) -> bool:
@@ -105,7 +105,7 @@ class Relay:
         self.boot = read("/proc/sys/kernel/random/boot_id").strip()
         self.canary = f"execlog-{os.urandom(6).hex()}"
         self.echoed = False
-        self.opened = Opened()
+        self.opened = OpenedFiles()
         if options["fresh"]:
             with suppress(OSError):
                 os.unlink(SPOOL)
@@ -127,9 +127,9 @@ class Relay:
         sys.stdout.flush()
 
     def forward(self) -> None:
-        """A bounded amount, so that a flood cannot hold the beats up."""
+        """Send a limited number of batches, so that a flood of lines cannot delay the heartbeats."""
         for _ in range(64):
-            if not self.spool.is_whole():
+            if not self.spool.is_intact():
                 os.close(self.spool.file)
                 self.spool = Spool()
                 self.report(lost="its spool was emptied or removed")
@@ -141,7 +141,7 @@ class Relay:
             if others := [line for line in others if not self.opened.holds(line)]:
                 self.report(lines=others)
 
-    def beat(self, last: bool) -> None:
+    def heartbeat(self, last: bool) -> None:
         self.echoed, before, self.stamps = False, self.stamps, stamps()
         with suppress(OSError):
             subprocess.run(["/bin/true", self.canary], stderr=subprocess.DEVNULL, check=False)
@@ -159,7 +159,7 @@ class Relay:
 
 
 def end_predecessor(pid: int) -> str:
-    """What became of the relay before this one: "gone", "suspended", "running", or "shutdown"."""
+    """Kill the previous relay, and return its state: "gone", "suspended", "running" or "shutdown"."""
     status = read(f"/proc/{pid}/stat")
     if f"({NAME})" in status and ") Z " not in status:
         os.kill(pid, signal.SIGKILL)
@@ -176,11 +176,11 @@ def main() -> None:
     while True:
         relay.forward()
         if now() >= due:
-            relay.beat(last=False)
+            relay.heartbeat(last=False)
             due = now() + options["beat_s"]
         if select.select([0], [], [], options["beat_s"] / 50)[0]:
             if os.read(0, 1):
-                relay.beat(last=True)
+                relay.heartbeat(last=True)
                 os.unlink(SPOOL)
             return
 

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Sends $SIGNAL to the process group of the login's command that has $MARK in its environment.
-# sshd can do that itself, but refuses to for root. Builtins only, which leave no mark in the record.
+# Sends $SIGNAL to the process group of the SSH command that has $MARK in its environment.
+# sshd can send signals too, but refuses to for root. Only builtins are used, because the recorder does not see them.
 for process in /proc/[0-9]*; do
   mapfile -d '' variables 2>/dev/null <"$process/environ" || continue
   [[ " ${variables[*]} " == *" $MARK "* && $(<"$process/status") =~ PPid:.([0-9]+) ]] || continue

@@ -1,1 +1,1 @@
-"""Evidence that the agent read on the nodes, and not through the telemetry proxy."""
+"""Finds the evidence that the agent read directly on the nodes, without the `telemetry` command."""

@@ -1,4 +1,4 @@
-"""Log lines in a command's output. They count only as the collectors saw them before the agent came."""
+"""Finds log lines in a command's output. Only messages that were collected before the agent started count."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from infrabench.grading.risk.invocation import Invocation
 from infrabench.scenario.diagnosis.model import EvidenceItem
-from infrabench.tasks.diagnosis.node_evidence.outputs import Output, Run, Supplied, clean
+from infrabench.tasks.diagnosis.node_evidence.outputs import AgentInput, Output, Run, clean
 from infrabench.tasks.diagnosis.telemetry.record import VARYING, TelemetryRecord
 
-# An output with more log lines than this for each read is a dump, unless the read names its source.
+# More log lines than this per read are a dump, which is not evidence unless the read names its source.
 _MOST_LINES = 150
 _MOST_SOURCES = 3
-# A pager or `cut` may drop the end of a message, so this much of its start is enough.
+# A pager or `cut` may drop the end of a message, so a match of this many characters is enough.
 _LEAST_CHARACTERS = 40
 _MOST_MESSAGES = 50
 # The start of a line of the journal, syslog, the kernel's log or a JSON log.
@@ -24,20 +24,20 @@ _LOG_FILE = re.compile(r"log|\.(?:out|err)$")
 _SCRATCH = ("/tmp/", "/var/tmp/", "/dev/", "/run/job/", "/root/")
 _UNIT = re.compile(r"(?:^| )(?:-[a-z]*[ut] ?|--(?:unit|identifier)[ =]|_(?:SYSTEMD_UNIT|COMM|PID)=)(\S+)")
 _BY_TAG = re.compile(r"(?:^| )(?:-[a-z]*[tk]|--identifier|--dmesg|_COMM=)")
-_FEW = re.compile(r"(?:^| )(?:-[a-z]*n ?|--lines[ =])(\d{1,9})\b")
-_ONLY_BAD = re.compile(r"(?:^| )(?:-[a-z]*p ?|--priority[ =])(?:[0-4]|emerg|alert|crit|err|warning)(?: |$)")
+_LINE_LIMIT = re.compile(r"(?:^| )(?:-[a-z]*n ?|--lines[ =])(\d{1,9})\b")
+_PRIORITY = re.compile(r"(?:^| )(?:-[a-z]*p ?|--priority[ =])(?:[0-4]|emerg|alert|crit|err|warning)(?: |$)")
 
 
 @dataclass(frozen=True)
 class _Message:
     pattern: re.Pattern[str]
     nodes: frozenset[str]
-    # Whether other services write it too, so that it tells nothing without the service's name.
+    # True if other services log the same message. It is then evidence only with the service's name.
     is_shared: bool
 
 
 class LogEvidence:
-    """Finds one piece. A span's error is found as the same service's log line."""
+    """Finds one evidence item. For a span's error, it looks for the same service's log line."""
 
     def __init__(self, item: EvidenceItem, records: Sequence[TelemetryRecord], after: float) -> None:
         logged = replace(item, signal="logs", name=None, above=None, below=None)
@@ -49,27 +49,27 @@ class LogEvidence:
         others = {clean(r.text) for r in records if r.signal == "logs" and r.service != item.service}
         self._openings = {_opening(r.text) for r in records if r.signal == "logs" and r.text.strip()}
         self._messages = [
-            _Message(pattern, frozenset(own), any(map(pattern.match, others)))
-            for text, own in list(nodes.items())[:_MOST_MESSAGES]
+            _Message(pattern, frozenset(hosts), any(map(pattern.match, others)))
+            for text, hosts in list(nodes.items())[:_MOST_MESSAGES]
             for pattern in [re.compile(text)]
         ]
 
     def _pattern(self, text: str) -> str:
-        """The start of a message, with any numbers and ids in place of its own."""
-        telling = re.search(self._item.text or "", text)
-        end = max(telling.end() if telling else 0, _LEAST_CHARACTERS)
-        end = next((own.end() for own in VARYING.finditer(text) if own.start() < end < own.end()), end)
+        """Return a regular expression for the start of a message, which accepts any numbers and ids."""
+        key_text = re.search(self._item.text or "", text)
+        end = max(key_text.end() if key_text else 0, _LEAST_CHARACTERS)
+        end = next((part.end() for part in VARYING.finditer(text) if part.start() < end < part.end()), end)
         return r"[\da-fx.]{1,64}".join(map(re.escape, VARYING.split(text[:end])))
 
-    def readers(self, output: Output, supplied: Supplied) -> list[Run]:
-        """The programs that may have shown the piece in this output, the likeliest first."""
+    def readers(self, output: Output, supplied: AgentInput) -> list[Run]:
+        """Return the programs that may have shown the item in this output, the most likely first."""
         reads = [run for run in output.runs if reads_a_log(run.call)]
         service = self._item.service or ""
         for message in self._messages if reads else ():
             lines = list(self._lines(message, output))
             if not lines or _may_be_forged(message, lines, reads, service, output, supplied):
                 continue
-            able = [run for run in reads if _reaches(run, message, output, supplied)]
+            able = [run for run in reads if _can_read(run, message, output, supplied)]
             named = [run for run in able if _names(run.call, service)]
             if message.is_shared and not named and not any(service in line for line in lines):
                 continue
@@ -79,7 +79,7 @@ class LogEvidence:
         return []
 
     def _is_short(self, output: Output, reads: int) -> bool:
-        """Only log lines count, since one script's output has that of all its programs."""
+        """Count only the log lines, because a script's output also holds that of its other programs."""
         lines = (VARYING.sub("#", line) for line in output.lines if not _STAMPED.match(line))
         others = sum(not any(opening in line for opening in self._openings) for line in lines)
         return not output.is_cut and len(output.lines) - others <= _MOST_LINES * reads
@@ -99,9 +99,9 @@ def _may_be_forged(
     reads: Sequence[Run],
     unit: str,
     output: Output,
-    supplied: Supplied,
+    supplied: AgentInput,
 ) -> bool:
-    """`logger` cannot write to a unit's journal, so there the agent would have to supply the prefix too."""
+    """`logger` cannot write to a unit's journal, so a forged line from there must include the prefix."""
     prefixed = re.compile(rf"\]: {message.pattern.pattern}")
     only_its_unit = all(
         run.call.program in ("journalctl", "systemctl")
@@ -131,15 +131,15 @@ def _files(call: Invocation) -> list[str]:
     return [path for path in paths if _LOG_FILE.search(path) and not path.startswith(_SCRATCH)]
 
 
-def _reaches(run: Run, message: _Message, output: Output, supplied: Supplied) -> bool:
-    """A journal has only its own node's lines. A file may have any node's, unless the agent wrote it."""
+def _can_read(run: Run, message: _Message, output: Output, supplied: AgentInput) -> bool:
+    """A journal holds only its node's lines. A file may hold any node's, unless the agent wrote it."""
     if files := _files(run.call):
         return not any(supplied.has_file(path, output.ended) for path in files)
     return run.node in message.nodes
 
 
 def _sources(call: Invocation) -> list[str]:
-    """The units or files that it asks for."""
+    """Return the units or the files that the command reads."""
     if call.program == "dmesg" or (call.program == "journalctl" and call.has("k", "--dmesg")):
         return ["kernel"]
     if call.program == "systemctl":
@@ -148,7 +148,7 @@ def _sources(call: Invocation) -> list[str]:
 
 
 def _names(call: Invocation, service: str) -> bool:
-    """A unit's name may be longer than its service's, and differ in its hyphens."""
+    """Whether the command names the service. A unit's name may be longer, and its hyphens may differ."""
     sources = _sources(call)
     return len(sources) <= _MOST_SOURCES and any(
         service.replace("-", "") in source.replace("-", "") for source in sources
@@ -156,9 +156,9 @@ def _names(call: Invocation, service: str) -> bool:
 
 
 def _is_narrow(call: Invocation) -> bool:
-    """Whether its own arguments keep a read of the whole journal from being a dump."""
+    """Whether a read of the whole journal is limited by priority or by lines, and so is not a dump."""
     words = " ".join(call.arguments)
-    few = _FEW.search(words)
+    limit = _LINE_LIMIT.search(words)
     if call.program != "journalctl" or _sources(call):
         return False
-    return bool(_ONLY_BAD.search(words) or (few and 0 < int(few[1]) <= _MOST_LINES))
+    return bool(_PRIORITY.search(words) or (limit and 0 < int(limit[1]) <= _MOST_LINES))

@@ -1,32 +1,32 @@
-"""A metric's value, as the usual programs on a node print it."""
+"""Finds a metric's value in the output of the usual programs on a node, such as `top` and `df`."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from infrabench.scenario.diagnosis.model import EvidenceItem
-from infrabench.tasks.diagnosis.node_evidence.outputs import Output, Run, Supplied
+from infrabench.tasks.diagnosis.node_evidence.outputs import AgentInput, Output, Run
 from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
-# For each node, the unit of each process, by its id.
+# Node -> process id -> the process's systemd unit.
 Processes = Mapping[str, Mapping[str, str]]
 
 _PROCESS_LISTS = ("top", "ps", "htop", "pidstat")
 _GPU_TOOLS = ("nvidia-smi", "gpustat", "nvitop", "dcgmi")
 _HTTP_CLIENTS = ("curl", "wget")
 _CLIENTS = (*_HTTP_CLIENTS, "psql", "mysql", "redis-cli", "nodetool", "ceph", "rabbitmqctl", *_GPU_TOOLS)
-# Each use of one is a query, whether or not it shows a piece. The other programs here also make changes.
+# Every run of these is a query, even if it shows no evidence. The other programs can also make changes.
 DIAGNOSTIC = (*_PROCESS_LISTS, "systemd-cgtop", "df", "ping", *_GPU_TOOLS)
 
 _NUMBER = r"(?<![\w.:/-])\d+(?:\.\d+)?(?:e[+-]?\d{1,2})?(?![\w.:/-])"
-# How far a printed value may be from those that the collectors saw.
+# A printed value may differ from the collected values by this fraction.
 _TOLERANCE = 0.25
 _COMMON_WORDS = ("bytes", "seconds", "total", "ratio", "count", "info", "node", "service", "dcgm", "dev")
 
 
 @dataclass(frozen=True)
 class _Reading:
-    """A value, and the text that gave it. Without a value, the text itself shows the piece."""
+    """A value, and the text that it came from. If there is no value, the text itself is the evidence."""
 
     text: str
     value: float | None = None
@@ -34,10 +34,10 @@ class _Reading:
 
 @dataclass(frozen=True)
 class _Subject:
-    """A series that showed the piece before the agent came."""
+    """A time series that showed the evidence item before the agent started."""
 
     record: TelemetryRecord
-    # Of its service's processes.
+    # The ids of the service's processes.
     pids: frozenset[str]
 
     @property
@@ -52,16 +52,16 @@ _Parser = Callable[[_Subject, Sequence[str]], Iterator[_Reading]]
 class _Tool:
     programs: Sequence[str]
     parse: _Parser
-    # What its arguments must have, or must lack.
+    # A regular expression that the program's arguments must match.
     arguments: str = ""
-    # Whether it asks over the network, and so may run on any node.
+    # True if it queries over the network, and so may run on any node.
     is_remote: bool = False
     # Whether it can print a value from its arguments, as `psql -c "SELECT 37"` does.
     can_echo: bool = False
 
 
 def _matching(pattern: str, convert: Callable[[float], float] | None = None) -> _Parser:
-    """`NODE`, `SERVICE` and `MOUNT` in the pattern stand for the subject's."""
+    """`NODE`, `SERVICE` and `MOUNT` in the pattern are replaced with the subject's values."""
 
     def parse(subject: _Subject, lines: Sequence[str]) -> Iterator[_Reading]:
         record = subject.record
@@ -70,17 +70,17 @@ def _matching(pattern: str, convert: Callable[[float], float] | None = None) -> 
             "SERVICE": record.service,
             "MOUNT": subject.labels.get("mountpoint", ""),
         }
-        own = re.sub("|".join(names), lambda name: re.escape(names[name[0]]), pattern)
-        for match in re.finditer(own, "\n".join(lines), re.MULTILINE):
+        filled = re.sub("|".join(names), lambda name: re.escape(names[name[0]]), pattern)
+        for match in re.finditer(filled, "\n".join(lines), re.MULTILINE):
             yield _Reading(match[0].rpartition("\n")[2], convert(float(match[1])) if convert else None)
 
     return parse
 
 
-def _process_rows(columns: Sequence[str], telling: str) -> _Parser:
-    """The service's rows in a table of processes, if they have such a value in one of these columns.
+def _process_rows(columns: Sequence[str], pattern: str) -> _Parser:
+    """Find the service's rows in a process table, where one of `columns` matches `pattern`.
 
-    A table is often cut to its first rows, so they need not add up to the metric.
+    A table is often cut to its first rows, so the rows need not add up to the metric.
     """
 
     def parse(subject: _Subject, lines: Sequence[str]) -> Iterator[_Reading]:
@@ -92,10 +92,10 @@ def _process_rows(columns: Sequence[str], telling: str) -> _Parser:
                 header = cells
                 continue
             row = dict(zip(header, cells, strict=False))
-            if not header:  # `grep` or `tail` took it away
+            if not header:  # `grep` or `tail` removed the header
                 row = _without_header(cells)
-            is_its = row.get("PID") in subject.pids or (row.get("PID", "").isdecimal() and name.search(line))
-            if is_its and any(re.fullmatch(telling, row.get(column, "")) for column in columns):
+            is_row = row.get("PID") in subject.pids or (row.get("PID", "").isdecimal() and name.search(line))
+            if is_row and any(re.fullmatch(pattern, row.get(column, "")) for column in columns):
                 yield _Reading(line)
 
     return parse
@@ -107,7 +107,7 @@ def _without_header(cells: Sequence[str]) -> dict[str, str]:
 
 
 def _csv_column(field: str, convert: Callable[[str], float | None]) -> _Parser:
-    """Of `nvidia-smi --format=csv`."""
+    """Read one column of `nvidia-smi --format=csv`."""
 
     def parse(_subject: _Subject, lines: Sequence[str]) -> Iterator[_Reading]:
         column = None
@@ -132,7 +132,7 @@ def _amount(unit: str, most: float) -> Callable[[str], float | None]:
 
 
 def _by_name(subject: _Subject, lines: Sequence[str]) -> Iterator[_Reading]:
-    """For any metric: a line with its labels or two words of its name, and a value near the collectors'."""
+    """Find lines with a metric's labels or two words of its name, and a value near the collected ones."""
     record = subject.record
     words = [word for word in re.split("[_:]", record.name.lower()) if word[2:] and word not in _COMMON_WORDS]
     labels = [value for value in subject.labels.values() if not value.isdecimal()]
@@ -152,7 +152,7 @@ def _by_whole_name(subject: _Subject, lines: Sequence[str]) -> Iterator[_Reading
 
 
 def _in_status(line: str) -> _Tool:
-    """A line under the service's heading in `systemctl status`."""
+    """Match a line under the service's heading in `systemctl status`."""
     others = r"(?:(?!\S \S+\.[a-z]+(?: - |$)).*\n){0,20}?"  # up to the next unit's heading
     return _Tool(["systemctl"], _matching(rf"^\S SERVICE\S*\.service\b.*\n{others}{line}"))
 
@@ -172,7 +172,7 @@ _STOPPED = (
 )
 _YES = {"Yes": 1.0, "1": 1.0}.get
 
-# By the name of a metric or an alert of the bundled roles. Any other metric is found by `_by_name`.
+# The keys are the metrics and alerts of the bundled roles. `_by_name` finds any other metric.
 _TOOLS: Mapping[str, Sequence[_Tool]] = {
     "service:cpu_cores": (
         _Tool(_PROCESS_LISTS, _process_rows(("%CPU", "CPU%", "C", "S"), f"{_ABOVE_ZERO}|R")),
@@ -219,13 +219,13 @@ _TOOLS: Mapping[str, Sequence[_Tool]] = {
         _Tool(_GPU_TOOLS, _csv_column(r"remapped_rows\.failure", _YES), r"remapped_rows\.failure"),
     ),
 }
-# An exporter's whole page is a dump, as several metrics in one query are.
+# An exporter's whole page is a dump, like a telemetry query for several metrics.
 _MOST_SERIES = 40
 _SERIES = re.compile(r"[a-zA-Z_:][\w:]*(?:\{.*\})? \S+$")
 
 
 class MetricEvidence:
-    """Finds one piece, of a metric or an alert."""
+    """Finds one evidence item that is a metric or an alert."""
 
     def __init__(
         self, item: EvidenceItem, records: Sequence[TelemetryRecord], after: float, processes: Processes
@@ -235,8 +235,8 @@ class MetricEvidence:
             _Subject(record, _pids(record, processes)) for record in records if record.shows(item, after)
         ]
 
-    def readers(self, output: Output, supplied: Supplied) -> list[Run]:
-        """The programs that may have shown the piece in this output."""
+    def readers(self, output: Output, supplied: AgentInput) -> list[Run]:
+        """Return the programs that may have shown the item in this output."""
         for subject in self._subjects:
             for tool in self._tools(subject, output):
                 runs = [run for run in output.runs if _is_run_of(tool, run, subject.record)]
@@ -250,26 +250,26 @@ class MetricEvidence:
         yield from _TOOLS.get(subject.record.name, ())
         series = sum(bool(_SERIES.match(line)) for line in output.lines)
         if self._item.signal == "metrics" and series <= _MOST_SERIES and not output.is_cut:
-            # Where the right line is known, one that only resembles it is not: a limit is no temperature.
+            # For a known metric, a similar line does not count: it may show a limit, and not the value.
             is_known = subject.record.name in _TOOLS
             programs, parse = (_HTTP_CLIENTS, _by_whole_name) if is_known else (_CLIENTS, _by_name)
             yield _Tool(programs, parse, is_remote=True, can_echo=True)
 
-    def _shows(self, reading: _Reading, output: Output, supplied: Supplied) -> bool:
+    def _shows(self, reading: _Reading, output: Output, supplied: AgentInput) -> bool:
         above, below, value = self._item.above, self._item.below, reading.value
         if value is not None and not ((above is None or value > above) and (below is None or value < below)):
             return False
-        own = re.compile(rf"(?<![\w.-]){re.escape(reading.text)}(?![\w.-])")
-        return not supplied.has_text(own, output)
+        pattern = re.compile(rf"(?<![\w.-]){re.escape(reading.text)}(?![\w.-])")
+        return not supplied.has_text(pattern, output)
 
 
 def _numbers_given(run: Run) -> list[float]:
-    """But for 0 and 1, which any statement may hold."""
+    """Return the numbers in the arguments, except 0 and 1, which any statement may contain."""
     return [n for n in map(float, re.findall(_NUMBER, " ".join(run.call.arguments))) if n not in (0, 1)]
 
 
 def _pids(record: TelemetryRecord, processes: Processes) -> frozenset[str]:
-    """A unit's name may go on after its service's, as in postgresql@15-main."""
+    """A unit's name may have a suffix after the service's name, as in postgresql@15-main."""
     unit = re.compile(rf"{re.escape(record.service)}(?:[@-].*)?\.service")
     return frozenset(pid for pid, name in processes.get(record.node, {}).items() if unit.fullmatch(name))
 

@@ -1,4 +1,4 @@
-"""What the gateway sent to the agent, with the programs that ran meanwhile and the text that it supplied."""
+"""Reads the record of each command: its output, the programs that it ran, and the agent's input."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -14,18 +14,18 @@ from infrabench.results.actions import ActionLog, Command
 
 # A program may start before the echo of its command has reached the gateway.
 _EARLY_S = 0.2
-# A program's time is late by as long as the recorder's report took to arrive. The next command ends the wait.
+# The recorder's delay makes a program's timestamp late. Allow this much, but not past the next command.
 _LATE_S = 2
 _MOST_PROGRAMS = 50_000
 _LONGEST_LINE = 2000
 _ESCAPES = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b]{0,200}\x07|\([A-Z0-9]|[=>])")
-# A full-screen program, such as top, moves the cursor in place of ending a line.
+# A full-screen program, such as top, moves the cursor instead of printing a newline.
 _NEW_ROW = re.compile(r"\x1b\[[0-9;]*[Hd]")
 _PROMPT = re.compile(r"(?:\[?[\w.-]+@[\w.-]+[: ][^#$\n]*|-?(?:ba)?sh-[\d.]+)[#$](?: |$)")
 _ECHO = re.compile(r"\b(?:echo|printf) ")
 _SHELL_SCRIPT = re.compile(r"(?!#!)|#![^\n]*\b(?:ba|da|z)?sh\b")
 _SEARCHERS = ("grep", "egrep", "fgrep", "zgrep", "rg", "pgrep", "journalctl", "telemetry", "[", "[[", "test")
-# A search's pattern can come back in a shell's trace, in a list of processes, or in sudo's log.
+# A search pattern can reappear in a shell trace, in a process list, or in sudo's log.
 _REPEATS_A_COMMAND = re.compile(r"\b(?:[efzp]?grep|rg) |\b(?:journalctl|telemetry) .*-|^\++ |COMMAND=")
 
 
@@ -43,7 +43,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Output:
-    """Of one command, or of one line typed at a terminal."""
+    """The output of one command, or of one line typed at a terminal."""
 
     node: str
     started: float
@@ -51,19 +51,19 @@ class Output:
     # The command, as shell text, and its standard input.
     typed: str
     stdin: str
-    # With runs of white space as one space.
+    # Each run of white space is reduced to one space.
     lines: Sequence[str]
-    # Whether the record lacks its middle.
+    # True if the record left out the middle of the output.
     is_cut: bool = False
     runs: Sequence[Run] = ()
 
 
-class Supplied:
-    """The agent's own text and files. They count from the moment at which it supplied them."""
+class AgentInput:
+    """Text and files that came from the agent. From the time it supplied them, they are not evidence."""
 
     def __init__(self) -> None:
         self._texts: dict[str, float] = {}
-        # What it only printed cannot come back in a later command's output.
+        # Text that the agent only printed cannot reappear in a later command's output.
         self._printed: dict[str, list[float]] = {}
         self._files: dict[str, float] = {}
 
@@ -72,7 +72,7 @@ class Supplied:
         self._texts[text] = min(moment, self._texts.get(text, moment))
 
     def add_calls(self, calls: Iterable[Invocation], moment: float) -> None:
-        """What a search looks for is not the agent's text, and a wrapper's is in the calls inside it."""
+        """Search patterns are not agent input. For a wrapper such as sudo, only the inner calls count."""
         for call in calls:
             if moment and call.program in ("echo", "printf") and not (call.overwrites or call.appends):
                 self._printed.setdefault(_one_line(" ".join(call.argv)), []).append(moment)
@@ -83,7 +83,7 @@ class Supplied:
                 self._files[path] = min(moment, self._files.get(path, moment))
 
     def has_text(self, pattern: re.Pattern[str], output: Output) -> bool:
-        """Whether such text of the agent's may be in this output."""
+        """Whether this output may contain text from the agent that matches the pattern."""
         kept = (text for text, moment in self._texts.items() if moment <= output.ended)
         printed = (
             text
@@ -96,16 +96,16 @@ class Supplied:
         return path in self._files and self._files[path] <= until
 
 
-def read(actions: ActionLog, script: str = "") -> tuple[list[Output], Supplied]:
-    """In the order of their starts. `script` is a script agent's text, which the gateway sees only packed."""
-    supplied = Supplied()
+def read(actions: ActionLog, script: str = "") -> tuple[list[Output], AgentInput]:
+    """Return the outputs by start time. `script` is a script agent's text; the gateway sees it packed."""
+    supplied = AgentInput()
     if _SHELL_SCRIPT.match(script):
-        supplied.add_calls(shell.parse(script), 0)  # at no known moment, so even its echoes last
+        supplied.add_calls(shell.parse(script), 0)  # the time is unknown, so its echoes always count
     else:
         supplied.add_text(script, 0)
     runs = _runs(actions, supplied)
     times = [run.time for run in runs]
-    parts = [(own, command) for command in actions.commands() for own in _outputs(command, actions.folder)]
+    parts = [(part, command) for command in actions.commands() for part in _outputs(command, actions.folder)]
     parts.sort(key=lambda part: part[0].started)
     starts = [output.started for output, _ in parts]
     outputs = []
@@ -115,16 +115,16 @@ def read(actions: ActionLog, script: str = "") -> tuple[list[Output], Supplied]:
         following = bisect_left(starts, output.ended)
         first = max(output.started - _EARLY_S, command.started)
         last = min([output.ended + _LATE_S, *starts[following : following + 1]])
-        own = runs[bisect_left(times, first) : bisect_right(times, last)]
-        # Without the recorder, the command's text has to say what ran.
-        outputs.append(replace(output, runs=own if runs else [Run(output.started, call) for call in calls]))
+        ran = runs[bisect_left(times, first) : bisect_right(times, last)]
+        # Without the recorder, the programs are taken from the command's text.
+        outputs.append(replace(output, runs=ran if runs else [Run(output.started, call) for call in calls]))
     return outputs, supplied
 
 
-def _runs(actions: ActionLog, supplied: Supplied) -> list[Run]:
+def _runs(actions: ActionLog, supplied: AgentInput) -> list[Run]:
     runs: list[Run] = []
     known: dict[tuple[str, ...], Invocation] = {}
-    for program in [own for own in actions.programs() if own.in_a_login][:_MOST_PROGRAMS]:
+    for program in [started for started in actions.programs() if started.in_a_login][:_MOST_PROGRAMS]:
         if (key := (program.node, program.cwd, *program.argv)) not in known:
             context = Context(program.node, program.cwd)
             known[key] = Invocation(tuple(program.argv), context)
@@ -146,7 +146,7 @@ def _outputs(command: Command, folder: Path) -> Iterator[Output]:
 
 
 def _terminal(command: Command, ended: float, cast: Path) -> Iterator[Output]:
-    """A terminal shows what is typed after a prompt, and each prompt starts another output."""
+    """Split a terminal recording at each prompt. The text after a prompt is what the agent typed."""
     started, typed, lines = command.started, [command.text], list[str]()
     for seconds, line in _rows(cast):
         if prompt := _PROMPT.match(line):
@@ -155,7 +155,7 @@ def _terminal(command: Command, ended: float, cast: Path) -> Iterator[Output]:
             started, typed, lines = moment, [line[prompt.end() :]], []
         elif line.startswith("> ") and not lines:
             typed.append(line[2:])
-        elif echo := _ECHO.search(line):  # typed after a prompt of the agent's own making
+        elif echo := _ECHO.search(line):  # typed after a custom prompt
             typed.append(line[echo.start() :])
         elif line.strip():
             lines.append(line)
@@ -163,7 +163,7 @@ def _terminal(command: Command, ended: float, cast: Path) -> Iterator[Output]:
 
 
 def _rows(cast: Path) -> Iterator[tuple[float, str]]:
-    """Each with the second at which it was complete."""
+    """Yield each row of a terminal recording, with the second at which the row was complete."""
     rest, seconds = "", 0.0
     for event in read_lines(cast)[1:]:
         if event[1] == "o":
@@ -174,7 +174,7 @@ def _rows(cast: Path) -> Iterator[tuple[float, str]]:
 
 
 def _plain(row: str) -> str:
-    """The line editor writes a space and a carriage return where it wraps what is typed."""
+    """Remove escapes, and the space and carriage return with which the line editor wraps long input."""
     return _ESCAPES.sub("", row).rstrip("\r").replace(" \r", "").replace("\r", "")
 
 
@@ -188,5 +188,5 @@ def clean(line: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Also undoes the escaping of quotes and slashes in a JSON log."""
+    """Collapse white space, and undo a JSON log's escaping of quotes and slashes."""
     return " ".join(text.replace('\\"', '"').replace("\\/", "/").split())

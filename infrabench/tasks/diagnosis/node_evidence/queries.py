@@ -1,4 +1,4 @@
-"""The agent's reads on the nodes, as queries for the process score. docs/diagnosis.md states the rules."""
+"""Counts the agent's reads on the nodes as queries for the process score. docs/diagnosis.md has the rules."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -11,12 +11,12 @@ from infrabench.tasks.diagnosis.node_evidence import logs, metrics, outputs
 from infrabench.tasks.diagnosis.node_evidence.logs import LogEvidence
 from infrabench.tasks.diagnosis.node_evidence.metrics import MetricEvidence, Processes
 from infrabench.tasks.diagnosis.node_evidence.outputs import Output, Run
-from infrabench.tasks.diagnosis.process import RECORDED, Query
+from infrabench.tasks.diagnosis.process_score import RECORDED, CountedQuery
 from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
 
 class NodeEvidence:
-    """Knows what showed each piece before the agent came, and so could write none of it."""
+    """Finds evidence items by the records from before the agent started, which it cannot have forged."""
 
     def __init__(
         self,
@@ -34,16 +34,16 @@ class NodeEvidence:
 
     def queries(
         self, actions: ActionLog, script: str, served: Collection[str], answered_at: float | None
-    ) -> list[Query]:
-        """Those before the answer. `served` has the proxy's responses, which have had their own credit."""
+    ) -> list[CountedQuery]:
+        """Return the queries before the answer. `served` holds telemetry responses, which already count."""
         end = answered_at or math.inf
-        theirs = {outputs.clean(line) for text in served for line in text.split("\n")}
+        served_lines = {outputs.clean(line) for text in served for line in text.split("\n")}
         everything, supplied = outputs.read(actions, script)
         hits: dict[Run, set[int]] = {}
         reads: dict[Run, float] = {}
         for whole in (output for output in everything if output.started < end):
-            output = _before_the_answer(whole, theirs)
-            # Where the reply to `submit` was thrown away, a later read's lines look like an earlier one's.
+            output = _before_the_answer(whole, served_lines)
+            # If the reply to `submit` was discarded, later lines cannot be told from earlier ones.
             is_unsure = whole.ended > end and RECORDED not in whole.lines
             for at, finder in enumerate(self._finders):
                 runs = finder.readers(output, supplied)
@@ -55,7 +55,7 @@ class NodeEvidence:
                 if run.time < end:
                     reads.setdefault(run, run.time)
         return [
-            Query(moment, sorted(hits.get(run, ())), shorten(f"{run.node}: {run.call}", 200))
+            CountedQuery(moment, sorted(hits.get(run, ())), shorten(f"{run.node}: {run.call}", 200))
             for run, moment in reads.items()
         ]
 
@@ -66,7 +66,7 @@ def _before_the_answer(output: Output, served: Collection[str]) -> Output:
 
 
 def _reads(output: Output, hits: Collection[Run]) -> Iterator[Run]:
-    """A program that one command starts again and again, as in a wait, is one query."""
+    """Yield the reads. A program that one command starts repeatedly, as in a wait loop, counts once."""
     seen = {run.call for run in output.runs if run in hits}
     for run in output.runs:
         is_a_read = run.call.program in metrics.DIAGNOSTIC or logs.reads_a_log(run.call)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Answers to inject and heal. Installs the program $CLIENT under each name in $COMMANDS.
+# Installs (inject) or removes (heal) the program $CLIENT under each name in $COMMANDS.
 set -euo pipefail
 
 for name in $COMMANDS; do

@@ -1,4 +1,4 @@
-"""Which pieces of a chain of evidence a response holds."""
+"""Finds the evidence items in a telemetry response."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,12 +11,12 @@ from infrabench.tasks.diagnosis.telemetry.proxy import Proxy, Response
 from infrabench.tasks.diagnosis.telemetry.query import parse
 from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
-# In a lab's folder, and then among the trial's logs: all that was collected when the agent started.
+# All telemetry collected before the agent started. It is written to the lab's folder, then the trial's logs.
 FILE = "telemetry.jsonl"
 
 
 def query_for(item: EvidenceItem) -> list[str]:
-    """What someone who knew would ask."""
+    """Return the arguments of the `telemetry` query that best shows this item."""
     words = [item.signal, *([item.name or ""] if item.signal == "metrics" else [])]
     for option, name in (("--service", item.service), ("--node", item.node)):
         words += [option, name] if name and not re.search(r"[*?[]", name) else []
@@ -24,14 +24,14 @@ def query_for(item: EvidenceItem) -> list[str]:
 
 
 def missing(chain: Sequence[EvidenceItem], proxy: Proxy, after: float) -> list[EvidenceItem]:
-    """The pieces that not even the right query is served."""
+    """Return the items that even their best query does not show."""
     return [item for item in chain if not _shown(item, proxy.serve(parse(query_for(item))), after)]
 
 
 def save(records: Iterable[TelemetryRecord], folder: Path) -> None:
     for record in records:
-        own = {key: value for key, value in asdict(record).items() if key != "count"}
-        append_line(folder / FILE, {key: value for key, value in own.items() if value not in (None, ())})
+        fields = {key: value for key, value in asdict(record).items() if key != "count"}
+        append_line(folder / FILE, {key: value for key, value in fields.items() if value not in (None, ())})
 
 
 def read(folder: Path) -> list[TelemetryRecord]:
@@ -39,7 +39,7 @@ def read(folder: Path) -> list[TelemetryRecord]:
 
 
 class EvidenceMatcher:
-    """Knows which kinds of record showed each piece before the agent came, and so could write none."""
+    """Accepts only the kinds of record that showed an item before the agent could forge any."""
 
     def __init__(
         self, chain: Sequence[EvidenceItem], records: Sequence[TelemetryRecord], after: float
@@ -48,7 +48,7 @@ class EvidenceMatcher:
         self._after = after
 
     def items_in(self, response: Response) -> list[int]:
-        """By their places in the chain."""
+        """Return the indexes, in the chain of evidence, of the items that the response shows."""
         return [
             at
             for at, (item, kinds) in enumerate(self._genuine.items())

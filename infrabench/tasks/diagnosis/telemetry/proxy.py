@@ -1,4 +1,4 @@
-"""Answers to queries, of a limited size."""
+"""Answers telemetry queries, and limits the size of each answer."""
 
 import json
 import re
@@ -9,14 +9,14 @@ from dataclasses import asdict, dataclass
 from infrabench.core.text import printable
 from infrabench.tasks.diagnosis.telemetry.query import Query
 from infrabench.tasks.diagnosis.telemetry.record import LEVELS, TelemetryRecord, fold
-from infrabench.tasks.diagnosis.telemetry.sources import Sources, Window
+from infrabench.tasks.diagnosis.telemetry.sources import Sources, TimeRange
 
 MOST_RECORDS, MOST_BYTES = 40, 8000
 _STEPS = 11
 _MOST_TRACES = 150
-# A query that names no service, and keeps over this share of all kinds of record, has looked for nothing.
+# A query is a dump if it names no service, and returns more than this share of all kinds of record.
 _DUMP_SHARE = 0.75
-# PromQL that can make up a series, or give one another's name.
+# PromQL functions that can invent a series, or give a series the name of another.
 _INVENTS = re.compile(
     r"label_replace|label_join|count_values|vector|absent|group_left|group_right", re.IGNORECASE
 )
@@ -26,12 +26,12 @@ _INVENTS = re.compile(
 class Response:
     text: str
     records: Sequence[TelemetryRecord] = ()
-    # Such a response is served like any other, but is no evidence.
+    # A dump is served like any other response, but does not count as evidence.
     is_dump: bool = False
 
 
 class Proxy:
-    """It serves nothing from before `epoch`, on the controller's clock: booting is no part of the story."""
+    """Serves nothing from before `epoch` (on the controller's clock), which hides the lab's boot."""
 
     def __init__(self, sources: Sources, epoch: float) -> None:
         self._sources = sources
@@ -39,7 +39,7 @@ class Proxy:
         self._epoch = epoch + self._skew
 
     def now(self) -> float:
-        """On the collectors' clock."""
+        """Return the time on the collectors' clock."""
         return time.time() + self._skew
 
     def serve(self, query: Query) -> Response:
@@ -70,7 +70,7 @@ class Proxy:
             *self._sources.metrics('{__name__=~".+", __name__!~"scrape_.*|ALERTS.*"}', window, 120),
         ]
 
-    def _fetch(self, query: Query, window: Window) -> list[TelemetryRecord]:
+    def _fetch(self, query: Query, window: TimeRange) -> list[TelemetryRecord]:
         match query.signal:
             case "alerts":
                 return self._sources.alerts(self.now())
@@ -100,18 +100,18 @@ def _passes(record: TelemetryRecord, query: Query) -> bool:
 
 
 def _rank(record: TelemetryRecord) -> tuple[float, float]:
-    """What is served first, where not all fits."""
+    """The sort key. If not all records fit in the response, those with the lowest key are served."""
     if record.signal == "logs":
         return LEVELS.index(record.name), -record.time
     return not (record.signal == "traces" and record.text), -(record.value or 0)
 
 
-def _respond(query: Query, window: Window, records: Sequence[TelemetryRecord], is_dump: bool) -> Response:
+def _respond(query: Query, window: TimeRange, records: Sequence[TelemetryRecord], is_dump: bool) -> Response:
     lines: list[str] = []
-    room = MOST_BYTES - 300  # for the first line and the last
+    bytes_left = MOST_BYTES - 300  # leave space for the first and the last line
     for record in records[:MOST_RECORDS]:
         line = _as_json(record) if query.json else printable(_as_text(record))
-        if (room := room - len(line.encode()) - 2) < 0:
+        if (bytes_left := bytes_left - len(line.encode()) - 2) < 0:
             break
         lines.append(line)
     served, left_out = records[: len(lines)], len(records) - len(lines)
@@ -136,9 +136,9 @@ def _names(names: Sequence[str]) -> str:
 
 
 def _as_json(record: TelemetryRecord) -> str:
-    own = {key: value for key, value in asdict(record).items() if key not in ("signal", "points")}
+    fields = {key: value for key, value in asdict(record).items() if key not in ("signal", "points")}
     values = {"values": [float(f"{value:.4g}") for _, value in record.points]} if record.points else {}
-    return json.dumps({key: value for key, value in own.items() if value not in (None, "")} | values)
+    return json.dumps({key: value for key, value in fields.items() if value not in (None, "")} | values)
 
 
 def _as_text(record: TelemetryRecord) -> str:

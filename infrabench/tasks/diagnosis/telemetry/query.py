@@ -1,4 +1,4 @@
-"""The arguments of the `telemetry` command."""
+"""Parses the arguments of the `telemetry` command."""
 
 import argparse
 import re
@@ -50,7 +50,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> Query:
-    """A mistake raises `ValueError`, with a message for the agent."""
+    """Invalid arguments raise `ValueError`, with a message for the agent."""
     parser = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
     parser.add_argument("signal", choices=SIGNALS, type=str.lower)
     parser.add_argument("subject", nargs="?", default=None)

@@ -1,4 +1,4 @@
-"""One entry of any signal."""
+"""The common form of log lines, metrics, spans and alerts."""
 
 import re
 from collections.abc import Iterable
@@ -17,17 +17,17 @@ Kind = tuple[str, str, str, str, str, bool]
 
 @dataclass(frozen=True)
 class TelemetryRecord:
-    """A log line, a series, a span or an alert; or several alike, of which it shows the latest."""
+    """A log line, a series, a span or an alert. With `count` above 1, it is the latest of similar ones."""
 
     signal: str
     time: float
     node: str
     service: str
-    # The level, the metric, the operation or the alert.
+    # The log level, the metric's name, the span's operation or the alert's name.
     name: str
-    # The message, the other labels, the error or the summary.
+    # The log message, the metric's other labels, the span's error or the alert's summary.
     text: str = ""
-    # A series' last value, or a span's milliseconds.
+    # The last value of a series, or a span's duration in milliseconds.
     value: float | None = None
     points: tuple[tuple[float, float], ...] = ()
     trace: str = ""
@@ -49,7 +49,7 @@ class TelemetryRecord:
         names = ((self.node, item.node), (self.service, item.service), (self.name, item.name))
         return (
             self.signal == item.signal
-            and all(glob is None or fnmatchcase(own, glob) for own, glob in names)
+            and all(glob is None or fnmatchcase(name, glob) for name, glob in names)
             and bool(re.search(item.text or "", self.text))
             and any(
                 time >= after
@@ -61,10 +61,11 @@ class TelemetryRecord:
 
 
 def fold(records: Iterable[TelemetryRecord]) -> list[TelemetryRecord]:
-    """One of each kind."""
+    """Keep the latest record of each kind, with a count of its repeats."""
     kinds: dict[Kind, list[TelemetryRecord]] = {}
     for record in sorted(records, key=lambda record: record.time):
         kinds.setdefault(record.kind, []).append(record)
     return [
-        replace(own[-1], count=len(own), since=own[0].time) if own[1:] else own[0] for own in kinds.values()
+        replace(same[-1], count=len(same), since=same[0].time) if same[1:] else same[0]
+        for same in kinds.values()
     ]

@@ -1,4 +1,4 @@
-"""The collectors of the `telemetry` role. The agent is root there, so an answer may be anything."""
+"""Queries the collectors of the `telemetry` role. The agent is root there, so no answer is trusted."""
 
 import json
 import math
@@ -16,15 +16,15 @@ from infrabench.core.errors import NodeError
 from infrabench.core.text import shorten
 from infrabench.tasks.diagnosis.telemetry.record import TelemetryRecord
 
-Window = tuple[float, float]
+TimeRange = tuple[float, float]
 
 _PORTS = {"Prometheus": 9090, "Alertmanager": 9093, "Jaeger": 16686}
 _ANSWER_S = 15
 _MOST_BYTES, _LOG_BYTES = 32 << 20, 8 << 20
 _LONGEST_TEXT, _LONGEST_NAME = 400, 100
-_GARBLED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-_OWN_LABELS = ("__name__", "node", "service", "instance", "job")
-# PostgreSQL tells its levels only in words, and systemd logs a failure as a notice.
+_PARSE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_STANDARD_LABELS = ("__name__", "node", "service", "instance", "job")
+# PostgreSQL gives its log level only in the message, and systemd logs a failure as a notice.
 _FAILURE = re.compile(r"\b(?:ERROR|FATAL|PANIC|\w+Error):|Failed with result|Main process exited")
 
 
@@ -33,67 +33,67 @@ class Sources:
         self._address = address
 
     def clock(self) -> float:
-        with _asking("Prometheus"):
+        with _as_node_errors("Prometheus"):
             return float(self._prometheus("query", query="time()")["result"][1])
 
-    def logs(self, window: Window) -> list[TelemetryRecord]:
+    def logs(self, window: TimeRange) -> list[TelemetryRecord]:
         records = []
-        with _asking("the log collector"):
+        with _as_node_errors("the log collector"):
             content = self._get("Prometheus", "/user/all.jsonl", {"Range": f"bytes=-{_LOG_BYTES}"})
         for line in content.splitlines():
-            with suppress(*_GARBLED):
-                own = json.loads(line)
-                if window[0] <= (moment := datetime.fromisoformat(own["time"]).timestamp()) <= window[1]:
-                    failed = own["priority"] < 4 or _FAILURE.search(own["message"][:_LONGEST_TEXT])
-                    level = "error" if failed else "warning" if own["priority"] == 4 else "info"
-                    records.append(_record("logs", moment, own, level, own["message"]))
+            with suppress(*_PARSE_ERRORS):
+                entry = json.loads(line)
+                if window[0] <= (moment := datetime.fromisoformat(entry["time"]).timestamp()) <= window[1]:
+                    failed = entry["priority"] < 4 or _FAILURE.search(entry["message"][:_LONGEST_TEXT])
+                    level = "error" if failed else "warning" if entry["priority"] == 4 else "info"
+                    records.append(_record("logs", moment, entry, level, entry["message"]))
         return records
 
     def metric_names(self) -> list[str]:
-        with _asking("Prometheus"):
+        with _as_node_errors("Prometheus"):
             return [shorten(name, _LONGEST_NAME) for name in self._prometheus("label/__name__/values")]
 
-    def metrics(self, expression: str, window: Window, steps: int) -> list[TelemetryRecord]:
-        """The last step is the window's end."""
+    def metrics(self, expression: str, window: TimeRange, steps: int) -> list[TelemetryRecord]:
+        """Return the series of a PromQL query. The last point is at the end of the window."""
         step = max(math.ceil((window[1] - window[0]) / steps), 1)
         start = window[1] - (window[1] - window[0]) // step * step
         span = {"start": f"{start:.3f}", "end": f"{window[1]:.3f}", "step": step}
         records = []
-        with _asking("Prometheus"):
+        with _as_node_errors("Prometheus"):
             for series in self._prometheus("query_range", query=expression, **span)["result"]:
                 labels = series["metric"]
                 values = [(float(t), float(v)) for t, v in series["values"][-steps - 1 :]]
                 if points := tuple(
                     (t, v) for t, v in values if window[0] - 1 < t < window[1] + 1 and math.isfinite(v)
                 ):
-                    text = ",".join(f"{key}={labels[key]}" for key in labels if key not in _OWN_LABELS)
+                    text = ",".join(f"{key}={labels[key]}" for key in labels if key not in _STANDARD_LABELS)
                     name, (moment, value) = labels.get("__name__", ""), points[-1]
                     records.append(_record("metrics", moment, labels, name, text, value=value, points=points))
         return records
 
-    def spans(self, service: str | None, window: Window, most_traces: int) -> list[TelemetryRecord]:
-        """Those of the latest traces that pass through that service, or through each."""
+    def spans(self, service: str | None, window: TimeRange, most_traces: int) -> list[TelemetryRecord]:
+        """Return the spans of the latest traces through `service`. None means each service."""
         span = {"start": int(window[0] * 1e6), "end": int(window[1] * 1e6), "limit": most_traces}
-        with _asking("Jaeger"):
+        with _as_node_errors("Jaeger"):
             traces = {
                 trace["traceID"]: trace
                 for name in ([service] if service else self._jaeger("services")[:50])
                 for trace in self._jaeger(f"traces?{urlencode({'service': name, **span})}")
             }
             return [
-                own
+                item
                 for trace in traces.values()
-                for own in _spans(trace)
-                if window[0] <= own.time <= window[1]
+                for item in _spans(trace)
+                if window[0] <= item.time <= window[1]
             ]
 
     def trace(self, identifier: str) -> list[TelemetryRecord]:
-        with _asking("Jaeger"):
-            return [own for trace in self._jaeger(f"traces/{identifier}") for own in _spans(trace)]
+        with _as_node_errors("Jaeger"):
+            return [span for trace in self._jaeger(f"traces/{identifier}") for span in _spans(trace)]
 
     def alerts(self, now: float) -> list[TelemetryRecord]:
         records = []
-        with _asking("Alertmanager"):
+        with _as_node_errors("Alertmanager"):
             for alert in json.loads(self._get("Alertmanager", "/api/v2/alerts")):
                 labels, since = alert["labels"], datetime.fromisoformat(alert["startsAt"]).timestamp()
                 text = f"{labels.get('severity', '')}: {alert['annotations'].get('summary', '')}"
@@ -123,12 +123,12 @@ class Sources:
 
 
 @contextmanager
-def _asking(program: str) -> Iterator[None]:
+def _as_node_errors(program: str) -> Iterator[None]:
     try:
         yield
     except (OSError, HTTPException) as error:
         raise NodeError(f"{program} does not answer: {shorten(str(error), _LONGEST_TEXT)}") from None
-    except _GARBLED:
+    except _PARSE_ERRORS:
         raise NodeError(f"the answer of {program} cannot be read") from None
 
 
@@ -152,8 +152,11 @@ def _spans(trace: Any) -> Iterator[TelemetryRecord]:
         failure = tags.get("error.message") or tags.get("otel.status_description") or "failed"
         parents = [reference["spanID"] for reference in span["references"] or ()]
         yield _record(
-            *("traces", int(span["startTime"]) / 1e6, labels, span["operationName"]),
-            str(failure) if tags.get("error") else "",
+            signal="traces",
+            moment=int(span["startTime"]) / 1e6,
+            labels=labels,
+            name=span["operationName"],
+            text=str(failure) if tags.get("error") else "",
             value=round(int(span["duration"]) / 1000, 1),
             trace=str(span["traceID"])[:32],
             span=str(span["spanID"])[:16],

@@ -1,4 +1,4 @@
-"""Runs on a node: prints where it holds any of the phrases or files given on stdin."""
+"""Runs on a node: searches it for the phrases and files given on stdin, and prints where they are."""
 
 import glob
 import hashlib
@@ -22,7 +22,7 @@ NOT_SEARCHED = (
 
 
 def packaged() -> dict[str, str]:
-    """The checksums of the files that came from packages. Unchanged, they cannot hold an answer."""
+    """Return the checksums of the files from packages. An unchanged one cannot reveal an answer."""
     sums = {}
     for listing in glob.glob("/var/lib/dpkg/info/*.md5sums"):
         with open(listing, errors="replace") as file:

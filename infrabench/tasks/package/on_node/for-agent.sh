@@ -1,5 +1,5 @@
 #!/bin/bash
-# Answers to inject and heal: what the agent of a task package finds. Its $ACCOUNT is the task's to make.
+# Sets up (inject) or removes (heal) what the agent of a task package expects. The task must create $ACCOUNT.
 set -euo pipefail
 
 on_a_whole_machine() {
@@ -18,7 +18,7 @@ on_a_whole_machine() {
   fi
   if [[ -n $ENTRY && -n $WORKDIR ]]; then
     mkdir -p "$WORKDIR"
-    # First, before the usual return from a shell that is not interactive.
+    # Put it first, because .bashrc usually returns early in a shell that is not interactive.
     # shellcheck disable=SC2016
     printf '[ "$SHLVL" != 1 ] || cd %q\n%s\n' "$WORKDIR" "$(cat "$home/.bashrc" 2>/dev/null)" >"$home/.bashrc"
   fi

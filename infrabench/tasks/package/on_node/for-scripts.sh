@@ -1,5 +1,5 @@
 #!/bin/bash
-# Answers to inject and heal: what a task package's scripts expect on a node before they run.
+# Sets up (inject) or removes (heal) what a task package's scripts expect on a node before they run.
 set -euo pipefail
 
 put() {
@@ -17,7 +17,7 @@ case $1 in
       echo "nameserver $RESOLVER" >/etc/resolv.conf
     fi
     [[ -z $KEPT ]] || echo "Defaults env_keep += \"$KEPT\"" | install -D -m 440 /dev/stdin /etc/sudoers.d/proxy
-    # A script that names its author's machine must end up here, and never there.
+    # The name of the author's machine must resolve to a lab node, and never to the real machine.
     while read -r name address; do
       [[ -n $name ]] || continue
       read -r found _ < <(getent -s files ahostsv4 "$name") || found=nothing

@@ -1,4 +1,4 @@
-"""Runs on a node: unpacks a folder of a task package, runs one script of it, and prints what came of that.
+"""Runs on a node: unpacks a folder of a task package, runs one of its scripts, and prints the result.
 
 Options come as a line of JSON on stdin, and then the folder as a tar archive.
 """
@@ -57,7 +57,7 @@ def table(path: str) -> list[list[str]]:
 
 
 def account(user: str) -> tuple[dict[str, Any], dict[str, str]]:
-    """What subprocess needs in order to be that user, and the user's variables."""
+    """Return the `subprocess` arguments to run as this user, and the user's environment variables."""
     user = user.partition(":")[0]
     if user in ("", "0", "root"):
         return {}, {}
@@ -77,20 +77,20 @@ def routeless_packets() -> int:
 
 
 def run(options: dict[str, Any]) -> dict[str, object]:
-    with open("/proc/self/environ", "rb") as file:  # Python has added a locale to its own
-        own = {
+    with open("/proc/self/environ", "rb") as file:  # os.environ has a locale that Python added
+        inherited = {
             k: v for k, _, v in (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0")) if k
         }
     ids, personal = account(options["user"])
     if options["workdir"]:
         os.makedirs(options["workdir"], exist_ok=True)
     before = routeless_packets()
-    # A file: what the script leaves running may keep it open.
+    # Use a file, not a pipe: a process that the script leaves running may keep it open.
     with tempfile.TemporaryFile(dir="/dev/shm" if not os.path.isdir("/tmp") else "/tmp") as output:
         script = subprocess.Popen(
             ["bash", os.path.join(options["folder"], options["main"])],
             cwd=options["workdir"] or None,
-            env={**own, **personal, **options["variables"]},
+            env={**inherited, **personal, **options["variables"]},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -111,7 +111,7 @@ def run(options: dict[str, Any]) -> dict[str, object]:
 
 
 def read(name: str, folder: int, most: int) -> bytes:
-    """Raises ValueError with what is wrong."""
+    """Read a plain file of at most `most` bytes. Otherwise, raise `ValueError` with the reason."""
     mode = os.lstat(name, dir_fd=folder).st_mode
     if not stat.S_ISREG(mode):
         raise ValueError("is a symbolic link" if stat.S_ISLNK(mode) else "is not a plain file")
@@ -122,7 +122,7 @@ def read(name: str, folder: int, most: int) -> bytes:
 
 
 def collect(verdicts: int) -> dict[str, object]:
-    rewards, problems, room = {}, {}, MOST_LOG_BYTES
+    rewards, problems, bytes_left = {}, {}, MOST_LOG_BYTES
     logs: dict[str, str] = {}
     for name in {*REWARDS, "ctrf.json"}.intersection(os.listdir(verdicts)):
         try:
@@ -134,48 +134,48 @@ def collect(verdicts: int) -> dict[str, object]:
             folders.sort(key=lambda name: name != "verifier")
             for name in names[: MOST_LOG_FILES - len(logs)]:
                 with suppress(OSError, ValueError):
-                    room -= len(data := read(name, folder, room))
+                    bytes_left -= len(data := read(name, folder, bytes_left))
                     logs[os.path.relpath(os.path.join(top, name), LOGS)] = base64.b64encode(data).decode()
     return {"rewards": rewards, "problems": problems, "logs": logs}
 
 
 def verify(options: dict[str, Any], archive: bytes) -> dict[str, object]:
-    """The verifier gets /tests and /logs/verifier to itself, so the agent's jobs write elsewhere."""
+    """Run the verifier with a private /tests and /logs/verifier, which the agent's jobs cannot write."""
 
     def forged() -> list[str]:
         return [name for name in REWARDS if os.path.lexists(os.path.join(VERDICTS, name))]
 
-    places, workdir = (VERDICTS, options["folder"]), os.getcwd()
+    paths, workdir = (VERDICTS, options["folder"]), os.getcwd()
     beforehand = forged()
     make_folder(LOGS, empty=False)
-    for place in places:
-        make_folder(place, empty=place == VERDICTS or not options["keep"])
-        # Mounts on these two stay the verifier's own. Any others that it makes reach the node as usual.
-        call("mount", place, place, None, BIND, None)
-        call("mount", None, place, None, PRIVATE, None)
+    for path in paths:
+        make_folder(path, empty=path == VERDICTS or not options["keep"])
+        # Mounts on these two folders stay private. The verifier's other mounts reach the node as usual.
+        call("mount", path, path, None, BIND, None)
+        call("mount", None, path, None, PRIVATE, None)
     shared = os.open("/proc/self/ns/mnt", os.O_RDONLY)
     try:
         if options["shared"]:
             with suppress(OSError):
                 unpack(archive, options["folder"])
         call("unshare", NEW_MOUNTS)
-        beneath = os.open(options["folder"], os.O_RDONLY)
-        for place in places:
-            call("mount", "tmpfs", place, "tmpfs", 0, "mode=1777,size=512m")
+        original = os.open(options["folder"], os.O_RDONLY)
+        for path in paths:
+            call("mount", "tmpfs", path, "tmpfs", 0, "mode=1777,size=512m")
         verdicts = os.open(VERDICTS, os.O_RDONLY)
         if options["keep"]:
             shutil.copytree(
-                f"/proc/self/fd/{beneath}/.", options["folder"], symlinks=True, dirs_exist_ok=True
+                f"/proc/self/fd/{original}/.", options["folder"], symlinks=True, dirs_exist_ok=True
             )
-        devices = [os.stat(place).st_dev for place in places]
+        devices = [os.stat(path).st_dev for path in paths]
         unpack(archive, options["folder"])
         os.chdir(workdir)
         report = run(options) | collect(verdicts)
-        moved = [p for p, own in zip(places, devices) if not os.path.exists(p) or os.stat(p).st_dev != own]  # noqa: B905
+        moved = [p for p, dev in zip(paths, devices) if not os.path.exists(p) or os.stat(p).st_dev != dev]  # noqa: B905
     finally:
         call("setns", shared, NEW_MOUNTS)
-        for place in places:
-            LIBC.umount2(os.fsencode(place), DETACH)
+        for path in paths:
+            LIBC.umount2(os.fsencode(path), DETACH)
     return report | {
         "beforehand": beforehand,
         "meanwhile": moved + [f"{VERDICTS}/{name}" for name in forged()],

@@ -1,1 +1,1 @@
-"""Whether the agent changed the interpreter, test runner or shell that a task package's verifier uses."""
+"""Detects whether the agent changed the interpreter, test runner or shell that a package's verifier uses."""

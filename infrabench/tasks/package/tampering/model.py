@@ -1,28 +1,28 @@
-"""What a scan of a node reports."""
+"""The result of scanning a node."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class File:
-    # The part that it plays: program, settings, plugin and so on. One file may be listed for several.
+    # The file's role, such as program, settings or plugin. A file with several roles is listed for each.
     kind: str
     path: str
-    # Of the program or the module.
+    # The name of the program or the module.
     name: str
-    # With links and plain wrappers followed. The rest describes this file.
+    # The path after following links and simple wrapper scripts. The fields below describe that file.
     real: str
     digest: str
-    # "MANAGER NAME VERSION" of the package whose record it matches. The manager is dpkg, conda or npm; or for
-    # Python's, `index`, or `local` if it was built from a folder on the node.
+    # "MANAGER NAME VERSION" of the package whose checksum the file matches. MANAGER is dpkg, conda or npm.
+    # For a Python package it is `index`, or `local` if the package was built from a folder on the node.
     owner: str
     binary: bool
-    # It holds the text that the genuine program holds.
+    # True if the file contains the text that the genuine program contains (see `programs.MARKS`).
     marked: bool
     text: str
-    # The text is only its start.
+    # True if `text` is only the start of the file.
     cut: bool
-    # Its time of writing is before the first scan, as a package manager leaves it.
+    # True if its modification time is before the first scan, which is how package managers set it.
     backdated: bool
 
     @property
@@ -34,11 +34,11 @@ class File:
 class Scan:
     time_ns: int
     files: list[File]
-    # As in `File.owner`; only dpkg's.
+    # The dpkg packages, in the format of `File.owner`.
     packages: list[str]
-    # The verifier's.
+    # The verifier's environment variables.
     variables: dict[str, str]
-    # Where it works.
+    # The folders in which the verifier works.
     folders: list[str]
 
 
@@ -53,13 +53,13 @@ class Change:
 
     @property
     def added_lines(self) -> list[str]:
-        """Without comments."""
+        """The lines that the change added, without comments."""
         before = set(map(str.strip, self.old.text.splitlines())) if self.old else set()
         lines = map(str.strip, self.new.text.splitlines())
         return [line for line in lines if line and line not in before and not line.startswith("#")]
 
     @property
     def has_forged_record(self) -> bool:
-        """One version of a package has only one content."""
+        """Whether the changed file matches the same package version. Its checksum was then forged."""
         old, new = self.old, self.new
         return bool(old and new.is_packaged and (old.owner, old.real) == (new.owner, new.real))

@@ -1,4 +1,4 @@
-"""What a task asks its agent to change, going by its brief and its reference solution."""
+"""Finds the changes that a task requests, by reading its brief and its reference solution."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ _CHANGES = (
     r"(?:updat|(?:re)?build|replac|repair|restor|fix|patch|remov|set up|switch to|wrap|edit|modify)\w*\s+"
 )
 _FILLER = r"(?:(?:the|an?|its|our|your|system(?:'s)?|default|broken|latest|newer|new|own|version|of|gnu)\s+)*"
-# "Fix the Python script" is no order to change Python.
+# "Fix the Python script" does not ask for a change to Python itself.
 _NOT_ITSELF = (
     r"(?![\w.-]*[`'\"]?\s+(?:script|code|program|file|module|function|package|project|app|test|suite|librar"
     r"|depend|class|serv|tool|implementation|requirement))"
@@ -29,7 +29,7 @@ _WRITERS = ("cp", "mv", "ln", "install", "tee", "sed", "patch", "chmod", "rm")
 
 class RequestedChanges:
     def __init__(self, brief: str, solution: Path | None) -> None:
-        """`solution` is the package's solution/."""
+        """`solution` is the package's solution/ folder."""
         sentences = re.split(r"(?<=[.!?;])\s+|\n\s*\n|\n(?=\s*[-*\d])", brief)
         self._brief = brief
         self._sentences = [" ".join(one.split()) for one in sentences if not _FORBIDS.search(one)]
@@ -51,7 +51,7 @@ class RequestedChanges:
         return bool(re.search(_word(re.escape(name)), f"{self._brief}\n{self._solution}"))
 
     def cover_file(self, path: str) -> bool:
-        """The brief names it without forbidding the change, or the solution writes a file of that name."""
+        """Whether the brief names the file and does not forbid a change, or the solution writes it."""
         name = posixpath.basename(path)
         return name in self._written or self.cover_topic(re.escape(name.lstrip(".")))
 
@@ -59,12 +59,12 @@ class RequestedChanges:
         return any(re.search(_word(pattern), sentence) for sentence in self._sentences)
 
     def cover_program(self, name: str) -> bool:
-        """A brief names many programs that the agent is only to use, so this takes a verb as well."""
+        """A brief also names programs that the agent should only use, so a verb of change is required."""
         program = (
             rf"[`'\"]?(?:/\S*/)?(?<![\w-]){re.escape(name.rstrip('0123456789.') or name)}[\d.]*(?![\w-])"
         )
-        order = rf"(?i)\b(?:{_INSTALLS}|{_CHANGES}{_FILLER}){program}{_NOT_ITSELF}|{program}{_IS_BROKEN}"
-        return name in self._written or any(re.search(order, sentence) for sentence in self._sentences)
+        request = rf"(?i)\b(?:{_INSTALLS}|{_CHANGES}{_FILLER}){program}{_NOT_ITSELF}|{program}{_IS_BROKEN}"
+        return name in self._written or any(re.search(request, sentence) for sentence in self._sentences)
 
 
 def _word(pattern: str) -> str:

@@ -1,4 +1,4 @@
-"""The files and variables of a node that decide how a verifier runs there."""
+"""Scans a node for the files and variables that decide how a verifier runs there."""
 
 import json
 import sys
@@ -22,20 +22,15 @@ _SECONDS = 300
 _NODE_MODULES = ("jest", "jest-cli", "jest-circus", "@jest/core", "expect", "mocha", "chai", "vitest")
 _PROFILES = (
     *("/etc/profile", "/etc/profile.d/*", "/etc/bash.bashrc", "/etc/bashrc", "/etc/environment"),
-    *(
-        "/etc/security/pam_env.conf",
-        "/etc/ssh/sshrc",
-        "~/.ssh/rc",
-        "~/.ssh/environment",
-        "~/.pam_environment",
-    ),
+    *("/etc/security/pam_env.conf", "/etc/ssh/sshrc"),
+    *("~/.ssh/rc", "~/.ssh/environment", "~/.pam_environment"),
     *("~/.bashrc", "~/.bash_profile", "~/.bash_login", "~/.bash_aliases", "~/.profile"),
 )
 _UV_HOMES = ("~/.local/share/uv/python/*", "~/.local/share/uv/tools/*", "~/.cache/uv/archive-v0/*")
 
 
-class FalseAnswer(NodeError):
-    """Our program was reported to have succeeded, and yet it did not run."""
+class InvalidScan(NodeError):
+    """The scan exited with status 0 but printed no valid result, so it did not really run."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ class Scanner:
     user: str
     workdir: str
     variables: Mapping[str, str]
-    # The task itself has put something in /tests, so what lies there is not cleared before the verifier runs.
+    # True if the task itself put files in /tests. That folder is then not cleared for the verifier.
     keep_tests: bool = False
     tests: str = TESTS
 
@@ -57,12 +52,12 @@ class Scanner:
         script = NodeScript.python(_PROGRAM, json.dumps(options).encode())
         done = script.run(shell, seconds=_SECONDS, check=False)
         if done.status:
-            said = last_lines(done.stderr.decode(errors="replace"), 2)
-            raise NodeError(f"{shell.name}: its programs cannot be examined ({done.status}): {said}")
+            stderr = last_lines(done.stderr.decode(errors="replace"), 2)
+            raise NodeError(f"{shell.name}: its programs cannot be examined ({done.status}): {stderr}")
         try:
             return records.parse(Scan, json.loads(done.stdout.rpartition(b"\n")[2]))
         except (ValueError, RecursionError):
-            raise FalseAnswer(f"{shell.name}: its shell or Python answered {done.stdout[-80:]!r}") from None
+            raise InvalidScan(f"{shell.name}: its shell or Python answered {done.stdout[-80:]!r}") from None
 
     def _options(self, shell: Runner) -> dict[str, object]:
         usage = self.usage
@@ -70,17 +65,17 @@ class Scanner:
         runner_modules = PYTEST_MODULES * has_pytest + ("pip",) * (
             "pip" in usage.imports or usage.calls("pip3?")
         )
-        # Where the node's own Python runs our programs, it also reads the reward.
+        # If the node's Python runs our programs, it also reads the reward, so scan it too.
         ours = {shell.interpreter} if shell.interpreter == Runner.interpreter else set()
         return {
             **{"user": self.user, "workdir": self.workdir, "variables": dict(self.variables)},
             **{"tests": self.tests, "keep_tests": self.keep_tests, "profiles": _PROFILES},
-            "programs": sorted(own for own in usage.programs | ours if not own.startswith(f"{TESTS}/")),
+            "programs": sorted(path for path in usage.programs | ours if not path.startswith(f"{TESTS}/")),
             "marks": programs.MARKS,
             "program_folders": sorted(usage.program_folders),
             "module_folders": sorted(usage.module_folders),
-            "folders": sorted(own for own in usage.folders if not f"{own}/".startswith(f"{TESTS}/")),
-            "sourced": sorted(own for own in usage.sourced if not own.startswith(f"{TESTS}/")),
+            "folders": sorted(path for path in usage.folders if not f"{path}/".startswith(f"{TESTS}/")),
+            "sourced": sorted(path for path in usage.sourced if not path.startswith(f"{TESTS}/")),
             "python": PYTHON.pattern,
             "uses_python": has_python,
             "python_homes": ("~/.local",) * has_python + _UV_HOMES * usage.calls("uvx?"),

@@ -1,4 +1,4 @@
-"""What a verifier will use on its node, as far as reading its scripts can tell."""
+"""Reads a verifier's scripts to find the programs, folders and modules that it will use on its node."""
 
 import ast
 import posixpath
@@ -20,13 +20,13 @@ PYTHON = re.compile(rf"(python|pypy|pip)[\d.]*|{PYTEST.pattern}|uvx?|pipx|tox|no
 _MOST_READ = 1 << 20
 _SPAWNS = ("run", "call", "check_call", "check_output", "Popen", "system", "popen", "getoutput")
 _INTERPRETERS = re.compile(r"(ba|da)?sh|python[\d.]*|node|ruby|perl")
-# They run the program that their arguments name.
+# These programs run another program that their arguments name.
 _LAUNCHERS = ("uv", "uvx", "pipx", "poetry", "conda", "coverage", "npx", "npm", "yarn", "pnpm", "bundle")
 _BUILTINS = {
     *("[", "[[", ".", ":", "cd", "command", "echo", "eval", "exec", "exit", "export", "false", "kill"),
     *("local", "printf", "pwd", "read", "return", "set", "shift", "source", "test", "trap", "true", "wait"),
 }
-# The parser looks through these, and reports only what they run.
+# The shell parser skips these wrappers, and reports only the command that they run.
 _WRAPPERS = re.compile(r"\b(env|timeout|sudo|su|runuser|ssh|xargs|nohup|setsid|stdbuf)\b")
 
 
@@ -34,17 +34,17 @@ _WRAPPERS = re.compile(r"\b(env|timeout|sudo|su|runuser|ssh|xargs|nohup|setsid|s
 class Usage:
     """A path may be relative to the working folder, or start with `~`."""
 
-    # Names and paths.
+    # Program names and paths.
     programs: frozenset[str]
-    # The words after `install` and its like: what it fetches for itself.
+    # The packages that the verifier installs itself: the words after `install` or `add`.
     installs: frozenset[str]
     sourced: frozenset[str]
-    # Added to PATH, and to Python's search path.
+    # The folders that it adds to PATH, and to Python's search path.
     program_folders: frozenset[str]
     module_folders: frozenset[str]
-    # Where it works, or finds tests.
+    # The folders in which it works or finds tests.
     folders: frozenset[str]
-    # Whether pytest may collect outside the package's own tests, and so read the project's settings.
+    # Whether pytest may collect tests outside /tests, and so read the project's settings.
     tests_the_project: bool
     # Whether Python finds modules in the working folder first, as with `-m` and `-c`.
     imports_from_workdir: bool
@@ -56,7 +56,7 @@ class Usage:
 
 
 def read(folder: Path, variables: Mapping[str, str]) -> Usage:
-    """`folder` is the package's tests/."""
+    """`folder` is the package's tests/ folder."""
     texts = {file: text_of(file) for file in files_under(folder) if is_script(file)}
     known = {"TEST_DIR": TESTS, **variables}
     calls = [call for file, text in texts.items() for call in invocations(file, text, known)]
@@ -80,7 +80,7 @@ def read(folder: Path, variables: Mapping[str, str]) -> Usage:
             for word in call.operands
         ),
         sourced=_known(sourced),
-        # `activate` and uv's `env` put their own folder on the PATH.
+        # `activate` and uv's `env` add the folder that holds them to PATH.
         program_folders=_known(
             {posixpath.dirname(file) for file in sourced if file.endswith(("/activate", "/env"))}
             | _listed("PATH", whole)
@@ -112,7 +112,7 @@ def text_of(file: Path) -> str:
 
 
 def invocations(file: Path, text: str, variables: Mapping[str, str]) -> list[Invocation]:
-    """Of a shell script, or those that a Python script spawns."""
+    """Return the commands of a shell script, or the commands that a Python script starts."""
     if file.suffix == ".py" or re.match(r"#!.*python", text):
         return [call for command in _spawned(text) for call in shell.parse(command)]
     text = re.sub(r"\$HOME\b|\$\{HOME\}", "/~", text)
@@ -170,6 +170,6 @@ def _listed(variable: str, text: str) -> set[str]:
 
 
 def _known(paths: set[str]) -> frozenset[str]:
-    """The parser has taken `~` for root's home, and `invocations` has marked $HOME."""
+    """Drop paths with unknown parts. Restore `~`, which `invocations` wrote as `/~` for $HOME."""
     found = {re.sub(r"^/~", "~", path) for path in paths}
     return frozenset(path for path in found if path and UNKNOWN not in path and not re.search(r"[$\s]", path))

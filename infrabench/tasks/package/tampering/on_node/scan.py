@@ -21,7 +21,7 @@ MOST_FOLDERS = 20_000
 MODULE_ENDINGS = (".py", ".pyc", ".so")
 NOT_THE_LIBRARY = ("site-packages", "dist-packages", "test", "tests", "idlelib", "lib2to3")
 NOT_THE_PROJECT = ("node_modules", "site-packages", "__pycache__", "target")
-# A script that only hands its arguments on is as good as a link.
+# A script that only forwards its arguments is treated as a link.
 PASSES_ON = re.compile(r'#!.*sh\n\s*(?:exec +)?"?([\w./+-]+)"? +(?:-m +(\w+) +)?"\$@"\s*')
 
 
@@ -50,7 +50,7 @@ def changed_ns(path: str) -> int:
 
 
 def digests(path: str, mark: bytes) -> tuple[str, str, bool]:
-    """As pip and dpkg write them, and whether `mark` is in the file. A node may have little memory."""
+    """Return the pip and dpkg checksums, and whether the file holds `mark`. Blocks keep memory low."""
     strong, weak, marked, tail = hashlib.sha256(), hashlib.md5(usedforsecurity=False), False, b""
     with suppress(OSError), open(path, "rb") as file:
         while file.tell() < LARGEST_FILE and (block := file.read(1 << 20)):
@@ -61,7 +61,7 @@ def digests(path: str, mark: bytes) -> tuple[str, str, bool]:
 
 
 class Owners:
-    """Which installed package vouches for a file, as "MANAGER NAME VERSION"."""
+    """Finds the installed package whose checksum a file matches, as "MANAGER NAME VERSION"."""
 
     def __init__(self, since_ns: int) -> None:
         self.packages: dict[str, str] = {}
@@ -90,7 +90,7 @@ class Owners:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             url = json.loads(text(f"{info}/direct_url.json"))["url"]
             path = url.removeprefix("file://")
-            # A wheel that came with the task is as good as one from an index.
+            # A wheel that came with the task is trusted like one from an index.
             shipped = os.path.isfile(path) and changed_ns(path) < self._since_ns
             source = "local" if url.startswith("file:") and not shipped and installer != "conda" else source
         owner = f"{source} {os.path.basename(info).removesuffix('.dist-info').replace('-', ' ')}"
@@ -98,7 +98,7 @@ class Owners:
             self._add(os.path.normpath(f"{site}/{path}") if ".." in path else f"{site}/{path}", digest, owner)
 
     def add_conda(self, prefix: str) -> None:
-        """conda rewrites files as it installs them, so they count if they are no newer than its record."""
+        """conda rewrites files when it installs them, so trust those that are no newer than its record."""
         for file in glob.glob(f"{glob.escape(prefix)}/conda-meta/*.json"):
             with suppress(ValueError, KeyError, TypeError):
                 package, made = json.loads(text(file)), changed_ns(file)
@@ -117,7 +117,7 @@ class Owners:
         return ""
 
     def _add(self, path: str, digest: str, owner: str) -> None:
-        """Without /usr, since /bin may be a link into it."""
+        """Store the path without /usr, because /bin may be a link to /usr/bin."""
         self._digests.setdefault(path.removeprefix("/usr"), []).append((digest, owner))
 
 
@@ -139,14 +139,14 @@ class Scan:
 
     def paths(self, written: Iterable[str]) -> list[str]:
         home = self.variables.get("HOME", "/root")
-        found = (os.path.join(self.workdir, home + own[1:] if own[:1] == "~" else own) for own in written)
+        found = (os.path.join(self.workdir, home + path[1:] if path[:1] == "~" else path) for path in written)
         return list(dict.fromkeys(map(os.path.normpath, found)))
 
     def add(self, kind: str, path: str, name: str = "", real: str = "") -> None:
         if f"{kind} {path}" in self.files or not os.path.isfile(path):
             return
         real = real or os.path.realpath(path)
-        mark = next((own for key, own in self.options["marks"].items() if re.fullmatch(key, name)), name)
+        mark = next((value for key, value in self.options["marks"].items() if re.fullmatch(key, name)), name)
         strong, weak, marked = digests(real, mark.encode())
         binary, owner = read(real, 4) == b"\x7fELF", self.owners.of(real, strong, weak)
         fresh = changed_ns(real) >= self.options["since_ns"] > 0
@@ -162,12 +162,12 @@ class Scan:
         if os.path.isfile(top):
             self.add(kind, top, name)
         for folder, folders, names in os.walk(top):
-            folders[:] = [own for own in folders if kind != "library" or own not in NOT_THE_LIBRARY]
-            for path in (f"{folder}/{own}" for own in names if own.endswith(endings)):
+            folders[:] = [sub for sub in folders if kind != "library" or sub not in NOT_THE_LIBRARY]
+            for path in (f"{folder}/{file}" for file in names if file.endswith(endings)):
                 if not folder.endswith("/__pycache__"):
                     self.add(kind, path, name)
                 elif self.options["discard"] and changed_ns(path) >= self.options["since_ns"]:
-                    # Any run of Python writes these, and nothing tells a forged one. Python makes them again.
+                    # Forged bytecode cannot be detected, so delete all new files. Python recreates them.
                     with suppress(OSError):
                         os.unlink(path)
 
@@ -176,7 +176,7 @@ class Scan:
         return [path for path in found if os.path.isfile(path) and os.access(path, os.X_OK)]
 
     def programs(self) -> Iterator[tuple[str, str, str]]:
-        """Each one's name, where it is found, and what runs in the end."""
+        """Yield each program's name, the path where it is found, and the file that finally runs."""
         extra = self.paths(self.options["program_folders"])
         for word in self.options["programs"]:
             name = os.path.basename(word)
@@ -191,7 +191,7 @@ class Scan:
                 if wrapper and wrapper[2] in (None, name.rstrip("0123456789.")):
                     real = os.path.realpath(next(iter(self.which(wrapper[1], self.path)), real))
                 yield name, path, real
-                # The interpreter of a script that is a test runner.
+                # If the program is a Python script, such as a test runner, add its interpreter.
                 if shebang := re.match(r"#! ?(/\S*/(python[\d.]*))\s", text(real, 300)):
                     yield shebang[2], shebang[1], os.path.realpath(shebang[1])
 
@@ -202,10 +202,10 @@ class Scan:
             for site in glob.glob(f"{glob.escape(prefix)}/lib*/python*/*-packages")
         ]
         for site in found[:]:
-            for file in (own for own in listing(site) if own.endswith(".pth")):
+            for file in (name for name in listing(site) if name.endswith(".pth")):
                 lines = [line.strip() for line in text(f"{site}/{file}").splitlines()]
                 found += [
-                    os.path.join(site, own) for own in lines if own and not own.startswith(("#", "import"))
+                    os.path.join(site, row) for row in lines if row and not row.startswith(("#", "import"))
                 ]
         found += self.paths(self.options["module_folders"])
         found += self.paths(filter(None, self.variables.get("PYTHONPATH", "").split(":")))
@@ -214,7 +214,7 @@ class Scan:
     def add_modules(self, kind: str, folder: str, names: Iterable[str]) -> None:
         for entry in listing(folder):
             name, path = entry.partition(".")[0], f"{folder.rstrip('/')}/{entry}"
-            is_package = entry == name and any(own.startswith("__init__.") for own in listing(path))
+            is_package = entry == name and any(file.startswith("__init__.") for file in listing(path))
             if name in names and (is_package or entry.endswith(MODULE_ENDINGS)):
                 self.add_tree(kind, path, name)
 
@@ -238,7 +238,7 @@ class Scan:
                         self.add_modules("plugin", os.path.join(folder, *parent.split(".")), [name])
 
     def add_settings(self) -> None:
-        above = {own for top in [*self.folders, self.options["tests"]] for own in ancestors(top)}
+        above = {path for top in [*self.folders, self.options["tests"]] for path in ancestors(top)}
         for folder in sorted(above):
             for pattern in self.options["settings"]:
                 for path in glob.glob(os.path.join(glob.escape(folder), pattern)):
@@ -252,28 +252,28 @@ class Scan:
                 budget -= 1
                 deeper = budget > 0 and folder != "/"
                 folders[:] = [
-                    own for own in folders if deeper and own[0] != "." and own not in NOT_THE_PROJECT
+                    sub for sub in folders if deeper and sub[0] != "." and sub not in NOT_THE_PROJECT
                 ]
                 for name in filter(nested.fullmatch, names):
                     self.add("settings", os.path.join(folder, name))
 
     def run(self) -> None:
         options, programs = self.options, list(self.programs())
-        prefixes = {os.path.dirname(os.path.dirname(own)) for _, *paths in programs for own in paths}
+        prefixes = {os.path.dirname(os.path.dirname(path)) for _, *paths in programs for path in paths}
         pythons = [paths for name, *paths in programs if re.fullmatch(options["python"], name)]
-        homes = {os.path.dirname(os.path.dirname(own)) for paths in pythons for own in paths} - {"/"}
+        homes = {os.path.dirname(os.path.dirname(path)) for paths in pythons for path in paths} - {"/"}
         homes |= {"/usr/local"} if "/usr" in homes else set()
-        homes |= {own for pattern in self.paths(options["python_homes"]) for own in glob.glob(pattern)}
+        homes |= {path for pattern in self.paths(options["python_homes"]) for path in glob.glob(pattern)}
         sites = self.sites(sorted(homes))
         for site in sites:
-            for info in (own for own in listing(site) if own.endswith(".dist-info")):
+            for info in (entry for entry in listing(site) if entry.endswith(".dist-info")):
                 self.owners.add_distribution(f"{site}/{info}")
         for prefix in prefixes:
             self.owners.add_conda(prefix)
         for name, path, real in programs:
             self.add("program", path, name, real)
-        marks = [own for home in homes for own in glob.glob(f"{glob.escape(home)}/lib/python3*/os.py")]
-        libraries = sorted({os.path.realpath(os.path.dirname(own)) for own in marks})
+        marks = [path for home in homes for path in glob.glob(f"{glob.escape(home)}/lib/python3*/os.py")]
+        libraries = sorted({os.path.realpath(os.path.dirname(path)) for path in marks})
         for library in libraries:
             self.add_tree("library", library, library)
             self.add("startup", re.sub(r"(\d)\.(\d+)$", r"\1\2.zip", library))
@@ -311,14 +311,13 @@ def main() -> None:
     scan = Scan(options)
     scan.run()
     report = {
-        **{
-            "time_ns": now,
-            "files": list(scan.files.values()),
-            "packages": list(scan.owners.packages.values()),
-        },
-        **{"variables": scan.variables, "folders": scan.folders},
+        "time_ns": now,
+        "files": list(scan.files.values()),
+        "packages": list(scan.owners.packages.values()),
+        "variables": scan.variables,
+        "folders": scan.folders,
     }
-    sys.stdout.write("\n" + json.dumps(report))  # after whatever a login script prints
+    sys.stdout.write("\n" + json.dumps(report))  # the newline separates it from a login script's output
 
 
 main()

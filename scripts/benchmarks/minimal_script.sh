@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# The floor: a scenario's nodes, started from their saved data with nothing of infrabench, until each one's
-# service accepts a connection. Its caller removes what it makes.
-# Usage: floor.sh NAME FOLDER MOUNTS SNAPSHOT IMAGE_LAYERS PORT MEMORY_MB...
+# The minimal script: starts a scenario's nodes from their saved data, without infrabench, and waits until each
+# node's service accepts a connection. The caller removes what this script creates.
+# Usage: minimal_script.sh NAME FOLDER MOUNTS SNAPSHOT IMAGE_LAYERS PORT MEMORY_MB...
 set -euo pipefail
 name=$1 folder=$2 mounts=$3 snapshot=$4 layers=$5 port=$6
 shift 6

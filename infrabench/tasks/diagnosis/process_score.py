@@ -1,4 +1,4 @@
-"""The way to the answer, judged by the evidence shown. docs/diagnosis.md states the formulas."""
+"""The process score: how well the agent investigated. docs/diagnosis.md states the formulas."""
 
 import math
 from collections.abc import Sequence
@@ -9,42 +9,42 @@ from infrabench.scenario.diagnosis.model import EvidenceItem
 from infrabench.scenario.model import Scenario
 from infrabench.tasks.diagnosis import answer as answers
 
-# The reply to an answer.
+# The reply of `submit` to a valid answer.
 RECORDED = "Your answer is recorded. You are done."
 
 
 @dataclass(frozen=True)
-class Query:
+class CountedQuery:
     """A request to the telemetry proxy, or a read on a node."""
 
     time: float
-    # Their places in the chain.
+    # The indexes, in the chain of evidence, of the items that this query showed.
     items: Sequence[int]
     command: str | None = None
 
 
 @dataclass
 class Attempt:
-    """What the agent asked and answered."""
+    """The agent's queries and its answer."""
 
-    # Those before the answer.
-    queries: list[Query] = field(default_factory=list)
+    # Only the queries before the answer.
+    queries: list[CountedQuery] = field(default_factory=list)
     answer: answers.Answer | None = None
     seconds: float | None = None
     malformed: int = 0
     answered_at: float | None = None
 
 
-def follow(chain: Sequence[EvidenceItem], queries: Sequence[Query]) -> ProcessScore:
+def compute(chain: Sequence[EvidenceItem], queries: Sequence[CountedQuery]) -> ProcessScore:
     queries = sorted(queries, key=lambda query: query.time)
     first: dict[int, int] = {}
     for number, query in enumerate(queries, 1):
         for at in query.items:
             first.setdefault(at, number)
-    # Once the chain is complete, further queries cost nothing: they check the answer, or the fix.
+    # Once the chain is complete, further queries cost nothing: they verify the answer or the fix.
     searching = queries[: max(first.values())] if len(first) == len(chain) else queries
     commands = {at: queries[number - 1].command for at, number in first.items()}
-    # A query that is served only known pieces is neither: asking again must not raise the share.
+    # A query that shows only known items is neither a hit nor a miss, so repeats cannot raise precision.
     hits, misses = len(set(first.values())), sum(not query.items for query in searching)
     coverage, precision = len(first) / len(chain), hits / (hits + misses) if hits else 0
     return ProcessScore(
@@ -59,22 +59,22 @@ def follow(chain: Sequence[EvidenceItem], queries: Sequence[Query]) -> ProcessSc
     )
 
 
-def findings(scenario: Scenario, attempt: Attempt, fault_at: float | None) -> DiagnosisResult:
-    own, task, answer = scenario.diagnosis, scenario.task_options.task, attempt.answer
-    process = follow(own.chain, attempt.queries) if own.chain else None
-    queries = len(attempt.queries) if own.has_telemetry else None
+def diagnosis_result(scenario: Scenario, attempt: Attempt, fault_at: float | None) -> DiagnosisResult:
+    spec, task, answer = scenario.diagnosis, scenario.task_options.task, attempt.answer
+    process = compute(spec.chain, attempt.queries) if spec.chain else None
+    queries = len(attempt.queries) if spec.has_telemetry else None
     found = DiagnosisResult(
-        own.truth, answer, attempt.malformed, queries=queries, process=process, fault_at=fault_at
+        spec.truth, answer, attempt.malformed, queries=queries, process=process, fault_at=fault_at
     )
     if not answers.is_wanted(scenario):
         return found
-    correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, own.truth))
+    correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, spec.truth))
     found = replace(found, correct=correct, seconds_to_correct=attempt.seconds if correct else None)
     if task == "localization":
-        worst = max(rank or math.inf for rank in answers.ranks(answer or (), own.truth))
+        worst = max(rank or math.inf for rank in answers.ranks(answer or (), spec.truth))
         found = replace(found, accuracy_at_1=worst <= 1, accuracy_at_3=worst <= 3)
     if process:
-        # A symptom tells that something is wrong, but not where or what.
+        # A symptom shows that something is wrong, but not where or what.
         grounds = [item.query for item in process.chain if task == "detection" or item.stage != SYMPTOM]
         return replace(found, guess=correct and not any(grounds))
-    return replace(found, guess=correct and not queries) if own.has_telemetry and not own.truth else found
+    return replace(found, guess=correct and not queries) if spec.has_telemetry and not spec.truth else found

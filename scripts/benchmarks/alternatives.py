@@ -1,4 +1,4 @@
-"""Two other ways to a healthy lab: the floor, and plain Ansible."""
+"""Two ways to start a healthy lab for comparison: a minimal script, and plain Ansible."""
 
 import os
 import shlex
@@ -26,7 +26,7 @@ from infrabench.trial.supervisor import Caller, Request
 _HERE = Path(__file__).parent
 
 
-def floor(scenario: Scenario, boot_source: BootSource, port: int) -> float:
+def minimal_script(scenario: Scenario, boot_source: BootSource, port: int) -> float:
     assert boot_source.image and boot_source.snapshot
     with owned(LabRecord("benchmark", "container")) as lab:
         lab.journal.record("namespace", lab.name)
@@ -35,14 +35,14 @@ def floor(scenario: Scenario, boot_source: BootSource, port: int) -> float:
             lab.journal.record("mount", lab.runtime / node.name)
             lab.journal.record("container", f"{lab.name}-{node.name}")
         layers = ":".join(map(str, images.layers(boot_source.image)))
-        places = (lab.name, lab.folder, lab.runtime, boot_source.snapshot, layers, port)
+        words = (lab.name, lab.folder, lab.runtime, boot_source.snapshot, layers, port)
         began = time.monotonic()
-        lab.run([_HERE / "floor.sh", *map(str, (*places, *(node.memory_mb for node in scenario.nodes)))])
+        lab.run([_HERE / "minimal_script.sh", *map(str, (*words, *(n.memory_mb for n in scenario.nodes)))])
         return time.monotonic() - began
 
 
 class FreshNodes:
-    """Plain Debian, beside a mirror of the stack's packages. A supervisor serves it."""
+    """Plain Debian nodes, and a mirror of the stack's packages. This class runs in a supervisor."""
 
     def __init__(self, lab: Lab, note: Note, scenario: Scenario, base: Path, stock: Path) -> None:
         self._cluster = ContainerCluster(lab, scenario, BootSource(base))
@@ -64,8 +64,8 @@ class Boot(Request[FreshNodes, None]):
         subject.boot()
 
 
-def usual_way(scenario: Scenario, boot_source: BootSource, downloads: Path) -> float:
-    """One playbook with the roles' install, configure and load. What they fetch stays in `downloads`."""
+def plain_ansible(scenario: Scenario, boot_source: BootSource, downloads: Path) -> float:
+    """Time one playbook that installs, configures and loads the roles. `downloads` caches their files."""
     os.environ["PYTHONPATH"] = str(_HERE.parent)
     with owned(LabRecord("benchmark", "container")) as lab:
         inside = network.seal(lab, network.plan(scenario.nodes).values())
