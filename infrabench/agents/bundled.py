@@ -10,12 +10,12 @@ from infrabench.agents.clis.cli import Cli, CliAgent
 from infrabench.agents.clis.codex import Codex
 from infrabench.agents.clis.gemini import Gemini
 from infrabench.agents.clis.opencode import Opencode
-from infrabench.agents.command import Command
+from infrabench.agents.command import Command, named_files
 from infrabench.agents.human import Human
 from infrabench.agents.python_agent import PythonAgent
 from infrabench.agents.registry import AgentKind, AgentRequest, not_an_agent
 from infrabench.agents.script import Script
-from infrabench.agents.settings import Settings
+from infrabench.agents.settings import OPTIONS, Settings
 from infrabench.core.errors import InputError
 from infrabench.scenario.document import read_script
 
@@ -25,13 +25,13 @@ _CLIS: dict[str, type[Cli]] = {
     "gemini-cli": Gemini,
     "opencode": Opencode,
 }
-SANDBOXED = ("cmd", *_CLIS)
+_WITHOUT_SANDBOX = frozenset(OPTIONS) - {"allow_host"}
 _LOOP_STEPS = 100
 
 
 def _script(request: AgentRequest) -> Agent:
     name = request.argument or ""
-    file = Path.home() / name[2:] if name.startswith("~/") else Path(name)
+    file = Path.home() / name[2:] if name.startswith("~/") else request.settings.cwd / name
     return Script({"script": read_script(file)}, "script")
 
 
@@ -68,10 +68,44 @@ def _with_step_limit(settings: Settings) -> Settings:
     return replace(settings, budget=replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS))
 
 
-NOOP = AgentKind(lambda _: Noop())
-HUMAN = AgentKind(lambda _: Human())
-SCRIPT = AgentKind(_script, "FILE")
-COMMAND = AgentKind(lambda request: Command(request.argument or "", request.settings), "COMMAND")
-PYTHON = AgentKind(_python, "MODULE:CLASS")
-MODEL = AgentKind(_model, "MODEL")
-CODING_CLI = AgentKind(_coding_cli, "MODEL", is_argument_optional=True)
+def _module_file(target: str) -> str:
+    module = target.rpartition(":")[0]
+    return module if module.lower().endswith(".py") else ""
+
+
+def _package_files(target: str, cwd: Path) -> list[Path]:
+    top = target.rpartition(":")[0].partition(".")[0]
+    return [] if _module_file(target) else [Path(f"{top}.py"), Path(top)]
+
+
+NOOP = AgentKind(lambda _: Noop(), is_portable=True)
+HUMAN = AgentKind(lambda _: Human(), is_interactive=True)
+SCRIPT = AgentKind(_script, "FILE", is_reusable=True, is_portable=True, main_file=lambda file: file)
+COMMAND = AgentKind(
+    lambda request: Command(request.argument or "", request.settings),
+    "COMMAND",
+    options=("env", "share", "base_url", "allow_host"),  # nothing counts a command's turns, tokens or cost
+    is_sandboxed=True,
+    is_reusable=True,
+    other_files=named_files,
+)
+PYTHON = AgentKind(
+    _python,
+    "MODULE:CLASS",
+    options=_WITHOUT_SANDBOX,
+    is_reusable=True,
+    main_file=_module_file,
+    other_files=_package_files,
+)
+OPENAI = AgentKind(
+    _model,
+    "MODEL",
+    options=_WITHOUT_SANDBOX,
+    is_reusable=True,
+    is_portable=True,
+    variable_prefixes=("OPENAI_",),
+)
+ANTHROPIC = replace(OPENAI, variable_prefixes=("ANTHROPIC_",))
+CODING_CLI = AgentKind(
+    _coding_cli, "MODEL", is_argument_optional=True, options=OPTIONS, is_sandboxed=True, is_reusable=True
+)

@@ -32,19 +32,22 @@ class Command:
         if not words:
             raise InputError("--agent: cmd: has no command; write it like 'cmd:python3 agent.py'")
         _refuse_secrets(line)
+        cwd = self._cwd = settings.cwd
         if _SHELL_SYNTAX.search(re.sub(r"'[^']*'", "", line)):
             first = (
                 []
-                if "=" in words[0] or not installed.exists(words[0])
-                else [installed.find(words[0], _REMEDY)]
+                if "=" in words[0] or not installed.exists(words[0], cwd)
+                else [installed.find(words[0], cwd, _REMEDY)]
             )
             self._argv = ["/bin/sh", "-c", line]
         else:
-            first = [installed.find(words[0], _REMEDY)]
+            first = [installed.find(words[0], cwd, _REMEDY)]
             self._argv = [str(first[0]), *words[1:]]
-        programs = [*first, *(installed.find(word, _REMEDY) for word in tokens if _is_program(word))]
-        self._sandbox = Sandbox.around(programs, settings, list(_scripts(tokens)))
-        self._cwd = Path.cwd()
+        programs = [
+            *first,
+            *(installed.find(word, cwd, _REMEDY) for word in tokens if _is_program(word, cwd)),
+        ]
+        self._sandbox = Sandbox.around(programs, settings, list(_scripts(tokens, cwd)))
         self.secrets = self._sandbox.secrets
 
     def act(self, context: AgentContext) -> AgentRun:
@@ -54,7 +57,7 @@ class Command:
             return process.run(launch, context)
 
 
-def own_files(line: str) -> list[Path]:
+def named_files(line: str, cwd: Path) -> list[Path]:
     """The scripts that it names, and the programs that it names by a relative path."""
     try:
         tokens = _tokens(line)
@@ -63,7 +66,10 @@ def own_files(line: str) -> list[Path]:
     programs = [
         word for at, word in enumerate(tokens) if word.startswith("./") or (not at and "/" in word[1:])
     ]
-    return [*_scripts(tokens), *(Path(word) for word in programs if word[0] != "/" and Path(word).is_file())]
+    return [
+        *_scripts(tokens, cwd),
+        *(Path(word) for word in programs if word[0] != "/" and (cwd / word).is_file()),
+    ]
 
 
 def _tokens(line: str) -> list[str]:
@@ -86,11 +92,11 @@ def _is_interpreter(word: str) -> bool:
     return bool(_INTERPRETERS.fullmatch(word.rpartition("/")[2]))
 
 
-def _is_program(word: str) -> bool:
-    return (_is_interpreter(word) or word.startswith("./")) and bool(installed.exists(word))
+def _is_program(word: str, cwd: Path) -> bool:
+    return (_is_interpreter(word) or word.startswith("./")) and bool(installed.exists(word, cwd))
 
 
-def _scripts(tokens: Sequence[str]) -> Iterator[Path]:
+def _scripts(tokens: Sequence[str], cwd: Path) -> Iterator[Path]:
     """The first file, or local Python module, after each interpreter."""
     wanted = False
     for before, word in zip(["", *tokens], tokens, strict=False):
@@ -99,6 +105,6 @@ def _scripts(tokens: Sequence[str]) -> Iterator[Path]:
         elif wanted:
             top = word.partition(".")[0]
             for name in (f"{top}.py", top) if before == "-m" else (word,):
-                if os.access(name, os.R_OK) and (before == "-m" or Path(name).is_file()):
+                if name and os.access(cwd / name, os.R_OK) and (before == "-m" or (cwd / name).is_file()):
                     wanted = False
-                    yield Path(os.path.abspath(name))
+                    yield Path(os.path.abspath(cwd / name))

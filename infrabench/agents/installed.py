@@ -13,20 +13,20 @@ from infrabench.lab import host
 _WHERE = {"python": ("-Ic", "import sys; print(sys.executable)"), "node": ("-p", "process.execPath")}
 
 
-def exists(name: str) -> str | None:
-    """On the PATH, or in the places that sudo leaves off it."""
-    own = [folder / ".local/bin" for folder in homes()]
-    return shutil.which(name, path=":".join([os.environ.get("PATH", os.defpath), *map(str, own)]))
+def exists(name: str, cwd: Path) -> str | None:
+    """Look for a program on the PATH, and in ~/.local/bin, which sudo removes from the PATH."""
+    folders = [*(cwd / folder for folder in os.get_exec_path()), *(home / ".local/bin" for home in homes())]
+    return shutil.which(str(cwd / name) if "/" in name else name, path=":".join(map(str, folders)))
 
 
-def find(name: str, remedy: str) -> Path:
-    if not (found := exists(name)):
+def find(name: str, cwd: Path, remedy: str) -> Path:
+    if not (found := exists(name, cwd)):
         raise InputError(f"--agent: no program {name[:80]!r} to run; {remedy}")
     program = Path(os.path.abspath(found))
     # A version manager's shim is useless without the manager, so ask the interpreter where it really is.
     question = next((words for start, words in _WHERE.items() if program.name.startswith(start)), None)
     if program.parent.name == "shims" and question:
-        return Path(host.run([program, *question], cwd=Path.cwd()).strip())
+        return Path(host.run([program, *question], cwd=cwd).strip())
     return program
 
 
@@ -35,7 +35,7 @@ def homes() -> list[Path]:
     return list({Path.home(), *(Path(entry.pw_dir) for entry in pwd.getpwall() if entry.pw_name in users)})
 
 
-def interpreter(program: Path) -> list[Path]:
+def interpreter(program: Path, cwd: Path) -> list[Path]:
     try:
         with program.open("rb") as file:
             first_line = file.readline(256).decode(errors="replace")
@@ -43,7 +43,7 @@ def interpreter(program: Path) -> list[Path]:
         return []
     if not (match := re.match(r"#!\s*(?:/usr/bin/env\s+(?:-S\s+)?)?(\S+)", first_line)):
         return []
-    return [find(match[1], f"{program} needs it")]
+    return [find(match[1], cwd, f"{program} needs it")]
 
 
 def installation(program: Path) -> Iterator[Path]:

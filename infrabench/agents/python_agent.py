@@ -8,7 +8,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from infrabench.agents import briefing, process
@@ -30,7 +29,6 @@ class PythonAgent:
     target: str
     settings: Settings
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    cwd: Path = field(default_factory=Path.cwd)
     kind: str = "python"
 
     @property
@@ -39,9 +37,9 @@ class PythonAgent:
 
     def check(self) -> "PythonAgent":
         """Import the class now, so that a typo is bad input and not a crashed agent."""
-        job = pickle.dumps(Job(self.target, self.cwd, kind=self.kind))
+        job = pickle.dumps(Job(self.target, self.settings.cwd, kind=self.kind))
         done = host.attempt(
-            _ARGV, env=host.environment() | dict(self.settings.variables), stdin=job, cwd=self.cwd
+            _ARGV, env=host.environment() | dict(self.settings.variables), stdin=job, cwd=self.settings.cwd
         )
         if done.status:
             said = mask(last_lines(done.stderr.decode(errors="replace"), 1), self.secrets)
@@ -54,7 +52,7 @@ class PythonAgent:
         transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, way)
         job = Job(
             self.target,
-            self.cwd,
+            self.settings.cwd,
             self.arguments,
             (transcript.prompt, context.endpoint, context.seconds),
             settings.budget,

@@ -59,9 +59,11 @@ class Sandbox:
                 "--agent: this agent runs in a sandbox, and bwrap is missing; install bubblewrap"
             )
         hidden = tuple(dict.fromkeys(path.resolve() for path in (*hidden_files.our_own(), *settings.hidden)))
-        programs = [part for program in own for part in (program, *installed.interpreter(program))]
+        programs = [
+            part for program in own for part in (program, *installed.interpreter(program, settings.cwd))
+        ]
         needed = [part for path in programs for part in installed.installation(path)]
-        asked = [Path(os.path.abspath(path)) for path in settings.shared]
+        asked = [Path(os.path.abspath(settings.cwd / path)) for path in settings.shared]
         for option, path in [*(("--agent", path) for path in needed), *(("--share", path) for path in asked)]:
             _require_shareable(option, path, hidden)
         extra = [path for path in also if not (_within(path.resolve(), hidden) or hidden_files.around(path))]

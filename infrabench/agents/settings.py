@@ -13,6 +13,8 @@ from infrabench.core.errors import InputError
 from infrabench.results.model import Usage
 from infrabench.results.transcript import Price
 
+OPTIONS = ("env", "share", "base_url", "allow_host", "price", "max_steps", "max_tokens", "max_cost")
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -44,6 +46,8 @@ class Settings:
     price: Price | None = None
     # What a sandbox may reach, beside its gateway and its model's API.
     allowed: tuple[Endpoint, ...] = ()
+    # The agent's relative paths start from this folder, which may not be the process's current folder.
+    cwd: Path = field(default_factory=Path.cwd)
 
 
 def parse_variables(words: Sequence[str]) -> dict[str, str]:

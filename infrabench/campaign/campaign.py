@@ -37,8 +37,8 @@ class Campaign:
     tls: Path | None = None
 
     @property
-    def has_a_human(self) -> bool:
-        return any(agent_spec.kind == "human" for agent_spec in self.agent_specs)
+    def is_interactive(self) -> bool:
+        return any(agent_spec.kind.is_interactive for agent_spec in self.agent_specs)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def plan_trials(
                 key = resume.Key(
                     version, scenario.seed, agent_spec.name, setup, backends[first.folder], scenario.question
                 )
-                always = campaign.again or campaign.keep or agent_spec.kind == "human"
+                always = campaign.again or campaign.keep or agent_spec.kind.is_interactive
                 planned.append(PlannedTrial(scenario, agent_spec, attempt + 1, key, always))
     return planned
 

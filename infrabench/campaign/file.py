@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.agents import endpoints, settings
+from infrabench.agents.settings import OPTIONS
 from infrabench.campaign import selection
-from infrabench.campaign.agent_spec import OPTIONS, AgentSpec
+from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.campaign import Campaign
 from infrabench.campaign.schedule import ScheduleOptions
 from infrabench.campaign.selection import Selection
@@ -133,7 +134,7 @@ def _package_options(
 
 
 def _not_taken(agent_spec: AgentSpec) -> str:
-    return f"{agent_spec.kind[:40]} takes no such option; leave it out"
+    return f"{agent_spec.spec.partition(':')[0].lower()} takes no such option; leave it out"
 
 
 def _some(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:

@@ -32,9 +32,11 @@ def run_campaign(
     campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
 ) -> tuple[list[TrialResult], list[TrialResult]]:
     """Returns all results, and those among them that are new. `scenarios` have the campaign's first seed."""
-    if campaign.has_a_human:
+    if campaign.is_interactive:
         if (campaign.schedule_options.jobs or 1) > 1:
-            raise InputError("--jobs: a human has one terminal; leave it out")
+            raise InputError(
+                "--jobs: a human or an external agent works on one trial at a time; leave it out"
+            )
         campaign = replace(campaign, schedule_options=schedule.ScheduleOptions(1, prefetch=False, retries=0))
     earlier, new = (_on_workers if campaign.scheduler else _here)(campaign, scenarios, progress, consent)
     return earlier.with_new(new), new
@@ -91,9 +93,9 @@ def _here(
             scenario=trial.scenario,
             backend=backends[trial.scenario.folder],
             agent_name=trial.agent_spec.name,
-            agent=trial.agent_spec.agent(trial.scenario, hidden, campaign.out)
-            if trial.agent_spec.kind == "oracle"  # its answer may depend on the seed
-            else agents[trial.scenario.folder, trial.agent_spec.name],
+            agent=agents[trial.scenario.folder, trial.agent_spec.name]
+            if trial.agent_spec.kind.is_reusable
+            else trial.agent_spec.agent(trial.scenario, hidden, campaign.out),
             attempt=trial.attempt,
             keep=campaign.keep,
             price=trial.agent_spec.settings.price,

@@ -125,11 +125,11 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
 
     scenarios = select(campaign.selection, campaign.seed)
     count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
-    in_full = count <= _MOST_SCORECARDS or campaign.has_a_human
+    in_full = count <= _MOST_SCORECARDS or campaign.is_interactive
     show_trial = scorecard.show_trial if in_full else scorecard.show_trial_briefly
     confirm = partial(consent.confirm, yes=yes, dry_run=dry_run, as_json=as_json)
     interrupt.catch_signals()
-    with Board(None if as_json else show_trial, plainly=campaign.has_a_human) as board:
+    with Board(None if as_json else show_trial, plainly=campaign.is_interactive) as board:
         results, new = run_campaign(campaign, scenarios, board, Consent(confirm, yes, dry_run))
     if as_json:
         options.print_json([result.to_json() for result in results])

@@ -127,3 +127,12 @@ def test_replay_keeps_an_agents_text_from_steering_the_terminal(tmp_path):
 def test_replay_names_a_damaged_file(tmp_path, text, problem):
     (tmp_path / "trajectory.json").write_text(text)
     assert problem in cli("replay", tmp_path, expect=2).stderr
+
+
+def test_an_agents_relative_paths_start_from_its_folder_and_not_from_ours(tmp_path):
+    for name in ("agent.sh", "agent.py", "notes.txt"):
+        (tmp_path / name).write_text("#!/bin/sh\n")
+        (tmp_path / name).chmod(0o755)
+    settings = Settings(shared=(Path("notes.txt"),), cwd=tmp_path)
+    shared = Command("./agent.sh; python3 agent.py", settings)._sandbox.shared
+    assert {path.name for path in shared if path.parent == tmp_path} == {"agent.sh", "agent.py", "notes.txt"}

@@ -67,7 +67,7 @@ class Cli(ABC):
 class CliAgent:
     def __init__(self, kind: type[Cli], model: str | None, settings: Settings) -> None:
         self._program = installed.find(
-            kind.program, f"run `npm install -g {kind.package}`, and keep it on sudo's PATH"
+            kind.program, settings.cwd, f"run `npm install -g {kind.package}`, and keep it on sudo's PATH"
         )
         if not settings.variables:
             raise InputError(

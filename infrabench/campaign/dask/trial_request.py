@@ -17,8 +17,6 @@ from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PackageOptions, TaskOptions
 
 _MOST_BYTES = 64 << 20
-# These need nothing that only a worker has, so a mistake in one is found before anything is sent.
-_CHECKED_HERE = ("oracle", "noop", "observer", "control", "script", "openai", "anthropic")
 
 # Relative path -> content and mode.
 Files = Mapping[str, tuple[bytes, int]]
@@ -51,8 +49,8 @@ def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bo
     request, name = campaign.request, campaign.request.name.lower()
     refusals = {
         "--keep: a worker keeps no lab; leave it out, or run the trial on that machine": campaign.keep,
-        "--agent: a human has no terminal on a worker; leave out --scheduler": any(
-            agent_spec.kind == "human" for agent_spec in campaign.agent_specs
+        "--agent: a human or an external agent cannot reach a worker; leave out --scheduler": (
+            campaign.is_interactive
         ),
         "-i: a rack belongs to its worker; give the inventory to `infrabench worker`": bool(
             request.inventory or request.vault_password_file
@@ -67,7 +65,7 @@ def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bo
     for first in firsts:
         backend_selection.require_able(name, first)
         for agent_spec in campaign.agent_specs:
-            if agent_spec.kind in _CHECKED_HERE:
+            if agent_spec.kind.is_portable:
                 agent_spec.agent(first, (), campaign.out)
 
 
@@ -115,25 +113,18 @@ def _portable(agent_spec: AgentSpec, out: Path, hidden: Sequence[Path]) -> tuple
     sent = dict(
         _read(cwd, [file for file in files if file.is_relative_to(cwd)], f"--agent: {agent_spec.name}")
     )
-    kind, _, argument = spec.partition(":")
-    named, tail = (argument, "") if agent_spec.kind == "script" else argument.rpartition(":")[::2]
-    if agent_spec.kind == "script" or (
-        agent_spec.kind in ("python", "aiopslab") and named.lower().endswith(".py")
-    ):
+    if named := agent_spec.kind.main_file(agent_spec.argument):
         main = Path(os.path.abspath(cwd / Path(named).expanduser()))
         top = cwd if main.is_relative_to(cwd) else main.parent
         sent |= _read(top, [main] if main.is_file() else [], f"--agent: {agent_spec.name}")
-        spec = f"{kind}:{main.relative_to(top)}{tail and ':'}{tail}"
+        spec = spec.replace(f":{named}", f":{main.relative_to(top)}", 1)
     shared = [Path(os.path.abspath(cwd / path)) for path in agent_spec.settings.shared]
-    if agent_spec.is_sandboxed:
+    if agent_spec.kind.is_sandboxed:
         for path in shared:
             sandbox.require_outside_answers("--share", path)
         # A worker could not tell what a copy once was part of. Empty, they still mark their folders.
         sent |= dict.fromkeys(hidden_files.among(sent, cwd, hidden), (b"", 420))
-    prefix = f"{agent_spec.kind.upper()}_"
-    keys = {
-        k: v for k, v in os.environ.items() if k.startswith(prefix) and prefix in ("OPENAI_", "ANTHROPIC_")
-    }
+    keys = {k: v for k, v in os.environ.items() if k.startswith(agent_spec.kind.variable_prefixes)}
     settings = replace(
         agent_spec.settings,
         variables={**keys, **agent_spec.settings.variables},
