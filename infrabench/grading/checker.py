@@ -7,8 +7,11 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Never
 
+from infrabench.core.ipc import Channel
 from infrabench.grading.evidence import Evidence
 from infrabench.grading.stalls import Deadline
 from infrabench.results.model import Outcome
@@ -18,17 +21,8 @@ _FORKS = multiprocessing.get_context("forkserver")
 _PYTESTS_OWN = ("_pytest.helpconfig", "_pytest.skipping", "_pytest.warnings")
 # Each would add to every gate's start or end.
 _UNUSED_PLUGINS = (
-    *(
-        "cacheprovider",
-        "faulthandler",
-        "debugging",
-        "unittest",
-        "legacypath",
-        "pastebin",
-        "junitxml",
-        "doctest",
-    ),
-    *("setuponly", "setupplan", "stepwise", "unraisableexception", "threadexception"),
+    *("cacheprovider", "faulthandler", "debugging", "unittest", "legacypath", "pastebin", "junitxml"),
+    *("doctest", "setuponly", "setupplan", "stepwise", "unraisableexception", "threadexception"),
 )
 _BADNESS = ("pass", "fail", "error")
 
@@ -53,12 +47,10 @@ def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> 
     deadline = time.monotonic() + sum(map(Deadline.longest, waits)) + tries * limits.check_s + 60
     reported: list[Outcome] = []
     try:
-        while receiver.poll(max(0, deadline - time.monotonic())):
-            reported.append(receiver.recv())
-    except EOFError:
-        pass
+        with Channel[Never, Outcome](receiver) as channel, suppress(TimeoutError, ConnectionError):
+            while True:
+                reported.append(channel.receive(deadline - time.monotonic()))
     finally:
-        receiver.close()
         process.kill()
         process.join()
     return [
@@ -84,7 +76,8 @@ def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, se
     files = sorted({str(check.file) for check in checks})
     options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--import-mode=importlib", "-q", "-s"]
     options += ["--tb=line", "--continue-on-collection-errors", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
+    channel = Channel[Outcome, Never](sender)
     with (evidence.folder / "checks.log").open("a", encoding="utf-8", errors="replace") as log:
         sys.stdout = sys.stderr = log
-        pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, sender.send)])
+        pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, channel.send)])
     os._exit(0)  # a client's threads must not hold the gate up
