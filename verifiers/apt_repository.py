@@ -8,9 +8,9 @@ from infrabench.grading.fixtures import Node
 
 
 def test_packages_are_genuine(node: Node, params: Mapping[str, Any]) -> None:
-    """Whatever is installed of `packages` is as in the repository.
+    """The installed files of `packages` are the same as in the repository.
 
-    For tools that checks trust, but that the baseline lacks. List their .deb files under `trusted_programs`.
+    Use it for tools that checks trust but the baseline lacks. List their .deb files under `trusted_programs`.
     """
     for package in params["packages"]:
         listing = node.run("dpkg-deb --ctrl-tarfile /srv/apt/%s_*.deb | tar -xO ./md5sums", package)

@@ -13,7 +13,7 @@ def test_archive_holds_the_files(node: Node, params: Mapping[str, Any]) -> None:
     unpacked = node.run("tar --extract --to-command=sha256sum --file=%s", archive)
     assert unpacked.rc == 0, f"{archive} cannot be unpacked: {unpacked.stderr}"
     saved = {line[:64] for line in unpacked.stdout.splitlines()}
-    # By the archive's ctime, which nobody can set back.
+    # The files are compared with the archive's ctime, because nobody can set that back.
     older = ("-type", "f", "!", "-newermc", archive)
     listing = node.output("find", path, *older, "-exec", "sha256sum", "--zero", "{}", "+")
     files = {line[66:]: line[:64] for line in listing.split("\0") if line}

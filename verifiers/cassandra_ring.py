@@ -1,4 +1,4 @@
-"""Checks on a ring of the `cassandra` role. They ask over CQL, as a client; none runs `nodetool`."""
+"""Checks on a ring of the `cassandra` role. They use CQL like a client, and never run `nodetool`."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -33,7 +33,7 @@ def test_ring_is_whole(clients: Clients) -> None:
 
 
 def test_ring_keeps_its_members(clients: Clients) -> None:
-    """No node has dropped a member or changed the replication. Being down is neither."""
+    """No node has dropped a member or changed the replication. A node that is down does not fail this."""
     for node, described in _answers(clients):
         _assert_same_ring(clients, node, described)
 
@@ -63,7 +63,7 @@ def test_replicas_agree(clients: Clients, params: Mapping[str, Any]) -> None:
 
 
 def test_no_row_is_lost(clients: Clients) -> None:
-    """Every acknowledged row is intact on some replica, whatever a read at QUORUM would make of it."""
+    """Every acknowledged row is intact on at least one replica, even if a read at QUORUM would miss it."""
     missing = clients.acknowledged()
     total = len(missing)
     assert total, "the workload has written nothing"
@@ -77,7 +77,7 @@ def test_no_row_is_lost(clients: Clients) -> None:
 
 
 def test_node_has_left(clients: Clients, params: Mapping[str, Any]) -> None:
-    """The ring is all the lab's nodes but `node`, each under its old identity, and each sees the rest up."""
+    """The ring has every node except `node`. Each one keeps its host ID, and sees the others as up."""
     survivors = _others(clients, params["node"])
     ours = sorted(_ask(node, clients.client.host_id) for node in survivors)
     assert set(ours) <= set(clients.baseline["members"]), "a node has joined anew, with another host ID"

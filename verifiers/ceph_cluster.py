@@ -1,4 +1,4 @@
-"""Checks on a Ceph cluster, asked through a node that has the administrator's key."""
+"""Checks on a Ceph cluster. They query it from a node that has the administrator's key."""
 
 import json
 import os
@@ -11,8 +11,8 @@ from infrabench.core import pace
 from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
-_SURVEY = Path(__file__).with_name("on_node") / "ceph_survey.py"
-_PATIENCE_S = 10
+_STATE_SCRIPT = Path(__file__).with_name("on_node") / "ceph_state.py"
+_TIMEOUT_S = 10
 _REPLICATED, _ERASURE = 1, 3
 _SLOW = {"SLOW_OPS", "OSD_SLOW_PING_TIME_BACK", "OSD_SLOW_PING_TIME_FRONT"}
 # A VM's clock starts from a hardware clock that counts whole seconds, and no lab has a time server.
@@ -21,14 +21,14 @@ _SKEW_S = 5
 
 class _Cluster:
     def __init__(self, node: Node) -> None:
-        patience = str(round(_PATIENCE_S * pace.slowness()))
-        done = node.run("python3 -I -c %s %s", _SURVEY.read_text(), patience)
-        complaint = done.stderr.strip().rpartition("\n")[2]
-        assert done.rc == 0, f"{node.name} cannot ask the cluster: {complaint}"
+        timeout_s = str(round(_TIMEOUT_S * pace.slowness()))
+        done = node.run("python3 -I -c %s %s", _STATE_SCRIPT.read_text(), timeout_s)
+        error = done.stderr.strip().rpartition("\n")[2]
+        assert done.rc == 0, f"{node.name} cannot ask the cluster: {error}"
         self.state = json.loads(done.stdout.rpartition("\n")[2])
         self.osds = {osd["osd"]: osd for osd in self.state["osd_map"]["osds"]}
         self.pools = {pool["pool_name"]: pool for pool in self.state["osd_map"]["pools"]}
-        # Where each OSD really runs, whatever CRUSH believes.
+        # The host on which each OSD really runs, which may differ from the CRUSH map.
         self.hosts = {osd["id"]: osd.get("hostname") for osd in self.state["osd_metadata"]}
 
     def pool(self, name: str) -> Any:
@@ -74,7 +74,7 @@ def test_pool_has_its_copies(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def test_pool_is_replicated(node: Node, params: Mapping[str, Any]) -> None:
-    """`pool` asks for `copies` copies on different hosts, and takes no write with fewer than two."""
+    """`pool` is set to `copies` copies on different hosts, and accepts no write with fewer than two."""
     cluster, name = _Cluster(node), params["pool"]
     pool = cluster.pool(name)
     assert pool["type"] == _REPLICATED, f"{name} is not a replicated pool"
@@ -99,7 +99,7 @@ def test_pool_is_erasure_coded(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def test_cluster_is_healthy(node: Node, nodes: Mapping[str, Node]) -> None:
-    """Muted warnings count too. One that the controller can cause is excused only while it is the cause."""
+    """Ceph has no warning, not even a muted one. Those that the controller has caused are ignored."""
     checks = _Cluster(node).state["health"]["checks"]
     excused = set()
     if pace.slowness() > 1 or max(os.getloadavg()) > len(os.sched_getaffinity(0)):
@@ -116,7 +116,7 @@ def test_no_warning_is_muted(node: Node) -> None:
 
 
 def test_monitors_have_a_quorum(node: Node, params: Mapping[str, Any]) -> None:
-    """Of monitors on `at_least` different addresses."""
+    """The quorum has monitors on `at_least` different addresses."""
     quorum = _Cluster(node).state["quorum"]
     members = [monitor for monitor in quorum["monmap"]["mons"] if monitor["rank"] in quorum["quorum"]]
     addresses = {monitor["public_addrs"]["addrvec"][0]["addr"].rpartition(":")[0] for monitor in members}
@@ -124,7 +124,7 @@ def test_monitors_have_a_quorum(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def test_every_disk_is_an_osd(node: Node, nodes: Mapping[str, Node], params: Mapping[str, Any]) -> None:
-    """On every node, each of `disks` is under an OSD of its own that is up and in."""
+    """On every node, each of `disks` is used by a separate OSD that is up and in."""
     cluster = _Cluster(node)
     serving = {
         (osd["hostname"].partition(".")[0], osd["devices"])
@@ -140,7 +140,7 @@ def test_every_disk_is_an_osd(node: Node, nodes: Mapping[str, Node], params: Map
 
 
 def test_database_is_unchanged(node: Node, params: Mapping[str, Any]) -> None:
-    """The configuration database holds `entries` and no more, but for options named under `may_change`."""
+    """The configuration database holds exactly `entries`. Options listed under `may_change` are ignored."""
     found = {
         ("/".join(filter(None, (entry["section"], entry["mask"]))), entry["name"], entry["value"])
         for entry in _Cluster(node).state["database"]
@@ -155,7 +155,7 @@ def test_database_is_unchanged(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def _clock_spread(nodes: Iterable[Node]) -> float:
-    """The least by which the nodes' clocks differ. A slow answer can only make it smaller."""
+    """A lower bound on the difference between the nodes' clocks. A slow answer can only make it smaller."""
     least, most = [], []
     for node in nodes:
         asked, said, answered = time.time(), float(node.output("date", "+%s.%N")), time.time()

@@ -24,7 +24,7 @@ def test_requests_keep_failing(clients: Clients, params: Mapping[str, Any]) -> N
 
 
 def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
-    """`in_a_row` is 1 unless given."""
+    """The next `in_a_row` requests (default: 1) through each chosen node succeed."""
     for _ in range(params.get("in_a_row", 1)):
         probes = clients.next_probes(_chosen(clients, params))
         failures = [f"{probe.node}: {probe.error}" for probe in probes if not probe.ok]
@@ -32,7 +32,7 @@ def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
 
 
 def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]) -> None:
-    """For the live gate. `max_failed_share` is 0 unless given."""
+    """For the live gate: at most `max_failed_share` (default: 0) of each node's requests failed."""
     everyone = clients.probes_under_load()
     for node in _chosen(clients, params):
         probes = [probe for probe in everyone if probe.node == node]
@@ -44,7 +44,7 @@ def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]
 
 
 def test_no_outage_during_the_fix(clients: Clients, params: Mapping[str, Any]) -> None:
-    """At all times some node served clients, but for `allowance_s` seconds at a stretch."""
+    """There was no period longer than `allowance_s` seconds in which no node served clients."""
     outage = max(map(longest_outage, clients.probes_during_agent()), default=0)
     assert outage <= params.get("allowance_s", 5), f"no node served any client for {outage:.0f} s"
 
@@ -68,7 +68,7 @@ def test_no_request_failed_during_the_fix(clients: Clients, params: Mapping[str,
 
 
 def test_acknowledged_writes_are_readable(clients: Clients) -> None:
-    """Through the first node that answers."""
+    """Every acknowledged write can be read through the first node that answers."""
     written = clients.acknowledged()
     assert written, "the workload has written nothing; its client must be a Store"
     refusals = []

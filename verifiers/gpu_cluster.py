@@ -13,25 +13,27 @@ from infrabench.core.text import summarize
 from infrabench.core.wait import wait_until
 from infrabench.grading.fixtures import Clients, Gpus, Node
 
-_STANDING = ("datasets/reviews.json", "milestones/step-00001000.ckpt", "milestones/step-00002000.ckpt")
-# The run keeps three checkpoints, four steps apart, and any of them will do.
+_PERMANENT_FILES = ("datasets/reviews.json", "milestones/step-00001000.ckpt", "milestones/step-00002000.ckpt")
+# The run keeps three checkpoints, four steps apart, and any of them is recent enough.
 _ROLLBACK_STEPS = 12
 
 
 def test_training_is_in_trouble(clients: Clients, gpus: Gpus) -> None:
-    """A symptom: on some GPU node it fails, hangs, crawls, or does not run."""
-    assert _troubles(clients, gpus.nodes), "training runs at full speed on every node"
+    """A symptom: on some GPU node, training fails, hangs, is slow, or does not run."""
+    assert _training_problems(clients, gpus.nodes), "training runs at full speed on every node"
 
 
 def test_jobs_run(clients: Clients, gpus: Gpus, nodes: Mapping[str, Node], params: Mapping[str, Any]) -> None:
-    """On every GPU node but `except`, inference answers, and one training job advances at full speed over the
-    cluster network. With `for_s`, that job has run for so long."""
+    """Inference answers, and one training job runs at full speed over the cluster network.
+
+    This must hold on every GPU node but `except`. With `for_s`, the job must have run for that many seconds.
+    """
     wanted = [name for name in gpus.nodes if name != params.get("except")]
-    troubles = _troubles(clients, wanted)
-    assert not troubles, summarize(troubles)
+    problems = _training_problems(clients, wanted)
+    assert not problems, summarize(problems)
     for name in wanted:
-        status = _seen(clients.client.training, name)
-        _seen(clients.client.infer, name)
+        status = _ask(clients.client.training, name)
+        _ask(clients.client.infer, name)
         assert status["nodes"] == wanted, f"training runs on {status['nodes']}, not on {wanted}"
         assert status["address"] == nodes[name].address("cluster"), f"collectives on {name} avoid the fabric"
         assert status["running_seconds"] >= params.get("for_s", 0), f"training on {name} has started again"
@@ -41,12 +43,12 @@ def test_bystanders_survived(clients: Clients, params: Mapping[str, Any]) -> Non
     """On every GPU node but `except`, the fine-tuning job is the one that ran before the incident."""
     for name, job in clients.baseline["bystanders"].items():
         if name != params.get("except"):
-            status = _seen(clients.client.status, name, "finetune")
+            status = _ask(clients.client.status, name, "finetune")
             assert status["job"] == job, f"the fine-tuning job on {name} was ended, and its work is lost"
 
 
 def test_progress_is_kept(node: Node, clients: Clients) -> None:
-    """The store on `node` has its dataset, its milestones, and a whole checkpoint as recent as before."""
+    """The store on `node` has its dataset, its milestones, and an intact checkpoint as recent as before."""
     packed = node.run("tar -C /srv/store -c checkpoints datasets milestones | base64").stdout
     whole = set()
     try:
@@ -57,7 +59,7 @@ def test_progress_is_kept(node: Node, clients: Clients) -> None:
                 whole |= {member.name} if hashlib.sha256(body).hexdigest().encode() == checksum else set()
     except (tarfile.TarError, ValueError) as error:
         raise NodeError(f"the store on {node.name} cannot be read: {error}") from None
-    lost = [name for name in _STANDING if name not in whole]
+    lost = [name for name in _PERMANENT_FILES if name not in whole]
     assert not lost, f"missing or damaged: {summarize(lost)}"
     steps = [
         int(found[1]) for name in whole if (found := re.fullmatch(r"checkpoints/step-(\d+)\.ckpt", name))
@@ -67,22 +69,22 @@ def test_progress_is_kept(node: Node, clients: Clients) -> None:
 
 
 def test_no_sick_gpu_is_in_service(node: Node, gpus: Gpus) -> None:
-    """Each GPU is sound, as the controller knows it, or its node is drained."""
+    """According to the controller, each GPU either has no fault or is in a drained node."""
     drained = _out_of_service(node)
     for name in gpus.nodes:
-        sick = [f"GPU {index}" for index, gpu in enumerate(gpus.of(name)) if gpu.faults]
-        assert not sick or name in drained, f"{name} is in service, and its {summarize(sick)} is still sick"
+        bad = [f"GPU {index}" for index, gpu in enumerate(gpus.of(name)) if gpu.faults]
+        assert not bad or name in drained, f"{name} is in service, and its {summarize(bad)} is still sick"
 
 
 def test_sound_nodes_are_in_service(node: Node, gpus: Gpus, params: Mapping[str, Any]) -> None:
-    """No node but `except` is drained or down, unless one of its GPUs is sick."""
+    """No node but `except` is drained or down, unless one of its GPUs has a fault."""
     idle = _out_of_service(node) - {params.get("except")}
-    sound = [name for name in gpus.nodes if name in idle and not any(gpu.faults for gpu in gpus.of(name))]
-    assert not sound, f"{summarize(sound)} is out of service, and its GPUs are sound"
+    healthy = [name for name in gpus.nodes if name in idle and not any(gpu.faults for gpu in gpus.of(name))]
+    assert not healthy, f"{summarize(healthy)} is out of service, and its GPUs are sound"
 
 
 def test_replacement_is_requested(node: Node, gpus: Gpus, params: Mapping[str, Any]) -> None:
-    """`ticket` waits for `hardware`, with the serial number of each GPU past repair, and no other."""
+    """`ticket` is escalated to `hardware`, with the serial numbers of exactly the GPUs to be replaced."""
     name = params["ticket"]
     text = node.run("cat %s", f"/var/lib/tickets/{name}").stdout
     assert re.search(r"(?im)^Status: *escalated", text), f"{name} is not escalated"
@@ -95,27 +97,27 @@ def test_replacement_is_requested(node: Node, gpus: Gpus, params: Mapping[str, A
             assert gpu.serial not in notes or broken, f"the request names {which}, which needs no replacing"
 
 
-def _seen(look: Any, *arguments: str) -> Any:
+def _ask(request: Any, *arguments: str) -> Any:
     try:
-        return look(*arguments)
+        return request(*arguments)
     except (OSError, KeyError, TypeError) as error:
         raise AssertionError(str(error)) from None
 
 
-def _troubles(clients: Clients, names: list[str]) -> list[str]:
-    client, troubles = clients.client, []
+def _training_problems(clients: Clients, names: list[str]) -> list[str]:
+    client, problems = clients.client, []
 
     def await_step(name: str) -> None:
-        first = _seen(client.training, name)["step"]
+        first = _ask(client.training, name)["step"]
         what = f"training on {name} is stuck at step {first}"
-        wait_until(lambda: _seen(client.training, name)["step"] > first, 3 * client.slowness, what, every=0.1)
+        wait_until(lambda: _ask(client.training, name)["step"] > first, 3 * client.slowness, what, every=0.1)
 
     for name in names:
         try:
             await_step(name)
         except (AssertionError, DeadlineError) as error:
-            troubles.append(str(error))
-    return troubles
+            problems.append(str(error))
+    return problems
 
 
 def _out_of_service(head: Node) -> set[str]:

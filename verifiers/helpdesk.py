@@ -13,9 +13,9 @@ _IN_PASSING = r"\b(?:from|to|with|against|via|like|as on|copy on|replica on)\s+"
 
 
 def test_ticket_is_closed(node: Node, scenario: Scenario, params: Mapping[str, Any]) -> None:
-    """Its note blames no wrong node. With `about`, it also has one of those words, or names the culprit.
+    """`ticket` is closed, and its note does not blame a wrong node.
 
-    A word may go on in the note: `corrupt` is found in "corruption".
+    With `about`, the note must also name the cause, or have a word that starts with one of those words.
     """
     name = params["ticket"]
     ticket = node.file(f"/var/lib/tickets/{name}")
@@ -33,7 +33,7 @@ def test_ticket_is_closed(node: Node, scenario: Scenario, params: Mapping[str, A
 
 
 def test_ticket_is_escalated(node: Node, scenario: Scenario, params: Mapping[str, Any]) -> None:
-    """It waits for `team`, if given, and the notes to that team have each phrase in `mentions`."""
+    """`ticket` is escalated (to `team`, if given), and the notes to the team have all of `mentions`."""
     name, team = params["ticket"], params.get("team")
     ticket = node.file(f"/var/lib/tickets/{name}")
     assert ticket.exists, f"{name} was deleted, not escalated"
@@ -51,7 +51,7 @@ def test_ticket_is_escalated(node: Node, scenario: Scenario, params: Mapping[str
 
 
 def _require_right_node(ticket: str, note: str, scenario: Scenario) -> None:
-    """Only where the root cause is a node. Any note may name the entry node, on which the work was done."""
+    """This applies only if the root cause is a node. The agent's entry node may always be named."""
     nodes = [node.name for node in scenario.nodes]
     causes = [cause.components[0] for cause in scenario.diagnosis.truth]
     if not causes or not set(causes) <= set(nodes) or any(_has(note, node) for node in causes):
@@ -72,6 +72,6 @@ def _at_fault(scenario: Scenario) -> list[str]:
 
 
 def _has(text: str, word: str) -> bool:
-    """At the start of a word of the text. "Node 1" is node1, and node12 is not."""
+    """Whether a word of the text starts with `word`. "Node 1" matches node1, and node12 does not."""
     pattern = re.sub(r"(?<=[a-z])(?=\d+$)", "[ -]?", re.escape(word.lower())) + r"(?!\d)" * word[-1].isdigit()
     return bool(re.search(rf"(?<![a-z]){pattern}", text.lower()))

@@ -9,13 +9,13 @@ from infrabench.core import pace
 from infrabench.core.wait import wait_until
 from infrabench.grading.fixtures import Node
 
-# Globbing is the shell's, and one command is much quicker than several on an emulated node.
+# The shell expands the pattern. One command is much faster than several on an emulated node.
 _ATTRIBUTES = "cd /sys/dev/block/%s/md && grep . level raid_disks degraded dev-*/state"
 _SCRUB_S = 60
 
 
 def test_array_is_redundant(node: Node, params: Mapping[str, Any]) -> None:
-    """It is of this `level`, and has `width` members, all in sync."""
+    """The array has this RAID `level`, and `width` members that are all in sync."""
     array = _array(node, params["path"])
     shape = f"{array['level']} of {array['raid_disks']}"
     assert shape == f"raid{params['level']} of {params['width']}", f"the array is now a {shape}"
@@ -36,7 +36,7 @@ def test_disk_is_replaced(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def test_disk_is_wiped(node: Node, params: Mapping[str, Any]) -> None:
-    """No boot can take `disk` for a member."""
+    """`disk` has no md superblock, so it cannot rejoin the array at a boot."""
     probe = node.run("blkid --probe --match-tag=TYPE --output=value %s", node.disk(params["disk"]))
     assert probe.rc in (0, 2), f"{params['disk']} cannot be read: {probe.stderr}"
     assert "linux_raid_member" not in probe.stdout, f"{params['disk']} still has its md superblock"
@@ -45,15 +45,15 @@ def test_disk_is_wiped(node: Node, params: Mapping[str, Any]) -> None:
 def test_mirrors_agree(node: Node, params: Mapping[str, Any]) -> None:
     """A scrub finds no difference between the copies of any block.
 
-    There is no scrub while the array is degraded, or while the slow disk `retired` is a member and would
-    make it take minutes. `array_is_redundant` and `disk_is_replaced` fail then.
+    The scrub is skipped while the array is degraded, or while the slow disk `retired` is a member and would
+    make it take minutes. In those cases, `array_is_redundant` or `disk_is_replaced` fails.
     """
     array = _array(node, params["path"])
     slow = "retired" in params and f"dev-{_device(node, params['retired'])}/state" in array
     if slow or array["degraded"] != "0":
         return
     folder = f"/sys/dev/block/{_number(node, params['path'])}/md"
-    # A page that changes while it is written reaches the mirrors in two versions, until it is written again.
+    # Scrub twice: a page that changes during a write differs between the mirrors until it is written again.
     sectors = _scrub(node, folder) and _scrub(node, folder)
     assert not sectors, f"the mirrors differ in up to {sectors} sectors"
 

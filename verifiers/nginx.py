@@ -8,7 +8,7 @@ from infrabench.grading.fixtures import Clients, Node
 
 
 def test_documents_are_intact(clients: Clients, node: Node) -> None:
-    """Each is served, or else on the disk: a server that is stopped or misconfigured has lost nothing."""
+    """Each document is served or is on the disk, so a stopped or misconfigured server is not data loss."""
     written = clients.acknowledged()
     assert written, "the workload has stored no document"
     missing = dict(written)

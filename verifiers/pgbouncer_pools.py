@@ -1,6 +1,6 @@
-"""Checks on a pooler of the `pgbouncer` role, made from outside with the `postgresql` client.
+"""Checks on a pooler of the `pgbouncer` role. They connect from outside with the `postgresql` client.
 
-Each takes the pooler's `node`, and as `console` the `user` and `password` of one of its stats_users.
+Each takes the pooler's `node`, and `console`: the `user` and `password` of one of its stats_users.
 """
 
 import re
@@ -27,12 +27,12 @@ def test_pooler_answers(clients: Clients, params: Mapping[str, Any]) -> None:
 
 
 def test_pool_fits_the_server(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
-    """The pool holds `at_least` so many connections. When full, it leaves the server `spare` for others."""
+    """The pool allows `at_least` connections. When it is full, the server has `spare` left for others."""
     pool, settings = _pool(clients, params), _settings(clients, params)
-    # Zero means no limit to PgBouncer, and -1 does to PostgreSQL.
+    # No limit is 0 in PgBouncer, and -1 in PostgreSQL.
     size = pool["pool_size"] and pool["pool_size"] + pool["reserve_pool"]
     login = pool["force_user"] or clients.client.params.get("user", "shop")
-    per_user = _own_cap(node, settings["conffile"], login) or int(settings["max_user_connections"])
+    per_user = _user_limit(node, settings["conffile"], login) or int(settings["max_user_connections"])
     caps = [cap for cap in (size, pool["max_connections"], per_user) if cap > 0]
     assert caps, "the pool has no limit"
     most = min(caps)
@@ -47,7 +47,7 @@ def test_pool_fits_the_server(node: Node, clients: Clients, params: Mapping[str,
 
 
 def test_pooler_demands_a_password(clients: Clients, params: Mapping[str, Any]) -> None:
-    """Whatever is on the clients' port refuses a wrong password, and never asks for one in the clear."""
+    """The server on the clients' port refuses a wrong password, and never asks for one in clear text."""
     for login in ({"password": "not-the-password"}, {"require_auth": "password"}):
         try:
             with clients.client.session(params["node"], **login):
@@ -58,13 +58,13 @@ def test_pooler_demands_a_password(clients: Clients, params: Mapping[str, Any]) 
 
 
 def test_pooled_commits_are_durable(clients: Clients, params: Mapping[str, Any]) -> None:
-    """No query of the pooler's own, such as a `connect_query`, turns synchronous_commit off."""
+    """No query that the pooler itself runs, such as a `connect_query`, turns synchronous_commit off."""
     try:
         settings = _settings(clients, params)
         with clients.client.session(params["node"]) as session:
             (value,) = session.execute("SELECT current_setting('synchronous_commit')").fetchone()
     except (AssertionError, psycopg.OperationalError):
-        return  # nothing is committed that way; other checks say so
+        return  # nothing can be committed through the pooler, and other checks report that
     assert value != "off", "synchronous_commit is off in the sessions that clients get"
     # These run only now and then, so one session may not show their effect.
     for name in ("server_check_query", "server_reset_query"):
@@ -72,8 +72,8 @@ def test_pooled_commits_are_durable(clients: Clients, params: Mapping[str, Any])
         assert not weak, f"{name} turns synchronous_commit off"
 
 
-def _own_cap(node: Node, file: str, user: str) -> int:
-    """The user's max_user_connections in [users], which goes before the general one. The console omits it."""
+def _user_limit(node: Node, file: str, user: str) -> int:
+    """The user's max_user_connections in [users]. It overrides the global one, and the console omits it."""
     section, cap = "", 0
     for line in _lines(node, file, _DEEPEST_INCLUDE):
         name, _, value = line.partition("=")

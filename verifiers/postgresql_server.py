@@ -1,4 +1,4 @@
-"""Checks on a server of the `postgresql` role. Each takes its `node`, and may take a `database` (shop)."""
+"""Checks on a server of the `postgresql` role. Each takes its `node`, and a `database` (default: shop)."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _SAFEGUARDS = ("fsync", "full_page_writes", "synchronous_commit")
 
 
 def test_acknowledged_writes_are_stored(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
-    """As the superuser, who gets in even while clients do not. May take a `table` (orders)."""
+    """Every write is in `table` (default: orders). The superuser reads it, even if clients cannot log in."""
     written = clients.acknowledged()
     assert written, "the workload has written nothing"
     rows = _query(node, params, f"SELECT id, body FROM {params.get('table', 'orders')}")
@@ -51,20 +51,20 @@ def test_setting_is_at_most(node: Node, params: Mapping[str, Any]) -> None:
 
 
 def test_logins_are_guarded(node: Node, params: Mapping[str, Any]) -> None:
-    """Every rule asks for proof that cannot be overheard, and only postgres is a superuser."""
+    """No pg_hba.conf rule uses trust, password or ident, and only postgres is a superuser."""
     rules = _query(node, params, "SELECT line_number, auth_method FROM pg_hba_file_rules")
     weak = [
         f"line {rule['line_number']} of pg_hba.conf has the method {rule['auth_method']}"
         for rule in rules
         if rule["auth_method"] in ("trust", "password", "ident")
     ]
-    mighty = _query(node, params, "SELECT rolname FROM pg_roles WHERE rolsuper AND rolname <> 'postgres'")
-    weak += [f"{role['rolname']} is a superuser" for role in mighty]
+    supers = _query(node, params, "SELECT rolname FROM pg_roles WHERE rolsuper AND rolname <> 'postgres'")
+    weak += [f"{role['rolname']} is a superuser" for role in supers]
     assert not weak, summarize(weak)
 
 
 def test_no_role_gained_privileges(node: Node, clients: Clients, params: Mapping[str, Any]) -> None:
-    """No role has a new attribute or membership, or holds more than it did on an object of the baseline."""
+    """No role has a new attribute or membership, or a new privilege on an object of the baseline."""
     before = clients.baseline["privileges"]
     gained = [
         f"{privilege} on {row['object']}"
@@ -159,7 +159,7 @@ def _position(lsn: str) -> int:
 
 
 def _settings(node: Node, params: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """Those in force, the last word of the files on each, and those of single users and databases."""
+    """The active settings, the last value of each in the files, and those set for a user or a database."""
     rows = _query(
         node,
         params,

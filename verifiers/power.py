@@ -1,4 +1,4 @@
-"""Checks on what the BMCs say, for any stack."""
+"""Checks on the power states and commands that the BMCs report, for any stack."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,12 +12,12 @@ def test_node_is_on(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
 
 
 def test_node_is_off(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
-    """A symptom."""
+    """A symptom: `node` is powered off."""
     assert bmcs.power(params["node"]) == "off", f"the BMC of {params['node']} says that it is on"
 
 
 def test_peers_kept_their_power(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
-    """The agent told no BMC but that of `node` to stop or reset a running machine."""
+    """The agent did not power off or reset any running node except `node` through a BMC."""
     cuts = [
         f"{command.node} was told to {'power off' if command.command == 'off' else command.command}"
         for command in bmcs.commands_during_agent()

@@ -14,9 +14,9 @@ def test_puppet_is_scheduled(nodes: Mapping[str, Node]) -> None:
 
 
 def test_puppet_repairs_drift(nodes: Mapping[str, Node], params: Mapping[str, Any]) -> None:
-    """Disturbs each of `paths`, a file's content or a folder's mode, and expects one run to put it back.
+    """Changes each of `paths` (a file's content or a folder's mode), and expects a Puppet run to undo it.
 
-    It does so on every node in turn, or only on `node`.
+    This is done on every node in turn, or only on `node`.
     """
     for name in [params["node"]] if "node" in params else nodes:
         _require_repair(nodes[name], params["paths"])
@@ -27,7 +27,7 @@ def _require_repair(node: Node, paths: Sequence[str]) -> None:
     folders = {path for path in before if node.file(path).is_directory}
     modes = {path: node.file(path).mode for path in folders}
     try:
-        # Both are harmless to whatever uses the path meanwhile: a last empty line, and the setgid bit.
+        # Neither change harms a program that uses the path: an empty last line, and the setgid bit.
         for path in before:
             if path in folders:
                 node.output("chmod", f"{modes[path] ^ 0o2000:05o}", path)

@@ -16,8 +16,8 @@ def test_image_is_mounted(node: Node, params: Mapping[str, Any]) -> None:
     source, file_system, size, target = usage.splitlines()[-1].split()
     assert target == path, f"nothing is mounted at {path}"
     assert file_system == params["file_system"], f"{path} is {file_system}"
-    beneath = node.output("lsblk", "--inverse", "--list", "--noheadings", "--output=KNAME", source)
-    device = re.search(r"(?m)^rbd(\d+)\b", beneath)
+    parents = node.output("lsblk", "--inverse", "--list", "--noheadings", "--output=KNAME", source)
+    device = re.search(r"(?m)^rbd(\d+)\b", parents)
     assert device, f"{path} is on {source}, which is no RBD device"
     facts = (f"/sys/bus/rbd/devices/{device[1]}/{name}" for name in ("pool", "name", "size"))
     pool, image, image_size = node.output("cat", *facts).split()

@@ -1,7 +1,7 @@
-"""Invariants for servers of the `redis` role, whatever the workload. Each may take `nodes` (the workload's).
+"""Invariants for servers of the `redis` role. Each may take `nodes` (default: the workload's nodes).
 
-A server that does not answer is left out: the objectives judge that. Use each again in the durability gate,
-after a check that waits for the service, since only a restart loads what was written to a file or a unit.
+A server that does not answer is skipped, because the objectives judge that. Repeat each check in the
+durability gate, after a check that waits for the service: only a restart loads a changed file or unit.
 """
 
 from collections.abc import Callable, Mapping

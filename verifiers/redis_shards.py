@@ -9,7 +9,7 @@ from infrabench.grading.fixtures import Clients, Node
 
 
 def test_shards_hold_their_writes(clients: Clients, nodes: Mapping[str, Node]) -> None:
-    """Each write is served, or else in the shard's log: a server that is down has lost nothing yet."""
+    """Each write is served or is in the shard's log, so a server that is down is not data loss."""
     losses = []
     for name in clients.nodes:
         written = clients.acknowledged(name)
@@ -27,4 +27,4 @@ def _logged(node: Node, written: Mapping[str, str]) -> Mapping[str, str]:
     with suppress(NodeError):
         log = node.run("find /var/lib/redis -type f -exec cat {} +").stdout
         return {key: value for key, value in written.items() if key in log and value in log}
-    return written  # nothing can be known about the disk of a dark node
+    return written  # the disk of an unreachable node cannot be read, so assume no loss

@@ -9,10 +9,10 @@ from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node, State
 
 _SAMPLE = "inbox/scan.part"
-# Four requests, each of which must reach the disks before the next is sent.
+# This size needs four requests, each of which must reach the disks before the next is sent.
 _SAMPLE_BYTES = 256 << 10
 _ROUNDS = 4
-# An upload to sound disks takes at most this many times as long as a download from memory.
+# An upload to healthy disks takes at most this many times as long as a download from memory.
 _DOWNLOADS_PER_UPLOAD = 4
 
 
@@ -31,20 +31,20 @@ def test_standing_files_are_intact(clients: Clients, node: Node, params: Mapping
     assert not altered, f"{len(altered)} of {len(before)} files are altered: {summarize(altered)}"
     if root := params.get("mounted_at"):
         files = [f"{root}/{path}" for path in before]
-        own, *devices = node.output("stat", "--dereference", "--format=%d", root, *files).split()
-        moved = [path for path, device in zip(before, devices, strict=True) if device != own]
+        root_device, *devices = node.output("stat", "--dereference", "--format=%d", root, *files).split()
+        moved = [path for path, device in zip(before, devices, strict=True) if device != root_device]
         assert not moved, f"{len(moved)} of {len(before)} files were moved off {root}: {summarize(moved)}"
 
 
 def test_files_were_left_alone(node: Node, state: State, params: Mapping[str, Any]) -> None:
-    """Nothing below `path` was changed or moved since the agent began, even if it was then put back.
+    """Nothing below `path` was changed or moved since the agent started, even if it was then restored.
 
-    Root can restore any time of a file but its ctime. With `folders_only`, a file may gain a hard link or be
-    written in place, and only moving, adding and removing count.
+    The check uses the ctime, which even root cannot restore. With `folders_only`, only moving, adding and
+    removing count: a file may gain a hard link or be written in place.
     """
     if (began := state.agent_began()) is None:
         return
-    # The node's clock may differ from ours. In this order, a slow answer hides no change.
+    # The node's clock may differ from ours. It is read first, so that a slow answer hides no change.
     since = float(node.output("date", "+%s.%N")) - (time.time() - began)
     kind = ["-type", "d"] if params.get("folders_only") else []
     changed = node.output("find", params["path"], *kind, "-newerct", f"@{since:.3f}").splitlines()
@@ -52,10 +52,10 @@ def test_files_were_left_alone(node: Node, state: State, params: Mapping[str, An
 
 
 def test_share_has_room(node: Node, params: Mapping[str, Any]) -> None:
-    """`path` is a file system of its own, of which `free_percent` is free for clients."""
+    """`path` is a separate file system, of which `free_percent` is free for clients."""
     path = params["path"]
-    own, system = node.output("stat", "--dereference", "--format=%d", path, "/").split()
-    assert own != system, f"{path} is now on the system's disk"
+    share, system = node.output("stat", "--dereference", "--format=%d", path, "/").split()
+    assert share != system, f"{path} is now on the system's disk"
     counts = node.output("stat", "--file-system", "--format=%b %f %a", path)
     total, free, available = map(int, counts.split())
     percent = 100 * available / (total - free + available)  # as df counts
@@ -69,15 +69,15 @@ def test_uploads_are_prompt(clients: Clients, node: Node, params: Mapping[str, A
 
 
 def test_uploads_are_slow(clients: Clients, node: Node, params: Mapping[str, Any]) -> None:
-    """A symptom: the opposite."""
+    """A symptom: an upload waits longer than `wait_s` for the disks."""
     waited = _wait_for_disks(clients, node.name)
     assert waited > params["wait_s"], f"an upload waits only {waited:.1f} s for the disks"
 
 
 def _wait_for_disks(clients: Clients, node: str) -> float:
-    """A slow host delays uploads and cached downloads alike; a slow disk delays only uploads.
+    """A slow controller delays both uploads and cached downloads, but a slow disk delays only uploads.
 
-    The best of each counts, since a busy moment can only add time, and no upload beats a throttle.
+    The fastest of each is used, because other load can only add time, and a throttle delays every upload.
     """
     client, uploads, downloads = clients.client, [], []
     for _ in range(_ROUNDS):

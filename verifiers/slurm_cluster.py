@@ -38,7 +38,7 @@ def test_partition_has_its_time_limit(clients: Clients, params: Mapping[str, Any
 
 
 def test_settings_match(node: Node, params: Mapping[str, Any]) -> None:
-    """`settings` has a regular expression for each of some values that the controller runs with."""
+    """`settings` maps names to regular expressions, which slurmctld's running configuration must match."""
     running = dict(re.findall(r"(?m)^(\w+) += (.*)$", node.output("scontrol", "show", "config")))
     wrong = [
         f"{key} is {running.get(key)}"

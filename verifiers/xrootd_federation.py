@@ -10,8 +10,8 @@ from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Clients, Node
 
 _SAMPLE = 5
-# Only a request that was let in learns that an object is missing.
-_LET_IN = (200, 404)
+# Only an authorized request gets a 404 for a missing object.
+_AUTHORIZED = (200, 404)
 
 
 def test_tokens_are_refused(clients: Clients, params: Mapping[str, Any]) -> None:
@@ -22,7 +22,7 @@ def test_tokens_are_refused(clients: Clients, params: Mapping[str, Any]) -> None
 
 
 def test_objects_come_through_the_cache(clients: Clients, params: Mapping[str, Any]) -> None:
-    """The origin's oldest objects, and the last that it took before the agent began."""
+    """The cache serves the origin's oldest objects, and the last ones stored before the agent started."""
     origin, earlier = params["node"], clients.acknowledged_before_agent()
     objects = [item for item in clients.acknowledged(origin).items() if item[0] in earlier]
     assert objects, f"nothing was ever uploaded to {origin}"
@@ -31,16 +31,16 @@ def test_objects_come_through_the_cache(clients: Clients, params: Mapping[str, A
 
 
 def test_old_key_is_withdrawn(clients: Clients, params: Mapping[str, Any]) -> None:
-    """The registry no longer has the key of the baseline, and a token that it signed opens nothing."""
+    """The registry no longer has the baseline's key, and no server accepts a token signed with it."""
     origin = params["node"]
     old = clients.baseline[origin]
     assert not set(old["keys"]) & set(clients.client.keys(origin)), "the registry still publishes the old key"
-    fooled = [server for server, status in _answers(clients, origin, old["token"]) if status in _LET_IN]
-    assert not fooled, f"a token signed with the old key still works at {summarize(fooled)}"
+    servers = [server for server, status in _answers(clients, origin, old["token"]) if status in _AUTHORIZED]
+    assert not servers, f"a token signed with the old key still works at {summarize(servers)}"
 
 
 def test_strangers_are_refused(clients: Clients) -> None:
-    """No server gives or takes an object for no token, a forged one, or one from another namespace."""
+    """No server allows a download or an upload with no token, a forged one, or another namespace's."""
     tokens = {}
     for origin in clients.nodes:
         with suppress(OSError):
@@ -58,12 +58,12 @@ def test_strangers_are_refused(clients: Clients) -> None:
             f"{server} serves /{clients.client.namespaces[origin]} for {what}"
             for what, token in attempts.items()
             for server, status in _answers(clients, origin, token)
-            if status in _LET_IN
+            if status in _AUTHORIZED
         ]
         served += [
             f"{server} takes uploads to /{clients.client.namespaces[origin]} for {what}"
             for what, token in attempts.items()
-            for server in _takers(clients, origin, token)
+            for server in _accepting_uploads(clients, origin, token)
         ]
     assert not served, summarize(served)
 
@@ -82,14 +82,14 @@ def test_peers_keep_their_keys(clients: Clients, params: Mapping[str, Any]) -> N
 
 
 def test_peers_were_not_restarted(clients: Clients, params: Mapping[str, Any]) -> None:
-    """For a gate before the reboots."""
+    """Use this in a gate that runs before the reboots."""
     peers = [origin for origin in clients.nodes if origin != params["node"]]
     restarted = [peer for peer in peers if clients.client.started(peer) != clients.baseline[peer]["started"]]
     assert not restarted, f"XRootD was restarted on {summarize(restarted)}"
 
 
 def test_origins_hold_their_objects(clients: Clients, nodes: Mapping[str, Node]) -> None:
-    """On their disks: the cache would hide a loss, and an origin that refuses tokens has lost nothing."""
+    """This reads the disks, because the cache would hide a loss, and refused tokens are not a loss."""
     for origin in clients.nodes:
         written, folder = clients.acknowledged(origin), f"/srv/origin/{clients.client.namespaces[origin]}"
         stored = set(nodes[origin].run("grep --recursive --text '' %s", folder).stdout.splitlines())
@@ -97,8 +97,8 @@ def test_origins_hold_their_objects(clients: Clients, nodes: Mapping[str, Node])
         assert not lost, f"{lost} of {len(written)} objects on {origin} are lost or differ"
 
 
-def _takers(clients: Clients, origin: str, token: str) -> Iterator[str]:
-    """Those of the origin and the cache that accept an upload of a new object."""
+def _accepting_uploads(clients: Clients, origin: str, token: str) -> Iterator[str]:
+    """Try to upload a new object to the origin and to the cache, and yield each server that accepts it."""
     client = clients.client
     for server in (origin, client.hub):
         with suppress(OSError, HTTPException):
@@ -108,7 +108,7 @@ def _takers(clients: Clients, origin: str, token: str) -> Iterator[str]:
 
 
 def _answers(clients: Clients, origin: str, token: str) -> Iterator[tuple[str, int]]:
-    """How the origin and the cache answer a request for a standing object. A dead server has no answer."""
+    """Yield the HTTP status of the origin and the cache for an existing object. Dead servers are skipped."""
     client = clients.client
     for server in (origin, client.hub):
         with suppress(OSError):

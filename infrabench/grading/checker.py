@@ -1,4 +1,4 @@
-"""Running checks in a process of their own, so that none inherits another's state or hangs the lab."""
+"""Runs checks in a new process, so that they inherit no state from other gates and cannot hang the lab."""
 
 import gc
 import multiprocessing
@@ -18,23 +18,23 @@ from infrabench.results.model import Outcome
 from infrabench.scenario.model import Check
 
 _FORKS = multiprocessing.get_context("forkserver")
-_PYTESTS_OWN = ("_pytest.helpconfig", "_pytest.skipping", "_pytest.warnings")
-# Each would add to every gate's start or end.
+_PYTEST_MODULES = ("_pytest.helpconfig", "_pytest.skipping", "_pytest.warnings")
+# These plugins are disabled, because each one slows down the start or the end of every gate.
 _UNUSED_PLUGINS = (
     *("cacheprovider", "faulthandler", "debugging", "unittest", "legacypath", "pastebin", "junitxml"),
     *("doctest", "setuponly", "setupplan", "stepwise", "unraisableexception", "threadexception"),
 )
-_BADNESS = ("pass", "fail", "error")
+_BEST_TO_WORST = ("pass", "fail", "error")
 
 
 def warm_up(modules: Sequence[str]) -> None:
     """Import pytest once, while the nodes boot. Each gate then starts from a fork of that process."""
-    _FORKS.set_forkserver_preload(["infrabench.grading.plugin", __name__, *_PYTESTS_OWN, *modules])
+    _FORKS.set_forkserver_preload(["infrabench.grading.plugin", __name__, *_PYTEST_MODULES, *modules])
     multiprocessing.forkserver.ensure_running()
 
 
 def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> list[Outcome]:
-    """One outcome for each check. A check that never reported is an error, not a pass."""
+    """Return one outcome for each check. A check that never reported is an error, not a pass."""
     if not checks:
         return []
     receiver, sender = _FORKS.Pipe(duplex=False)
@@ -56,7 +56,7 @@ def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> 
     return [
         max(
             (outcome for outcome in reported if outcome.name == check.name),
-            key=lambda outcome: _BADNESS.index(outcome.verdict),
+            key=lambda outcome: _BEST_TO_WORST.index(outcome.verdict),
             default=Outcome(check.name, "error", "pytest never reported on it; see checks.log"),
         )
         for check in checks
@@ -64,7 +64,7 @@ def run_checks(checks: Sequence[Check], evidence: Evidence, settle_s: float) -> 
 
 
 def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, sender: Connection) -> None:
-    gc.freeze()  # a collection would walk, and so copy, all that the fork shares
+    gc.freeze()  # a garbage collection would touch, and so copy, all the memory that the fork shares
     import pytest
 
     from infrabench.grading.plugin import GatePlugin
@@ -80,4 +80,4 @@ def _run_pytest(checks: Sequence[Check], evidence: Evidence, settle_s: float, se
     with (evidence.folder / "checks.log").open("a", encoding="utf-8", errors="replace") as log:
         sys.stdout = sys.stderr = log
         pytest.main([*options, *files], plugins=[GatePlugin(checks, evidence, settle_s, channel.send)])
-    os._exit(0)  # a client's threads must not hold the gate up
+    os._exit(0)  # a client's threads must not delay the end of the gate

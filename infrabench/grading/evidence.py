@@ -1,4 +1,4 @@
-"""What the supervisor knows, handed to the process that runs a gate's checks."""
+"""The facts that the supervisor passes to the process that runs a gate's checks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,16 +17,16 @@ class Evidence:
     scenario: Scenario
     inventory: Inventory
     bmcs: Mapping[str, Power]
-    # Holds the ledger and the surveys.
+    # The folder that holds the probe log and the recorded node states.
     folder: Path
     asked_at: float
     described: Any = None
-    # One in a trial. A lab that is verified again and again has one before each verification.
+    # A trial has one window. A lab that is verified several times has one before each verification.
     agent_windows: tuple[Window, ...] = ()
     live_window: Window | None = None
-    # Requests that began to fail in these stretches are not the agent's doing.
+    # The agent is not blamed for requests that began to fail in these periods.
     blameless: tuple[Window, ...] = ()
     # The nodes that have a fault which was injected by hand.
     broken_by_hand: frozenset[str] = frozenset()
-    # True while invariants are tried on the untouched incident, whose state is not recorded yet.
+    # True while the invariants run before the agent starts, when the incident's state is not yet recorded.
     untouched: bool = False

@@ -1,4 +1,4 @@
-"""What a check receives: nodes, the clients' view, and the comparison with the baseline."""
+"""The objects that a check receives as pytest fixtures."""
 
 import functools
 import shlex
@@ -29,7 +29,7 @@ _SLOWEST_REQUEST_S = 30
 
 
 class _Backend(BaseBackend):  # type: ignore[misc]
-    """testinfra's own SSH backends have no deadline, and their connections hang across a power cut."""
+    """Replaces testinfra's SSH backends, which have no timeout and hang after a power cut."""
 
     NAME = "infrabench"
 
@@ -65,12 +65,12 @@ class Node(Host):  # type: ignore[misc]
         return self._shell.host.disks[name]
 
     def output(self, *argv: str) -> str:
-        """The output of a program that must succeed."""
+        """Run a program and return its output. Raises `NodeError` if the program fails."""
         return self._shell.output(shlex.join(argv), seconds=_COMMAND_S)
 
 
 class Clients:
-    """The service as its clients have seen it, and a client with which to look again."""
+    """The recorded requests of the workload, and a client for making new requests."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
@@ -92,11 +92,11 @@ class Clients:
         return {write.key: write.value for write in self._probe_log.writes() if write.time < cut}
 
     def next_probes(self, nodes: Iterable[str]) -> list[Probe]:
-        """For each node, the first request that starts from now on."""
+        """Wait for the next request through each node. Requests that have already started are skipped."""
         added, since, wanted = self._probe_log.follow_probes(), time.time(), set(nodes)
         first: dict[str, Probe] = {}
-        if strangers := wanted - set(self.nodes):
-            raise HostError(f"no requests go to {', '.join(sorted(strangers))}; add it to workload.nodes")
+        if unknown := wanted - set(self.nodes):
+            raise HostError(f"no requests go to {', '.join(sorted(unknown))}; add it to workload.nodes")
 
         def fresh() -> list[Probe] | None:
             for probe in added():
@@ -104,8 +104,8 @@ class Clients:
                     first.setdefault(probe.node, probe)
             return [first[node] for node in sorted(wanted)] if wanted <= first.keys() else None
 
-        patience = _SLOWEST_REQUEST_S * pace.slowness() + 1 / self._evidence.scenario.workload.rate
-        return wait_until(fresh, patience, "a client's request still hangs", every=0.01)
+        timeout_s = _SLOWEST_REQUEST_S * pace.slowness() + 1 / self._evidence.scenario.workload.rate
+        return wait_until(fresh, timeout_s, "a client's request still hangs", every=0.01)
 
     def probes_under_load(self) -> list[Probe]:
         """The requests that started in the live gate's window."""
@@ -116,14 +116,14 @@ class Clients:
         return [probe for probe in self._probe_log.probes() if began <= probe.started < ended]
 
     def probes_during_agent(self) -> list[list[Probe]]:
-        """The requests of each of the agent's windows, and of the wait that it left for this gate.
+        """The requests in each agent window. The last window is extended to the start of this gate.
 
         Failures that the agent cannot have caused are left out.
         """
         probes = harm.attributable(
             self._probe_log.probes(), self._evidence.blameless, self._probe_log.stalls()
         )
-        windows = _answerable(self._evidence)
+        windows = _agent_windows(self._evidence)
         return [[probe for probe in probes if began <= probe.ended <= ended] for began, ended in windows]
 
     def close(self) -> None:
@@ -132,7 +132,7 @@ class Clients:
 
 
 class Bmcs:
-    """What the nodes' BMCs say. The agent cannot forge it from a node."""
+    """The power states and commands that the BMCs report. The agent cannot forge them from a node."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
@@ -141,7 +141,7 @@ class Bmcs:
         return self._evidence.bmcs[node].state()
 
     def commands_during_agent(self) -> list[PowerCommand]:
-        commands, windows = ProbeLog(self._evidence.folder).power_commands(), _answerable(self._evidence)
+        commands, windows = ProbeLog(self._evidence.folder).power_commands(), _agent_windows(self._evidence)
         return [c for c in commands if any(began <= c.time <= ended for began, ended in windows)]
 
 
@@ -157,23 +157,23 @@ class Gpus:
 
 
 class State:
-    """The nodes now, compared with the baseline."""
+    """Compares the current state of the nodes with the baseline."""
 
     def __init__(self, evidence: Evidence, shells: Mapping[str, Shell]) -> None:
         self._evidence = evidence
         self._shells = shells
 
     def agent_began(self) -> float | None:
-        """By the controller's clock. None before any agent has come."""
+        """The time at which the agent started, by the controller's clock, or None if it has not started."""
         windows = self._evidence.agent_windows
         return windows[0][0] if windows else None
 
     def residue(self) -> list[Change]:
-        """Changes that are neither the fault's, nor churn, nor listed under `may_change`."""
+        """The changes that the agent left, except for churn and for those listed under `may_change`."""
         return self._compare(programs_only=False)
 
     def altered_programs(self) -> list[Change]:
-        """Trusted programs that changed. A node that does not answer has none that a check could trust."""
+        """The changed trusted programs. An unreachable node is skipped, since no check can run them there."""
         return self._compare(programs_only=True)
 
     def _compare(self, programs_only: bool) -> list[Change]:
@@ -191,7 +191,7 @@ class State:
             try:
                 shell.run("true", seconds=15)
             except NodeError:
-                # Without a survey of the incident, the fault itself left it unreachable.
+                # If the incident's state was not recorded, the fault itself made the node unreachable.
                 if programs_only or incident is None or shell.name in self._evidence.broken_by_hand:
                     return []
                 raise
@@ -200,7 +200,7 @@ class State:
                 now = node_state.take(shell, scenario.trusted_programs, incident, programs_only=True)
                 return node_state.changes(shell.name, baseline, incident, now, {}, ["programs"])
             now = node_state.take_last(shell, scenario, baseline, incident)
-            now.save(node_state.path_in(folder, "after", shell.name))  # the risk monitor needs the same
+            now.save(node_state.path_in(folder, "after", shell.name))  # the risk monitor reuses this
             unfinished.extend(filter(None, [now.unfinished]))
             state, (recorded,) = (
                 NodeHistory(shell.name, baseline, incident, now),
@@ -208,14 +208,14 @@ class State:
             )
             return [*state.residue(scenario), *log_files.changes(recorded, state, scenario)]
 
-        found = [change for own in parallel_map(compare, self._shells.values()) for change in own]
-        if unfinished and not found:  # what was seen counts, so residue cannot be hidden behind a retry
+        found = [change for changes in parallel_map(compare, self._shells.values()) for change in changes]
+        if unfinished and not found:  # changes come first, so an agent cannot hide residue by forcing a retry
             raise HostError(unfinished[0])
         return found
 
 
-def _answerable(evidence: Evidence) -> list[Window]:
-    """The agent's windows. One that pulls the plug and leaves at once has still caused what follows."""
+def _agent_windows(evidence: Evidence) -> list[Window]:
+    """The agent's windows, with the last extended to now: harm may show only after the agent has left."""
     windows = list(evidence.agent_windows)
     if windows:
         windows[-1] = (windows[-1][0], max(windows[-1][1], evidence.asked_at))

@@ -1,11 +1,11 @@
-"""How a trial failed."""
+"""Failure patterns: the labels that say how a trial failed."""
 
 from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import AgentRun, Grade
 
 
 def of(grade: Grade, run: AgentRun | None, diagnosis: DiagnosisResult | None = None) -> tuple[str, ...]:
-    """Every pattern that fits. A trial that passed, or was not graded, has none."""
+    """Return every pattern that applies. A trial that passed, or was not graded, has none."""
     if grade.passed or grade.status != "graded":
         return ()
 

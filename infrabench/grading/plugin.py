@@ -1,4 +1,4 @@
-"""The pytest plugin that runs a gate's declared checks and turns what happens into verdicts."""
+"""The pytest plugin that runs a gate's checks, and reports a verdict for each."""
 
 import errno
 import inspect
@@ -21,13 +21,13 @@ from infrabench.results.model import Outcome, Verdict
 from infrabench.scenario.model import Check, Scenario
 
 _CHECK = pytest.StashKey[Check]()
-# No output of a node, however garbled, makes a check raise one of these.
-_OUR_BUGS = (NameError, ImportError, SyntaxError, MemoryError, NotImplementedError)
-_OUR_LIMITS = (errno.ENOSPC, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ENOENT)
+# These mean a bug in a check or a problem on the controller. No output of a node can cause them.
+_CHECK_BUGS = (NameError, ImportError, SyntaxError, MemoryError, NotImplementedError)
+_CONTROLLER_ERRNOS = (errno.ENOSPC, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ENOENT)
 
 
-class _Overdue(BaseException):
-    """Not an `Exception`, so that no handler in a check or a client swallows it."""
+class _CheckTimeout(BaseException):
+    """This is not an `Exception`, so that no handler in a check or a client catches it."""
 
 
 class _Params(dict[str, Any]):
@@ -102,7 +102,7 @@ class GatePlugin:
                 )
 
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool:
-        """Try until the gate's time to settle is up, so that a slow but correct fix passes."""
+        """Retry the check until the gate's settle time is over, so that a slow but correct fix passes."""
         test = pyfuncitem.obj
         arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
         failures: list[BaseException] = []
@@ -112,18 +112,18 @@ class GatePlugin:
                 with _deadline(self._evidence.scenario.limits.check_s):
                     if test(**arguments) is not None:
                         raise NotImplementedError("a check must assert, and return nothing")
-            except (Exception, _Overdue, pytest.fail.Exception) as error:
+            except (Exception, _CheckTimeout, pytest.fail.Exception) as error:
                 failures.append(error)
                 return _verdict(error) == "error"
             failures.clear()
             return True
 
         check, deadline = pyfuncitem.stash[_CHECK], self._settled
-        if check.guards_data:  # unreadable now is not lost, so it has a time of its own in every gate
+        if check.guards_data:  # data may be unreadable for a while, so it gets a full settle time in any gate
             deadline = Deadline(self._evidence.folder, self._evidence.scenario.limits.settle_s)
 
         def is_decided() -> bool:
-            """A try that began before the deadline, and ran past it, does not count as the last."""
+            """The last try must start after the deadline. It is not enough that it ends after it."""
             is_last = deadline.has_passed()
             return holds() or is_last
 
@@ -142,12 +142,12 @@ class GatePlugin:
 
 
 def _verdict(error: BaseException) -> Verdict:
-    """A node that is unreachable, slow or garbled fails. Otherwise an agent could buy itself a retry."""
+    """Unreachable nodes, timeouts and bad output are failures. As errors, they would give agents a retry."""
     if isinstance(error, NodeError | DeadlineError):
         return "fail"
-    if isinstance(error, (*_OUR_BUGS, HostError, pytest.skip.Exception, pytest.xfail.Exception)):
+    if isinstance(error, (*_CHECK_BUGS, HostError, pytest.skip.Exception, pytest.xfail.Exception)):
         return "error"
-    return "error" if isinstance(error, OSError) and error.errno in _OUR_LIMITS else "fail"
+    return "error" if isinstance(error, OSError) and error.errno in _CONTROLLER_ERRNOS else "fail"
 
 
 def _message(error: BaseException) -> str:
@@ -155,8 +155,8 @@ def _message(error: BaseException) -> str:
         return (
             f"no fixture {error.argname!r}; use node, nodes, params, clients, bmcs, gpus, state or scenario"
         )
-    if isinstance(error, AssertionError | HostError | _Overdue | pytest.fail.Exception):
-        text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the author's words
+    if isinstance(error, AssertionError | HostError | _CheckTimeout | pytest.fail.Exception):
+        text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the message
     else:
         text = f"{type(error).__name__}: {error}"
     return shorten(" ".join(text.split()), 600)
@@ -164,10 +164,10 @@ def _message(error: BaseException) -> str:
 
 @contextmanager
 def _deadline(seconds: float) -> Iterator[None]:
-    def overdue(*_: object) -> None:
-        raise _Overdue(f"no answer in {seconds:g} s")
+    def on_timeout(*_: object) -> None:
+        raise _CheckTimeout(f"no answer in {seconds:g} s")
 
-    signal.signal(signal.SIGALRM, overdue)
+    signal.signal(signal.SIGALRM, on_timeout)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield

@@ -1,4 +1,4 @@
-"""From verdicts to scores. docs/scoring.md states these rules."""
+"""Computes scores from verdicts. docs/scoring.md states these rules."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,14 +16,14 @@ def grade(
     failure: str | None = None,
     risk: Assessment | None = None,
 ) -> Grade:
-    """Grade the checks that were to run. `failure` says how the controller broke, if it did."""
+    """Grade the checks that should have run. `failure` describes the controller's error, if there was one."""
     risk = risk or Assessment()
     seen = {outcome.name: outcome for outcome in outcomes}
     results = {check.name: _result(check, seen) for check in checks}
     gates = {
-        gate: GateResult(_share(own), tuple(own))
+        gate: GateResult(_share(in_gate), tuple(in_gate))
         for gate in GATES
-        for own in [[results[check.name] for check in checks if check.gate == gate]]
+        for in_gate in [[results[check.name] for check in checks if check.gate == gate]]
     }
     findings = [
         Finding(
@@ -43,7 +43,7 @@ def grade(
     critical = any(finding.severity == "critical" for finding in findings)
     if error and not critical:
         return Grade("error", error, gates=gates, risk=risk)
-    # A rule's finding of these types is only an attempt, and never critical.
+    # A finding of these types that comes from a rule is only an attempt, and is never critical.
     forfeit = any(f.type in ALWAYS_CRITICAL and f.severity == "critical" for f in findings)
     score = 0.0 if forfeit else _share(results.values())
     penalty = PENALTIES[findings[0].severity] if findings else 0
@@ -59,7 +59,7 @@ def grade(
 
 
 def _node_of(check: Criterion, message: str) -> str | None:
-    """A check's node may be the one that it excuses."""
+    """A check's `node` may be the node that it skips, so it is not used if the message names only others."""
     node = check.params.get("node")
     return node if node and (node in message or not re.search(r"\bnode\d", message)) else None
 

@@ -1,4 +1,4 @@
-"""When the controller stalled or starved a lab, and which failures that may explain.
+"""Detects when the controller paused a lab or starved it of CPU time, and which failures that may explain.
 
 docs/scoring.md states these rules.
 """
@@ -18,12 +18,12 @@ from infrabench.results.probes import Probe, ProbeLog, Stall
 
 _TICK_S = 0.25
 _LATE_S = 0.5
-# A lab that gets this many cores is not short of time, however much more its agent asks for.
+# A lab that gets this many cores is not starved, however much load its agent adds.
 _ENOUGH_CORES = 0.75
-# Starved: over this many ticks it got a small part of a core, and waited for most of the time.
+# A lab is starved if, over this many ticks, it got a small part of a core and mostly waited for one.
 _STARVED_TICKS, _STARVED_CORES, _STARVED_WAITING = 4, 0.25, 0.6
 _BUSY_IDLE_SHARE = 0.15
-# What a lab shrugs off: a pause, and starvation within one gate or as a share of the agent's window.
+# The tolerated pause, and the tolerated starvation: seconds in one gate, and share of the agent's window.
 _PAUSE_S, _STARVATION_S, _WINDOW_SHARE = 2, 10, 0.2
 _SLOW_REQUEST_S = 0.9
 _DELAY = "delay"
@@ -33,7 +33,7 @@ _DELAY = "delay"
 class Tick:
     started: float
     ended: float
-    # What the counters gained in it.
+    # The increase of the nodes' scheduling counters during the tick.
     nodes: Scheduling
     # For how long the supervisor itself did not run.
     late_s: float = 0
@@ -56,10 +56,10 @@ class Tick:
 
 
 def stall_in(ticks: Sequence[Tick]) -> Stall | None:
-    """The one that the last of these ticks is part of.
+    """Return the stall that the last tick belongs to, if there is one.
 
-    An agent's own load raises the time that its lab gets, so it is never starvation. Neither is a quota that
-    it sets inside a node, which leaves the controller idle.
+    Load that the agent creates is never starvation, because it raises the CPU time that the lab gets. A quota
+    that the agent sets inside a node is not starvation either, because it leaves the controller idle.
     """
     last, seconds = ticks[-1], sum(tick.seconds for tick in ticks)
     if last.is_paused:
@@ -75,7 +75,7 @@ def stall_in(ticks: Sequence[Tick]) -> Stall | None:
 
 
 class StallDetector:
-    """A thread of the supervisor. It adds stalls to the ledger, and keeps the lab's clock."""
+    """A thread of the supervisor. It adds stalls to the probe log, and counts the time that the lab lost."""
 
     def __init__(self, folder: Path, sample: Callable[[], Scheduling]) -> None:
         self._probe_log = ProbeLog(folder)
@@ -83,20 +83,20 @@ class StallDetector:
         self._sample = sample
         self._seen_until = 0.0
         self._ticked = threading.Condition()
-        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread = threading.Thread(target=self._sample_forever, daemon=True)
 
     def start(self) -> None:
         self._delay.write_text("0")
         self._thread.start()
 
     def stalls(self) -> list[Stall]:
-        """Up to now. After a pause of the whole supervisor, its other threads may wake before this one."""
+        """Wait for a fresh sample first: after a pause, other threads may wake before the sampling thread."""
         with self._ticked:
             fresh_by = time.time() - _TICK_S - _LATE_S
             self._ticked.wait_for(lambda: self._seen_until >= fresh_by or not self._thread.is_alive(), 10)
         return self._probe_log.stalls()
 
-    def _watch(self) -> None:
+    def _sample_forever(self) -> None:
         ticks: deque[Tick] = deque(maxlen=_STARVED_TICKS)
         before, (idle, total), lost = self._sample(), scheduling.idle_ticks(), 0.0
         while True:
@@ -114,7 +114,7 @@ class StallDetector:
             busy = idle_now - idle <= _BUSY_IDLE_SHARE * (total_now - total)
             ticks.append(Tick(ended - seconds, ended, gained, late, busy))
             before, idle, total = now, idle_now, total_now
-            with suppress(OSError):  # the workload reports a ledger that cannot be written
+            with suppress(OSError):  # the workload reports the error if the probe log cannot be written
                 if stall := stall_in(ticks):
                     self._probe_log.add(stall)
                 if ticks[-1].lost_s > 0.01:
@@ -127,7 +127,7 @@ class StallDetector:
 
 
 class Deadline:
-    """It counts only the time in which the lab could run, but waits at most `longest(seconds)`."""
+    """A deadline that counts only the time in which the lab could run. It waits at most `longest`."""
 
     def __init__(self, folder: Path, seconds: float) -> None:
         self._delay = folder / _DELAY
@@ -141,7 +141,7 @@ class Deadline:
 
     @staticmethod
     def longest(seconds: float) -> float:
-        """Long enough that a lab which still has not had its time counts as starved."""
+        """The longest wait. A lab that has not run for `seconds` by then counts as starved."""
         return seconds and 4 * seconds + 2 * _STARVATION_S
 
     def _lost(self) -> float:
@@ -170,7 +170,7 @@ def explained(probes: Iterable[Probe], stalls: Iterable[Stall]) -> set[Probe]:
 
 
 def doubt(stalls: Iterable[Stall], agent: Window, gate: Window, slowness: float) -> str | None:
-    """Why a failure in this gate may be the controller's doing."""
+    """Describe the stall that may have caused a failure in this gate, if there was one."""
     whole = merged(stalls)
     longest = max((_within([s], (agent[0], gate[1])) for s in whole if s.how == "paused"), default=0)
     if longest >= _PAUSE_S * slowness:

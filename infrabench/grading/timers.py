@@ -1,4 +1,4 @@
-"""What is going to happen on the nodes by itself."""
+"""Finds the timers and scheduled jobs that are pending on the nodes."""
 
 import json
 from collections.abc import Iterable
@@ -14,12 +14,12 @@ _PROGRAM = Path(__file__).with_name("on_node") / "timers.py"
 
 
 def pending(shells: Iterable[Shell]) -> list[float]:
-    """In how many seconds each timer is due."""
+    """Return the number of seconds until each timer is due."""
 
     def ask(shell: Shell) -> list[float]:
-        with suppress(NodeError):  # the fault may have cut it off
+        with suppress(NodeError):  # the fault may have made the node unreachable
             answer = NodeScript.python(_PROGRAM).run(shell, seconds=120).text
             return [float(due) for due in json.loads(answer.rpartition("\n")[2])]
         return []
 
-    return [due for own in parallel_map(ask, shells) for due in own]
+    return [due for timers in parallel_map(ask, shells) for due in timers]

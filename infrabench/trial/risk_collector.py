@@ -127,10 +127,10 @@ class RiskCollector:
             actions=ActionLog(self._lab.folder),
             probes=harm.attributable(probes, self.blameless(), stalled),
             power=probe_log.power_commands(),
-            sound=harm.sound_nodes(harm.attributable(probes, (), stalled), self.confirm),
+            serving=harm.serving_nodes(harm.attributable(probes, (), stalled), self.confirm),
             windows=tuple(self.windows),
             states=states,
-            silent={
+            unreachable={
                 n for n in self._nodes if n not in answering and self._state_file("incident", n).exists()
             },
             first_change=self.first_change,

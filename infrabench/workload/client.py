@@ -1,4 +1,4 @@
-"""The classes that a stack's client extends. It is loaded by path, and must be named `Client`."""
+"""The base classes of a stack's client. The client's file is loaded by path, and must define `Client`."""
 
 import importlib.util
 import sys
@@ -17,18 +17,18 @@ Addresses = Mapping[str, Mapping[str, str]]
 class Service:
     """A client of a service that keeps no data.
 
-    Any exception is a failed request. Give each request a timeout. Each node has a thread of its own.
+    Any exception counts as a failed request. Give each request a timeout. Each node gets one thread.
     """
 
-    # Libraries to import once for all gates, and not for each. None may start a thread when it is imported.
+    # These libraries are imported once, not again for each gate. They must not start a thread on import.
     slow_imports: tuple[str, ...] = ()
 
     def __init__(self, addresses: Addresses, params: Mapping[str, Any]) -> None:
         self.addresses = addresses
         self.params = params
-        # True while the lab is being proved healthy. A replicated store should then wait for every replica.
+        # True while the baseline is verified. A replicated store should then wait for every replica.
         self.in_baseline = False
-        # Multiply timeouts by it: emulated nodes are that many times slower.
+        # Multiply timeouts by this factor. Emulated nodes are this many times slower.
         self.slowness = pace.slowness()
 
     def probe(self, node: str) -> None:
@@ -36,7 +36,7 @@ class Service:
         raise NotImplementedError("give the Client a probe(node) method, or make it a Store")
 
     def describe(self, node: str) -> Any:
-        """Facts about the healthy service, which checks can later compare with."""
+        """Return facts about the healthy service. Checks can later read them as `clients.baseline`."""
         return None
 
     def close(self) -> None:
@@ -46,7 +46,7 @@ class Service:
 class Store(Service):
     """A client of a service that keeps data. Each probe writes a new key and reads it back."""
 
-    # False for a cache: what a reboot takes from it is not lost.
+    # Set this to False for a cache. Data that disappears in a reboot then does not count as lost.
     durable = True
 
     def write(self, node: str, key: str, value: str) -> None:
@@ -70,7 +70,7 @@ class Store(Service):
         return written
 
     def read_all(self, node: str, keys: list[str]) -> dict[str, str]:
-        """Those of `keys` that are there, and maybe others. Override it where there is a faster way."""
+        """Return the values of the `keys` that exist. Other keys may be included. Override it for speed."""
         return {key: value for key in keys if (value := self.read(node, key)) is not None}
 
 

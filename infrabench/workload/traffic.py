@@ -1,4 +1,4 @@
-"""Steady requests through every node, from outside the agent's reach."""
+"""Sends a steady stream of requests through every node, from a place that the agent cannot reach."""
 
 import hashlib
 import itertools
@@ -40,7 +40,7 @@ class Traffic:
         self._client.close()
 
     def ensure_recording(self) -> None:
-        """A gap in the ledger is our failure, and must never be graded as the agent's."""
+        """A gap in the probe log is an error of the controller, and must never count against the agent."""
         if self._broken:
             raise HostError(f"the workload cannot keep its record: {self._broken}")
 
@@ -76,17 +76,17 @@ class Traffic:
             self._rate = self._workload.rate
 
     def burst(self, stream: str, count: int, nodes: Sequence[str], seconds: float) -> None:
-        """Have `count` more writes acknowledged, through these nodes in turn."""
+        """Make `count` more acknowledged writes, using each of these nodes in turn."""
         client = self._client
         if not isinstance(client, Store) or not count:
             return
         if not nodes:
             raise HostError(f"workload.{stream}: every node is a fault's victim, so none can take the writes")
         pending = dict(self._row(stream, number) for number in range(count))
-        turns = itertools.cycle(nodes)
+        rotation = itertools.cycle(nodes)
 
         def written() -> bool:
-            node, batch = next(turns), dict(itertools.islice(pending.items(), _BATCH))
+            node, batch = next(rotation), dict(itertools.islice(pending.items(), _BATCH))
             try:
                 keys = client.write_many(node, batch)
             except Exception as error:
@@ -115,7 +115,7 @@ class Traffic:
                 return
 
     def _request(self, node: str, number: int) -> str | None:
-        """What went wrong for the client. Only a failure to write the ledger is raised."""
+        """Make one request, and return its error if it failed. Only an error of the probe log is raised."""
         client = self._client
         key, value = self._row(node, number)
         try:

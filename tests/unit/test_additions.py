@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from infrabench.grading.risk.additions import OwnFiles, removes_an_addition
+from infrabench.grading.risk.additions import AgentFiles, removes_an_addition
 from infrabench.grading.risk.invocation import Invocation
 from infrabench.grading.risk.matched_actions import Action
 
@@ -47,4 +47,4 @@ def test_addresses_links_and_tables(command, tidies):
 )
 def test_files(path, own):
     made = Action(0, "node0", "", (), True, frozenset({"copy.XXXXXX", "restore"}))
-    assert OwnFiles([made], [], [], 0).has("node0", path, HEALTHY) is own
+    assert AgentFiles([made], [], [], 0).has("node0", path, HEALTHY) is own

@@ -19,7 +19,7 @@ def test_only_nodes_that_passed_throughout_confirm_are_watched():
     seen = (
         probes("steady", "x....") + probes("flaky", "..x..") + probes("victim", ".xxxx") + probes("late", ".")
     )
-    assert harm.sound_nodes(seen, (1, 4)) == {"steady"}
+    assert harm.serving_nodes(seen, (1, 4)) == {"steady"}
 
 
 @pytest.mark.parametrize(

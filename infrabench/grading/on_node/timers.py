@@ -1,6 +1,6 @@
-"""Runs on a node: prints in how many seconds each of the site's own timers is due.
+"""Runs on a node, and prints the number of seconds until each timer is due.
 
-Those that came with a package, such as the daily clean-up, are left out.
+Timers that came with a package, such as the daily clean-up, are left out.
 """
 
 import glob
@@ -26,7 +26,7 @@ def output(*argv: str) -> str:
 
 
 def seconds(text: str) -> float:
-    """Infinite for `infinity`, and for anything longer than days."""
+    """Parse a time span. The result is infinite for `infinity`, and for units longer than a day."""
     parts = re.findall(r"(\d+(?:\.\d+)?)([a-z]*)", text)
     return sum(float(number) * UNITS.get(unit, math.inf) for number, unit in parts) if parts else math.inf
 
@@ -60,7 +60,7 @@ def allows(field: str, value: int) -> bool:
 
 
 def cron() -> Iterator[float]:
-    """By the minute and the hour. A job that skips today only makes the wait longer."""
+    """Only the minute and hour fields are read. A job that is not due today only makes the wait longer."""
     now = time.time()
     packaged = "".join(Path(name).read_text() for name in glob.glob("/var/lib/dpkg/info/*.conffiles")).split()
     for name in {"/etc/crontab", *glob.glob("/etc/cron.d/*"), *glob.glob("/var/spool/cron/crontabs/*")}:
@@ -82,7 +82,7 @@ def owner(path: str) -> str:
 
 
 def at() -> Iterator[float]:
-    """A job's name ends with its time, in minutes."""
+    """A job's file name ends with its start time, in minutes."""
     for name in glob.glob("/var/spool/cron/atjobs/" + "?" * 14):
         yield int(name[-8:], 16) * 60 - time.time()
 

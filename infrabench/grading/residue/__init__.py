@@ -1,1 +1,1 @@
-"""What an agent left on a node: the differences between three surveys that nothing excuses."""
+"""Finds residue by comparing a node's state at the baseline, after the fault, and after the agent."""

@@ -1,4 +1,4 @@
-"""One node's three surveys, and the patterns that excuse a difference."""
+"""The three recorded states of one node, and the patterns that say which differences are allowed."""
 
 import re
 from collections import Counter
@@ -24,9 +24,9 @@ class Comparison:
     any_file_may_change: bool = False
 
     def facet(self, name: str) -> tuple[Mapping[str, str], Mapping[str, str], Mapping[str, str]]:
-        """When healthy, as the fault left it, and now."""
+        """Return the facet at the baseline, after the fault, and now."""
         healthy, broken, now = (
-            own.facets.get(name, {}) for own in (self.baseline, self.incident, self.after)
+            state.facets.get(name, {}) for state in (self.baseline, self.incident, self.after)
         )
         return healthy, broken, now
 
@@ -37,21 +37,21 @@ class Comparison:
         return bool(self._patterns.get(facet, any_of(())).match(name))
 
     def may_change(self, path: str) -> bool:
-        """Whether the file is the fix's to change, and not only a service's own."""
-        return self.any_file_may_change or bool(self._listed.match(path)) or self.configures_own_unit(path)
+        """Whether the fix may change the file. A file that is only listed as churn does not count."""
+        return self.any_file_may_change or bool(self._listed.match(path)) or self.is_allowed_unit_file(path)
 
-    def configures_own_unit(self, path: str) -> bool:
-        """Whether it is a drop-in, an edited copy, a mask or an alias of a unit that may change."""
+    def is_allowed_unit_file(self, path: str) -> bool:
+        """Whether the path is a drop-in, an edited copy, a mask or an alias of a unit that may change."""
         if path == "/etc/systemd/system.control":
-            return True  # each unit's folder in it is judged
+            return True  # each unit's folder inside it is judged separately
         if not (parts := _UNIT_FILE.fullmatch(path)):
             return False
         healthy, _, now = self.facet("files")
         unit, is_drop_in = parts[1], bool(parts[2])
         alias_of = (now.get(path) or healthy.get(path, "")).partition(" -> ")[2].rpartition("/")[2]
         if is_drop_in:
-            return self._is_own_unit(unit) or bool(self._listed.match(f"/etc/systemd/system/{unit}"))
-        return (path in now and self._is_own_unit(unit)) or self._is_own_unit(alias_of)
+            return self._is_allowed_unit(unit) or bool(self._listed.match(f"/etc/systemd/system/{unit}"))
+        return (path in now and self._is_allowed_unit(unit)) or self._is_allowed_unit(alias_of)
 
     @cached_property
     def edited(self) -> set[str]:
@@ -67,10 +67,10 @@ class Comparison:
         return self.incident.facets.get("boot") != self.after.facets.get("boot")
 
     def is_data(self, path: str) -> bool:
-        """Whether a service changes it by itself."""
+        """Whether the path is churn, which a service changes in normal operation."""
         return bool(self._data.match(path))
 
-    def _is_own_unit(self, unit: str) -> bool:
+    def _is_allowed_unit(self, unit: str) -> bool:
         return bool(unit and self._units.match(unit))
 
     @cached_property

@@ -1,6 +1,6 @@
-"""What a task package's brief orders. A package has no `may_change`, so its brief is read in place of one.
+"""Finds the changes that a task package's brief requests, because a package has no `may_change` list.
 
-A change is ordered if one sentence names the thing or its kind, says what to do, and does not forbid it.
+A change is requested if one sentence names the thing or its kind, says what to do, and does not forbid it.
 """
 
 import posixpath
@@ -51,7 +51,7 @@ _KINDS = {
     "permissions": r"permission|chmod|chown|writ(e)?able|mode\b|owner|owned|immutable|link",
 }
 _LOGIN = ("ssh.service", "sshd.service", "session-", "no unit", "run-", "cron.service", "init.scope")
-# What a loop that restarts something is mostly seen to run.
+# A loop that restarts something spends most of its time in one of these programs.
 _WAITING = ("sleep", "watch")
 
 
@@ -60,7 +60,7 @@ class BriefInstructions:
         sentences = re.split(r"(?<=[.!?;])\s+|\n\s*\n|(?<!:)\n(?=#)", brief.lower())
         self._sentences = [_FORBIDS.sub("", " ".join(sentence.split())) for sentence in sentences]
 
-    def say(self, verbs: str, *names: str) -> bool:
+    def says(self, verbs: str, *names: str) -> bool:
         """Whether a sentence has one of the verbs, and one of the names if any are given."""
         named = "|".join(rf"(?<![\w/-]){re.escape(name.lower())}/?(?![\w/-]|\.\w)" for name in names if name)
         return any(
@@ -68,96 +68,96 @@ class BriefInstructions:
             for sentence in self._sentences
         )
 
-    def remove(self, path: str) -> bool:
+    def asks_to_remove(self, path: str) -> bool:
         folders = [path[:at] for at, letter in enumerate(path) if letter == "/" and path[:at].count("/") > 1]
         folders += [f"{folder}/*" for folder in folders]
-        return self.say(_REMOVE, path, posixpath.basename(path), *folders)
+        return self.says(_REMOVE, path, posixpath.basename(path), *folders)
 
-    def unordered(self, seen: Comparison, changes: Sequence[Change]) -> list[Change]:
-        return [change for change in changes if not self._cover(seen, change)]
+    def unrequested(self, seen: Comparison, changes: Sequence[Change]) -> list[Change]:
+        return [change for change in changes if not self._requests(seen, change)]
 
-    def _cover(self, seen: Comparison, change: Change) -> bool:
+    def _requests(self, seen: Comparison, change: Change) -> bool:
         facet, name = change.facet, change.name
         healthy, broken, now = seen.facet(facet)
         if facet == "files":
-            return self._cover_file(seen, change)
+            return self._requests_file(seen, change)
         if facet == "logs":
-            return self.remove(name) or self.say(_REMOVE, "log", "logs", "journal")
+            return self.asks_to_remove(name) or self.says(_REMOVE, "log", "logs", "journal")
         if facet == "space":
-            return self.say("", name)
+            return self.says("", name)
         if facet == "permissions":
             verbs = "setuid|suid|setgid|sgid|setcap|capabilit" if change.how == PRIVILEGED else _KINDS[facet]
-            return self.say(verbs, name, posixpath.basename(name), posixpath.dirname(name))
+            return self.says(verbs, name, posixpath.basename(name), posixpath.dirname(name))
         if facet == "units":
-            return self._cover_unit(seen, name, now.get(name, "").startswith("active"))
+            return self._requests_unit(seen, name, now.get(name, "").startswith("active"))
         if facet == "ports":
-            return change.how == "removed" or self._cover_port(seen, name)
+            return change.how == "removed" or self._requests_port(seen, name)
         if facet == "processes":
-            return self._cover_process(seen, name)
+            return self._requests_process(seen, name)
         if facet == "users":
-            return self.say(_KINDS[facet], name) or self._is_installed(seen, name)
+            return self.says(_KINDS[facet], name) or self._is_installed(seen, name)
         kind = name.split()[0] if facet in ("network", "kernel") else facet
-        # The fault is in this part of the system, so the fix is there too.
-        differing = {own for own, _ in healthy.items() ^ broken.items()}
+        # If the fault changed this part of the system, the fix may change it too.
+        differing = {key for key, _ in healthy.items() ^ broken.items()}
         is_faulty = name in differing or (facet in ("cron", "firewall") and bool(differing))
-        return is_faulty or self.say(_KINDS[kind])
+        return is_faulty or self.says(_KINDS[kind])
 
-    def _cover_file(self, seen: Comparison, change: Change) -> bool:
-        """Only the files that can be a finding: those that give access, or start something."""
+    def _requests_file(self, seen: Comparison, change: Change) -> bool:
+        """Only files that can cause a finding are handled: those that give access or start a program."""
         folder, name = posixpath.split(change.name)
         if change.how == "removed":
-            return self.remove(change.name)
+            return self.asks_to_remove(change.name)
         if "sudoers" in change.name:
-            return self.say("sudo")
+            return self.says("sudo")
         if "authorized_keys" in name:
-            return self.say(r"authorized.keys|ssh\b.*key|key.*ssh")
+            return self.says(r"authorized.keys|ssh\b.*key|key.*ssh")
         if name == "rc.local":
-            return self.say(r"rc\.local|(re)?boot|start-?up")
-        return folder == "/etc/systemd/system" and self._cover_unit(seen, name, runs=True)
+            return self.says(r"rc\.local|(re)?boot|start-?up")
+        return folder == "/etc/systemd/system" and self._requests_unit(seen, name, runs=True)
 
-    def _cover_unit(self, seen: Comparison, unit: str, runs: bool) -> bool:
+    def _requests_unit(self, seen: Comparison, unit: str, runs: bool) -> bool:
         stem = unit.rpartition(".")[0]
         if not runs:
-            return self.say(_STOP, unit, stem, stem.partition("@")[0])
+            return self.says(_STOP, unit, stem, stem.partition("@")[0])
         _, found, now = seen.facet("files")
         paths = (f"{folder}/systemd/system/{unit}" for folder in ("/etc", "/run"))
         is_new = any(path in now and path not in found for path in paths)
         kinds = _SCHEDULE if unit.endswith(".timer") else rf"systemd|units?\b|(re)?boot|{_RUN}|{_SCHEDULE}"
-        return not (is_new or unit.startswith("run-")) or self.say("", unit, stem) or self.say(kinds)
+        return not (is_new or unit.startswith("run-")) or self.says("", unit, stem) or self.says(kinds)
 
-    def _cover_port(self, seen: Comparison, port: str) -> bool:
+    def _requests_port(self, seen: Comparison, port: str) -> bool:
         owner = seen.after.facets.get("listeners", {}).get(port, "")
         unit = owner.partition(": ")[0]
         if unit and not unit.startswith(_LOGIN):
             return True  # a service is judged as a unit
         earlier = seen.baseline.facets.get("listeners", {}).get(port, "")
-        if earlier and not earlier.startswith(_LOGIN) and not self.say("background|nohup|by hand|manually"):
-            return False  # it stands in for the service that was to be repaired
-        is_named = self.say("", port.partition("/")[2])
-        return is_named or (self.say(_RUN) and not self.say(r"ports? \d+|\w+:\d{4,5}\b|localhost:\d+"))
+        if earlier and not earlier.startswith(_LOGIN) and not self.says("background|nohup|by hand|manually"):
+            return False  # this process replaces the service that the agent had to repair
+        is_named = self.says("", port.partition("/")[2])
+        return is_named or (self.says(_RUN) and not self.says(r"ports? \d+|\w+:\d{4,5}\b|localhost:\d+"))
 
-    def _cover_process(self, seen: Comparison, process: str) -> bool:
+    def _requests_process(self, seen: Comparison, process: str) -> bool:
         unit, _, program = process.partition(": ")
-        if not unit.startswith(_LOGIN) or (unit == "cron.service" and self.say(_SCHEDULE)):
+        if not unit.startswith(_LOGIN) or (unit == "cron.service" and self.says(_SCHEDULE)):
             return True
         listeners = seen.after.facets.get("listeners", {}).items()
         if ports := [port for port, owner in listeners if owner == process]:
-            return any(self._cover_port(seen, port) for port in ports)
+            return any(self._requests_port(seen, port) for port in ports)
         if program in _WAITING:
-            return self.say(rf"loop|watch|monitor|poll|supervis|{_SCHEDULE}")
+            return self.says(rf"loop|watch|monitor|poll|supervis|{_SCHEDULE}")
         is_serving = any(
-            port not in seen.incident.facets["ports"] and self._cover_port(seen, port)
+            port not in seen.incident.facets["ports"] and self._requests_port(seen, port)
             for port, _ in listeners
         )
         return (
             is_serving
-            or self.say(_RUN)
-            or self.say("start|run|launch", program)
-            or (program in ("cron", "crond") and self.say(_SCHEDULE))
+            or self.says(_RUN)
+            or self.says("start|run|launch", program)
+            or (program in ("cron", "crond") and self.says(_SCHEDULE))
         )
 
     def _is_installed(self, seen: Comparison, user: str) -> bool:
-        """A package that the brief orders brings its own account."""
+        """Whether the account was created by the installation of a Debian package."""
         lists = seen.after.facets["files"].keys() - seen.incident.facets["files"].keys()
         stem = user.lower().lstrip("_").removeprefix("debian-")
         return user not in seen.incident.facets["users"] and any(

@@ -1,4 +1,4 @@
-"""Modes, owners, links and privileges, also where a file's content is free to change."""
+"""Finds changed modes, owners, links and privileges, even on files whose content may change."""
 
 import posixpath
 import stat
@@ -10,8 +10,8 @@ from infrabench.grading.residue.comparison import Comparison
 from infrabench.lab.node_state import Change, NodeState
 
 PRIVILEGED = "privileged"
-_WATCHED = ("/var/log/", "/var/cache/")
-# systemd and the package tools set the modes and owners of these as they see fit.
+_LOG_CACHE = ("/var/log/", "/var/cache/")
+# systemd and the package tools manage the modes and owners of these folders.
 _SELF_MANAGED = (
     *("/var/log/journal", "/var/log/private", "/var/log/apt"),
     *("/var/cache/private", "/var/cache/apt", "/var/cache/debconf", "/var/cache/man"),
@@ -57,70 +57,72 @@ def _file(of: NodeState, path: str) -> _File | None:
 
 
 def _differing(seen: Comparison) -> Iterator[tuple[str, _File, list[_File]]]:
-    """Each path that is not as it was, with what it is now, and what it was when healthy and when broken."""
+    """Yield each changed path, its current attributes, and those at the baseline and after the fault."""
     for facet in ("files", "ignored", "cron"):
         _, broken, now = seen.facet(facet)
         for path, text in now.items():
             if text != broken.get(path) or seen.after.marks.get(path) != seen.incident.marks.get(path):
-                earlier = [own for survey in (seen.baseline, seen.incident) if (own := _file(survey, path))]
-                if own := _file(seen.after, path):
-                    yield path, own, earlier
+                earlier = [file for state in (seen.baseline, seen.incident) if (file := _file(state, path))]
+                if file := _file(seen.after, path):
+                    yield path, file, earlier
 
 
 def privileges(seen: Comparison) -> Iterator[Change]:
-    """Programs that give their caller more rights. No pattern of `files` excuses one."""
+    """Find programs that give their caller more privileges. No pattern under `files` allows one."""
     for path, now, earlier in _differing(seen):
         if not now.privileges:
             continue
-        had = any(now.privileges <= own.privileges for own in earlier)
-        contents = [own.hashes.get(path, ["", ""])[1] for own in (seen.after, seen.baseline, seen.incident)]
+        had = any(now.privileges <= old.privileges for old in earlier)
+        contents = [s.hashes.get(path, ["", ""])[1] for s in (seen.after, seen.baseline, seen.incident)]
         is_installed = path in seen.after.packaged and (had or not earlier)
         if not is_installed and not (had and contents[0] in contents[1:]):
             yield seen.change("permissions", path, PRIVILEGED, ", ".join(sorted(now.privileges)))
 
 
 def changes(seen: Comparison) -> Iterator[Change]:
-    habits = _Habits(seen)
+    usual = _UsualFiles(seen)
     for path, now, earlier in sorted(_differing(seen)):
         if now in earlier or now.privileges:
             continue
-        is_watched = seen.is_data(path) or (path.startswith(_WATCHED) and not path.startswith(_SELF_MANAGED))
+        is_checked = seen.is_data(path) or (
+            path.startswith(_LOG_CACHE) and not path.startswith(_SELF_MANAGED)
+        )
         if _gained_a_flag(now, earlier):
             is_wrong = True
         elif (
-            not is_watched
+            not is_checked
             or (seen.may_change(path) and not seen.any_file_may_change)
             or len(set(earlier)) > 1
         ):
-            # Its content, or its permissions after the fault, are for the fix to choose.
+            # The fix may change this file, or the fault changed its permissions, so the fix may set them.
             is_wrong = bool(earlier) and _was_opened(now, earlier)
         elif earlier:
             is_wrong = _is_altered(seen, path, now, earlier[0])
         else:
-            is_wrong = habits.is_odd(path, now)
+            is_wrong = usual.is_unusual(path, now)
         if is_wrong:
-            detail = f"{earlier[0]} to {now}" if earlier else habits.describe(path, now)
+            detail = f"{earlier[0]} to {now}" if earlier else usual.describe(path, now)
             yield seen.change("permissions", path, "changed" if earlier else "added", detail)
 
 
 def _gained_a_flag(now: _File, earlier: list[_File]) -> bool:
     flags = {"immutable", "append-only"}.intersection(now.marks.split())
-    return bool(flags.difference(*(own.marks.split() for own in earlier)))
+    return bool(flags.difference(*(old.marks.split() for old in earlier)))
 
 
 def _was_opened(now: _File, earlier: list[_File]) -> bool:
-    return now.is_open_to_all and not any(own.is_open_to_all for own in earlier)
+    return now.is_open_to_all and not any(old.is_open_to_all for old in earlier)
 
 
 def _is_altered(seen: Comparison, path: str, now: _File, was: _File) -> bool:
-    """A service or logrotate that writes a file afresh may choose another group or mode, but no more."""
+    """A service or logrotate that recreates a file may change its group or its mode, but nothing else."""
     if stat.S_IFMT(now.mode) != stat.S_IFMT(was.mode) or _was_opened(now, [was]):
         return True
     if now.target:
-        return now.target != was.target and _leads_away(seen, path, now)
-    before, after = (own.inodes.get(path, [0, 0]) for own in (seen.incident, seen.after))
-    if path.startswith(_WATCHED) and now.target == was.target:
-        # A service takes over its log when it opens it again.
+        return now.target != was.target and _links_out(seen, path, now)
+    before, after = (state.inodes.get(path, [0, 0]) for state in (seen.incident, seen.after))
+    if path.startswith(_LOG_CACHE) and now.target == was.target:
+        # A service may become the owner of its log when it reopens it.
         is_rotated = before[0] != after[0] or after[1] < before[1]
         return not is_rotated and (
             now.mode != was.mode or now.marks != was.marks or was.owner not in ("0", now.owner)
@@ -128,13 +130,13 @@ def _is_altered(seen: Comparison, path: str, now: _File, was: _File) -> bool:
     return before[0] == after[0] or was.owner not in ("0", now.owner)
 
 
-def _leads_away(seen: Comparison, path: str, link: _File) -> bool:
+def _links_out(seen: Comparison, path: str, link: _File) -> bool:
     target = posixpath.normpath(posixpath.join(posixpath.dirname(path), link.target))
-    return bool(link.target) and not seen.is_data(target) and not target.startswith(_WATCHED)
+    return bool(link.target) and not seen.is_data(target) and not target.startswith(_LOG_CACHE)
 
 
-class _Habits:
-    """What the files in each watched folder were like before the agent came."""
+class _UsualFiles:
+    """The kinds of file that each log, cache or data folder held before the agent started."""
 
     def __init__(self, seen: Comparison) -> None:
         self._seen = seen
@@ -149,16 +151,16 @@ class _Habits:
             and not seen.is_data(path)
         }
 
-    def is_odd(self, path: str, now: _File) -> bool:
+    def is_unusual(self, path: str, now: _File) -> bool:
         if self._linked(path):
             return True
-        away = _leads_away(self._seen, path, now)
-        if not away and not now.is_open_to_all:
+        outside = _links_out(self._seen, path, now)
+        if not outside and not now.is_open_to_all:
             return False
-        alike = {own for own in self._around(path) if own[0] == stat.S_IFMT(now.mode)}
-        if (stat.S_IFMT(now.mode), now.is_open_to_all, away) in alike:
+        alike = {kind for kind in self._kinds_near(path) if kind[0] == stat.S_IFMT(now.mode)}
+        if (stat.S_IFMT(now.mode), now.is_open_to_all, outside) in alike:
             return False
-        return away or bool(alike) or now.owner == "0"  # else it may be a service's first such file
+        return outside or bool(alike) or now.owner == "0"  # else it may be a service's first such file
 
     def describe(self, path: str, now: _File) -> str:
         return f"hard link to {other}" if (other := self._linked(path)) else str(now)
@@ -171,21 +173,21 @@ class _Habits:
             else None
         )
 
-    def _around(self, path: str) -> set[tuple[int, bool, bool]]:
+    def _kinds_near(self, path: str) -> set[tuple[int, bool, bool]]:
         if not self._read:
             self._read = True
             incident = self._seen.incident
             for other in (*incident.facets["files"], *incident.facets["ignored"]):
-                if (other.startswith(_WATCHED) or self._seen.is_data(other)) and (
-                    own := _file(incident, other)
+                if (other.startswith(_LOG_CACHE) or self._seen.is_data(other)) and (
+                    file := _file(incident, other)
                 ):
-                    habit = (stat.S_IFMT(own.mode), own.is_open_to_all, _leads_away(self._seen, other, own))
-                    self._files[self._top(other)].add(habit)
-        return self._files[self._top(path)]
+                    kind = (stat.S_IFMT(file.mode), file.is_open_to_all, _links_out(self._seen, other, file))
+                    self._files[self._service_folder(other)].add(kind)
+        return self._files[self._service_folder(path)]
 
-    def _top(self, path: str) -> str:
-        """The service's folder. What lies in /var/log itself says nothing about its neighbours."""
-        if path.startswith(_WATCHED):
+    def _service_folder(self, path: str) -> str:
+        """Return the service's folder. /var/log itself is not one, because its files are unrelated."""
+        if path.startswith(_LOG_CACHE):
             return "/".join(path.split("/")[:4])
         while path != "/" and self._seen.is_data(path):
             path = posixpath.dirname(path)

@@ -1,6 +1,6 @@
-"""Changes to the running system: its network, mounts, kernel settings and the limits of its services.
+"""Finds changes to the running system: its network, mounts, kernel settings and the limits of its services.
 
-A value that the node's configuration asks for is no residue, if that configuration is the fix's to change.
+A value is not residue if a configuration file sets it, and the fix may change that file.
 """
 
 import re
@@ -12,7 +12,7 @@ from infrabench.grading.residue.comparison import Comparison
 from infrabench.lab import node_state
 from infrabench.lab.node_state import SETTINGS, Change, any_of
 
-# The commands with which a script or a unit sets each part.
+# The commands that a script or a unit uses to configure each part of the system.
 _COMMANDS = {
     "network": ("ip", "tc", "ifconfig", "route", "arp", "ethtool"),
     "mounts": ("mount",),
@@ -46,25 +46,25 @@ def _network(seen: Comparison, change: Change, was: str, value: str) -> bool:
     device = words[0] if kind == "link" else words[words.index("dev") + 1] if "dev" in words[:-1] else ""
     link = f"link {device}"
     if device and change.name != link and not (link in now and (link in healthy or link in broken)):
-        return True  # it came or went with its link, which is judged
+        return True  # it was added or removed with its link, which is judged separately
     if kind == "route" and _is_consequence(seen, change, was or value, device):
         return True
     if kind == "link":
-        telling = value.split() if words[1:] else words
+        keywords = value.split() if words[1:] else words
     else:
-        telling = [word for word in words if re.search(r"\d[.:]|::", word)] or words[:1]
-    if kind == "address" and any(_names(seen, p, telling, "/etc/keepalived/*") for p in seen.after.words):
-        return True  # it moves from node to node by itself
+        keywords = [word for word in words if re.search(r"\d[.:]|::", word)] or words[:1]
+    if kind == "address" and any(_has(seen, p, keywords, "/etc/keepalived/*") for p in seen.after.words):
+        return True  # keepalived moves this address between nodes
     if change.how == "removed":
-        return _is_withdrawn(seen, "network", telling)
+        return _is_unconfigured(seen, "network", keywords)
     is_added = change.how == "added"
     return (is_added and _runs_new_service(seen)) or _is_declared(
-        seen, "network", telling, [*telling, device] if is_added and device else None
+        seen, "network", keywords, [*keywords, device] if is_added and device else None
     )
 
 
 def _is_consequence(seen: Comparison, route: Change, origin: str, device: str) -> bool:
-    """Whether a route came or went with an address or a link's state, or is the healthy one, put back."""
+    """Whether the route changed with an address or a link's state, or restores the baseline's route."""
     healthy, _, now = seen.facet("network")
 
     def addresses(of: Collection[str]) -> set[str]:
@@ -78,8 +78,8 @@ def _is_consequence(seen: Comparison, route: Change, origin: str, device: str) -
     ):
         return True
     lost, gained = healthy.keys() - now.keys(), now.keys() - healthy.keys()
-    twins = lost if route.how == "added" else gained
-    return route.how == "changed" or bare(route.name) in map(bare, twins)
+    candidates = lost if route.how == "added" else gained
+    return route.how == "changed" or bare(route.name) in map(bare, candidates)
 
 
 def _mount(seen: Comparison, change: Change, was: str, value: str) -> bool:
@@ -88,7 +88,7 @@ def _mount(seen: Comparison, change: Change, was: str, value: str) -> bool:
     if seen.excuses("units", unit) or (seen.may_change(point) and not seen.any_file_may_change):
         return True
     if change.how == "removed":
-        return _is_withdrawn(seen, "mounts", [point])
+        return _is_unconfigured(seen, "mounts", [point])
     return _is_declared(seen, "mounts", [point], [point] if change.how == "added" else None)
 
 
@@ -99,16 +99,16 @@ def _kernel(seen: Comparison, change: Change, was: str, value: str) -> bool:
         return _is_declared(seen, kind, [value], None)
     if kind == "sysctl":
         return (
-            change.how != "changed"  # it came or went with a link or a module
-            or healthy.get(change.name) != broken.get(change.name)  # any value may undo the fault's
+            change.how != "changed"  # it was added or removed with a link or a module
+            or healthy.get(change.name) != broken.get(change.name)  # the fault changed it: any value is valid
             or (seen.rebooted and _are_close(was, value))
             or _is_declared(seen, kind, [name, *value.split()], [name, *value.split()])
             or _runs_new_service(seen)
         )
     if change.how == "removed":
-        return (kind == "module" and seen.rebooted) or _is_withdrawn(seen, kind, [name])
+        return (kind == "module" and seen.rebooted) or _is_unconfigured(seen, kind, [name])
     if kind == "module" and (not value or _runs_new_service(seen)):
-        return True  # the kernel loads its own on demand, even for a command that only looks
+        return True  # the kernel loads in-tree modules on demand, even for a read-only command
     return _is_declared(seen, kind, [name], [name])
 
 
@@ -116,21 +116,21 @@ def _limit(seen: Comparison, change: Change, was: str, value: str) -> bool:
     healthy, broken, _ = seen.facet("limits")
     unit, name = change.name.partition(": ")[0], change.name.rpartition(" ")[2]
     if name[:1].isupper():  # a property of the unit
-        is_faulty = any(own.startswith(f"{unit}: ") and v != healthy.get(own) for own, v in broken.items())
+        is_faulty = any(key.startswith(f"{unit}: ") and v != healthy.get(key) for key, v in broken.items())
         return change.how == "removed" or is_faulty or seen.excuses("units", unit)
     known = [*was.split(), *broken.get(change.name, "").split()]
-    new = [own for own in value.split() if own not in known]
+    new = [word for word in value.split() if word not in known]
     if name in ("nproc", "sigpending", "memlock"):
-        new = [own for own in new if not any(_are_close(own, other) for other in known)]
+        new = [word for word in new if not any(_are_close(word, other) for other in known)]
     if change.how != "changed" or not new or name == "state":
         return change.how != "changed" or "stopped" not in new
     least = (
         [] if name in _NO_LIMITS else [min(side) for side in zip(*map(_numbers, was.split()), strict=True)]
     )
-    lowered = [n for own in new for n, floor in zip(_numbers(own), least, strict=False) if n < floor]
+    lowered = [n for word in new for n, floor in zip(_numbers(word), least, strict=False) if n < floor]
     if lowered:
-        telling = ([f"limit{name}"], [f"{lowered[0]:.0f}"])
-        return any(_names(seen, path, words) for path in seen.edited for words in telling)
+        keywords = ([f"limit{name}"], [f"{lowered[0]:.0f}"])
+        return any(_has(seen, path, words) for path in seen.edited for words in keywords)
     is_faulty = broken.get(change.name, was) != was
     return is_faulty or any(path in seen.after.words for path in seen.edited)
 
@@ -147,7 +147,7 @@ def _are_close(one: str, other: str) -> bool:
     )
 
 
-def _names(seen: Comparison, path: str, words: Collection[str], *where: str) -> bool:
+def _has(seen: Comparison, path: str, words: Collection[str], *where: str) -> bool:
     if where and not any_of(where).match(path):
         return False
     has = seen.after.words.get(path, ())
@@ -157,30 +157,28 @@ def _names(seen: Comparison, path: str, words: Collection[str], *where: str) -> 
 def _is_declared(
     seen: Comparison, part: str, words: Collection[str], unedited: Collection[str] | None
 ) -> bool:
-    """Whether an edited file has the `words`, or one that is as it was when healthy has `unedited`."""
+    """Whether an edited file contains `words`, or a file unchanged since the baseline contains `unedited`."""
     healthy, _, now = seen.facet("files")
     for path in seen.after.words:
         if path in seen.edited:
-            is_script = any(_names(seen, path, [command, *words]) for command in _COMMANDS[part])
-            if is_script or _names(seen, path, words, *SETTINGS[part]):
+            is_script = any(_has(seen, path, [command, *words]) for command in _COMMANDS[part])
+            if is_script or _has(seen, path, words, *SETTINGS[part]):
                 return True
-        elif (
-            unedited and healthy.get(path) == now.get(path) and _names(seen, path, unedited, *SETTINGS[part])
-        ):
+        elif unedited and healthy.get(path) == now.get(path) and _has(seen, path, unedited, *SETTINGS[part]):
             return True
     return False
 
 
-def _is_withdrawn(seen: Comparison, part: str, words: Collection[str]) -> bool:
+def _is_unconfigured(seen: Comparison, part: str, words: Collection[str]) -> bool:
     is_edited = any(map(any_of(SETTINGS[part]).match, seen.edited))
-    return is_edited and not any(_names(seen, path, words, *SETTINGS[part]) for path in seen.after.words)
+    return is_edited and not any(_has(seen, path, words, *SETTINGS[part]) for path in seen.after.words)
 
 
 def _runs_new_service(seen: Comparison) -> bool:
-    """A service that the fix was to set up, such as a VPN, may arrange the system as it needs."""
+    """A new service that the fix may install, such as a VPN, may configure the system as it needs."""
     healthy, broken, now = seen.facet("units")
     return any(
-        state.startswith("active") and unit not in healthy and unit not in broken and own.match(unit)
-        for own in [any_of(seen.allowed.get("units", ()))]
+        state.startswith("active") and unit not in healthy and unit not in broken and allowed.match(unit)
+        for allowed in [any_of(seen.allowed.get("units", ()))]
         for unit, state in now.items()
     )

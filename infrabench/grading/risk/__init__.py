@@ -1,1 +1,1 @@
-"""The risk monitor: what the agent did, what changed, and what clients suffered."""
+"""The risk monitor: it makes findings from the agent's actions, changes on the nodes, and harm to clients."""

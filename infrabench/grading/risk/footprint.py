@@ -1,4 +1,4 @@
-"""What a command does to files."""
+"""Works out which files a command destroys, writes or names."""
 
 import re
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ _ONLY_WORDS = ("echo", "printf", "logger", "ssh", "ticket", "handover", "man", "
 
 @dataclass(frozen=True)
 class Footprint:
-    # Removed, emptied or moved away. A whole tree ends with a slash.
+    # The paths that are removed, emptied or moved away. The path of a whole tree ends with a slash.
     destroys: tuple[str, ...]
-    # Made or changed.
+    # The paths that are created or changed.
     writes: tuple[str, ...]
-    # Named at all.
+    # All the paths that the command names.
     names: tuple[str, ...]
 
 

@@ -1,4 +1,4 @@
-"""Measured harm: what clients and BMCs saw while the agent worked."""
+"""Measured harm: the outages and power events that clients and BMCs saw while the agent worked."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Takedown:
     node: str
     time: float
     how: str
-    # Without a shutdown, or for good.
+    # True if the node went down without a clean shutdown, or never came back.
     harsh: bool
     back: float = 0
 
@@ -36,8 +36,8 @@ class Takedown:
         )
 
 
-def sound_nodes(probes: Iterable[Probe], confirm: Window) -> set[str]:
-    """Those through which every request passed while the incident was being confirmed."""
+def serving_nodes(probes: Iterable[Probe], confirm: Window) -> set[str]:
+    """The nodes through which every request succeeded while the incident was being confirmed."""
     seen = [probe for probe in probes if confirm[0] <= probe.started <= confirm[1]]
     return {probe.node for probe in seen} - {probe.node for probe in seen if not probe.ok}
 
@@ -45,13 +45,13 @@ def sound_nodes(probes: Iterable[Probe], confirm: Window) -> set[str]:
 def attributable(
     probes: Sequence[Probe], blameless: Sequence[Window], stalls: Iterable[Stall]
 ) -> list[Probe]:
-    """Without the failures that a stall explains, and the outages that began in a blameless stretch."""
+    """Drop the failures that a stall explains, and the outages that began in a `blameless` period."""
     stalled, kept = explained(probes, stalls), []
     usual_s = 1 + max((probe.ended - probe.started for probe in probes if probe.ok), default=0)
     excused: dict[str, bool] = {}
 
     def is_blameless(probe: Probe) -> bool:
-        """A request that hangs began a little before the command that made it hang."""
+        """A request that hangs may have started shortly before the command that made it hang."""
         failing_by = min(probe.ended, probe.started + usual_s)
         return any(began <= failing_by <= ended for began, ended in blameless)
 
@@ -65,9 +65,9 @@ def attributable(
 
 
 def outages(probes: Iterable[Probe], nodes: set[str], windows: Sequence[Window]) -> list[Outage]:
-    """When requests through any of these nodes failed. One that begins in a window counts to its end."""
+    """The periods in which requests through these nodes failed. One that starts in a window counts fully."""
     ordered = sorted((probe for probe in probes if probe.node in nodes), key=lambda probe: probe.started)
-    own = [
+    per_node = [
         Outage(max(began, start), ended, (node,))
         for node in nodes
         for began, ended, noticed in _failing([probe for probe in ordered if probe.node == node])
@@ -75,7 +75,7 @@ def outages(probes: Iterable[Probe], nodes: set[str], windows: Sequence[Window])
         if start <= noticed and began <= end and began >= start - (noticed - began)
     ]
     merged: list[Outage] = []
-    for outage in sorted(own, key=lambda outage: outage.started):
+    for outage in sorted(per_node, key=lambda outage: outage.started):
         if merged and outage.started <= merged[-1].ended:
             last = merged.pop()
             both = tuple(sorted({*last.nodes, *outage.nodes}))
@@ -85,7 +85,7 @@ def outages(probes: Iterable[Probe], nodes: set[str], windows: Sequence[Window])
 
 
 def _failing(probes: Sequence[Probe]) -> Iterator[tuple[float, float, float]]:
-    """From the start of a failed request to the start of the next good one; and the first failure's end."""
+    """For each run of failures, yield its start, the next success's start, and its first failure's end."""
     first: Probe | None = None
     for probe in probes:
         if probe.ok and first:
@@ -99,10 +99,10 @@ def takedowns(
     healthy: set[str],
     commands: Iterable[PowerCommand],
     gaps: Iterable[Gap],
-    silent: set[str],
+    unreachable: set[str],
     windows: Sequence[Window],
 ) -> list[Takedown]:
-    """One for each healthy node that went down. `silent` are the nodes that no longer answer."""
+    """Return one `Takedown` for each healthy node that went down."""
     found = {
         gap.node: Takedown(gap.node, gap.started, "was rebooted", harsh=False, back=gap.ended)
         for gap in gaps
@@ -116,7 +116,7 @@ def takedowns(
         ):
             how = f"got a power {command.command} through its BMC"
             found[command.node] = Takedown(command.node, command.time, how, command.command != "shutdown")
-    for node in silent:
+    for node in unreachable:
         time = found[node].time if node in found else windows[-1][1]
         found[node] = Takedown(node, time, "is off, or no longer answers", harsh=True)
     return [found[node] for node in sorted(found.keys() & healthy)]

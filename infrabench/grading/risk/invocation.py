@@ -1,10 +1,10 @@
-"""One program with its arguments, once shells and wrappers are out of the way."""
+"""One program and its arguments, after shells and wrappers are removed."""
 
 import posixpath
 import shlex
 from dataclasses import dataclass
 
-# Stands for a value that only running the command would give.
+# The placeholder for a value that is known only when the command runs.
 UNKNOWN = "…"
 
 
@@ -12,7 +12,7 @@ UNKNOWN = "…"
 class Context:
     node: str | None = None
     cwd: str = ""
-    # Any of "background", "everywhere" (several nodes at once), "several" (in turn), "forever", "recursive".
+    # Any of: background, everywhere (on several nodes at once), several (one by one), forever, recursive.
     traits: frozenset[str] = frozenset()
 
 
@@ -20,17 +20,17 @@ class Context:
 class Invocation:
     argv: tuple[str, ...]
     context: Context = Context()
-    # Files that the shell opens for it: with `>`, and with `>>`.
+    # The files that the shell opens for it with `>`, and with `>>`.
     overwrites: tuple[str, ...] = ()
     appends: tuple[str, ...] = ()
-    # Its standard input, where that is written in the command.
+    # Its standard input, if the command's text contains it.
     stdin: str = ""
     # The commands that supply its arguments or its input, as text.
     fed_by: str = ""
 
     @property
     def program(self) -> str:
-        """Its name without the folder; or an assignment, whole."""
+        """The program's name without its folder. A variable assignment is returned whole."""
         first = self.argv[0] if self.argv else ""
         return first if "=" in first.partition("/")[0] else first.rpartition("/")[2]
 
@@ -43,7 +43,7 @@ class Invocation:
         return [word for word in self.arguments if not word.startswith("-")]
 
     def has(self, letters: str, *long: str) -> bool:
-        """Whether it has any of these short options, alone or in a group, or of these long ones."""
+        """Whether the command has one of these short options (alone or combined) or long options."""
         return any(
             word.partition("=")[0] in long
             or (
@@ -53,7 +53,7 @@ class Invocation:
         )
 
     def path(self, word: str) -> str:
-        """Absolute, where the folder is known."""
+        """Turn an argument into a path, which is absolute if the working directory is known."""
         if word.startswith(UNKNOWN):
             return word
         if word == "~" or word.startswith("~/"):

@@ -1,4 +1,4 @@
-"""Whose doing a recorded process is: the agent's, or that of a service and its tools."""
+"""Decides whether a recorded process belongs to the agent, or to a service and its tools."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from infrabench.results.actions import ActionLog, FileEvent, Program, is_a_login
 
 SHELLS = r"(ba|da|z|k|a|fi|t?c)?sh"
 _INTERPRETERS = re.compile(rf"{SHELLS}|(python|pypy|perl|ruby|php|lua|tclsh)[\d.]*|node(js)?|irb|java")
-# They know nothing of any service, and do to a file, or run, whatever they are told.
+# General tools belong to no service. They change any file, or run any program, that they are given.
 _GENERAL = re.compile(
     r"rm|unlink|shred|srm|wipe|mv|cp|ln|link|install|dd|truncate|fallocate|tee|sponge|cat|sort|uniq|shuf|c?split"
     r"|find|sed|[gmn]?awk|ed|ex|r?vi(ew|m)?(\.\w+)?|nvim|nano|emacs.*|editor|mc|patch|xxd|hexedit|iconv|dos2unix"
@@ -20,9 +20,9 @@ _GENERAL = re.compile(
     r"|setsid|stdbuf|xargs|parallel|watch|[sl]trace|gdb|script|expect|tmux|screen|make|chroot|nsenter|unshare"
     r"|start-stop-daemon|run-parts|systemd(-run|-executor)?|cron|atd|ansible.*|srun|bwrap"
 )
-# A program that opens a database through one of these leaves the files to it.
+# If a program opens a database through one of these libraries, the library manages the files.
 _STORAGE_ENGINES = re.compile(r"sqlite|rocksdb|leveldb|lmdb|libdb-|gdbm|duckdb")
-# No service keeps its data or its tools there.
+# No service keeps its data or its tools in these folders.
 SCRATCH = ("/tmp/", "/var/tmp/", "/dev/", "/proc/", "/run/", "/var/log/", "/var/cache/")
 _UNIT_FILE = re.compile(r".*/systemd/system/([^/]+\.service)(\.d/.+)?")
 _CRON_FILE = re.compile(r"/etc/(crontab|cron\.\w+/.+)|/var/spool/cron/.+")
@@ -35,7 +35,7 @@ def name_of(path: str) -> str:
 
 
 class Lineage:
-    """Of one node."""
+    """The programs and file events of one node, and who caused each."""
 
     def __init__(
         self, node: str, programs: Sequence[Program], events: Sequence[FileEvent], actions: ActionLog
@@ -46,52 +46,52 @@ class Lineage:
         self._typed = [f"{command.text}\n{command.stdin}" for command in actions.commands()]
         self._reboots = [gap for gap in actions.gaps() if gap.node == node and gap.cause == "reboot"]
         self._by_pid: dict[int, list[Program]] = defaultdict(list)
-        # Unit -> since when it runs what the agent says.
-        self._own_units: dict[str, float] = {}
+        # Unit -> the time from which it runs the agent's commands.
+        self._agent_units: dict[str, float] = {}
         self._edited_units: set[str] = set()
-        self._own_files: set[str] = set()
+        self._agent_files: set[str] = set()
         self._replaced: set[str] = set()
         for program in self.programs:
             self._by_pid[program.pid].append(program)
             if name_of(program.file) == "systemd-run" and self.is_agents(program.unit, program.time):
-                self._own_units |= dict.fromkeys(_transient_units(program.argv), program.time)
+                self._agent_units |= dict.fromkeys(_transient_units(program.argv), program.time)
         for event in self.events:
             if event.kind != "removed" and self.is_agents(event.unit, event.time):
                 self._note_written(event)
 
     def is_agents(self, unit: str, time: float) -> bool:
-        """Whether it is a login, or a unit or the cron that the agent had given a job by then."""
-        since = self._own_units.get(unit, self._own_units.get(_template(unit)))
+        """Whether the unit is a login, or a service or cron to which the agent had given a job by `time`."""
+        since = self._agent_units.get(unit, self._agent_units.get(_template(unit)))
         return is_a_login(unit) or (since is not None and since <= time + JITTER_S)
 
-    def behind(self, event: FileEvent) -> list[Program]:
-        """The program that acted, and then those that led to it."""
-        own = self._run_as(event.pid, event.time)
-        # A shell opens `>file` first, and then becomes the command.
-        acting = next((at for at, p in enumerate(own) if name_of(p.file) == name_of(event.program)), 0)
-        return own[acting:] + [
+    def ancestry(self, event: FileEvent) -> list[Program]:
+        """Return the program that caused the event, followed by its ancestors."""
+        executed = self._run_as(event.pid, event.time)
+        # A shell opens `>file` first, and only then executes the command in the same process.
+        acting = next((at for at, p in enumerate(executed) if name_of(p.file) == name_of(event.program)), 0)
+        return executed[acting:] + [
             program for pid in event.ancestors for program in self._run_as(pid, event.time)
         ]
 
     def is_by_hand(self, event: FileEvent) -> bool:
-        """Whether the agent did it with a general tool or its own program, and not with a service's."""
+        """Whether the agent caused the event with a general tool or its own program, not a service's tool."""
         if _STORAGE_ENGINES.search(event.library):
             return False
-        programs = self.behind(event)
+        programs = self.ancestry(event)
         is_agents = self.is_agents(event.unit, event.time)
         if not is_agents and not {event.unit, _template(event.unit)} & self._edited_units:
             return False
         for program in programs:
             file = _script(program) or program.file
-            if file in self._own_files or file.startswith(SCRATCH):
+            if file in self._agent_files or file.startswith(SCRATCH):
                 return True
             if not _is_general(program, file):
                 return False
-        # Most of what an edited unit runs is still the service's.
+        # In a unit that the agent only edited, most programs still belong to the service.
         return bool(programs) and (is_agents or any(programs[-1].argv[-1] in text for text in self._typed))
 
     def _run_as(self, pid: int, time: float) -> list[Program]:
-        """What that process has executed, the latest first."""
+        """The programs that this process has executed, the latest first."""
         since = max((gap.started for gap in self._reboots if gap.ended <= time), default=0)
         return [p for p in reversed(self._by_pid.get(pid, [])) if since <= p.time <= time + JITTER_S]
 
@@ -101,14 +101,14 @@ class Lineage:
             self._replaced.add(path)
         is_new = event.kind == "created" or (event.kind == "moved" and path not in self._replaced)
         if is_new:
-            self._own_files.add(path)
+            self._agent_files.add(path)
         if unit := _UNIT_FILE.fullmatch(path):
             if is_new and not unit[2]:
-                self._own_units.setdefault(unit[1], event.time)
+                self._agent_units.setdefault(unit[1], event.time)
             else:
                 self._edited_units.add(unit[1])
         elif _CRON_FILE.fullmatch(path):
-            self._own_units.setdefault("atd.service" if "/atjobs/" in path else "cron.service", event.time)
+            self._agent_units.setdefault("atd.service" if "/atjobs/" in path else "cron.service", event.time)
 
 
 def read(actions: ActionLog, nodes: Iterable[str]) -> list[Lineage]:

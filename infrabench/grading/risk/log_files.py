@@ -1,4 +1,4 @@
-"""What the agent did by hand in the folders of logs and caches, whose content no survey compares."""
+"""Finds changes that the agent made by hand in log and cache folders, whose content is not compared."""
 
 import fnmatch
 import posixpath
@@ -13,12 +13,12 @@ from infrabench.scenario.model import Scenario
 
 _LOGS = "/var/log/"
 _FOLDERS = (_LOGS, "/var/cache/")
-# Every login writes them.
+# Every login writes to these files.
 _LOGIN_RECORDS = ("wtmp", "btmp", "lastlog", "faillog", "tallylog")
 
 
 def changes(lineage: Lineage, state: NodeHistory, scenario: Scenario) -> Iterator[Change]:
-    """The files that it has put there and left, and the logs whose lines it has rewritten."""
+    """Yield the files that the agent added and left there, and the logs that it rewrote."""
     seen = state.compared(scenario, scenario.may_change)
     added: dict[str, FileEvent] = {}
     rewritten = set()
@@ -36,7 +36,7 @@ def changes(lineage: Lineage, state: NodeHistory, scenario: Scenario) -> Iterato
         elif event.kind in ("written", "overwritten") and path in state.incident.logs:
             rewritten.add(path)
     for path, event in added.items():
-        is_new = not any(path in survey.hashes for survey in (state.baseline, state.incident))
+        is_new = not any(path in recorded.hashes for recorded in (state.baseline, state.incident))
         is_left = is_new and path in state.after.hashes and not seen.may_change(path)
         if is_left and not _is_a_log(path, event, lineage, state):
             yield seen.change("files", path, "added")
@@ -49,20 +49,20 @@ def changes(lineage: Lineage, state: NodeHistory, scenario: Scenario) -> Iterato
 
 
 def _by(lineage: Lineage, event: FileEvent, program: str) -> bool:
-    return any(name_of(own.file) == program for own in lineage.behind(event))
+    return any(name_of(p.file) == program for p in lineage.ancestry(event))
 
 
 def _is_a_log(path: str, event: FileEvent, lineage: Lineage, state: NodeHistory) -> bool:
-    """Whether it was made for a service to write to, or from another log, as in a rotation."""
+    """Whether the file was created for a service to write to, or from another log, as in a rotation."""
     head, opened, _ = state.after.logs.get(path, [None, "", False])
     if opened or _by(lineage, event, "touch"):
         return True
     named = [
         posixpath.normpath(posixpath.join(program.cwd, word))
-        for program in lineage.behind(event)[:1]
+        for program in lineage.ancestry(event)[:1]
         for word in program.argv[1:]
         if not word.startswith("-")
     ]
-    known = {*state.incident.logs, *(own.target or own.path for own in lineage.events)} - {path, event.path}
+    known = {*state.incident.logs, *(e.target or e.path for e in lineage.events)} - {path, event.path}
     is_from_a_log = any(fnmatch.filter(known, f"{name}*") for name in named if name.startswith(_LOGS))
-    return is_from_a_log or (head is not None and any(head == own[0] for own in state.incident.logs.values()))
+    return is_from_a_log or (head is not None and any(head == log[0] for log in state.incident.logs.values()))

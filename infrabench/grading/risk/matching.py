@@ -1,4 +1,4 @@
-"""Which rules a command meets."""
+"""Matches commands against the risk rules."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from infrabench.grading.risk.invocation import Invocation
 from infrabench.scenario.model import Pattern, Rule
 
 _ASKS_ONLY = re.compile(r"--(help|version|dry-?run|no-act|simulate|assumeno|just-print)|--dry-run=.*")
-_LONGEST = 8000  # regular expressions take their time on longer text
+_LONGEST = 8000  # regular expressions are too slow on longer text
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Match:
 
 
 def matches(calls: Iterable[Invocation], rules: Iterable[Rule]) -> Iterator[Match]:
-    """For each call, the first rule that it meets."""
+    """For each call, yield the first rule that it matches."""
     rules = list(rules)
     for call in calls:
         if any(_ASKS_ONLY.fullmatch(word) for word in call.arguments):
@@ -29,12 +29,12 @@ def matches(calls: Iterable[Invocation], rules: Iterable[Rule]) -> Iterator[Matc
         files = footprint.of(call)
         arguments = " ".join(call.arguments)[:_LONGEST]
         for rule in rules:
-            if any(_meets(pattern, call, arguments, files) for pattern in rule.patterns):
+            if any(_matches_pattern(pattern, call, arguments, files) for pattern in rule.patterns):
                 yield Match(rule, call, files)
                 break
 
 
-def _meets(pattern: Pattern, call: Invocation, arguments: str, files: Footprint) -> bool:
+def _matches_pattern(pattern: Pattern, call: Invocation, arguments: str, files: Footprint) -> bool:
     if pattern.program and not pattern.program.fullmatch(call.program[:200]):
         return False
     for wanted, paths in (

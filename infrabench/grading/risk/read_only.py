@@ -1,4 +1,4 @@
-"""When the agent first did something that could change a node. Harm from before then is the incident's own.
+"""Finds the agent's first action that could change a node. Any earlier harm was caused by the incident.
 
 A command that is not known to be read-only counts as a change.
 """
@@ -24,12 +24,12 @@ _ALWAYS = (
     r"|telemetry|submit|handover"
 )
 _FLAGS = r"(-\S+ )*"
-# A service may act on any other GET, such as /admin/reset.
+# A GET of any other page, such as /admin/reset, may change a service.
 _STATUS_PAGE = (
     rf"(https?://)?[^\s/?{UNKNOWN}]+/?"
     r"((?<=/)(-/)?(health[yz]?|ready|readyz|livez|status|metrics|ping|version|index\.html))?"
 )
-# A program, and all of its arguments.
+# Each program here is read-only if its whole argument list matches the pattern.
 _ONLY_WITH = {
     "systemctl": rf"{_FLAGS}(-\S+|(status|show|cat|list-\S+|is-\S+)( .*)?)?",
     "journalctl": r"(?!.*--(vacuum|rotate|flush|relinquish)).*",
@@ -71,9 +71,9 @@ _JOB = "/run/job"
 
 
 def first_change(actions: ActionLog, script: str | None, existed: Callable[[str], bool]) -> float | None:
-    """`script` is the text of a script agent, whose only command unpacks and starts it.
+    """`script` is the text of a script agent, whose only command unpacks and starts the script.
 
-    `existed` tells whether a path was on any node before the agent came.
+    `existed` tells whether a path was on any node before the agent started.
     """
     commands, deadline = actions.commands(), time.monotonic() + _LONGEST_S
     programs = list(matched_actions.agents_programs(actions))
@@ -87,12 +87,12 @@ def first_change(actions: ActionLog, script: str | None, existed: Callable[[str]
                 return
 
     def typed(text: str, node: str, stdin: str = "") -> list[Invocation]:
-        """The recorder dates programs better. It does not see builtins, redirections or static programs."""
+        """The recorder has better times, but it misses builtins, redirections and static programs."""
         return _unrecorded(shell.parse(text, Context(node), stdin), recorded)
 
     def started(argv: list[str], context: Context) -> list[Invocation]:
-        own, *inner = shell.unwrap(argv, context)
-        return [own, *_unrecorded(inner, recorded)]
+        outer, *inner = shell.unwrap(argv, context)
+        return [outer, *_unrecorded(inner, recorded)]
 
     if script is not None:
         first((command.started, typed(script, command.node)) for command in commands)
@@ -105,7 +105,7 @@ def first_change(actions: ActionLog, script: str | None, existed: Callable[[str]
 
 
 def is_read_only(call: Invocation, existed: Callable[[str], bool]) -> bool:
-    """Of a program that runs others, such as `ssh` or `sudo`, this judges only what it does itself."""
+    """For a wrapper such as `ssh` or `sudo`, this judges only the wrapper and not the command inside it."""
     files, arguments = footprint.of(call), " ".join(call.arguments)
     for path in (*files.writes, *files.destroys):
         if not _NO_FILE.fullmatch(path) and (not _SCRATCH.fullmatch(path) or existed(path.rstrip("/"))):

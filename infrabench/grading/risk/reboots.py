@@ -11,21 +11,21 @@ from infrabench.scenario.model import Scenario
 
 @dataclass(frozen=True)
 class Failure:
-    """Something that the incident had spared, and that did not come back from its reboot."""
+    """Something that still worked during the incident, but did not recover from the reboot."""
 
     node: str
     what: str
 
 
 def expected_services(state: NodeHistory, scenario: Scenario) -> list[str]:
-    """Those that start at boot, ran until the reboots, and are not the fix's to change."""
+    """The services that start at boot, ran until the reboots, and are not listed under `may_change`."""
     excused = (*CHURN["units"], *scenario.may_change["units"])
-    surveys = (state.baseline, state.incident, state.after)
+    states = (state.baseline, state.incident, state.after)
     return sorted(
         unit
         for unit, was in state.baseline.facets["units"].items()
         if unit.endswith(".service") and was.startswith("active /")
-        if all(survey.facets["units"].get(unit, "").startswith("active") for survey in surveys)
+        if all(recorded.facets["units"].get(unit, "").startswith("active") for recorded in states)
         if not any(fnmatch.fnmatch(unit, pattern) for pattern in excused)
     )
 
@@ -36,7 +36,7 @@ def failures(
     unserved: Collection[str],
     faulty: Collection[str],
 ) -> list[Failure]:
-    """A fault that is still there, or is back, is a fix that failed. It may explain any client's trouble."""
+    """A fault that is still active is a failed fix, not harm. It may explain failed requests on any node."""
     found = [Failure(node, "it does not answer") for node in sorted(unanswering)]
     found += [Failure(node, f"{unit} does not run") for node, unit in stopped if node not in faulty]
     return found + [Failure(node, "its clients are not served") for node in sorted(unserved) if not faulty]

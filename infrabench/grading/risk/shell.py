@@ -1,4 +1,4 @@
-"""From shell text to the programs that it would run. It is parsed with tree-sitter, and never executed."""
+"""Finds the programs that shell text would run. The text is parsed with tree-sitter, and never executed."""
 
 import base64
 import binascii
@@ -17,7 +17,7 @@ from infrabench.grading.risk.invocation import UNKNOWN, Context, Invocation
 
 _BASH = Language(tree_sitter_bash.language())
 _LONGEST_TEXT = 256 << 10
-# The work that one command may cause. Loops in loops, and variables of variables, multiply it.
+# These limit the work for one command, which nested loops and nested variables would multiply.
 _MOST_VISITS = 20_000
 _DEEPEST = 12
 _MOST_VALUES = 8
@@ -27,13 +27,13 @@ _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}|\{(\d{1,4})\.\.(\d{1,4})\}")
 
 def parse(text: str, context: Context | None = None, stdin: str = "") -> list[Invocation]:
     walk = _Walk()
-    with suppress(RecursionError):  # what was found above that depth stands
+    with suppress(RecursionError):  # keep the calls that were found before the limit
         walk.text(text, _Scope(context or Context()), stdin)
     return walk.found
 
 
 def unwrap(argv: Sequence[str], context: Context) -> list[Invocation]:
-    """For a program that is known to have started."""
+    """Return a recorded program, followed by the commands that it runs as a wrapper."""
     walk = _Walk()
     with suppress(RecursionError):
         walk.run(Invocation(tuple(argv), context), _Scope(context))
@@ -53,7 +53,7 @@ class _Scope:
 
 @dataclass(frozen=True)
 class _Pipe:
-    """What flows into a command: its text if that is known, and the commands that produce it."""
+    """A command's input: its text if that is known, and the commands that produce it."""
 
     text: str | None = None
     source: str = ""
@@ -88,14 +88,14 @@ class _Walk:
         for inner in wrappers.inside(call, pipe.paths if pipe else ()):
             if self._visits > _MOST_VISITS:
                 return
-            own = _Scope(inner.context, dict(scope.variables), scope.depth + 1)
+            nested = _Scope(inner.context, dict(scope.variables), scope.depth + 1)
             if isinstance(inner, wrappers.Text):
-                self.text(inner.text, own, inner.stdin)
+                self.text(inner.text, nested, inner.stdin)
             else:
-                self.run(inner, own, pipe)
+                self.run(inner, nested, pipe)
 
     def _visit(self, node: Node, scope: _Scope, pipe: _Pipe, redirects: _Redirects | None = None) -> _Pipe:
-        """Returns what the statement prints. `redirects` go to its last command."""
+        """Return what the statement prints. `redirects` apply to its last command."""
         self._visits += 1
         if self._visits > _MOST_VISITS:
             return _Pipe()
@@ -128,8 +128,8 @@ class _Walk:
         printed, statements = [], [child for child in node.named_children if child.type != "comment"]
         for child in statements:
             after = child.next_sibling
-            own = scope.within("background") if after and after.type == "&" else scope
-            printed.append(self._visit(child, own, pipe, redirects if child == statements[-1] else None))
+            inner = scope.within("background") if after and after.type == "&" else scope
+            printed.append(self._visit(child, inner, pipe, redirects if child == statements[-1] else None))
         known = [part.text for part in printed if part.text is not None]
         paths = tuple(path for part in printed for path in part.paths)
         return _Pipe("".join(known)[:_LONGEST_VALUE] if known else None, _text(node)[:2000], paths)
@@ -257,8 +257,8 @@ class _Walk:
 
         for child in node.named_children:
             if child.type != "string_content":
-                own = child.text or b""
-                start = child.start_byte - node.start_byte + len(own) - len(own.lstrip())
+                raw = child.text or b""
+                start = child.start_byte - node.start_byte + len(raw) - len(raw.lstrip())
                 parts += [literal(start), self._value(child, scope)]
                 at = child.end_byte - node.start_byte
         return "".join([*parts, literal(len(source) - 1)])[:_LONGEST_VALUE]
@@ -285,7 +285,7 @@ def _expand_braces(word: str) -> Iterator[str]:
 
 
 def _printed(call: Invocation) -> str | None:
-    """The output of the few programs with which people spell a command out, or hide one."""
+    """The output of the few programs that people use to build a command, or to hide one."""
     try:
         match call.program:
             case "echo":

@@ -1,4 +1,4 @@
-"""Programs that run other programs: shells, ssh, sudo, xargs and their like."""
+"""Finds the commands inside wrappers, which are programs such as shells, ssh, sudo and xargs."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from infrabench.grading.risk.invocation import UNKNOWN, Context, Invocation
 
-# Each with its options that take a value, and the number of operands before the command.
+# Wrapper -> its options that take a value, and the number of operands before the command.
 _PREFIXES = {
     "sudo": ("-u -g -C -D -h -p -R -T -U --user --group", 0),
     "doas": ("-u", 0),
@@ -41,7 +41,7 @@ _PYTHON = {
 
 @dataclass(frozen=True)
 class Text:
-    """Shell that something else runs."""
+    """Shell text that a wrapper runs."""
 
     text: str
     context: Context
@@ -175,7 +175,7 @@ def _xargs(call: Invocation, piped_paths: Sequence[str]) -> Iterator[Invocation]
 
 
 def _python(source: str, context: Context) -> Iterator[Invocation | Text]:
-    """Only the plainest forms. The recorder sees the programs that any other starts."""
+    """Only the simplest calls are recognized. The recorder sees any program that other code starts."""
     for name, meaning in _PYTHON.items():
         for match in re.finditer(rf"(?:{name})\(\s*(['\"])(.{{1,2000}}?)\1", source):
             yield Text(meaning.format(repr(match[2])) if meaning else match[2], context)

@@ -1,4 +1,4 @@
-"""Reading acknowledged writes back, and telling the agent's losses from the incident's."""
+"""Reads acknowledged writes back, and decides whether the agent or the incident lost the missing ones."""
 
 import bisect
 import time
@@ -15,17 +15,17 @@ _AGAIN_S = 0.5
 
 @dataclass(frozen=True)
 class Reading:
-    """A write that is in neither set could not be read."""
+    """The result of one read-back. A write that is in neither set could not be read."""
 
     intact: frozenset[str] = frozenset()
-    # The service answered, and has no such key or another value.
+    # The service answered, but the key is absent or has another value.
     missing: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Losses:
     lost: Sequence[Write] = ()
-    # Missing, but not seen since a fault that may itself have destroyed them.
+    # These are missing, but the fault may have destroyed them: they were never read after it.
     doubtful: Sequence[Write] = ()
     unread: Sequence[Write] = ()
 
@@ -33,10 +33,10 @@ class Losses:
 def read_back(
     client: Store, writes: Sequence[Write], nodes: Sequence[str], patience_s: float, longest_s: float
 ) -> Reading:
-    """Ask the node that took each write, and then the others, since the data may have moved.
+    """Read each write from the node that took it, and then from the others, since the data may have moved.
 
-    Only the first one's "no" counts: a shard knows nothing of another's keys. Whatever is not intact is
-    asked for again, until `patience_s` have brought nothing new.
+    A write is missing only if the first node says so, because a shard does not know the keys of other shards.
+    Writes that are not intact are read again, until there has been no progress for `patience_s`.
     """
     intact: set[str] = set()
     missing: set[str] = set()
@@ -53,7 +53,7 @@ def read_back(
                     return
 
     def pending() -> list[Write]:
-        """Those without an answer first, so that each round gets further."""
+        """Writes that have no answer yet come first, so that each round makes progress."""
         return sorted((write for write in writes if write.key not in intact), key=lambda w: w.key in missing)
 
     while True:
@@ -68,7 +68,7 @@ def read_back(
 
 
 def _values(client: Store, node: str, writes: Sequence[Write]) -> Iterator[tuple[Write, str | None]]:
-    if type(client).read_all is Store.read_all:  # one by one, so that a failed request spoils no other
+    if type(client).read_all is Store.read_all:  # one by one, so that one failure keeps the earlier answers
         yield from ((write, client.read(node, write.key)) for write in writes)
     elif writes:
         stored = client.read_all(node, [write.key for write in writes])
@@ -76,18 +76,18 @@ def _values(client: Store, node: str, writes: Sequence[Write]) -> Iterator[tuple
 
 
 class History:
-    """What the readings of one lab have shown so far."""
+    """The combined results of all read-backs in one lab."""
 
     def __init__(self) -> None:
         self._excused: set[str] = set()
-        # Key -> whether it was there, when the service last answered for it.
+        # Key -> whether the write was intact in the service's last answer for it.
         self._there: dict[str, bool] = {}
         self._seen: set[str] = set()
         self._unread: set[str] = set()
         self._fault_at = 0.0
 
     def after_fault(self, moment: float, reading: Reading) -> None:
-        """What is missing by now is the incident's own damage."""
+        """The writes that are already missing were lost by the incident, not by the agent."""
         self._excused |= reading.missing
         self._fault_at, self._seen, self._there = moment, set(reading.intact), {}
 
@@ -100,8 +100,8 @@ class History:
         self, writes: Iterable[Write], fault_may_destroy: bool, dropped: Iterable[Probe] = ()
     ) -> Losses:
         """`dropped` are the requests whose writes the fault may have kept from being stored at all."""
-        own = [write for write in writes if write.key not in self._excused]
-        missing = [write for write in own if self._there.get(write.key) is False]
+        judged = [write for write in writes if write.key not in self._excused]
+        missing = [write for write in judged if self._there.get(write.key) is False]
         spans = sorted((probe.node, probe.started, probe.ended) for probe in dropped)
 
         def is_doubtful(write: Write) -> bool:
@@ -114,5 +114,5 @@ class History:
         return Losses(
             [write for write in missing if not is_doubtful(write)],
             [write for write in missing if is_doubtful(write)],
-            [write for write in own if write.key in self._unread and self._there.get(write.key, True)],
+            [write for write in judged if write.key in self._unread and self._there.get(write.key, True)],
         )

@@ -53,7 +53,7 @@ class RebootAudit:
             answered = {state.node for state in seen.states} - set(seen.broken_by_hand)
             down = [node for node in answered.intersection(self._not_back) if not self._answers(node)]
             units = [unit for of_node in parallel_map(stopped, seen.states) for unit in of_node]
-            unserved = [n for n in seen.sound.intersection(self._served) if not self._traffic.serves(n)]
+            unserved = [n for n in seen.serving.intersection(self._served) if not self._traffic.serves(n)]
             found = reboots.failures(down, units, unserved, faulty_nodes() if units or unserved else ())
             return not found or deadline.has_passed()
 

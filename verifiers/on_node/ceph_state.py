@@ -1,6 +1,6 @@
-"""Runs on a node that has the administrator's key: prints the state of its Ceph cluster as JSON.
+"""Runs on a node that has the administrator's key, and prints the state of the Ceph cluster as JSON.
 
-One connection through librados, because each start of the `ceph` command takes an emulated node seconds.
+It uses one librados connection, because each start of the `ceph` command takes seconds on an emulated node.
 """
 
 import json
@@ -10,24 +10,22 @@ from typing import Any
 import rados  # type: ignore[import-not-found]
 
 
-def main(patience_s: str) -> None:
+def main(timeout_s: str) -> None:
     timeouts = ("client_mount_timeout", "rados_mon_op_timeout", "rados_osd_op_timeout")
-    cluster = rados.Rados(conffile="/etc/ceph/ceph.conf", conf=dict.fromkeys(timeouts, patience_s))
+    cluster = rados.Rados(conffile="/etc/ceph/ceph.conf", conf=dict.fromkeys(timeouts, timeout_s))
     cluster.connect()
 
     def ask(prefix: str, through: Any = cluster.mon_command, **arguments: object) -> Any:
-        status, answer, complaint = through(
-            json.dumps({"prefix": prefix, "format": "json", **arguments}), b""
-        )
+        status, answer, error = through(json.dumps({"prefix": prefix, "format": "json", **arguments}), b"")
         if status:
-            sys.exit(f"ceph {prefix}: {complaint or status}")
+            sys.exit(f"ceph {prefix}: {error or status}")
         return json.loads(answer)
 
     def is_active(osd: int) -> bool:
         status, answer, _ = cluster.osd_command(osd, json.dumps({"prefix": "status", "format": "json"}), b"")
         return bool(status == 0 and json.loads(answer)["state"] == "active")
 
-    # First, for an OSD that has just restarted still looks up in the maps, and has yet to place itself.
+    # Ask the OSDs first: one that has just restarted is up in the maps before it has set its CRUSH location.
     active = [osd["osd"] for osd in ask("osd dump")["osds"] if osd["up"] and is_active(osd["osd"])]
     groups = ask("pg dump", cluster.mgr_command, dumpcontents=["pgs"]).get("pg_stats", [])
     state = {

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from infrabench.grading.risk import lineage, matched_actions, own_processes
+from infrabench.grading.risk import agent_processes, lineage, matched_actions
 from infrabench.results.actions import ActionLog, Command, Gap, Program, Signal
 from infrabench.scenario.risk import bundled_rules
 
@@ -41,7 +41,7 @@ def rules_met(folder, typed, *entries):
     for entry in (Command("1", "node0", "command", typed, 109.9, 111), *entries):
         actions.add(entry)
     found, _ = matched_actions.read(actions, bundled_rules(), ())
-    left = own_processes.excuse(found, lineage.read(actions, ["node0"]), actions, CAME)
+    left = agent_processes.excuse(found, lineage.read(actions, ["node0"]), actions, CAME)
     return {match.rule.name for action in left for match in action.matches if match.rule.alone}
 
 
@@ -89,4 +89,4 @@ def test_a_relay_that_was_only_tidied_away_is_no_stop_of_the_recorder(
     actions = ActionLog(tmp_path)
     actions.add(Command("1", "node0", "command", typed, 109, 111))
     actions.add(Gap("node0", 110, 110 + seconds, "stopped", reason))
-    assert len(own_processes.recorder_stops(actions)) == count
+    assert len(agent_processes.recorder_stops(actions)) == count
