@@ -35,7 +35,8 @@ def load(group: Group, name: str) -> Any:
 @functools.cache
 def _entry_points(group: Group) -> dict[str, list[EntryPoint]]:
     found: dict[str, list[EntryPoint]] = {}
-    declared = entry_points(group=f"infrabench.{group}")
+    if not (declared := entry_points(group=f"infrabench.{group}")):
+        raise HostError("this version of infrabench is not installed; run `sudo scripts/setup`, or use pip")
     for entry in sorted(declared, key=lambda entry: _package(entry) != "infrabench"):
         found.setdefault(entry.name.lower(), []).append(entry)
     return found
