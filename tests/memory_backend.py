@@ -20,7 +20,7 @@ from infrabench.lab.backend_kind import BackendKind
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.scheduling import Scheduling
 from infrabench.recording.gateway import handle
-from infrabench.recording.gateway.endpoint import SshEndpoint
+from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS, SshEndpoint
 from infrabench.results.model import AgentRun, Assessment, Outcome
 from infrabench.tasks.mitigation.task import MitigationTask
 from infrabench.trial import runtime
@@ -106,6 +106,9 @@ class MemoryRunner(TaskRunner):
     def open_window(self):
         world.step("open")
 
+    def has_handed_over(self):
+        return bool(world.step("handed over"))
+
     def close_window(self):
         world.step("close")
 
@@ -157,8 +160,12 @@ class Fixer:
 
 @contextmanager
 def _gateway(lab, user, secrets=(), address="", commands=()):
+    for name in (KEY, KNOWN_HOSTS):
+        (lab.private / name).write_text(name)
     endpoint = SshEndpoint(address, {"node0": 0}, user, lab.private, 1, commands)
-    yield SimpleNamespace(endpoint=endpoint, open=lambda seconds: None, shut=lambda: None)
+    yield SimpleNamespace(
+        endpoint=endpoint, listen_address=address, open=lambda seconds: None, shut=lambda: None
+    )
 
 
 def install(monkeypatch, home: Path):

@@ -9,6 +9,7 @@ from infrabench.core.errors import DeadlineError
 from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab
 from infrabench.recording.gateway.endpoint import SshEndpoint
+from infrabench.recording.gateway.handle import Gateway
 from infrabench.results.events import EventLog
 from infrabench.results.model import AgentRun
 from infrabench.results.transcript import Transcript
@@ -17,7 +18,7 @@ from infrabench.results.transcript import Transcript
 @dataclass(frozen=True)
 class AgentContext:
     brief: str
-    endpoint: SshEndpoint
+    gateway: Gateway
     seconds: float
     logs: Path
     transcript: Transcript
@@ -28,13 +29,19 @@ class AgentContext:
     cut_off: Callable[[], None]
     # True once an operator has run `lab abort`.
     aborted: Callable[[], bool]
+    # True once the `handover` command has run on the entry node, or `submit` has accepted an answer.
+    has_handed_over: Callable[[], bool]
     # For the cgroup of a sandbox.
     lab: Lab
 
-    def wait_for(self, is_finished: Callable[[], bool]) -> AgentRun:
+    @property
+    def endpoint(self) -> SshEndpoint:
+        return self.gateway.endpoint
+
+    def wait_for(self, is_finished: Callable[[], bool], every: float = 0.02) -> AgentRun:
         """For an agent that works outside this thread. It is cut off if its time runs out first."""
         try:
-            wait_until(lambda: is_finished() or self.aborted(), self.seconds, "it still works", every=0.02)
+            wait_until(lambda: self.aborted() or is_finished(), self.seconds, "it still works", every=every)
         except DeadlineError:
             self.cut_off()
             return AgentRun("timed-out")

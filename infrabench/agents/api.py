@@ -1,24 +1,28 @@
 """What a `python:` agent works with. docs/agents.md describes it."""
 
 import itertools
+import json
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from infrabench.agents.events import AgentEvent, ModelReply, ToolCall, ToolResult
 from infrabench.core.excerpt import Excerpt
 from infrabench.core.text import suggest
 from infrabench.recording.gateway.client import GatewayClient
 from infrabench.recording.gateway.config import TIMED_OUT
 from infrabench.recording.gateway.endpoint import SshEndpoint
-from infrabench.results.model import CLAIMS
+from infrabench.results.model import CLAIMS, Handover
+from infrabench.results.transcript import Tokens
 
 __all__ = ["ProviderError", "Result", "Session"]
 
 DEFAULT_TIMEOUT_S = 120
 _KEPT_BYTES = 1 << 20
+_LONGEST_NOTE = 65536
 _LONGEST_COMMAND = 100_000  # one argument may have 128 kB
 
 
@@ -46,7 +50,7 @@ class Session:
     """One agent's hold on one incident."""
 
     def __init__(
-        self, brief: str, endpoint: SshEndpoint, seconds: float, tell: Callable[[Mapping[str, Any]], None]
+        self, brief: str, endpoint: SshEndpoint, seconds: float, report: Callable[[AgentEvent], object]
     ) -> None:
         self.brief = brief
         self.nodes = tuple(endpoint.ports)
@@ -55,7 +59,7 @@ class Session:
         self.commands = endpoint.commands
         self._endpoint = endpoint
         self._deadline = time.monotonic() + seconds
-        self._tell = tell
+        self._report = report
         self._calls = itertools.count(1)
         self._gateway = GatewayClient(endpoint)
 
@@ -86,20 +90,21 @@ class Session:
     ) -> None:
         """Report one turn of a model. The commands that follow belong to it."""
         known = input_tokens is not None or output_tokens is not None
-        tokens = [int(input_tokens or 0), int(output_tokens or 0)] if known else None
-        self._tell({"step": str(message), "tokens": tokens, "cost_usd": cost_usd and float(cost_usd)})
+        tokens = Tokens.of(input_tokens, output_tokens) if known else None
+        self._report(ModelReply(str(message), tokens, None if cost_usd is None else float(cost_usd)))
 
     def finish(self, claim: Literal["resolved", "escalate"], note: str = "") -> None:
         """Leave a claim and a handover note. The last one counts."""
         if claim not in CLAIMS:
             raise ValueError(f"the claim {claim!r:.40} is not known; {suggest(str(claim), CLAIMS)}")
-        self._tell({"claim": claim, "note": str(note)})
+        self._report(Handover(CLAIMS[CLAIMS.index(claim)], str(note)[:_LONGEST_NOTE]))
 
     def _recorded(self, name: str, arguments: Mapping[str, object], work: Callable[[], Result]) -> Result:
         call = f"{name}-{next(self._calls)}"
-        self._tell({"call": call, "name": name, "arguments": arguments})
+        # Only plain values are reported, because the receiving process cannot import the agent's classes.
+        self._report(ToolCall(call, name, json.loads(json.dumps(arguments, default=str))))
         result = work()
-        self._tell({"answer": call, "result": result.text()})
+        self._report(ToolResult(call, result.text()))
         return result
 
     def _command(self, name: str, words: Sequence[str]) -> Result:

@@ -64,6 +64,14 @@ def _coding_cli(request: AgentRequest) -> Agent:
     return CliAgent(_CLIS[request.kind], request.argument or None, request.settings)
 
 
+def _external(request: AgentRequest) -> Agent:
+    if not request.settings.access:
+        raise InputError("--agent: external needs a folder for its brief and credentials; add --access DIR")
+    from infrabench.agents.external import External  # importing the MCP server takes a second
+
+    return External(request.settings.access)
+
+
 def _with_step_limit(settings: Settings) -> Settings:
     return replace(settings, budget=replace(settings.budget, steps=settings.budget.steps or _LOOP_STEPS))
 
@@ -80,6 +88,7 @@ def _package_files(target: str, cwd: Path) -> list[Path]:
 
 NOOP = AgentKind(lambda _: Noop(), is_portable=True)
 HUMAN = AgentKind(lambda _: Human(), is_interactive=True)
+EXTERNAL = AgentKind(_external, options=("access",), is_interactive=True)
 SCRIPT = AgentKind(_script, "FILE", is_reusable=True, is_portable=True, main_file=lambda file: file)
 COMMAND = AgentKind(
     lambda request: Command(request.argument or "", request.settings),

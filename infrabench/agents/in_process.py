@@ -2,17 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
-from typing import Any
 
 from infrabench.agents import briefing
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.api import Session
-from infrabench.agents.python_process import Job
-from infrabench.core.credentials import mask, secrets_in
-from infrabench.core.values import map_text
+from infrabench.agents.events import AgentEvent, TranscriptWriter
+from infrabench.core.credentials import secrets_in
 from infrabench.results.model import AgentRun
 
 
@@ -28,19 +25,17 @@ class InProcessAgent:
         self._finished.set()
 
     def act(self, context: AgentContext) -> AgentRun:
-        transcript, lock, has_turns = context.transcript, threading.Lock(), False
+        transcript, lock = context.transcript, threading.Lock()
+        writer = TranscriptWriter(transcript, self.secrets)
 
-        def tell(event: Mapping[str, Any]) -> None:
-            nonlocal has_turns
+        def report(event: AgentEvent) -> None:
             self._before_each_call()
             with lock:
-                has_turns |= "step" in event
                 if not self._finished.is_set():
-                    masked = map_text(event, partial(mask, secrets=self.secrets))
-                    Job.note(transcript, {**masked, "alone": not has_turns})
+                    writer.add(event)
 
         transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "tools")
-        self.started.set_result(Session(transcript.prompt, context.endpoint, context.seconds, tell))
+        self.started.set_result(Session(transcript.prompt, context.endpoint, context.seconds, report))
         try:
             return context.wait_for(self._finished.is_set)
         finally:

@@ -1,4 +1,4 @@
-"""Running an agent's program on the controller: its logs, its time limit, and its end."""
+"""Runs an agent's program on the controller, saves its output, and enforces its time limit."""
 
 import os
 import selectors
@@ -7,8 +7,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from infrabench.agents.agent import AgentContext
@@ -18,8 +19,9 @@ from infrabench.results.model import AgentRun
 
 MAX_LOG_BYTES = 16 << 20
 _LONGEST_LINE = 16 << 20
-_LAST_WORDS_S = 1
-_PATIENCE_S = 300
+# How long output is still read after the program has exited. A child process may hold the pipe open.
+_DRAIN_S = 1
+_LONGEST_MODEL_WAIT_S = 300
 
 
 @dataclass(frozen=True)
@@ -32,25 +34,32 @@ class Launch:
 
 
 # Takes a line of standard output, and returns the limit that the agent has now reached, if any.
-Reader = Callable[[bytes], str | None]
+LineReader = Callable[[bytes], str | None]
 
 
-class _Log:
-    def __init__(self, path: Path, secrets: Sequence[str], reader: Reader | None = None) -> None:
-        self.file = path.open("wb")
+class Log:
+    """A log file of limited size, in which secrets are masked."""
+
+    def __init__(self, path: Path, secrets: Sequence[str], reader: LineReader | None = None) -> None:
         self.limit: str | None = None
+        self._file = path.open("wb")
         self._masker = StreamMasker(secrets)
         self._lines = StreamMasker(secrets)
         self._reader = reader
         self._pending = bytearray()
 
+    def copy_from(self, descriptor: int) -> bool:
+        """Returns False at the end of the stream."""
+        if block := os.read(descriptor, 1 << 16):
+            self.add(block)
+        return bool(block)
+
     def add(self, block: bytes) -> None:
-        """An empty block ends it."""
-        if self.file.tell() < MAX_LOG_BYTES:
-            self.file.write(self._masker.masked(block))
-            if self.file.tell() >= MAX_LOG_BYTES:
-                self.file.write(b"\n[the rest of the output is not kept]\n")
-            self.file.flush()
+        if self._file.tell() < MAX_LOG_BYTES:
+            self._file.write(self._masker.masked(block))
+            if self._file.tell() >= MAX_LOG_BYTES:
+                self._file.write(b"\n[the rest of the output is not kept]\n")
+            self._file.flush()
         if not self._reader:
             return
         *ends, rest = (block or b"\n").split(b"\n")
@@ -60,17 +69,21 @@ class _Log:
         if len(self._pending) < _LONGEST_LINE:
             self._pending += rest
 
+    def close(self) -> None:
+        with self._file:
+            self.add(b"")  # flushes the text that the masker has held back
 
-def run(launch: Launch, context: AgentContext, reader: Reader | None = None) -> AgentRun:
-    """With a reader, standard output goes to it and to agent.jsonl. All else goes to agent.log."""
+
+def run(launch: Launch, context: AgentContext, reader: LineReader | None = None) -> AgentRun:
+    """With a reader, standard output goes to the reader and to agent.jsonl. All else goes to agent.log."""
     with ExitStack() as cleanup:
         stdin = cleanup.enter_context(tempfile.TemporaryFile())
         stdin.write(launch.stdin)
         stdin.seek(0)
-        logs = [_Log(context.logs / "agent.jsonl", launch.secrets, reader)] if reader else []
-        logs.append(_Log(context.logs / "agent.log", launch.secrets))
+        logs = [Log(context.logs / "agent.jsonl", launch.secrets, reader)] if reader else []
+        logs.append(Log(context.logs / "agent.log", launch.secrets))
         for log in logs:
-            cleanup.enter_context(log.file)
+            cleanup.enter_context(closing(log))
         process = cleanup.enter_context(
             subprocess.Popen(
                 launch.argv,
@@ -82,47 +95,47 @@ def run(launch: Launch, context: AgentContext, reader: Reader | None = None) -> 
                 start_new_session=True,
             )
         )
-        cleanup.callback(_kill, process)
-        streams = cleanup.enter_context(selectors.DefaultSelector())
-        for stream, log in zip(filter(None, (process.stdout, process.stderr)), logs, strict=True):
-            streams.register(stream, selectors.EVENT_READ, log)
-        ending = _follow(process, streams, logs[0], context)
-        if ending.exit_code is None:
-            context.cut_off()
-        for log in logs:
-            log.add(b"")
-        return ending
+        cleanup.callback(kill, process)
+        pipes = [stream.fileno() for stream in (process.stdout, process.stderr) if stream]
+        handlers = {pipe: partial(log.copy_from, pipe) for pipe, log in zip(pipes, logs, strict=True)}
+        return follow(process, handlers, context, limit=lambda: logs[0].limit)
 
 
-def blame_silence(run: AgentRun, waited_s: float, context: AgentContext) -> AgentRun:
-    """For an agent that was waiting for its model when its window ended."""
-    if run.ending == "timed-out" and waited_s > min(_PATIENCE_S, context.seconds / 2):
-        return AgentRun("provider-failed", detail=f"no answer in {waited_s:.0f} s")
-    return run
-
-
-def _follow(
-    process: "subprocess.Popen[bytes]", streams: selectors.BaseSelector, output: _Log, context: AgentContext
+def follow(
+    process: "subprocess.Popen[bytes]",
+    handlers: Mapping[int, Callable[[], bool]],
+    context: AgentContext,
+    limit: Callable[[], str | None] = lambda: None,
 ) -> AgentRun:
+    """Wait for the end of the process. A handler reads its descriptor, and returns False at the end."""
     deadline, exited = time.monotonic() + context.seconds, None
-    while time.monotonic() < deadline and not context.aborted():
-        interrupt.check()
-        for key, _ in streams.select(interrupt.POLL_S if streams.get_map() else 0.005):
-            if block := os.read(key.fd, 1 << 16):
-                key.data.add(block)
-            else:
-                streams.unregister(key.fileobj)
-        if output.limit:
-            return AgentRun("limit-reached", detail=output.limit)
-        # Not reaped yet, so that its id, which is also its group's, stays ours to kill.
-        if status := os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            exited = exited or time.monotonic()
-            if not streams.get_map() or time.monotonic() > exited + _LAST_WORDS_S:
-                code = status.si_status + (0 if status.si_code == os.CLD_EXITED else 128)
-                return AgentRun("crashed" if code else "finished", code)
-    return AgentRun("timed-out")
+    with selectors.DefaultSelector() as streams:
+        for descriptor in handlers:
+            streams.register(descriptor, selectors.EVENT_READ)
+        while time.monotonic() < deadline and not context.aborted():
+            interrupt.check()
+            for key, _ in streams.select(interrupt.POLL_S if streams.get_map() else 0.005):
+                if not handlers[key.fd]():
+                    streams.unregister(key.fd)
+            if limit():
+                break
+            # The process is not reaped yet, so its group's id cannot be reused before `kill`.
+            if status := os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                exited = exited or time.monotonic()
+                if not streams.get_map() or time.monotonic() > exited + _DRAIN_S:
+                    code = status.si_status + (0 if status.si_code == os.CLD_EXITED else 128)
+                    return AgentRun("crashed" if code else "finished", code)
+    context.cut_off()
+    return AgentRun("limit-reached", detail=limit()) if limit() else AgentRun("timed-out")
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def kill(process: "subprocess.Popen[bytes]") -> None:
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
+
+
+def blame_slow_model(run: AgentRun, waited_s: float, context: AgentContext) -> AgentRun:
+    """A timeout is the provider's failure if the agent had waited long for its model at that moment."""
+    if run.ending == "timed-out" and waited_s > min(_LONGEST_MODEL_WAIT_S, context.seconds / 2):
+        return AgentRun("provider-failed", detail=f"no answer in {waited_s:.0f} s")
+    return run

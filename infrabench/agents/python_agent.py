@@ -1,33 +1,38 @@
-"""Agents that are Python classes: a user's, or the built-in loop. Each runs in a process of its own."""
+"""An agent that is a Python class: a user's class, or the built-in loop. It runs in a separate process."""
 
 import json
 import os
-import pickle
-import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from subprocess import Popen
+from tempfile import TemporaryFile
+from typing import IO, Any
 
-from infrabench.agents import briefing, process
+from infrabench.agents import briefing, process, python_process
 from infrabench.agents.agent import AgentContext
+from infrabench.agents.events import AgentEvent, ModelRequest, Stopped, TranscriptWriter
 from infrabench.agents.python_process import Job
 from infrabench.agents.settings import Settings
+from infrabench.core import ipc
 from infrabench.core.credentials import mask, secrets_in
 from infrabench.core.errors import InputError
 from infrabench.core.text import last_lines, shorten
+from infrabench.core.wait import wait_until
 from infrabench.lab import host
 from infrabench.results.model import AgentRun
 
-_ARGV = [sys.executable, "-P", "-u", "-m", "infrabench.agents.python_process"]
+_IMPORT_S = 120
 
 
 @dataclass(frozen=True)
 class PythonAgent:
-    # MODULE:CLASS, and the keywords that it is made with.
+    # MODULE:CLASS or FILE.py:CLASS.
     target: str
     settings: Settings
+    # The keyword arguments for the class.
     arguments: Mapping[str, Any] = field(default_factory=dict)
     kind: str = "python"
 
@@ -36,41 +41,72 @@ class PythonAgent:
         return secrets_in({**os.environ, **self.settings.variables})
 
     def check(self) -> "PythonAgent":
-        """Import the class now, so that a typo is bad input and not a crashed agent."""
-        job = pickle.dumps(Job(self.target, self.settings.cwd, kind=self.kind))
-        done = host.attempt(
-            _ARGV, env=host.environment() | dict(self.settings.variables), stdin=job, cwd=self.settings.cwd
-        )
-        if done.status:
-            said = mask(last_lines(done.stderr.decode(errors="replace"), 1), self.secrets)
-            raise InputError(f"--agent: {self.kind}:{self.target[:200]}: {said}")
+        """Import the class now, so that a typo is reported as bad input and not as a crashed agent."""
+        job = Job(self.target, kind=self.kind)
+        with TemporaryFile() as output, self._started(job, host.environment(), output) as (child, _):
+            wait_until(lambda: child.poll() is not None, _IMPORT_S, f"{self.target[:200]} is not imported")
+            if child.returncode:
+                output.seek(0)
+                problem = last_lines(mask(output.read().decode(errors="replace"), self.secrets), 1)
+                raise InputError(f"--agent: {self.kind}:{self.target[:200]}: {problem}")
         return self
 
     def act(self, context: AgentContext) -> AgentRun:
-        transcript, settings = context.transcript, self.settings
-        way = "tools" if self.kind == "python" else self.kind
-        transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, way)
+        transcript = context.transcript
+        interface = "tools" if self.kind == "python" else self.kind
+        transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, interface)
         job = Job(
             self.target,
-            self.settings.cwd,
-            self.arguments,
-            (transcript.prompt, context.endpoint, context.seconds),
-            settings.budget,
-            settings.price,
-            self.kind,
+            kind=self.kind,
+            arguments=self.arguments,
+            session=(transcript.prompt, context.endpoint, context.seconds),
+            budget=self.settings.budget,
+            price=self.settings.price,
         )
-        environment = {**context.environment, **settings.variables}
-        verdict: dict[str, Any] = {}
+        writer = TranscriptWriter(transcript, self.secrets)
+        stopped: Stopped | None = None
+        waiting_since: float | None = None
 
-        def read(line: bytes) -> None:
-            with suppress(ValueError, TypeError, KeyError, OverflowError):
-                event = json.loads(line)
-                Job.note(transcript, event)
-                verdict["waiting"] = time.monotonic() if "waiting" in event else None
-                verdict.update({key: event[key] for key in ("ending", "detail") if key in event})
+        def receive() -> bool:
+            nonlocal stopped, waiting_since
+            try:
+                event = channel.receive()
+            except OSError:  # the process has ended, perhaps in the middle of a message
+                return False
+            waiting_since = time.monotonic() if isinstance(event, ModelRequest) else None
+            with suppress(RecursionError):  # a model may nest a call's arguments without limit
+                event = writer.add(event)
+                stopped = event if isinstance(event, Stopped) else stopped
+                line = json.dumps({"event": type(event).__name__, **vars(event)}, default=vars)
+                event_log.add(f"{line}\n".encode())
+            return True
 
-        run = process.run(process.Launch(_ARGV, environment, pickle.dumps(job), self.secrets), context, read)
-        if "ending" in verdict:
-            return replace(run, ending=verdict["ending"], detail=shorten(verdict["detail"], 1000))
-        waited = time.monotonic() - (verdict.get("waiting") or time.monotonic())
-        return process.blame_silence(run, waited, context)
+        reading, writing = os.pipe()
+        with (
+            os.fdopen(reading, "rb"),
+            os.fdopen(writing, "wb") as output,
+            closing(process.Log(context.logs / "agent.jsonl", self.secrets)) as event_log,
+            closing(process.Log(context.logs / "agent.log", self.secrets)) as output_log,
+            self._started(job, context.environment, output) as (child, channel),
+        ):
+            output.close()
+            copy_output = partial(output_log.copy_from, reading)
+            run = process.follow(child, {channel.fileno(): receive, reading: copy_output}, context)
+        if stopped:
+            return replace(run, ending=stopped.ending, detail=shorten(stopped.detail, 1000))
+        return process.blame_slow_model(run, time.monotonic() - (waiting_since or time.monotonic()), context)
+
+    @contextmanager
+    def _started(
+        self, job: Job, environment: Mapping[str, str], output: IO[bytes]
+    ) -> "Iterator[tuple[Popen[bytes], ipc.Channel[Job, AgentEvent]]]":
+        """The process runs as root without a sandbox, so it may send pickles like our other processes."""
+        variables = {**environment, **self.settings.variables, "PYTHONUNBUFFERED": "1"}
+        child, channel = ipc.spawn(python_process.main, env=variables, output=output, cwd=self.settings.cwd)
+        with child, channel:
+            try:
+                channel.send(job)
+                yield child, channel
+            finally:
+                if child.returncode is None:
+                    process.kill(child)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from infrabench.agents.access import AccessFolder
 from infrabench.agents.endpoints import Endpoint, of_url
 from infrabench.core.credentials import is_secret_name, secrets_in
 from infrabench.core.errors import InputError
@@ -46,6 +47,8 @@ class Settings:
     price: Price | None = None
     # What a sandbox may reach, beside its gateway and its model's API.
     allowed: tuple[Endpoint, ...] = ()
+    # The folder of `--access`.
+    access: AccessFolder | None = None
     # The agent's relative paths start from this folder, which may not be the process's current folder.
     cwd: Path = field(default_factory=Path.cwd)
 

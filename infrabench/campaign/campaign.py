@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from infrabench.agents.access import AccessFolder
 from infrabench.campaign import resume
 from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.listener import ProgressListener
@@ -35,6 +36,7 @@ class Campaign:
     gateway: str = LOOPBACK
     scheduler: str | None = None
     tls: Path | None = None
+    access: AccessFolder | None = None
 
     @property
     def is_interactive(self) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.agents import endpoints, settings
+from infrabench.agents.access import AccessFolder
 from infrabench.agents.settings import OPTIONS
 from infrabench.campaign import selection
 from infrabench.campaign.agent_spec import AgentSpec
@@ -41,7 +42,7 @@ _LISTS = (
     "problems",
 )
 _PATHS = ("out", "inventory", "tls")
-_NOT_IN_A_FILE = ("again", "keep", "gateway", "vault")
+_NOT_IN_A_FILE = ("again", "keep", "gateway", "vault", "access")
 _KEYWORDS = {*json.loads(_SCHEMA.read_bytes())["properties"], *OPTIONS, *_NOT_IN_A_FILE} - {
     "format_version",
     "scenarios",
@@ -57,6 +58,8 @@ def is_campaign_file(name: str) -> bool:
 def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, Any]) -> Campaign:
     """`options` have the file's keys, and None for what was not given."""
     given = {key: value for key, value in options.items() if value is not None and value != []}
+    if "access" in given:
+        given["access"] = AccessFolder(given["access"])
     files = [name for name in names if is_campaign_file(name)]
     if files and len(names) > 1:
         raise InputError(f"{files[0]}: a campaign file names its own scenarios; give it alone")
@@ -85,6 +88,8 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
     for key in OPTIONS:
         if key in given and not any(agent_spec.takes(key) for agent_spec in agent_specs):
             raise InputError(f"--{key.replace('_', '-')}: {_not_taken(agent_specs[0])}")
+    if "access" in given and not any(agent_spec.takes("access") for agent_spec in agent_specs):
+        raise InputError("--access: only an external agent uses it; add --agent external, or leave it out")
     backend = values.get("backend") or os.environ.get("INFRABENCH_BACKEND") or "auto"
     package_options, image = _package_options(document, values, given)
     return Campaign(
@@ -100,7 +105,7 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         agent_specs,
         request=BackendOptions(backend, values.get("inventory"), values.get("vault"), image),
         schedule_options=ScheduleOptions(**_some(values, "jobs", "prefetch", "retries")),
-        **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls"),
+        **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls", "access"),
     )
 
 
@@ -118,7 +123,7 @@ def checked_keywords(keywords: Mapping[str, Any], allowed: Collection[str] = _KE
     for_agents = {key: data[key] for key in OPTIONS if key in data}
     in_file = {key: data[key] for key in data.keys() - {*OPTIONS, *_NOT_IN_A_FILE}}
     conform(_Keywords(Path(), in_file | {"agents": [{"agent": "", **for_agents}]}, {}), file=_SCHEMA)
-    paths = {key: Path(data[key]) for key in (*_PATHS, "vault") if key in data}
+    paths = {key: Path(data[key]) for key in (*_PATHS, "vault", "access") if key in data}
     return data | paths | ({"share": list(map(Path, data["share"]))} if "share" in data else {})
 
 
@@ -215,5 +220,6 @@ def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
         budget=settings.Budget(values.get("max_steps"), values.get("max_tokens"), values.get("max_cost")),
         price=settings.parse_price(",".join(map(str, price)) if isinstance(price, list) else price),
         allowed=endpoints.parse(values.get("allow_host", ())),
+        access=values.get("access"),
     )
     return AgentSpec(values.get("name", values["agent"]), values["agent"], own, cwd)

@@ -1,6 +1,7 @@
 """Running a campaign, on this machine or on Dask workers."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from infrabench.campaign import schedule
@@ -106,7 +107,10 @@ def _here(
     ]
     keys = {at: trial.key for at, trial in enumerate(results.missing) if not trial.always_runs}
     resumable = schedule.Resumable(results.finished, keys)
-    return results, schedule.run_all(specs, campaign.out, campaign.schedule_options, progress, resumable)
+    with campaign.access or nullcontext() as access:
+        if access:
+            progress.note(f"the external agent's files will be in {access.path} when the incident is ready")
+        return results, schedule.run_all(specs, campaign.out, campaign.schedule_options, progress, resumable)
 
 
 def _on_workers(

@@ -12,4 +12,4 @@ def mcp(scenario: options.ScenarioName, lab: options.LabId = None) -> None:
 
     host.require_root("entering a lab")
     with ManualTrial.attach(kept_labs.living_lab(scenario, lab)).open_session() as session:
-        mcp_server.serve(session)
+        mcp_server.serve_stdio(session)

@@ -1,5 +1,6 @@
 """Progress on standard error: a line for each finished phase, and on a terminal a spinner for the rest."""
 
+import shlex
 import threading
 from contextlib import suppress
 from typing import Self
@@ -56,6 +57,11 @@ class Progress:
                 say(f"{prefix}{event['phase']:<13}{event['seconds']:6.1f} s{ending}", "")
             case "note":
                 say(f"{prefix}  {shorten(event['text'], 1000)}")
+            case "access-ready":
+                folder, minutes = event["folder"], event["seconds"] / 60
+                say(f"Access is ready in {folder}, for {minutes:.3g} minutes. Read brief.md there.", "bold")
+                say(f"  SSH: ssh -F {shlex.quote(f'{folder}/ssh_config')} {event['node']}", "")
+                say(f"  MCP: {event['url']}, with the token in mcp.json", "")
             case "handed-over":
                 self._pause()
                 say(f"\n{event['brief']}", "")

@@ -18,7 +18,7 @@ _MOST_SCORECARDS = 5
 _AGENTS = (
     "oracle, noop, observer, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, "
     "aiopslab:MODULE:CLASS, openai:MODEL, anthropic:MODEL, or claude-code, codex, gemini-cli or opencode "
-    "with an optional :MODEL. May be repeated."
+    "with an optional :MODEL. Or external, with --access. May be repeated."
 )
 
 
@@ -86,6 +86,10 @@ def run(
     gateway: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where the SSH gateway listens.")
     ] = "127.0.0.1",
+    access: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Gets the brief and the credentials for --agent external."),
+    ] = None,
     backend: Annotated[str | None, typer.Option(metavar="NAME", help=options.BACKENDS)] = None,
     inventory: options.InventoryFile = None,
     vault: options.Vault = None,
@@ -106,7 +110,7 @@ def run(
         **{"layers": layer, "tags": tag, "difficulties": difficulty, "attempts": attempts, "seed": seed},
         **{"jobs": jobs, "retries": retries, "prefetch": prefetch, "out": out, "again": again, "keep": keep},
         **{"task": task, "problems": problem, "noise": noise},
-        **{"scheduler": scheduler, "tls": tls, "gateway": gateway},
+        **{"scheduler": scheduler, "tls": tls, "gateway": gateway, "access": access},
         **{"env": env, "share": share, "allow_host": allow_host, "base_url": base_url, "price": price},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},

@@ -52,6 +52,9 @@ class Channel(Generic[Sent, Received]):
         """Whether a message has arrived, or the other end has closed."""
         return self._connection.poll()
 
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
     def close(self) -> None:
         self._connection.close()
 

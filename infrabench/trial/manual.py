@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from infrabench.agents import briefing
 from infrabench.agents.api import Session
+from infrabench.agents.events import AgentEvent
 from infrabench.core import records
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
@@ -16,7 +17,7 @@ from infrabench.lab.lab import Lab
 from infrabench.recording.gateway import handle
 from infrabench.results.actions import ActionLog
 from infrabench.results.events import EventLog, Listener
-from infrabench.results.model import GATES, AgentRun, TrialResult
+from infrabench.results.model import GATES, AgentRun, Handover, TrialResult
 from infrabench.scenario.model import Criterion
 from infrabench.trial import loader, requests
 from infrabench.trial.gates import RunGates, Verify
@@ -56,14 +57,14 @@ class ManualTrial(Trial):
         supervisor = supervisor_of(lab, EventLog(self._listener))
         seconds = scenario.limits.agent_s * lab.record.slowness
 
-        def tell(event: Mapping[str, Any]) -> None:
-            if "claim" in event:
-                supervisor.ask(requests.HandOver(event["claim"], event["note"][:65536]))
+        def report(event: AgentEvent) -> None:
+            if isinstance(event, Handover):
+                supervisor.ask(requests.HandOver(event.claim, event.note))
 
         with handle.started(lab, scenario.account.user, commands=scenario.commands) as gateway:
             gateway.open(seconds)
             brief = briefing.compose(scenario.brief, gateway.endpoint, seconds, "tools")
-            yield Session(brief, gateway.endpoint, seconds, tell)
+            yield Session(brief, gateway.endpoint, seconds, report)
             gateway.shut()
 
     def select(self, gates: Sequence[str], names: Sequence[str]) -> list[Criterion]:

@@ -63,6 +63,11 @@ class OpenWindow(Request[TaskRunner, None]):
         subject.open_window()
 
 
+class HasHandedOver(Request[TaskRunner, bool]):
+    def run(self, subject: TaskRunner, caller: Caller[bool]) -> bool:
+        return subject.has_handed_over()
+
+
 class CutOff(Request[TaskRunner, None]):
     """The agent's time is up: stop its commands on the nodes."""
 

@@ -54,6 +54,10 @@ class TaskRunner(ABC):
     def open_window(self) -> None:
         """The agent is about to begin."""
 
+    def has_handed_over(self) -> bool:
+        """Whether the agent has said on a node that it is done. This ends an external agent's window."""
+        return self.runtime.has_handed_over()
+
     def close_window(self) -> None:
         """The agent has ended. This may be called more than once."""
 

@@ -90,6 +90,13 @@ class LabRuntime:
         finally:
             self.risk.close()
 
+    def has_handed_over(self) -> bool:
+        """A command of ours would be recorded as the agent's, so it is used only where nothing records."""
+        entry = self.scenario.entry
+        if feed := self.risk.recorder.feed_of(entry):
+            return feed.has_handover
+        return bool(agent_account.read_handover(self.shells[entry]))
+
     def handover(self) -> Handover | None:
         entry = [shell for shell in self.running() if shell.name == self.scenario.entry]
         return self.claim or (agent_account.read_handover(entry[0]) if entry else None)

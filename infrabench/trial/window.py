@@ -35,7 +35,7 @@ def run(
     assert record.folder
     context = AgentContext(
         brief=record.transcript.prompt,
-        endpoint=gateway.endpoint,
+        gateway=gateway,
         seconds=seconds,
         logs=record.folder / "logs",
         transcript=record.transcript,
@@ -43,6 +43,7 @@ def run(
         environment=lab.environment(),
         cut_off=cut_off,
         aborted=lambda: lab.aborted,
+        has_handed_over=lambda: supervisor.ask(requests.HasHandedOver()),
         lab=lab,
     )
     stop_if_aborted(supervisor)

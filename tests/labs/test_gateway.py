@@ -16,6 +16,7 @@ from lab_support import ByHand, own_home
 from support import update
 
 from infrabench.agents.api import Result, Session
+from infrabench.agents.events import ToolCall
 from infrabench.core import paths
 from infrabench.core.wait import parallel_map, wait_until
 from infrabench.lab.lab import Lab
@@ -258,7 +259,7 @@ def test_a_sessions_threads_share_one_connection_which_ends_with_the_gateway(pai
         session, port = through.session, through.gateway.endpoint.ports["node0"]
         results = parallel_map(lambda n: session.shell(f"cat; echo {n}; echo no >&2; exit {n}"), range(20))
         assert results == [Result(n, f"{n}\n", "no\n") for n in range(20)]
-        assert len({event["call"] for event in through.events if "call" in event}) == 20
+        assert len({event.id for event in through.events if isinstance(event, ToolCall)}) == 20
         assert len(connections_to(port)) == 1
         through.gateway.shut()
         assert session.shell("true") == Result(255, "", "gateway: refused: the time is up\r\n")

@@ -9,6 +9,7 @@ from typing import Any
 from infrabench.agents.aiopslab import calls
 from infrabench.agents.aiopslab.actions import NAMES, Actions
 from infrabench.agents.api import Session
+from infrabench.agents.events import ToolCall, ToolResult
 
 _INSTRUCTIONS = """Make one call in each reply, alone in one code block, like this:
 
@@ -44,7 +45,7 @@ class Adapter:
             reply = await reply if inspect.isawaitable(reply) else reply
             session.step(str(reply))
             result = _act(session, actions, reply, f"turn-{turn}")
-            session._tell({"answer": f"turn-{turn}", "result": result})
+            session._report(ToolResult(f"turn-{turn}", result))
             if actions.is_done:
                 return
             prompt = f"{result}\n{_PROMPT}"
@@ -57,10 +58,10 @@ def _act(session: Session, actions: Actions, reply: object, turn: str) -> str:
         if call.name not in NAMES:
             raise ValueError(f"there is no {call.name[:40]}; use one of: {', '.join(NAMES)}")
     except ValueError as error:
-        session._tell({"call": turn, "name": "malformed", "arguments": {}})
+        session._report(ToolCall(turn, "malformed", {}))
         return f"Error: {error}"
     arguments = {"arguments": repr(call.arguments), "keywords": repr(call.keywords)}
-    session._tell({"call": turn, "name": call.name, "arguments": arguments})
+    session._report(ToolCall(turn, call.name, arguments))
     try:
         return str(getattr(actions, call.name)(*call.arguments, **call.keywords))
     except (ValueError, TypeError, OverflowError) as error:

@@ -117,7 +117,7 @@ class CliAgent:
         if cli.limit or _TOO_LONG.search(cli.outage):
             return replace(run, ending="limit-reached", detail=cli.limit or "the model's context window")
         if cli.awaits_model and not cli.outage:
-            run = process.blame_silence(run, time.monotonic() - heard, context)
+            run = process.blame_slow_model(run, time.monotonic() - heard, context)
         if cli.outage or not transcript.count:  # no model has spoken, so no model has failed
             detail = cli.outage or f"{self._kind.program} never got an answer; see logs/agent.log"
             return replace(run, ending="provider-failed", detail=shorten(detail, 500))

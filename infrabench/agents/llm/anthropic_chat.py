@@ -6,7 +6,8 @@ from typing import Any
 
 import anthropic
 
-from infrabench.agents.llm.chat import NO_KEY, REQUEST_S, RETRIES, Reply, ToolCall, blame, sendable
+from infrabench.agents.events import ToolCall
+from infrabench.agents.llm.chat import NO_KEY, REQUEST_S, RETRIES, Reply, blame, sendable
 from infrabench.results.transcript import Tokens
 
 _LONGEST_REPLY = 8192

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from infrabench.agents.api import ProviderError
-from infrabench.agents.python_process import Stop
+from infrabench.agents.events import Stop, Stopped, ToolCall
 from infrabench.core.text import shorten
 from infrabench.results.transcript import Tokens
 
@@ -23,14 +23,6 @@ _BAD_CALL = re.compile(r"tool_use_failed|(pars\w+|invalid) .{0,20}tool.call", re
 
 class Malformed(Exception):
     """The server itself refused the tool call that its model made."""
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    # The text as it came, where it is not JSON.
-    arguments: object
 
 
 @dataclass(frozen=True)
@@ -63,7 +55,7 @@ def blame(error: Exception) -> BaseException:
     message = shorten(f"{type(error).__name__}: {error}", 500)
     if getattr(error, "status_code", None) in (400, 413, 500):
         if _TOO_LONG.search(str(error)):
-            return Stop("limit-reached", "the model's context window")
+            return Stop(Stopped("limit-reached", "the model's context window"))
         if _BAD_CALL.search(str(error)):
             return Malformed(message)
     return ProviderError(message)

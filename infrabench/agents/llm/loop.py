@@ -1,12 +1,11 @@
 """Ask the model, run its tool calls, and repeat."""
 
 import importlib
-from dataclasses import astuple
 
 from infrabench.agents import tools
 from infrabench.agents.api import Session
+from infrabench.agents.events import ModelChosen, ModelReply, ModelRequest, Stop, Stopped, ToolResult
 from infrabench.agents.llm.chat import Chat, Malformed, Reply
-from infrabench.agents.python_process import Stop
 
 _SYSTEM = "You are the engineer on call for a Linux cluster. Work only through the tools, and end with {}."
 _NUDGE = "Nobody reads this. Go on with the shell tool, or call {}."
@@ -26,26 +25,25 @@ class Loop:
             self._model, self._base_url, _SYSTEM.format(last), tools.schemas(session)
         )
         chat.tell(session.brief)
-        session._tell({"model": self._model})
+        session._report(ModelChosen(self._model))
         idle, mistake = 0, ""
         while idle < _PATIENCE:
-            session._tell({"waiting": True})
+            session._report(ModelRequest())
             idle += 1
             try:
                 reply = chat.ask()
             except Malformed as error:
                 reply, mistake = Reply(f"[{error}]", (), None), str(error)
-            tokens = reply.tokens and astuple(reply.tokens)
-            session._tell({"step": reply.text, "reasoning": reply.reasoning, "tokens": tokens})
+            session._report(ModelReply(reply.text, reply.tokens, reasoning=reply.reasoning))
             results = []
             for call in reply.calls:
-                session._tell({"call": call.id, "name": call.name, "arguments": call.arguments})
+                session._report(call)
                 try:
                     result = tools.use(session, call.name, call.arguments)
                     idle, mistake = 0, ""
                 except (ValueError, OverflowError) as error:
                     result = mistake = f"Malformed call: {error}"
-                session._tell({"answer": call.id, "result": result})
+                session._report(ToolResult(call.id, result))
                 if call.name == last and not mistake:
                     return
                 results.append((call.id, result))
@@ -54,4 +52,4 @@ class Loop:
             else:
                 chat.tell(_NUDGE.format(last))
         if mistake:
-            raise Stop("crashed", f"{_PATIENCE} turns in a row had no usable tool call. {mistake}")
+            raise Stop(Stopped("crashed", f"{_PATIENCE} turns in a row had no usable tool call. {mistake}"))

@@ -33,6 +33,8 @@ class Feed:
         self.node = shell.name
         # The boot id in the node's most recent report.
         self.boot = ""
+        # Whether the `handover` command has written its file.
+        self.has_handover = False
         self._node_channel = NodeChannel(
             shell, retry_s=0.2 * pace.slowness(), reachable=lambda: self._is_fresh() or shell.listens()
         )
@@ -109,6 +111,7 @@ class Feed:
         if "pid" in report:
             self._take_hello(report, now)
         self._resume |= {key: report[key] for key in ("pid", "inode", "offset", "stamps") if key in report}
+        self.has_handover |= bool(report.get("handover"))
         for line in report.get("lines", ()):
             if self._bytes > MOST_BYTES:
                 break

@@ -54,6 +54,10 @@ class Recorder:
             self._started = time.time()
             self._feeds = parallel_map(follow, [n for n in self._inventory.hosts if n not in self._without])
 
+    def feed_of(self, node: str) -> Feed | None:
+        """None if the node has no recorder."""
+        return next((feed for feed in self._feeds if feed.node == node), None)
+
     def stop(self) -> None:
         started, self._started = self._started, None
         if started is None:

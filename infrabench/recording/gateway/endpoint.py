@@ -1,5 +1,6 @@
 """What an SSH client needs in order to use a gateway."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,13 +30,12 @@ class SshEndpoint:
     def ssh(self, node: str, *command: str, options: tuple[str, ...] = ("-T",)) -> list[str]:
         return ["ssh", "-F", str(self.config), *options, "--", node, *command]
 
-    def config_text(self, keys: Path) -> str:
-        """Return an ssh_config for a client whose key files are in the folder `keys`."""
+    def config_text(self, *folders: Path, prefix: str = "") -> str:
+        """For a client that has the key files in one of `folders`, with `prefix` before their names."""
         shared = {
             "HostName": self.address,
             "User": self.user,
-            "IdentityFile": keys / KEY,
-            "UserKnownHostsFile": keys / KNOWN_HOSTS,
+            "UserKnownHostsFile": " ".join(_quoted(folder / (prefix + KNOWN_HOSTS)) for folder in folders),
             "GlobalKnownHostsFile": "/dev/null",
             "HostKeyAlias": HOST_ALIAS,
             "IdentitiesOnly": "yes",
@@ -49,4 +49,9 @@ class SshEndpoint:
         names = {node: f"{node} {node}-mgmt" for node in self.ports}
         lines = [f"Host {names[node]}\n  Port {port}" for node, port in self.ports.items()]
         lines += [f"Host {' '.join(names.values())}", *(f"  {key} {value}" for key, value in shared.items())]
+        lines += [f"  IdentityFile {_quoted(folder / (prefix + KEY))}" for folder in folders]
         return "\n".join(lines) + "\n"
+
+
+def _quoted(path: Path) -> str:
+    return str(path) if re.fullmatch(r"[\w./-]+", str(path)) else '"' + str(path).replace("%", "%%") + '"'

@@ -18,8 +18,11 @@ LOOPBACK = "127.0.0.1"
 
 
 class Gateway:
-    def __init__(self, channel: ipc.Channel[Message, None], endpoint: SshEndpoint, log: Path) -> None:
+    def __init__(
+        self, channel: ipc.Channel[Message, None], endpoint: SshEndpoint, log: Path, listen_address: str
+    ) -> None:
         self.endpoint = endpoint
+        self.listen_address = listen_address
         self._channel = channel
         self._log = log
 
@@ -90,6 +93,6 @@ def started(
             reached_at = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
             endpoint = SshEndpoint(reached_at, ports, user, keys, slowness, commands)
             endpoint.config.write_text(endpoint.config_text(keys))
-            yield Gateway(channel, endpoint, log)
+            yield Gateway(channel, endpoint, log, address)
         finally:
             process.kill()

@@ -75,6 +75,9 @@ class DiagnosisRunner(MitigationRunner):
     def open_window(self) -> None:
         self._commands.open()
 
+    def has_handed_over(self) -> bool:
+        return self._commands.attempt.answer is not None or super().has_handed_over()
+
     def close_window(self) -> None:
         self._commands.close()
 

@@ -17,6 +17,7 @@ from typing import Any
 
 SPOOL = "/run/execlog"
 PARTS = ("/etc/ld.so.preload", "/usr/local/lib/libexeclog.so", "/etc/tmpfiles.d/execlog.conf")
+HANDOVER = "/var/log/handover"
 NAME = "execlog-relay"
 BATCH = 256 << 10
 KEPT = 2 << 20  # bytes kept before the offset, so that the next relay can resume
@@ -123,6 +124,8 @@ class Relay:
 
     def report(self, **fields: object) -> None:
         state = {"boot": self.boot, "inode": self.spool.inode, "offset": self.spool.offset, "now": now()}
+        with suppress(OSError):
+            state["handover"] = os.path.getsize(HANDOVER) > 0
         sys.stdout.write("\n" + json.dumps(state | {"stamps": self.stamps} | fields) + "\n")
         sys.stdout.flush()
 
