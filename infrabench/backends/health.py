@@ -1,4 +1,4 @@
-"""Whether this machine can be a controller."""
+"""The checks of `doctor`, which tell whether this machine can be a controller."""
 
 import os
 from collections.abc import Iterator

@@ -54,7 +54,7 @@ def install_digest(stack: Stack) -> str:
 
 
 def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:
-    """Roles that backends use, and scenarios cannot."""
+    """A stack of the roles that only backends may use."""
     folder = paths.PLAYBOOKS / "internal"
     roles = tuple(Role(name, folder / name, nodes) for name in names)
     return Stack(roles, {}, tuple(role.folder for role in roles), (folder,))
@@ -84,12 +84,12 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, pac
     """
     keys = lab.private / "keys"
     identity.make_keys(lab, keys, {"image": Host("image", {})})
-    borrowed = identity.access_files(keys, "image") | debian.apt_files() | NO_SERVICES
+    build_files = identity.access_files(keys, "image") | debian.apt_files() | NO_SERVICES
     for name in ("etc/resolv.conf", "etc/hosts"):
-        borrowed[name] = (Path("/", name).read_text() if Path("/", name).exists() else "", 0o644)
-    identity.write_files(root, borrowed, debian.ID_BASE)
+        build_files[name] = (Path("/", name).read_text() if Path("/", name).exists() else "", 0o644)
+    identity.write_files(root, build_files, debian.ID_BASE)
 
-    # A mirror behind the site's own certificate authority must work for the build too.
+    # The build must also work with a mirror whose certificate comes from the user's private authority.
     trusted = Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
     volumes = [f"--volume={trusted}:/etc/ssl/certs/ca-certificates.crt:ro"] if trusted.exists() else []
     name = podman.create(
@@ -107,5 +107,5 @@ def _install(lab: Lab, root: Path, stack: Stack, seconds: float, note: Note, pac
     tidy = (paths.PLAYBOOKS / "image/tidy.sh").read_text()
     podman.call(lab, "exec", "--interactive", name, "sh", stdin=tidy)
     podman.remove_container(name)
-    for relative in borrowed:
+    for relative in build_files:
         identity.inside_root(root, relative).unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from infrabench.lab.lab import Lab
 
 
 def make_inventory(lab: Lab, hosts: Mapping[str, Host], boot_source: BootSource) -> Inventory:
-    """With new keys, or with those that the snapshot's nodes know."""
+    """The inventory has new keys, or the keys that the snapshot's nodes already trust."""
     keys = keys_of(lab)
     if boot_source.snapshot:
         shutil.copytree(boot_source.snapshot / "keys", keys)

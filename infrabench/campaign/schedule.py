@@ -89,7 +89,7 @@ class _Runner:
         self._resumable = resumable
         self._retries = Retries(schedule_options.retries)
         self._resources = ResourcePool(
-            capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and priority.is_offered()
+            capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and priority.is_supported()
         )
 
     def admit(self, spec: TrialSpec) -> Slot | None:

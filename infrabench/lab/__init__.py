@@ -1,1 +1,1 @@
-"""Backends, images, snapshots, networks, power, the journal, Ansible and SSH."""
+"""What every backend shares: the lab, its journal and cache, networks, power, Ansible and SSH."""

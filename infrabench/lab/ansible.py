@@ -23,7 +23,7 @@ from infrabench.results.events import Note
 from infrabench.scenario import secret_references
 from infrabench.scenario.model import Node, Scenario, Stack
 
-# The playbook and what it includes: part of the key of everything that it builds.
+# The playbook and the files that it includes. They are in the cache key of everything that it builds.
 PLAYBOOK = (paths.PLAYBOOKS / "run/stack.yml", paths.PLAYBOOKS / "run/tasks")
 
 
@@ -34,7 +34,7 @@ class _Job:
     playbook: Path
     variables: Mapping[str, Any]
     limit: Sequence[str]
-    dry: bool = False
+    check_mode: bool = False
 
 
 def inventory_of(
@@ -133,7 +133,7 @@ def _run(
         return False  # keep no copy among the artifacts
 
     def on_status(status: dict[str, Any], **_: object) -> None:
-        if status["status"] == "running":  # the runner has just saved our whole environment here
+        if status["status"] == "running":  # the runner has just written our environment to this file
             (work / "artifacts/step/command").unlink(missing_ok=True)
 
     try:
@@ -143,7 +143,7 @@ def _run(
             playbook=str(job.playbook),
             inventory=str(work / "inventory.json"),
             limit=",".join([*job.limit, "localhost"]) if job.limit else None,
-            cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}", *["--check"] * job.dry]),
+            cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}", *["--check"] * job.check_mode]),
             envvars=_environment(lab, work, stack, job),
             suppress_env_files=True,
             settings={"pexpect_timeout": 0.2},
@@ -183,10 +183,10 @@ def _why(result: Mapping[str, Any]) -> str:
 
 
 def _environment(lab: Lab, work: Path, stack: Stack, job: _Job) -> dict[str, str]:
-    own = lab.environment()
+    variables = lab.environment()
     programs = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
-    return own | {
-        "PATH": os.pathsep.join([*programs, own["PATH"]]),
+    return variables | {
+        "PATH": os.pathsep.join([*programs, variables["PATH"]]),
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_CONFIG": str(paths.PLAYBOOKS / "ansible.cfg"),
         "ANSIBLE_ROLES_PATH": os.pathsep.join(map(str, stack.search_path)),

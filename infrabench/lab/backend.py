@@ -1,4 +1,4 @@
-"""What a source of nodes must do. Nothing above this layer knows which one it has."""
+"""The interfaces of a backend, of its cluster and of one machine. `BackendKind` registers a backend."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class BootSource:
-    """What the nodes start from. Unless it is a snapshot, the stack is installed and no more."""
+    """What the nodes start from. Without a snapshot, the stack is installed but not yet configured."""
 
     image: Path | None = None
     snapshot: Path | None = None
-    # A `docker` task's own image, beside which ours only lends its tools.
+    # A `docker` task's image. With it, our image only provides sshd and Python.
     task_image: Path | None = None
 
     @property
@@ -31,18 +31,18 @@ class BootSource:
 
 
 class Machine(Switch, Protocol):
-    # What this machine needs for a boot, if that is more than the scenario allows.
+    # The seconds that this machine needs for a boot, if that is more than the scenario allows.
     boot_s: float
 
     def reboot(self, seconds: float) -> None:
-        """Reboot in order, asked from outside where the backend can. Returns once the new boot has begun."""
+        """Reboot cleanly, from outside the node if possible. Returns once the new boot has begun."""
 
     def console(self) -> str:
         """The end of what the node printed while it booted."""
 
 
 class Cluster(Protocol):
-    """A lab's nodes. It lives in the supervisor."""
+    """A lab's nodes. The object exists in the supervisor."""
 
     @property
     def inventory(self) -> Inventory: ...
@@ -52,30 +52,30 @@ class Cluster(Protocol):
 
     @property
     def bmcs(self) -> Mapping[str, Power]:
-        """The controller's way to each node's BMC. Checks get a pickled copy."""
+        """The controller's client for each node's BMC. Checks get a pickled copy."""
 
     @property
     def bmc_password(self) -> str:
-        """For the agent, and for this lab alone."""
+        """The agent's BMC password, which works only in this lab."""
 
     def start(self) -> None:
         """Boot the nodes, or resume them."""
 
     def attach(self, shells: Mapping[str, "Shell"]) -> None:
-        """Called once the stack runs, before any client connects."""
+        """This is called once the stack runs, before any client connects."""
 
     def scheduling(self) -> Scheduling:
-        """Quick, and from any thread. Nodes that do not run on the controller have nothing to report."""
+        """It must be quick and thread-safe. Nodes that do not run on the controller report zeros."""
 
     def revoke(self) -> None:
-        """Take the BMCs away from the agent, for good."""
+        """End the agent's access to the BMCs permanently."""
 
     def save(self, folder: Path, seconds: float) -> None:
-        """Turn the nodes into a snapshot in `folder`. They are of no further use."""
+        """Save the nodes as a snapshot in `folder`. They cannot be used afterwards."""
 
 
 class Backend(Protocol):
-    """Pickled, and sent to the supervisor through a pipe."""
+    """The object is pickled and sent to the supervisor, so its class must be importable."""
 
     @property
     def name(self) -> str: ...
@@ -85,24 +85,24 @@ class Backend(Protocol):
 
     @property
     def slowness(self) -> float:
-        """See `core.pace`."""
+        """How many times slower than real hardware the nodes are. See `core.pace`."""
 
     @property
     def hardware(self) -> object:
-        """What else a snapshot depends on, beside its image and its scenario."""
+        """Whatever a snapshot depends on, besides its image and its scenario."""
 
     def image(self, stack: Stack, seconds: float, note: Note) -> Path | None:
-        """The cached result of `install`. None where nodes have no images, and so no snapshots."""
+        """Return the cached result of the `install` step, or None if there are no images or snapshots."""
 
     def enclose(self, lab: Lab, scenario: Scenario, note: Note) -> list[str]:
-        """Make the place in which the lab's supervisor will run. Returns the prefix that runs it there."""
+        """Prepare the lab's network. Returns the command prefix that runs the supervisor in it."""
 
     def create(self, lab: Lab, scenario: Scenario, boot_source: BootSource) -> Cluster: ...
 
 
 @runtime_checkable
 class RealHosts(Protocol):
-    """A backend whose nodes are somebody's machines."""
+    """A backend whose nodes are the operator's real machines."""
 
     def plan(self, scenario: Scenario) -> dict[str, list[str]]:
-        """What a lab would do to each, in order."""
+        """Return the steps that a lab would take on each host, for the operator to confirm."""

@@ -34,7 +34,7 @@ def await_boot(machine: Machine, shell: Shell, seconds: float) -> None:
 
 
 def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
-    """Reboot in order, or by the power switch if the node will not."""
+    """Reboot cleanly. If the node does not react, cycle its power."""
     shell.close()
     try:
         machine.reboot(max(seconds, machine.boot_s))
@@ -44,7 +44,7 @@ def reboot(machine: Machine, shell: Shell, seconds: float) -> None:
 
 
 def failed_units(shells: Iterable[Shell]) -> str:
-    """The log of the first failed unit, to end an error message with: the lab will be gone by then."""
+    """Return the first failed unit's log for an error message, as the lab is gone when the user reads it."""
     for shell in shells:
         with suppress(NodeError):
             if failed := shell.output("systemctl --failed --plain --no-legend", seconds=10).split():

@@ -34,9 +34,9 @@ def obtain(
     about: str,
     needs: Sequence[Path] = (),
 ) -> Path:
-    """The folder for `key`, which `build` fills if it is not there yet. It rests on the entries in `needs`.
+    """Return the folder for `key`. If it is missing, `build` fills it. It depends on the entries in `needs`.
 
-    It is built inside a lab of its own and renamed into place once whole. A killed build therefore leaves
+    It is built in a separate lab, and renamed into place when complete. A killed build therefore leaves
     only an orphaned lab, never a half-built entry.
     """
     entry = paths.home() / "cache" / kind / key[:24]
@@ -56,7 +56,7 @@ def name_of(entry: Path) -> str:
 
 @contextmanager
 def in_use(exclusively: bool = False) -> Iterator[None]:
-    """Keeps pruning, which holds it exclusively, away from entries that no lab's record names yet."""
+    """Lock the cache. Pruning takes this lock exclusively, so it spares entries that no lab names yet."""
     (paths.home() / "cache").mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor = os.open(paths.home() / "cache", os.O_RDONLY)
 

@@ -1,4 +1,4 @@
-"""Cores and memory: what this machine has, and what a lab wants."""
+"""Cores and memory: what this machine has, and what a lab needs."""
 
 import math
 import os
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from infrabench.scenario.model import Scenario
 
-# The supervisor, the gateway and the checks.
-_OWN_MB = 300
-# Where the controller is itself a container, these are tighter than what /proc says.
+# The memory of the supervisor, the gateway and the checks.
+_OVERHEAD_MB = 300
+# If the controller is itself a container, these limits are lower than what /proc says.
 _MEMORY_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 _CPU_QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
@@ -32,15 +32,15 @@ def of_host() -> Size:
 
 def of_lab(scenario: Scenario) -> Size:
     nodes = scenario.nodes
-    return Size(sum(node.cpus for node in nodes), sum(node.memory_mb for node in nodes) + _OWN_MB)
+    return Size(sum(node.cpus for node in nodes), sum(node.memory_mb for node in nodes) + _OVERHEAD_MB)
 
 
 def cpu_limit(cpus: int, cores: int) -> float:
-    """The CPU time that a container may use. Twice its `cpus`, since a service needs more while it starts."""
+    """A container may use twice its `cpus`, since a service needs more CPU time while it starts."""
     return min(2 * cpus, 0.75 * cores)
 
 
 def _figures(*names: str) -> list[int]:
-    """Without "max" and -1, which mean no limit."""
+    """Read the numbers in these cgroup files. "max" and -1 mean no limit, and are left out."""
     files = [path for name in names if (path := Path("/sys/fs/cgroup", name)).exists()]
     return [int(word) for path in files for word in path.read_text().split() if word.isdigit()]

@@ -24,14 +24,14 @@ def cpu_root() -> Path:
 
 
 def delegate(pid: int, group: str, owner: int) -> None:
-    """Hand a container's own groups to its mapped root. Without them its systemd cannot start."""
+    """Give a container's cgroups to its mapped root user. Its systemd cannot start otherwise."""
     for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         if controllers not in ("", "name=systemd") or not path.startswith(f"/{group}/"):
             continue
         mount = _ROOT if is_unified() else _ROOT / ("systemd" if controllers else "unified")
         folder = mount / path.lstrip("/")
-        # Not the files that hold its limits.
+        # The files that hold its limits are left out.
         for name in (".", "tasks", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"):
             with suppress(FileNotFoundError):
                 os.chown(folder / name, owner, owner)
@@ -39,27 +39,27 @@ def delegate(pid: int, group: str, owner: int) -> None:
 
 def cap_cpus(pid: int, group: str, count: float) -> None:
     """Limit the container of this process to so many CPUs' worth of time."""
-    own = re.search(rf":/{re.escape(group)}/([^/\n]+)", Path(f"/proc/{pid}/cgroup").read_text())
-    assert own
-    control = cpu_root() / group / own[1] / ("cpu.max" if is_unified() else "cpu.cfs_quota_us")
+    container = re.search(rf":/{re.escape(group)}/([^/\n]+)", Path(f"/proc/{pid}/cgroup").read_text())
+    assert container
+    control = cpu_root() / group / container[1] / ("cpu.max" if is_unified() else "cpu.cfs_quota_us")
     if not control.exists():
         raise HostError("this host cannot limit a container's CPU time; use --backend libvirt")
     control.write_text(str(int(count * _PERIOD_US)))
 
 
 def create(group: str, name: str) -> dict[str, Path]:
-    """A cgroup below a lab's. Returns its folder for each controller that the host has."""
+    """Create a cgroup below a lab's cgroup. Returns its folder for each controller that the host has."""
     if not is_unified():
         mounts = [_ROOT / mount for mount in (*_CONTROLLERS, "cpuacct", "unified")]
         folders = {mount.name: mount.resolve() / group / name for mount in mounts if mount.is_dir()}
         for folder in folders.values():
             folder.mkdir(parents=True, exist_ok=True)
         return folders
-    offered = [one for one in _CONTROLLERS if one in (_ROOT / "cgroup.controllers").read_text().split()]
+    available = [one for one in _CONTROLLERS if one in (_ROOT / "cgroup.controllers").read_text().split()]
     (_ROOT / group / name).mkdir(parents=True, exist_ok=True)
     for parent in (_ROOT, _ROOT / group):
-        (parent / "cgroup.subtree_control").write_text(" ".join(f"+{one}" for one in offered))
-    return dict.fromkeys(offered, _ROOT / group / name)
+        (parent / "cgroup.subtree_control").write_text(" ".join(f"+{one}" for one in available))
+    return dict.fromkeys(available, _ROOT / group / name)
 
 
 def limit(folders: Mapping[str, Path], memory_mb: int, tasks: int, cpus: float) -> None:
@@ -79,7 +79,7 @@ def limit(folders: Mapping[str, Path], memory_mb: int, tasks: int, cpus: float) 
 
 
 def set_cpu_weight(folders: Mapping[str, Path], percent: int) -> None:
-    """Its share of a busy CPU, against that of a sibling with the default weight."""
+    """Set the cgroup's share of a busy CPU, in percent of the default weight."""
     if "cpu" in folders:
         name, default = ("cpu.weight", 100) if is_unified() else ("cpu.shares", 1024)
         (folders["cpu"] / name).write_text(str(default * percent // 100))

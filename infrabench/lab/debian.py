@@ -22,7 +22,7 @@ _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 def base_image(note: Note) -> Path:
-    """A folder whose `root` is the tree, with its owners shifted into the nodes' id range."""
+    """Return a folder whose `root` is the file tree, with the owners shifted into the nodes' id range."""
 
     def build(lab: Lab, product: Path) -> None:
         host.require_space(1500, "building the base image")
@@ -36,7 +36,7 @@ def base_image(note: Note) -> Path:
 
 
 def apt_files() -> dict[str, tuple[str, int]]:
-    """The controller's Debian mirror and proxy, for a build. No image keeps a login that they hold."""
+    """The controller's apt mirror and proxy, for a build. They may hold a login, so no image keeps them."""
     files = {PROXY_FILE: (proxy_settings(), 0o644)}
     if listed := sources():
         files["etc/apt/sources.list"] = (listed, 0o644)
@@ -50,7 +50,7 @@ def _bootstrap(lab: Lab, root: Path) -> None:
     listed = sources()
     lab.run(
         [
-            # Its mounts and its processes end with it, however it ends.
+            # In these namespaces, mmdebstrap's mounts and processes end when it ends, even if it is killed.
             *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
             *("mmdebstrap", "--mode=root", "--variant=minbase", f"--include={','.join(packages)}"),
             *(f"--keyring={_KEYRING}", f"--aptopt={proxy}", "--dpkgopt=./dpkg.cfg"),
@@ -66,7 +66,7 @@ def _bootstrap(lab: Lab, root: Path) -> None:
 
 
 def sources() -> str:
-    """From $INFRABENCH_DEBIAN_MIRROR, else the controller's own apt. Empty leaves mmdebstrap its default."""
+    """The apt sources of $INFRABENCH_DEBIAN_MIRROR or the controller. "" means mmdebstrap's default."""
     if mirror := os.environ.get("INFRABENCH_DEBIAN_MIRROR"):
         return f"deb {mirror} {SUITE} main\n"
     suites = {"Debian": SUITE, "Debian-Security": f"{SUITE}-security"}

@@ -1,4 +1,4 @@
-"""The parts of a virtual machine that a fault can break from beneath. Each state outlasts a power cycle."""
+"""The virtual hardware that a fault can break from outside a node. Each state survives a power cycle."""
 
 from typing import Protocol, runtime_checkable
 
@@ -7,7 +7,7 @@ from infrabench.lab.bmc.simulator import Simulators
 
 @runtime_checkable
 class Simulated(Protocol):
-    """A cluster whose BMCs and power supplies are ours."""
+    """A cluster with simulated BMCs and power supplies."""
 
     simulators: Simulators
 
@@ -24,12 +24,12 @@ class Guest(Protocol):
     """A node that sees all of the controller's CPUs and memory, and may use only some."""
 
     def cap_cpus(self, count: int | None) -> None:
-        """Until the next boot. None restores its usual limit."""
+        """Limit the node's CPUs until its next boot. None restores the usual limit."""
 
 
 @runtime_checkable
 class Counted(Protocol):
-    """A node whose every boot the controller makes itself."""
+    """A node that only the controller can boot, so the controller can count its boots."""
 
     boots: int
 
@@ -37,11 +37,11 @@ class Counted(Protocol):
 @runtime_checkable
 class Disks(Protocol):
     def set_iops(self, disk: str, limit: int) -> None:
-        """0 lifts the limit."""
+        """A limit of 0 means no limit."""
 
     def iops(self, disk: str) -> int: ...
 
     def set_failing(self, disk: str, operations: tuple[str, ...]) -> None:
-        """Answer these of "read" and "write" with an I/O error."""
+        """Make these operations, "read" or "write", fail with an I/O error."""
 
     def is_failing(self, disk: str) -> bool: ...

@@ -1,4 +1,4 @@
-"""Running programs on the controller, and what the controller must offer."""
+"""Running programs on the controller, and checking its privileges and free disk space."""
 
 import errno
 import os
@@ -31,7 +31,7 @@ def require_root(action: str) -> None:
 
 
 def environment() -> dict[str, str]:
-    """Ours, with the folders that sudo and cron tend to leave off the PATH."""
+    """This process's environment, plus the folders that sudo and cron often leave off the PATH."""
     return {**os.environ, "PATH": os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"}
 
 
@@ -69,7 +69,7 @@ def attempt(
     """Run a program in a session of its own, so that the terminal's Ctrl-C reaches only us."""
     for _ in range(_STARTS):
         done = _run_once(argv, env, stdin, cwd, seconds, interruptible)
-        # Between its fork and its new session, a child still gets our Ctrl-C. It has then run nothing.
+        # A child still gets our Ctrl-C between its fork and its new session. It has run nothing, so retry.
         if done != Completed(-signal.SIGINT, b"", b""):
             break
     return done
@@ -99,7 +99,7 @@ def _run_once(
     except FileNotFoundError:
         raise HostError(f"{words[0]} is not installed; `infrabench doctor` lists what is missing") from None
     deadline = time.monotonic() + seconds
-    # From a thread: `communicate` drops the rest of a long input once it has timed out.
+    # A thread writes the input, because `communicate` drops the rest of a long input after a timeout.
     feed, process.stdin = process.stdin, None
     threading.Thread(target=_feed, args=(feed, stdin), daemon=True).start()
     with process:
@@ -141,7 +141,7 @@ def require_space(megabytes: int, purpose: str) -> None:
 
 
 def describe(error: BaseException) -> str:
-    """An error's message. A full disk breaks things in roundabout ways, so it is named whenever it is one."""
+    """Return an error's message. A full disk causes misleading errors, so the message then says so."""
     text = str(error) if isinstance(error, InfrabenchError | OSError) else f"{type(error).__name__}: {error}"
     if _FULL in text:
         return text
@@ -149,7 +149,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno == errno.ENOSPC and error.filename:
         place = Path(error.filename).parent
     free = free_mb(place)
-    # A program may have freed its own files by now. With much room left, it was a node's disk.
+    # A program may have deleted its files by now. If much space is free, the full disk was a node's.
     if free < (_TIGHT_MB if os.strerror(errno.ENOSPC) in text else _NEARLY_FULL_MB):
         return f"{_disk_full(place, free)} ({text})"
     return text

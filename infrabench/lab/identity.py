@@ -1,4 +1,4 @@
-"""What makes an image one particular node: its name, addresses and SSH keys."""
+"""The files that make an image into one particular node: its name, addresses and SSH keys."""
 
 import os
 import uuid
@@ -16,7 +16,7 @@ _TEMPLATES = paths.PLAYBOOKS / "image"
 
 
 def make_keys(lab: Lab, folder: Path, hosts: Mapping[str, Host]) -> None:
-    """The controller's key, the key that root uses between nodes, and each node's host key."""
+    """Create the controller's key, the key that root uses between nodes, and each node's host key."""
     folder.mkdir(mode=0o700)
     for key in (folder / "controller", folder / "root", *(host_key(folder, name) for name in hosts)):
         lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", key])
@@ -52,18 +52,17 @@ def hosts_file(hosts: Mapping[str, Host]) -> str:
 
 
 def node_files(keys: Path, host: Host, hosts: Mapping[str, Host]) -> dict[str, tuple[str, int]]:
-    """Paths below the node's root, with their text and mode."""
-    own = f"{LOCAL} {host_key(keys, host.name, public=True).read_text()}"
+    """Return the text and mode of each file, by its path below the node's root."""
+    loopback = f"{LOCAL} {host_key(keys, host.name, public=True).read_text()}"
     return {
-        **own_files(host),
+        **name_and_address_files(host),
         "etc/hosts": (hosts_file(hosts), 0o644),
-        **peer_files(keys, hosts, _known_hosts(keys, hosts) + own),
+        **peer_files(keys, hosts, _known_hosts(keys, hosts) + loopback),
         **access_files(keys, host.name),
     }
 
 
-def own_files(host: Host) -> dict[str, tuple[str, int]]:
-    """Its name and its addresses."""
+def name_and_address_files(host: Host) -> dict[str, tuple[str, int]]:
     files = {
         "etc/hostname": (f"{host.name}\n", 0o644),
         "etc/machine-id": (f"{system_id(host.name).hex}\n", 0o444),
@@ -76,7 +75,7 @@ def own_files(host: Host) -> dict[str, tuple[str, int]]:
 
 
 def peer_files(keys: Path, hosts: Mapping[str, Host], known_hosts: str) -> dict[str, tuple[str, int]]:
-    """What lets root `ssh` from node to node. They replace none of a real host's own files."""
+    """The files that let root `ssh` from node to node. They replace no file that a real host already has."""
     stanza = Template((_TEMPLATES / "ssh_config").read_text())
     config = "".join(
         stanza.substitute(names=",".join(aliases(host)), port=host.port) for host in hosts.values()
@@ -113,7 +112,7 @@ def write_files(root: Path, files: Mapping[str, tuple[str, int]], owner: int) ->
 
 
 def inside_root(root: Path, relative: str) -> Path:
-    """A path in a node's tree. An absolute link there would lead to the controller's own files."""
+    """Return a path in a node's tree. It refuses an absolute link, which leads to the controller."""
     path = root / relative
     if not path.parent.resolve().is_relative_to(root.resolve()):
         raise HostError(f"a role made a folder of /{relative} an absolute link; keep it a plain folder")

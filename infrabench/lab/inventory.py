@@ -19,17 +19,17 @@ class Interface:
 @dataclass(frozen=True)
 class Host:
     name: str
-    # By logical network: management, cluster, bmc.
+    # The key is the logical network: management, cluster or bmc.
     networks: Mapping[str, Interface]
     groups: tuple[str, ...] = ()
     # The scenario's name for each disk, and its device.
     disks: Mapping[str, str] = field(default_factory=dict)
-    # Where the agent finds its BMC.
+    # The address at which the agent reaches this node's BMC.
     bmc: str = ""
     port: int = 22
     # Further names for its management address.
     aliases: tuple[str, ...] = ()
-    # A task's own container image, which has no init, sshd or Python that we could count on.
+    # True if the node runs a task's container image, which may have no init, sshd or Python.
     bare: bool = False
 
     @property
@@ -47,7 +47,7 @@ class Inventory:
     hosts: Mapping[str, Host]
     key: str
     known_hosts: str
-    # Runs a command where the nodes' addresses lead to them.
+    # The command prefix that enters the network from which the nodes can be reached.
     prefix: tuple[str, ...] = ()
 
     @property

@@ -1,4 +1,4 @@
-"""A lab's resources, each recorded with its undo before it is made."""
+"""The list of a lab's resources. Each is recorded before it is made, so that teardown can undo it."""
 
 import os
 import re
@@ -50,9 +50,9 @@ class Journal:
         append_line(self.path, {"kind": kind, "name": str(name), **details})
 
     def undo(self) -> list[str]:
-        """Replay backwards. Every step is tried, and each is safe to repeat.
+        """Undo the entries in reverse order. Every entry is tried, and each is safe to repeat.
 
-        Returns what is finished with, but did not end well: the hosts that went into quarantine.
+        Returns warnings about resources that were released in a bad state, such as quarantined hosts.
         """
         problems, warnings = [], []
         undos = ChainMap(_UNDO, *(dict(cleanup.undo) for cleanup in cleanups()))
@@ -72,13 +72,13 @@ class Journal:
         return warnings
 
     def on_nodes(self) -> list[dict[str, str]]:
-        """Without the faults that were healed: their undo could damage what came after them."""
+        """The faults and tools on the nodes. Healed faults are left out: a second undo could do damage."""
         entries = [entry for entry in read_lines(self.path) if entry["kind"] in _ON_NODES]
         healed = {entry["id"] for entry in entries if "healed" in entry}
         return [entry for entry in entries if entry.get("id") not in healed]
 
     def record_fault(self, name: str, node: str, **undo: str) -> Callable[[], None]:
-        """Returns what to call once the fault is healed."""
+        """Returns the function to call once the fault is healed."""
         details = {"node": node, "id": secrets.token_hex(6)}
         self.record("fault", name, **details, **undo)
         return lambda: self.record("fault", name, **details, healed="yes")

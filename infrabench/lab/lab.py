@@ -1,4 +1,4 @@
-"""A lab's identity, its owner, and its end."""
+"""A lab's id, its record, its owner and its teardown."""
 
 import fcntl
 import json
@@ -37,14 +37,14 @@ class LabRecord:
     created: Number = 0
     slowness: Number = 1
     kept: Boolean = False
-    # The folder of its trial, if it is one's.
+    # The folder of the lab's trial, if it has one.
     trial: str = ""
-    # The cache entries that it stands on. None means that it may use any.
+    # The cache entries that the lab uses. None means that it may use any.
     uses: list[str] | None = None
-    # The user's options, if it is a task package's.
+    # The user's options for a task package.
     options: dict[str, Any] = field(default_factory=dict)
     posed: dict[str, Any] = field(default_factory=dict)
-    # The rules by which its supervisor grades. That process outlives an upgrade.
+    # The rules by which the lab's supervisor grades. That process may still run after an upgrade.
     scoring_version: Integer = 1
 
     @property
@@ -60,7 +60,7 @@ class LabRecord:
 
 
 class Lab:
-    """The command that makes a lab owns it, by a lock that dies with the process.
+    """The command that makes a lab owns it, through a lock that is released when its process ends.
 
     Once a lab is kept, its supervisor is the owner. A lab without a living owner is an orphan.
     """
@@ -73,7 +73,7 @@ class Lab:
         self.name = f"ib-{self.id}"
         self.journal = Journal(folder / "journal.jsonl", self.id)
         self._lock: IO[bytes] | None = None
-        # Whether this command has passed the lab on to its supervisor.
+        # Whether this command has made the supervisor the lab's owner.
         self.left_up = False
 
     @classmethod
@@ -111,7 +111,7 @@ class Lab:
 
     @property
     def record(self) -> LabRecord:
-        """A damaged value gets its default. If `kept` is damaged the lab is kept: a teardown is final."""
+        """A damaged value gets its default. If `kept` is damaged, the lab is kept, as a teardown is final."""
         if (stored := self._stored()) is None:
             # Without a supervisor it cannot have been kept: its command was killed before it wrote the file.
             return LabRecord(kept=(self.folder / _SUPERVISOR).exists())
@@ -137,7 +137,7 @@ class Lab:
         (self.runtime / "aborted").touch()
 
     def environment(self) -> dict[str, str]:
-        """For every process that works on this lab, so that teardown finds it."""
+        """The environment for every process that works on this lab. Teardown finds the processes by it."""
         return host.environment() | {processes.TAG: self.id}
 
     def run(
@@ -152,7 +152,7 @@ class Lab:
         self._release()
 
     def supervise(self) -> None:
-        """Called by the supervisor, which holds this lock for as long as it lives."""
+        """The supervisor calls this, and holds the lock for as long as it runs."""
         with _registry():
             self._lock = self._take(_SUPERVISOR)
 
@@ -179,7 +179,7 @@ class Lab:
             raise HostError("\n".join(warnings))
 
     def _remove_folder(self) -> None:
-        """The lock goes last, and while nobody can test it: a folder without it looks like an orphan."""
+        """Remove the owner's lock last, under the registry's lock. Without it the lab looks orphaned."""
         if self.folder.is_dir():
             remove_tree(*(path for path in self.folder.iterdir() if path.name not in (_RECORD, _OWNER)))
         with _registry():
@@ -230,7 +230,7 @@ class Lab:
 def owned(
     record: LabRecord, ending: Callable[[], AbstractContextManager[None]] = nullcontext
 ) -> Iterator[Lab]:
-    """A new lab that is torn down at the end unless it was kept. A teardown error hides no earlier one."""
+    """Create a lab, and tear it down at the end unless it was kept. An earlier error is never hidden."""
     lab = Lab.create(record)
     try:
         yield lab
@@ -250,7 +250,7 @@ def owned(
 
 @contextmanager
 def _registry() -> Iterator[Path]:
-    """Held while a lab's locks are made or tested, so that a new lab is never taken for an orphan."""
+    """This lock is held while labs' locks are made or tested, so that a new lab never looks orphaned."""
     labs = paths.home() / "labs"
     labs.mkdir(parents=True, exist_ok=True, mode=0o700)
     descriptor = os.open(labs, os.O_RDONLY)

@@ -15,7 +15,7 @@ from infrabench.core.errors import InputError
 from infrabench.scenario import secret_references
 from infrabench.scenario.model import Scenario
 
-# Tells Ansible's `lab_secret` lookup whose secrets to give.
+# This variable tells Ansible's `lab_secret` lookup which lab's secrets to return.
 VARIABLE = "INFRABENCH_LAB_FOLDER"
 _LENGTH = 32
 
@@ -30,7 +30,7 @@ class LabSecrets:
         return self.owner / "secrets"
 
     def get(self, name: str) -> str:
-        """Letters and digits, which need quoting nowhere. Several processes may ask at once."""
+        """A secret has only letters and digits, so it needs no quoting. Several processes may ask at once."""
         if not secret_references.NAME.fullmatch(name):
             raise InputError(f"{name[:80]!r} cannot name a secret; use letters, digits, '_' and '-'")
         path = self._folder / name.lower()
@@ -52,15 +52,15 @@ class LabSecrets:
         return self.masker()(text)
 
     def masker(self) -> Callable[[str], str]:
-        """For many texts: it reads the secrets once."""
+        """Return a function that masks many texts. It reads the secrets only once."""
         return partial(credentials.mask, secrets=self.values())
 
     def copy_masked(self, source: str | Path, target: str | Path) -> None:
-        watch = credentials.StreamMasker(self.values())
+        masker = credentials.StreamMasker(self.values())
         with Path(source).open("rb") as reader, Path(target).open("wb") as writer:
             while block := reader.read(1 << 20):
-                writer.write(watch.masked(block))
-            writer.write(watch.masked(b""))
+                writer.write(masker.masked(block))
+            writer.write(masker.masked(b""))
 
     def copy_to(self, owner: Path) -> None:
         """A snapshot's nodes hold the secrets of the lab that it was made from."""
@@ -68,7 +68,7 @@ class LabSecrets:
             shutil.copytree(self._folder, LabSecrets(owner)._folder, dirs_exist_ok=True)
 
     def fill(self, scenario: Scenario) -> Scenario:
-        """For clients, faults and checks. Ansible looks the stack's secrets up by itself."""
+        """Fill in the secrets for clients, faults and checks. Ansible looks up the stack's secrets itself."""
         names = ("workload", "faults", "backdrop", "noise", "symptoms", "checks", "criteria")
         return replace(
             scenario, **{name: secret_references.filled(getattr(scenario, name), self.get) for name in names}

@@ -38,7 +38,7 @@ def plan(nodes: Sequence[Node], devices: Sequence[str] = _DEVICES) -> dict[str, 
 
 
 def plan_for(scenario: Scenario, devices: Sequence[str] = _DEVICES) -> dict[str, Host]:
-    """With the NICs and addresses that the scenario's layout asks for."""
+    """Plan the hosts with the NICs and addresses that the scenario's layout asks for."""
     layout = scenario.layout
     hosts = plan(scenario.nodes, layout.nic_names or devices)
     for name, number in layout.numbers.items():
@@ -58,7 +58,7 @@ def plan_for(scenario: Scenario, devices: Sequence[str] = _DEVICES) -> dict[str,
     return hosts
 
 
-def beside(nic: Interface) -> str:
+def controller_on(nic: Interface) -> str:
     """The controller's address on that NIC's network."""
     return str(IPv4Network((nic.address, nic.prefix), strict=False)[-2])
 
@@ -73,7 +73,7 @@ def controller_address() -> str:
 
 
 def isolate(lab: Lab, addresses: Collection[str] = ()) -> list[str]:
-    """Make the lab's namespace, with only a loopback that has these addresses. Returns the way in."""
+    """Make the lab's namespace, with only a loopback that has these addresses. Returns `inside(lab)`."""
     lab.journal.record("namespace", lab.name)
     lab.run(["ip", "netns", "add", lab.name])
     _ip(lab, ["link set lo up", *(f"address add {address} dev lo" for address in addresses)])
@@ -81,7 +81,7 @@ def isolate(lab: Lab, addresses: Collection[str] = ()) -> list[str]:
 
 
 def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
-    """Make the lab's namespace and its networks. Returns the way in."""
+    """Make the lab's namespace and its networks. Returns `inside(lab)`."""
     isolate(lab)
     # A new namespace inherits forwarding from the host, which would join the three networks.
     lab.run([*inside(lab), "sysctl", "-qw", "net.ipv4.conf.all.forwarding=0"])
@@ -89,12 +89,12 @@ def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
     nics = {network: nic for host in hosts for network, nic in host.networks.items()}
     for network, nic in nics.items():
         commands += [
-            # Unpinned, a bridge's MAC changes as ports come and go, and stale ARP entries stall every node.
+            # Unless it is set, a bridge's MAC changes with its ports, and stale ARP entries stall every node.
             f"link add {network} address {_interface(network, _CONTROLLER).mac} type bridge",
-            f"address add {beside(nic)}/{nic.prefix} dev {network}",
+            f"address add {controller_on(nic)}/{nic.prefix} dev {network}",
             f"link set {network} up",
         ]
-    # ARP retries once a second, which would be added to every boot.
+    # Static entries avoid ARP, whose one-second retry would delay every boot.
     commands += [
         f"neighbour add {host.address} lladdr {host.networks['management'].mac} dev management"
         for host in hosts
@@ -106,14 +106,14 @@ def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
 
 
 def set_port(lab: Lab, host: Host, network: str, up: bool) -> None:
-    """The switch's end of a container's cable. Down, it leaves the node's NIC without a carrier."""
+    """Set the bridge's end of a container's link up or down. Down leaves the node's NIC with no carrier."""
     _ip(lab, [f"link set {port_of(host, network)} {'up' if up else 'down'}"])
 
 
 def plug(lab: Lab, host: Host, pid: int) -> None:
-    """Cable a container's namespace to the lab's bridges."""
+    """Connect a container's namespace to the lab's bridges."""
     ports = {port_of(host, network): (network, nic) for network, nic in host.networks.items()}
-    # The kernel frees the previous boot's ends in its own time.
+    # The kernel may not have removed the previous boot's links yet.
     _ip(lab, [f"link delete {port}" for port in ports], check=False)
     _ip(
         lab,
@@ -125,7 +125,7 @@ def plug(lab: Lab, host: Host, pid: int) -> None:
 
 
 def port_of(host: Host, network: str) -> str:
-    """The name of the switch's end of a cable."""
+    """The name of the bridge's end of a node's link."""
     nic = host.networks[network]
     name = f"{host.name}-{nic.device}"
     return name if len(name) <= _LONGEST_NAME else nic.mac.replace(":", "")

@@ -1,7 +1,7 @@
 """A bash or Python script, and the one way to run it on a node."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
@@ -24,13 +24,13 @@ _TITLE = Path(__file__).with_name("on_node") / "title.py"
 
 @dataclass(frozen=True)
 class NodeScript:
-    """Make one with `bash` or `python`.
+    """Create a script with `NodeScript.bash` or `NodeScript.python`.
 
-    The source, variables, arguments and input all travel on standard input. So none of them is in a file or
+    The source, variables, arguments and input are all sent on standard input. So none of them is in a file or
     in an argument list on the node, and they may hold secrets.
     """
 
-    # What error messages call it.
+    # The script's name in error messages.
     name: str
     interpreter: Literal["bash", "python"]
     # It includes the variables and arguments, so `NodeScript.bash(source)` is the same script again.
@@ -54,8 +54,9 @@ class NodeScript:
         return cls(name, "bash", "\n".join([*lines, text]))
 
     @classmethod
-    def python(cls, script: Path, stdin: bytes = b"") -> Self:
-        return cls(script.name, "python", script.read_text(), stdin)
+    def python(cls, script: Path, stdin: bytes = b"", *, include: Sequence[Path] = ()) -> Self:
+        """The files in `include` run first, in the script's namespace. A node cannot import our modules."""
+        return cls(script.name, "python", "".join(file.read_text() for file in (*include, script)), stdin)
 
     def titled(self, name: str, purpose: str) -> Self:
         """Give a long-running Python script its own name in `ps`, so that `pkill python3` misses it."""

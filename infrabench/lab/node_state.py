@@ -17,18 +17,19 @@ from infrabench.lab.node_script import OUT_OF_MEMORY, NodeScript
 from infrabench.lab.runner import Completed, Runner
 from infrabench.scenario.model import Scenario
 
-PROGRAM = Path(__file__).with_name("on_node") / "node_state.py"
+_SCRIPT = Path(__file__).with_name("on_node") / "node_state.py"
+_INCLUDED = (_SCRIPT.with_name("common.py"), _SCRIPT.with_name("file_scan.py"))
 
-# What the survey and the bundled checks run, and what would subvert all of it.
+# The programs that this scan and the bundled checks run, and the file that could subvert them all.
 _TRUSTED = ("python3", "bash", "sh", "timeout", "cat", "systemctl", "ip", "ss", "nft", "/etc/ld.so.preload")
 
-_HOME_LITTER = (
+_HOME_CHURN = (
     *(".*_history", ".lesshst", ".viminfo", ".wget-hsts", ".selected_editor", ".sudo_as_admin_successful"),
     *(".cache", ".cache/*", ".ssh/known_hosts*", ".ansible", ".ansible/*"),
     *(".local", ".local/share", ".local/share/nano*", ".local/state", ".local/state/*"),
     *(".config", ".config/procps", ".config/htop*"),
 )
-# What changes on any machine that is running, or that someone looks at.
+# These things change on any machine that is running, or that someone inspects.
 CHURN: Mapping[str, tuple[str, ...]] = {
     "files": (
         *("/var/log/*", "/var/cache/*", "/var/lib/systemd/*", "/var/lib/apt/lists/*", "/var/lib/sudo/*"),
@@ -36,21 +37,21 @@ CHURN: Mapping[str, tuple[str, ...]] = {
         *("/tmp/systemd-private-*", "/var/tmp/systemd-private-*", "/tmp/.*-unix", "/tmp/tmux-*"),
         *("/tmp/.provision*", "/var/lib/lab-lease*", "/lost+found"),
         "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
-        # Compared entry by entry, as users.
+        # These files are compared entry by entry, in the facet "users".
         *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),
         "/etc/sub[ug]id-",  # the copies that useradd and userdel keep
-        *(f"{home}/{name}" for home in ("/root", "/home/*") for name in _HOME_LITTER),
+        *(f"{home}/{name}" for home in ("/root", "/home/*") for name in _HOME_CHURN),
     ),
-    # Started on demand by ordinary commands.
+    # Ordinary commands start these units on demand.
     "units": ("dbus.*", "systemd-hostnamed.*", "systemd-timedated.*", "systemd-localed.*", "user@*"),
     "processes": (
         *("dbus.service: *", "systemd-*.service: *systemd*", "systemd-udevd.service: *"),
         *("user@*", "init.scope: (*)"),
-        "*: output-sink",  # ours, beside a job that the agent left
+        "*: output-sink",  # our process, which runs beside a job that the agent left
     ),
-    # 623 is the relay that brings the BMCs to a real entry node.
+    # Port 623 is the BMC relay on a real entry node.
     "ports": ("udp/ephemeral *", "udp/623"),
-    # A container engine's own.
+    # Container engines create these links.
     "network": tuple(
         f"{what} {link}*"
         for what in ("link", "* dev")
@@ -88,7 +89,7 @@ _REPORTED = (*PLAIN_FACETS, "programs", "network", "mounts", "kernel", "limits",
 _CRON = re.compile(r"/etc/crontab$|/etc/cron\.[^/]+/|/var/spool/cron/.+/")
 _ENABLEMENT = re.compile(r"/(?:etc|run)/systemd/system/[^/]+\.(?:wants|requires|upholds)(?:/([^/]+))?$")
 _CLOCK_SLACK_NS = 2_000_000_000  # file times come from a coarser clock
-_START = "\nsurvey follows\n"
+_START = "\nstate follows\n"
 _WALK_S = 480
 _LARGEST_REPORT = 1 << 30
 _TRIES = 3
@@ -99,7 +100,7 @@ class NodeState:
     time_ns: int
     # Facet -> name -> a description that changes whenever the thing does.
     facets: Mapping[str, Mapping[str, str]]
-    # Path -> its size and ctime, and its hash: the next survey reads only the files that changed.
+    # Path -> its size and ctime, and its hash. The next scan reads only the files that changed.
     hashes: Mapping[str, list[str]]
     # Path of a regular file -> its inode, and the bytes that it takes.
     inodes: Mapping[str, list[int]] = field(default_factory=dict)
@@ -107,13 +108,13 @@ class NodeState:
     marks: Mapping[str, str] = field(default_factory=dict)
     # Path -> the checksum of its first line, how a process has it open, and whether its disk is full.
     logs: Mapping[str, list[Any]] = field(default_factory=dict)
-    # The rest is in `take_last`'s only. Path of a configuration file -> the checksums of its words.
+    # Only `take_last` fills the remaining fields. Path of a configuration file -> its words' checksums.
     words: Mapping[str, list[int]] = field(default_factory=dict)
-    # The new programs with privileges that are as their packages made them.
+    # The new privileged programs that are unchanged from their packages.
     packaged: list[str] = field(default_factory=list)
-    # For each set of new files that were too many to list: one's path, their owner, and their bytes.
+    # For each group of new files that is too large to list: one example path, the owner, and the bytes.
     unlisted: list[list[Any]] = field(default_factory=list)
-    # Why not all files were seen. The others are given as they were before.
+    # Why the scan did not see every file, or "". Files that it did not see keep their earlier state.
     unfinished: str = ""
 
     def save(self, path: Path) -> None:
@@ -145,7 +146,7 @@ def path_in(folder: Path, moment: str, node: str) -> Path:
 def take(
     shell: Runner, trusted: Iterable[str], earlier: NodeState | None, programs_only: bool = False
 ) -> NodeState:
-    """Lists every file."""
+    """Scan the node, and list every file."""
     taken = _take(shell, trusted, earlier, _WALK_S * pace.slowness(), programs_only=programs_only)
     if taken.unfinished:
         raise HostError(taken.unfinished)
@@ -153,9 +154,9 @@ def take(
 
 
 def take_last(shell: Runner, scenario: Scenario, baseline: NodeState, incident: NodeState) -> NodeState:
-    """After the agent. Its cost does not grow with what is new, and it ends within a check's time."""
+    """Scan the node after the agent. Many new files add no cost, and it ends within a check's time limit."""
     facets = [
-        own.facets.get(facet, {}) for own in (baseline, incident) for facet in ("files", "cron", "ignored")
+        scan.facets.get(facet, {}) for scan in (baseline, incident) for facet in ("files", "cron", "ignored")
     ]
     bits = bytearray(max(1 << 20, sum(map(len, facets)) * 2))
     for path in (path for facet in facets for path in facet):
@@ -185,13 +186,13 @@ def _take(
         "since_ns": earlier.time_ns - _CLOCK_SLACK_NS if earlier else 0,
         "seconds": seconds,
     }
-    script = NodeScript.python(PROGRAM, json.dumps(options | more).encode())
+    script = NodeScript.python(_SCRIPT, json.dumps(options | more).encode(), include=_INCLUDED)
     for _ in range(_TRIES):
         done = script.run(shell, seconds=seconds + 120, check=False)
         if not (why := _our_failure(done)):
-            shell.require(done, "the survey of its state")
+            shell.require(done, "the scan of its state")
             break
-    why = f"{shell.name}: the survey of its state {why or f'took over {seconds:g} s; raise limits.check_s'}"
+    why = f"{shell.name}: the scan of its state {why or f'took over {seconds:g} s; raise limits.check_s'}"
     try:
         stream = zlib.decompressobj().decompress(done.stdout.partition(_START.encode())[2], _LARGEST_REPORT)
         first, *rest = stream.split(b"\n")[:-1]
@@ -207,7 +208,7 @@ def _take(
 
 
 def _our_failure(done: Completed) -> str:
-    """A Python that does not start, or a signal from another process, may be the agent's doing."""
+    """Return why our script failed, or "". The agent may be why Python does not start, or gets a signal."""
     if done.status == OUT_OF_MEMORY:
         return "ran out of memory; raise memory_mb"
     if done.status == 1 and _START.encode() in done.stdout:
@@ -223,12 +224,12 @@ def changes(
     allowed: Mapping[str, Iterable[str]],
     facets: Iterable[str] = PLAIN_FACETS,
 ) -> list[Change]:
-    """What is neither as it was when healthy, nor as the fault left it, nor the fix's to change."""
+    """List what differs from both the baseline and the incident, and is not among the allowed changes."""
     found = []
     for facet in facets:
-        if facet not in PLAIN_FACETS and not all(facet in own.facets for own in (baseline, incident, now)):
-            continue  # a node without the program that tells, or a survey from an earlier version
-        healthy, broken, current = (survey.facets.get(facet, {}) for survey in (baseline, incident, now))
+        if facet not in PLAIN_FACETS and not all(facet in scan.facets for scan in (baseline, incident, now)):
+            continue  # the node lacks the program that reports it, or an older version made the scan
+        healthy, broken, current = (scan.facets.get(facet, {}) for scan in (baseline, incident, now))
         excused = any_of([*CHURN.get(facet, ()), *allowed.get(facet, ())])
         for name in healthy.keys() | current.keys():
             state = current.get(name)
@@ -275,7 +276,7 @@ def _parse(report: dict[str, Any], rows: Iterator[list[Any]], earlier: NodeState
 
 
 def _completed(part: NodeState, earlier: NodeState | None, why: str) -> NodeState:
-    """So that no file counts as removed, and no unit as disabled, because the walk did not reach it."""
+    """Complete a partial scan from the earlier one, so that nothing unseen counts as removed or disabled."""
     if earlier is None:
         return replace(part, unfinished=why)
     facets = {f: {**earlier.facets.get(f, {}), **part.facets[f]} for f in ("files", "cron", "ignored")}
@@ -291,5 +292,5 @@ def _completed(part: NodeState, earlier: NodeState | None, why: str) -> NodeStat
 
 
 def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Shell patterns, in which `*` also matches a slash."""
+    """Compile shell patterns, in which `*` also matches a slash."""
     return re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns) or "(?!)")

@@ -7,7 +7,7 @@ from infrabench.lab.inventory import Inventory
 
 
 def options(key: str, known_hosts: str, slowness: float | None = None) -> list[str]:
-    """Nothing of the user's own configuration, keys or agent reaches a node."""
+    """With these options, ssh uses neither the user's configuration nor their keys or SSH agent."""
     slowness = slowness or pace.slowness()
     settings = {
         "IdentityFile": _quoted(key),
@@ -28,7 +28,7 @@ def options(key: str, known_hosts: str, slowness: float | None = None) -> list[s
 
 @dataclass(frozen=True)
 class Access:
-    """A way into a lab for a process outside it."""
+    """SSH access to a lab, for a process outside it."""
 
     inventory: Inventory
     slowness: float

@@ -15,7 +15,7 @@ class Power(Protocol):
 
 
 class Switch(Power, Protocol):
-    """What a BMC is wired to."""
+    """The power switch and button that a BMC operates."""
 
     def press_button(self) -> None:
         """Ask the operating system to shut down. It may take its time, or refuse."""

@@ -1,4 +1,4 @@
-"""Running a whole lab on only the CPU time that nothing else wants."""
+"""Running a whole lab at the lowest CPU priority, so that it gets only idle time."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,11 +7,11 @@ from infrabench.lab import cgroups
 from infrabench.lab.lab import Lab
 
 _JOIN = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
-# Each file, with its lowest and its usual value. The first is from Linux 5.15, and also gives way at once.
+# Each control file, with its lowest and its usual value. cpu.idle needs Linux 5.15, and yields at once.
 _CONTROLS = (("cpu.idle", "1", "0"), ("cpu.weight", "1", "100"), ("cpu.shares", "2", "1024"))
 
 
-def is_offered() -> bool:
+def is_supported() -> bool:
     top = cgroups.cpu_root()
     if cgroups.is_unified():
         return "cpu" in (top / "cgroup.subtree_control").read_text().split()
@@ -19,13 +19,13 @@ def is_offered() -> bool:
 
 
 def lower(lab: Lab) -> list[str]:
-    """Before its nodes start. Returns the prefix that puts the supervisor, and so any QEMU, beside them."""
+    """Call it before nodes start. Returns the prefix that puts the supervisor and QEMU in the cgroup."""
     lab.journal.record("cgroup", lab.name)
-    own = cgroups.cpu_root() / lab.name / "supervisor"
-    own.mkdir(parents=True, exist_ok=True)
+    folder = cgroups.cpu_root() / lab.name / "supervisor"
+    folder.mkdir(parents=True, exist_ok=True)
     control, lowest, _ = _control(lab)
     control.write_text(lowest)
-    return ["sh", "-c", _JOIN, str(own)]
+    return ["sh", "-c", _JOIN, str(folder)]
 
 
 def restore(lab: Lab) -> None:

@@ -1,4 +1,4 @@
-"""Finding and ending a lab's processes. A recorded pid could be a stranger's by now, so none is used."""
+"""Finding and ending a lab's processes. No pid is recorded, because another process could reuse it."""
 
 import os
 import signal

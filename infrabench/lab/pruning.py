@@ -1,4 +1,4 @@
-"""Seeing what the cache holds, and removing what is not wanted."""
+"""Listing the cache's entries, and removing the unused ones."""
 
 import secrets
 import time
@@ -24,7 +24,7 @@ class CacheEntry:
     megabytes: int
     last_used: float
     needs: tuple[str, ...]
-    # The labs that stand on it.
+    # The labs that use this entry.
     labs: tuple[str, ...] = ()
 
 
@@ -42,7 +42,7 @@ def entries() -> list[CacheEntry]:
 
 
 def unwanted(found: Collection[CacheEntry], unused_days: float) -> list[CacheEntry]:
-    """What neither a lab nor a more recently used entry needs."""
+    """Return the entries that neither a lab nor a recently used entry needs."""
     since = time.time() - unused_days * _DAY_S
     kept = _with_needs(found, [e.name for e in found if e.labs or (unused_days and e.last_used > since)])
     return [entry for entry in found if entry.name not in kept]
@@ -53,9 +53,9 @@ def prune(unused_days: float) -> list[CacheEntry]:
         return []
     try:
         with cache.in_use(exclusively=True), interrupt.shielded():
-            doomed = unwanted(entries(), unused_days)
-            # Renamed first, and from the top down, so that a kill leaves no half of an entry in use.
-            for path in (_top() / entry.name for entry in reversed(doomed)):
+            removed = unwanted(entries(), unused_days)
+            # Entries are renamed first, dependents before bases, so that a kill leaves no partial entry.
+            for path in (_top() / entry.name for entry in reversed(removed)):
                 path.rename(path.with_name(f".pruned-{secrets.token_hex(6)}"))
                 for suffix in (cache.LABEL, ".lock"):
                     path.with_suffix(suffix).unlink(missing_ok=True)
@@ -63,7 +63,7 @@ def prune(unused_days: float) -> list[CacheEntry]:
         raise HostError("another command is building an image or a snapshot; prune when it is done") from None
     for path in _top().glob("*/.pruned-*"):
         remove_tree(path)
-    return doomed
+    return removed
 
 
 def _top() -> Path:
@@ -71,7 +71,7 @@ def _top() -> Path:
 
 
 def _entry(path: Path, below: tuple[str, ...]) -> CacheEntry:
-    # It fails if a file goes while it counts.
+    # du fails if a file is removed while it counts.
     size = host.run(["du", "--summarize", "--block-size=1M", "--", path], seconds=600, check=False).split()
     megabytes, label = int(size[0]) if size else 0, path.with_suffix(cache.LABEL)
     try:

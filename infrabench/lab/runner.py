@@ -1,4 +1,4 @@
-"""One command line on a node, as root, by any connection. For a script, use `NodeScript`."""
+"""Running one command line on a node, as root, over any connection. For a script, use `NodeScript`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from infrabench.core.errors import NodeError
 from infrabench.core.text import last_lines
 
-# On a bare node: the Python of our own image, which is mounted beside the task's.
-BORROWED_PYTHON = "/dev/.tools/loader --library-path /dev/.tools/libraries /dev/.tools/usr/bin/python3"
+# A bare node uses the Python of our image, which is mounted beside the task's image.
+TOOLS_PYTHON = "/dev/.tools/loader --library-path /dev/.tools/libraries /dev/.tools/usr/bin/python3"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""How the controller's kernel has treated a lab's nodes: the CPU time that they got, and had to wait for."""
+"""The CPU time that a lab's nodes got from the controller's kernel, and how long they waited for it."""
 
 import os
 import re
@@ -20,22 +20,25 @@ class Scheduling:
     waited_s: float = 0
     # Whether a node is frozen or stopped, in a way that is not possible from inside it.
     paused: bool = False
-    # How often a CPU quota on a whole node, the lab or the controller has held them back.
+    # How often a CPU quota on a whole node, on the lab or on the controller has throttled the nodes.
     throttled: int = 0
 
 
 def of_containers(group: str, pid_files: Iterable[Path]) -> Scheduling:
-    """The groups inside a node are the agent's to freeze and to throttle, so they are not looked at."""
+    """The agent may freeze and throttle the cgroups inside a node, so those are not read."""
     unified = (_CGROUPS if cgroups.is_unified() else _CGROUPS / "unified") / group
-    frozen = any(_number(own / "cgroup.events", r"frozen (\d)") for own in _with_children(unified)) or any(
-        _read(own / "freezer.state").startswith("F") for own in _with_children(_CGROUPS / "freezer" / group)
+    frozen = any(
+        _number(folder / "cgroup.events", r"frozen (\d)") for folder in _with_children(unified)
+    ) or any(
+        _read(folder / "freezer.state").startswith("F")
+        for folder in _with_children(_CGROUPS / "freezer" / group)
     )
     quotas = [cgroups.cpu_root(), *_with_children(cgroups.cpu_root() / group)]
     return Scheduling(
         _number(unified / "cpu.stat", r"usage_usec (\d+)") / 1e6,
         _number(unified / "cpu.pressure", r"full .*total=(\d+)") / 1e6,
         frozen or any(map(_is_stopped, _processes(pid_files))),  # init ignores SIGSTOP from inside
-        sum(_number(own / "cpu.stat", r"nr_throttled (\d+)") for own in quotas),
+        sum(_number(folder / "cpu.stat", r"nr_throttled (\d+)") for folder in quotas),
     )
 
 
@@ -80,7 +83,7 @@ def _number(path: Path, pattern: str) -> int:
 
 
 def _read(path: Path) -> str:
-    """Nothing for a node that is off, or for a counter that this kernel does not keep."""
+    """Returns "" for a node that is off, and for a counter that this kernel does not keep."""
     with suppress(OSError):
         return path.read_text(errors="replace")
     return ""

@@ -1,4 +1,4 @@
-"""The controller's own commands on nodes. Each has a deadline and a limit on its output."""
+"""The controller's commands on nodes. Each has a deadline and a limit on its output."""
 
 import logging
 import select
@@ -15,11 +15,11 @@ import paramiko
 from infrabench.core import pace
 from infrabench.core.errors import NodeError
 from infrabench.lab.inventory import Inventory
-from infrabench.lab.runner import BORROWED_PYTHON, Completed, Runner
+from infrabench.lab.runner import TOOLS_PYTHON, Completed, Runner
 
 _MAX_OUTPUT = 64 * 1024 * 1024
 _CONNECT_S = 10
-_HANDSHAKE_S = 4  # TCP's, which even a slow node's kernel answers at once
+_HANDSHAKE_S = 4  # for the TCP handshake, which even a slow node's kernel answers at once
 CONNECTION_ERRORS = (OSError, EOFError, paramiko.SSHException)
 
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)  # it logs a traceback for every reboot
@@ -31,7 +31,7 @@ class Shell(Runner):
     def __init__(self, inventory: Inventory, name: str) -> None:
         self.name = name
         self.host = inventory.hosts[name]
-        self.interpreter = BORROWED_PYTHON if self.host.bare else Runner.interpreter
+        self.interpreter = TOOLS_PYTHON if self.host.bare else Runner.interpreter
         self._inventory = inventory
         self._connection: fabric.Connection | None = None
         self._connecting = threading.Lock()
@@ -70,7 +70,7 @@ class Shell(Runner):
         return transport
 
     def listens(self) -> bool:
-        """A quick look, for polling a node that boots."""
+        """Test the SSH port quickly, for polling a node that boots."""
         with socket.socket() as probe:
             probe.settimeout(0.1 if self._inventory.prefix else _HANDSHAKE_S)  # a rack may be far away
             return probe.connect_ex((self.host.address, self.host.port)) == 0
@@ -88,7 +88,7 @@ class Shell(Runner):
                         timeout=3 * self._slowness
                     )
                     return channel
-                except CONNECTION_ERRORS:  # from before a reboot; nothing has run yet, so a new one is safe
+                except CONNECTION_ERRORS:  # the node has rebooted; nothing has run yet, so reconnect
                     pass
             self.close()
             try:

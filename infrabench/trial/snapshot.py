@@ -20,6 +20,8 @@ _CODE = (
     "lab/identity.py",
     "lab/network.py",
     "lab/node_state.py",
+    "lab/on_node/common.py",
+    "lab/on_node/file_scan.py",
     "lab/on_node/node_state.py",
 )
 

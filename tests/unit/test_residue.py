@@ -80,7 +80,7 @@ class Node(Runner):
             rows.append([path, is_ignored, attributes, stamp, content, inode, own["size"], own["more"]])
         lines = [self.state | {"time_ns": 0}, rows, {"finished": True, "unlisted": []}][: self.lines]
         stream = zlib.compress("".join(json.dumps(line) + "\n" for line in lines).encode())
-        return Completed(self.status, b"\nsurvey follows\n" + stream, b"Traceback\nKeyError: 'x'")
+        return Completed(self.status, b"\nstate follows\n" + stream, b"Traceback\nKeyError: 'x'")
 
 
 def state(agent, fault=None):

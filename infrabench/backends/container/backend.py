@@ -19,7 +19,7 @@ from infrabench.lab.lab import Lab
 from infrabench.results.events import Note
 from infrabench.scenario.model import Node, Scenario, Stack
 
-# For what sshd writes beside a `docker` task's own image.
+# The size of the disk for what sshd writes, on a node that runs a `docker` task's image.
 _TOOLS_MB = 64
 
 
@@ -31,7 +31,7 @@ class ContainerCluster:
         self.inventory = virtual.make_inventory(lab, hosts, boot_source)
         self._lab = lab
         self._keys = virtual.keys_of(lab)
-        # Nodes without a snapshot are there to become one. No agent sees them.
+        # Nodes without a snapshot only build one. No agent sees them, so their disks have no size limit.
         wanted = {node.name: node.storage_mb for node in scenario.nodes}
         sizes = disk.sizes(wanted, controller.free_mb(lab.folder)) if boot_source.snapshot else {}
         self._overlays = {name: Overlay(lab, name, sizes.get(name)) for name in hosts}
@@ -72,7 +72,7 @@ class ContainerCluster:
         self.simulators.start()
 
     def attach(self, shells: Mapping[str, object]) -> None:
-        """Containers have the controller's clock, and need nothing."""
+        """Containers share the controller's clock, so there is nothing to set."""
 
     def scheduling(self) -> scheduling.Scheduling:
         return scheduling.of_containers(self._lab.name, self._lab.private.glob("*.pid"))

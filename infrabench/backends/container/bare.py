@@ -1,7 +1,7 @@
-"""A `docker` task's node: the task's own image, with ours beside it to lend sshd and Python.
+"""A `docker` task's node: the task's image, with our image beside it to provide sshd and Python.
 
-The container's root is our image. Its init gives the task's image a mount namespace of its own, and every
-login is led into that one, so nothing has to be installed there.
+The container's root is our image. Its init gives the task's image a separate mount namespace, and every
+login enters that namespace, so nothing has to be installed in the task's image.
 """
 
 import json

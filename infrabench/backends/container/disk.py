@@ -7,7 +7,7 @@ from pathlib import Path
 from infrabench.lab import host
 from infrabench.lab.lab import Lab
 
-# It never outlives the controller's kernel, so it needs no journal, no spare superblocks and no flushes.
+# The disk is never used after the controller reboots, so it needs no journal, spare superblocks or flushes.
 _FORMAT = (
     *("-m", "0", "-b", "4096", "-I", "256", "-i", "8192", "-O", "^has_journal,^resize_inode,sparse_super2"),
     *("-E", "lazy_itable_init=1,nodiscard,num_backup_sb=0"),
@@ -17,7 +17,7 @@ _SMALLEST_MB = 16
 
 
 def sizes(wanted_mb: Mapping[str, int], free_mb: int) -> dict[str, int]:
-    """The disks of one lab shrink alike, until together they take at most half of the free space."""
+    """Shrink a lab's disks in proportion, until together they take at most half of the free space."""
     share = min(1, free_mb / 2 / sum(wanted_mb.values()))
     return {name: max(int(size * share), _SMALLEST_MB) for name, size in wanted_mb.items()}
 
@@ -36,5 +36,5 @@ def mount(lab: Lab, folder: Path, size_mb: int) -> None:
 
 
 def is_full(root: Path) -> bool:
-    room = os.statvfs(root)
-    return room.f_bavail * room.f_frsize < 1 << 20 or not room.f_favail
+    space = os.statvfs(root)
+    return space.f_bavail * space.f_frsize < 1 << 20 or not space.f_favail

@@ -21,7 +21,7 @@ from infrabench.lab.network import plug, set_port
 from infrabench.lab.power import PowerState
 from infrabench.scenario.model import Node
 
-# All of them hold inside the node's user namespace only.
+# These capabilities apply only inside the node's user namespace.
 _CAPABILITIES = "NET_ADMIN,NET_RAW,SYS_ADMIN,AUDIT_WRITE,SYS_BOOT,SYS_PTRACE,SYS_TIME,SYS_NICE,MKNOD"
 _REBOOT_STATUS = str(128 + signal.SIGHUP)  # how the kernel reports reboot(2) in a pid namespace
 _POWER_OFF, _REBOOT = signal.SIGRTMIN + 4, signal.SIGRTMIN + 5  # see systemd(1)
@@ -68,17 +68,19 @@ class ContainerMachine:
         with self._switch:
             if self._init is not None:
                 return
-            # `init` makes the namespaces and runs nothing yet, so the node boots with its cables in.
+            # `init` creates the namespaces and runs nothing yet, so the NICs can be added before the boot.
             try:
                 podman.call(self._lab, "init", self._name)
             except HostError as error:
-                ours = controller.disk_is_full(error) and not disk.is_full(self._root)
-                if self.boots and not ours:  # what has changed is the node's files
+                controller_is_full = controller.disk_is_full(error) and not disk.is_full(self._root)
+                if (
+                    self.boots and not controller_is_full
+                ):  # it booted before, so the cause is in the node's files
                     raise NodeError(f"{self._host.name} cannot boot: {error}") from None
                 raise
             pid = int(self._pid_file.read_text())
             cgroups.delegate(pid, self._lab.name, ID_BASE)
-            podman.protect_own_files(pid)
+            podman.protect_runtime_files(pid)
             plug(self._lab, self._host, pid)
             for name in self._pulled:
                 set_port(self._lab, self._host, name, up=False)
@@ -86,7 +88,7 @@ class ContainerMachine:
             podman.call(self._lab, "start", self._name)
             self._init = init
             self.boots += 1
-            threading.Thread(target=self._watch, args=(init,), daemon=True).start()
+            threading.Thread(target=self._restart_after_reboot, args=(init,), daemon=True).start()
 
     def off(self) -> None:
         with self._switch:
@@ -137,11 +139,11 @@ class ContainerMachine:
         self._init = None
         return status
 
-    def _watch(self, init: int) -> None:
-        """`reboot` only stops a container. This is the firmware that starts it again."""
-        waiting = select.poll()
-        waiting.register(init, select.POLLIN)
-        waiting.poll()
+    def _restart_after_reboot(self, init: int) -> None:
+        """Start the container again if it stopped for a reboot, as a real machine's firmware would."""
+        poller = select.poll()
+        poller.register(init, select.POLLIN)
+        poller.poll()
         with self._switch:
             try:
                 if self._init == init and self._reap() == _REBOOT_STATUS:

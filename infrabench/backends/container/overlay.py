@@ -1,4 +1,4 @@
-"""A node's root file system: shared read-only layers under a folder of its own changes."""
+"""A node's root file system: shared read-only layers, and a folder on top for the node's changes."""
 
 import os
 from collections.abc import Sequence
@@ -12,18 +12,18 @@ from infrabench.lab.lab import Lab
 
 class Overlay:
     def __init__(self, lab: Lab, name: str, size_mb: int | None = None) -> None:
-        """With a size, the changes go to a disk of their own. Without, they can become a layer."""
+        """With a size, the changes go to a separate disk. Without a size, they can become a layer."""
         self._lab = lab
         self._size_mb = size_mb
         self._folder = lab.folder / "nodes" / name
-        # Every lab's root has the same id, so only root and that id may come near a node's setuid files.
-        self._gate = lab.runtime / "nodes"
-        self.root = self._gate / name
+        # All labs map root to the same id. Only that id and the real root may reach a node's setuid files.
+        self._parent = lab.runtime / "nodes"
+        self.root = self._parent / name
 
     def mount(self, layers: Sequence[Path]) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
-        os.chown(self._gate, 0, ID_BASE)
-        self._gate.chmod(0o710)
+        os.chown(self._parent, 0, ID_BASE)
+        self._parent.chmod(0o710)
         self._folder.mkdir(parents=True)
         if self._size_mb:
             disk.mount(self._lab, self._folder, self._size_mb)
@@ -35,7 +35,7 @@ class Overlay:
         for at, layer in enumerate(layers):
             (self._folder / f"l{at}").symlink_to(layer)
         lower = ":".join(f"l{at}" for at in range(len(layers)))
-        # With these features off, an upper folder is whole by itself and can serve as a later lower one.
+        # With these features off, an upper folder is self-contained, and can later serve as a lower one.
         options = f"lowerdir={lower},upperdir=upper,workdir=work,index=off,metacopy=off,redirect_dir=off"
         if self._size_mb:
             options += ",xino=on"  # one device number for all its files, as `du -x` expects
@@ -43,7 +43,7 @@ class Overlay:
         self._lab.run(["mount", "-t", "overlay", "-o", options, "rootfs", self.root], cwd=self._folder)
 
     def discard(self) -> None:
-        """Forget the changes. It may then be mounted again."""
+        """Delete the changes. The overlay may then be mounted again."""
         unmount(self.root)
         unmount(self._folder)
         remove_tree(self._folder)

@@ -1,4 +1,4 @@
-"""The podman options that every container of ours needs."""
+"""Running podman, and removing the containers that it made."""
 
 import os
 import resource
@@ -70,19 +70,19 @@ def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Seq
     return name
 
 
-def protect_own_files(pid: int) -> None:
-    """For a container that runs nothing yet. podman lends it files such as /run/.containerenv.
+def protect_runtime_files(pid: int) -> None:
+    """Take podman's bind-mounted files, such as /run/.containerenv, away from the container's root.
 
-    They lie on the controller's disk, so the container's root must not be able to make them grow.
+    They are on the controller's disk, so the container must not make them grow. Call this before it starts.
     """
     for line in Path(f"/proc/{pid}/mountinfo").read_text().splitlines():
         source, point = line.split(" ")[3:5]
-        if "/userdata/" in source and (lent := Path(f"/proc/{pid}/root{point}")).is_file():
-            os.chown(lent, 0, 0, follow_symlinks=False)
+        if "/userdata/" in source and (file := Path(f"/proc/{pid}/root{point}")).is_file():
+            os.chown(file, 0, 0, follow_symlinks=False)
 
 
 def limits() -> list[str]:
-    """podman's own defaults are refused where root may not raise its limits."""
+    """podman's default limits fail on a machine where root may not raise its limits."""
     return [_ulimit("nofile", resource.RLIMIT_NOFILE, 131072), _ulimit("nproc", resource.RLIMIT_NPROC, 32768)]
 
 

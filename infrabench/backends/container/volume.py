@@ -1,4 +1,4 @@
-"""A container's own file system. The controller mounts it, because no user namespace may."""
+"""An extra file system for a container. The controller mounts it, because a user namespace may not."""
 
 import os
 from pathlib import Path
@@ -31,7 +31,7 @@ class LoopVolume:
                 os.chown(folder, ID_BASE, ID_BASE)
 
     def save(self, folder: Path) -> None:
-        """A copy: another mount namespace may keep the file system open, and write to it when it lets go."""
+        """Save a copy: another mount namespace may keep the file system open, and write when it closes it."""
         self._lab.run(["sync", "--file-system", self._mount_point])
         unmount(self._mount_point)
         self._copy(self._image, folder / self._image.name)

@@ -1,1 +1,1 @@
-"""The `libvirt` backend: QEMU machines, under a libvirtd that each lab has to itself."""
+"""The `libvirt` backend: QEMU virtual machines, with a separate libvirtd for each lab."""

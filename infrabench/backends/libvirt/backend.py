@@ -39,12 +39,12 @@ class VmCluster:
         self._nodes = scenario.nodes
         hosts = network.plan_for(scenario, _DEVICES)
         self.inventory = virtual.make_inventory(lab, hosts, boot_source)
-        own = Hypervisor(lab, boot_source, kvm)
-        self._folder = own.folder
+        daemon = Hypervisor(lab, boot_source, kvm)
+        self._folder = daemon.folder
         parallel_map(self._make_disks, scenario.nodes)
         direct_boot = (boot_source.image / disk_image.KERNEL).exists()
         self.machines = {
-            node.name: VirtualMachine(lab, own, node, hosts[node.name], direct_boot)
+            node.name: VirtualMachine(lab, daemon, node, hosts[node.name], direct_boot)
             for node in scenario.nodes
         }
         self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.layout.bmc_login)
@@ -52,7 +52,7 @@ class VmCluster:
 
     def start(self) -> None:
         if self._snapshot:
-            # All are loaded before any runs, so that none finds its peers gone.
+            # All VMs are restored before any runs, so that no VM finds its peers missing.
             parallel_map(
                 lambda name: self.machines[name].restore_paused(hypervisor.SNAPSHOT / f"{name}.memory"),
                 self.machines,
@@ -63,7 +63,7 @@ class VmCluster:
         self.simulators.start()
 
     def attach(self, shells: Mapping[str, Shell]) -> None:
-        """A restored node still believes in the day on which it was saved."""
+        """Set the clocks, because a restored node still has the time at which it was saved."""
 
         def set_clock(shell: Shell) -> None:
             shell.output("true")  # connect first, so that the time is fresh when it arrives
@@ -129,7 +129,7 @@ class LibvirtBackend:
 
     @property
     def hardware(self) -> object:
-        """Saved memory fits only the machine that it came from."""
+        """A VM's saved memory can be restored only with the same QEMU, CPU and virtual hardware."""
         lines = Path("/proc/cpuinfo").read_text().splitlines()
         flags = sorted({line for line in lines if line.startswith(("flags", "Features"))})
         cpu = flags if self.kvm else qemu.EMULATED_CPU

@@ -1,4 +1,4 @@
-"""A VM's disk, made from a user's own cloud image: booted once with cloud-init, to run `install`."""
+"""A VM's disk, made from a user's cloud image. It boots once with cloud-init, to run the `install` step."""
 
 import functools
 import json
@@ -27,7 +27,7 @@ _SUPPORTED = ". /etc/os-release; echo $ID; cloud-init status --wait >/dev/null; 
 
 
 def check(source: Path) -> None:
-    """A backing file or an external data file could name any file of the controller's."""
+    """Refuse an image with a backing file or an external data file, which could be any controller file."""
     try:
         about = json.loads(host.run(["qemu-img", "info", "-f", "qcow2", "--output=json", source.resolve()]))
     except HostError:
@@ -41,8 +41,8 @@ def check(source: Path) -> None:
 
 
 def prepare(source: Path, stack: Stack, seconds: float, kvm: bool, slowness: float, note: Note) -> Path:
-    own = images.internal_stack("toolbox", "cloud_guest", "vm_guest")
-    whole = images.joined(own, stack)
+    guest_roles = images.internal_stack("toolbox", "cloud_guest", "vm_guest")
+    whole = images.joined(guest_roles, stack)
 
     def build(lab: Lab, product: Path) -> None:
         host.require_space(3000 + (source.stat().st_size >> 19), "building a VM's disk")
@@ -64,7 +64,7 @@ def _content(source: Path, _modified: int) -> str:
 
 
 class _Builder:
-    """A VM with QEMU's user-mode network: like a container that builds an image, it can reach mirrors."""
+    """A VM with QEMU's user-mode network, through which it can reach package mirrors."""
 
     def __init__(self, lab: Lab, product: Path, kvm: bool, slowness: float) -> None:
         self._lab = lab
@@ -137,7 +137,7 @@ class _Builder:
         return self._lab.run(argv, stdin=stdin, seconds=_BOOT_S * self._slowness)
 
     def _seed(self) -> Path:
-        """cloud-init's NoCloud disk. The image keeps its own apt sources, and borrows our proxy."""
+        """Make cloud-init's NoCloud disk. The image keeps its apt sources, and uses our proxy."""
         folder = self._lab.private / "cidata"
         folder.mkdir()
         files = {debian.PROXY_FILE: debian.apt_files()[debian.PROXY_FILE], **images.NO_SERVICES}

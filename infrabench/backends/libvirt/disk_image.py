@@ -1,4 +1,4 @@
-"""A VM's disk, made from the very layers that a container would run, and a kernel."""
+"""A VM's disk, made from a kernel and the same layers that a container would run."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 from infrabench.scenario.model import Stack
 
-# In an image's folder. A user's cloud image has only the first, and boots by its own loader.
+# The files in an image's folder. A user's cloud image has only the disk, which has a boot loader.
 DISK, KERNEL, INITRAMFS = "disk.qcow2", "kernel", "initramfs"
 # The file is sparse.
 ROOT_GB = 16
@@ -26,15 +26,15 @@ def kernel_layer(note: Note) -> Path:
 
 def from_roles(stack: Stack, seconds: float, note: Note) -> Path:
     image, kernel = images.stack_image(stack, seconds, note), kernel_layer(note)
-    *own, base = images.layers(image)
+    *stack_layers, base = images.layers(image)
 
     def build(lab: Lab, product: Path) -> None:
         host.require_space(3000, "building a VM's disk")
         note("building the VM disk (once)")
         tree, tools = Overlay(lab, "tree"), Overlay(lab, "tools")
-        tree.mount([*own, kernel / "root", base])
+        tree.mount([*stack_layers, kernel / "root", base])
         tools.mount([base])
-        # In a container, where the files' owners have the ids that the VM will see.
+        # mkfs runs in a container, where the files' owners have the ids that the VM will see.
         options = ["--network=none", f"--volume={tree.root}:/tree:ro"]
         name = podman.create(lab, "tools", tools.root, options, ["sleep", "infinity"])
         podman.call(lab, "start", name)
@@ -54,7 +54,7 @@ def from_roles(stack: Stack, seconds: float, note: Note) -> Path:
 
 
 def share(folder: Path) -> None:
-    """Let QEMU's user read a cache entry, whatever the umask. The cache above it stays root's alone."""
+    """Let QEMU's user read a cache entry, whatever the umask is. Only root can still enter the cache."""
     folder.chmod(0o755)
     for file in folder.iterdir():
         if file.is_file():
@@ -62,6 +62,6 @@ def share(folder: Path) -> None:
 
 
 def virtual_size(disk: Path) -> int:
-    """In bytes, from a qcow2 file's header."""
+    """Read the disk's size in bytes from its qcow2 header."""
     with disk.open("rb") as file:
         return int.from_bytes(file.read(32)[24:])

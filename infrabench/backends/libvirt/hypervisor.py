@@ -1,4 +1,4 @@
-"""A libvirtd for one lab, inside that lab's network namespace. It and its machines end with the namespace."""
+"""A libvirtd for one lab, in that lab's network namespace. Removing the namespace ends it and its VMs."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ class Hypervisor:
     def __init__(self, lab: Lab, boot_source: BootSource, kvm: bool) -> None:
         self.kvm = kvm
         run, state = lab.private / "libvirt", lab.folder / "libvirt"
-        # Our name for `LAB`.
+        # libvirtd sees this folder as `LAB`.
         self.folder = state / "nodes"
         capabilities = paths.home() / "cache" / f"libvirt-{'kvm' if kvm else 'emulated'}"
         for folder in (run, self.folder, state / "etc", capabilities):
@@ -55,7 +55,7 @@ class Hypervisor:
                 stderr=log,
             )
         self.uri = f"qemu+unix:///system?socket={run}/libvirt/libvirt-sock"
-        libvirt.registerErrorHandler(lambda *_: None, None)  # it would also print what it raises
+        libvirt.registerErrorHandler(lambda *_: None, None)  # or libvirt would print each error too
         self.connection: Any = wait_until(
             self._connect, 120, "libvirtd is not listening", every=0.02, tolerate=(libvirt.libvirtError,)
         )

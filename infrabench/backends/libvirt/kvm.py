@@ -1,4 +1,4 @@
-"""Whether KVM works. /dev/kvm can exist, open and create a VM, yet never boot a kernel."""
+"""Testing whether KVM works. On some machines /dev/kvm can create a VM, but the VM never boots a kernel."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ _BOOT_S = 20
 
 
 def obstacle(note: Note) -> str:
-    """Why VMs cannot use KVM, or nothing. Found by booting one, once for each boot of the host."""
+    """Return why VMs cannot use KVM, or "". A test VM finds that out, once per boot of the controller."""
     if not Path("/dev/kvm").exists():
         return "there is no /dev/kvm"
 
@@ -29,7 +29,7 @@ def obstacle(note: Note) -> str:
 
 
 def _boots(lab: Lab, kernel: Path) -> bool:
-    """With no disk, a kernel that has started panics for want of a root, and that ends QEMU."""
+    """The kernel has no disk. If it starts, it panics because it finds no root, and QEMU then exits."""
     argv: list[str | Path] = [
         qemu.PROGRAM,
         "-machine",

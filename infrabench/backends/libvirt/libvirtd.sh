@@ -12,7 +12,7 @@ mount --bind -o ro "$image" "$run/image"
 [ -z "$snapshot" ] || mount --bind -o ro "$snapshot" "$run/snapshot"
 mount --bind "$capabilities" "$state/var/cache/libvirt/qemu/capabilities"
 
-# Where it sees a /dev/kvm that QEMU's user cannot use, libvirt probes QEMU again for every call.
+# If it sees a /dev/kvm that QEMU's user cannot use, libvirt probes QEMU again for every call.
 mount -t tmpfs -o mode=755 dev "$run/dev"
 mkdir "$run/dev/net"
 for device in null zero random urandom net/tun; do
@@ -30,7 +30,7 @@ printf '%s\n' root:x:0: "libvirt-qemu:x:$qemu_user:" "kvm:x:$qemu_user:" >"$stat
 mount --bind "$state/passwd" /etc/passwd
 mount --bind "$state/group" /etc/group
 
-# Only the QEMU driver: the others would manage firewalls, storage and devices.
+# Load only the QEMU driver. The others would manage firewalls, storage and devices.
 mkdir "$run/drivers"
 ln -s /usr/lib/*/libvirt/connection-driver/libvirt_driver_qemu.so "$run/drivers"
 export LIBVIRT_DRIVER_DIR=/run/drivers

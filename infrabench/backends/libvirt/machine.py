@@ -28,7 +28,7 @@ from infrabench.scenario.model import Node
 # The NICs' PCI slots start here. The `vm_guest` role names them to match.
 FIRST_SLOT = 16
 
-# A container's `memory_mb` has no kernel to hold, so a VM gets this on top.
+# `memory_mb` is sized for a container, which has no kernel. A VM gets this much more.
 _KERNEL_MB = 96
 _CONSOLE_BYTES = 4096
 _EIO = 5
@@ -54,12 +54,12 @@ class VirtualMachine:
             name: f"vd{x}" for name, x in zip(disk_names(node), string.ascii_lowercase, strict=False)
         }
         self._switch = threading.RLock()
-        # Faults belong to the hardware, so each new domain gets them again.
+        # Hardware faults survive a power cycle, so each new domain gets them again.
         self._pulled: set[str] = set()
         self._iops: dict[str, int] = {}
         self._failing: dict[str, tuple[str, ...]] = {}
-        # QEMU's own node for each disk that a failing one now hides.
-        self._sound_nodes: dict[str, str] = {}
+        # Each disk's original QEMU block node, which is put back when the disk is healed.
+        self._healthy_nodes: dict[str, str] = {}
         self._console = host_of_vms.folder / f"{node.name}-console.log"
         self._console.touch()
         os.chown(self._console, qemu.USER, qemu.USER)
@@ -74,7 +74,7 @@ class VirtualMachine:
             if self._domain():
                 return
             domain = self._hypervisor.connection.createXML(self._xml(), libvirt.VIR_DOMAIN_START_PAUSED)
-            self._sound_nodes.clear()
+            self._healthy_nodes.clear()
             for disk, limit in self._iops.items():
                 self.set_iops(disk, limit)
             for disk, operations in self._failing.items():
@@ -94,7 +94,7 @@ class VirtualMachine:
                 domain.shutdownFlags(libvirt.VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN)
 
     def reboot(self, seconds: float) -> None:
-        with self._switch:  # the BMC must not see the moment between the two
+        with self._switch:  # the BMC must not see the power off in between
             self.press_button()
             self._await_off(seconds)
             self.on()
@@ -113,12 +113,12 @@ class VirtualMachine:
             self._domain().resume()
 
     def save_memory(self, file: Path) -> None:
-        """The domain ends."""
+        """Save the memory to a file. That also ends the domain."""
         with explained(f"save {self._node.name}"):
             self._domain().save(str(file))
 
     def restore_paused(self, file: Path) -> None:
-        # With our own description: the saved one names another lab, and a shorter chain of backing files.
+        # The saved XML names another lab and a shorter chain of backing files, so new XML replaces it.
         with self._switch, explained(f"restore {self._node.name}"):
             self._hypervisor.connection.restoreFlags(str(file), self._xml(), libvirt.VIR_DOMAIN_SAVE_PAUSED)
 
@@ -146,12 +146,12 @@ class VirtualMachine:
         return self._iops.get(disk, 0)
 
     def set_failing(self, disk: str, operations: tuple[str, ...]) -> None:
-        """libvirt has no word for this, so QEMU is asked to put its blkdebug driver under the device."""
+        """libvirt has no API for this, so QEMU is asked to put its blkdebug driver under the device."""
         with self._switch, explained(f"break a disk of {self._node.name}"):
             self._failing[disk] = operations
             if not self._domain():
                 return
-            node = self._sound_nodes.setdefault(disk, self._block_node(disk))
+            node = self._healthy_nodes.setdefault(disk, self._block_node(disk))
             if operations:
                 rules = [{"event": f"{operation}_aio", "errno": _EIO} for operation in operations]
                 blkdebug = {"driver": "blkdebug", "image": node, "inject-error": rules}

@@ -1,4 +1,4 @@
-"""What differs between architectures, and who runs QEMU."""
+"""QEMU's settings for this architecture, and the user who runs it."""
 
 import platform
 

@@ -1,1 +1,1 @@
-"""The `metal` backend: real hosts, borrowed from an Ansible inventory and given back clean."""
+"""The `metal` backend: real hosts from an Ansible inventory, which are leased for a lab and then cleaned."""

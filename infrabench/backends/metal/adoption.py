@@ -1,4 +1,4 @@
-"""Making real hosts look like a lab's nodes: their names, and root logins that last for one lab."""
+"""Setting real hosts up as a lab's nodes: their names, and root logins that last for one lab."""
 
 import json
 from collections.abc import Mapping
@@ -15,27 +15,33 @@ from infrabench.lab.inventory import Host, Interface, Inventory
 from infrabench.scenario.model import Node
 
 _AUTHORIZED = "/root/.ssh/authorized_keys"
-# Left on, cloud-init would give the host its own name and /etc/hosts back at the next boot.
+# If it stayed enabled, cloud-init would restore the host's name and /etc/hosts at the next boot.
 _CLOUD_INIT, _CLOUD_INIT_OFF = "/etc/cloud/cloud.cfg", "/etc/cloud/cloud-init.disabled"
 
 
-def describe(node: Node, at: int, server: Server, own: Facts, aliases: tuple[str, ...]) -> Host:
-    management, cluster = own.nics[own.management_nic], own.nics[server.cluster_nic]
+def describe(node: Node, at: int, server: Server, host_facts: Facts, aliases: tuple[str, ...]) -> Host:
+    management, cluster = host_facts.nics[host_facts.management_nic], host_facts.nics[server.cluster_nic]
     networks = {
-        "management": Interface(own.management_nic, own.address, management.mac),
+        "management": Interface(host_facts.management_nic, host_facts.address, management.mac),
         "cluster": Interface(server.cluster_nic, cluster.addresses[0], cluster.mac),
     }
     disks = {disk.name: path for disk, path in zip(node.disks, server.spare_disks, strict=False)}
-    # The relay answers on the entry node's own loopback.
+    # The BMC relay listens on the entry node's loopback.
     return Host(
-        node.name, networks, node.groups, disks, bmc=f"127.0.2.{at + 1}", port=own.port, aliases=aliases
+        node.name,
+        networks,
+        node.groups,
+        disks,
+        bmc=f"127.0.2.{at + 1}",
+        port=host_facts.port,
+        aliases=aliases,
     )
 
 
 def make_inventory(
     reservation: Reservation, hosts: Mapping[str, Host], known: Mapping[str, Facts]
 ) -> Inventory:
-    """With new keys for root, and the host keys that the site's own login has vouched for."""
+    """Create new keys for root, and trust the host keys that were read through the inventory's login."""
     keys = reservation.folder / "keys"
     identity.make_keys(reservation.lab, keys, {})
     lines = [identity.known_as(host, key) for n, host in hosts.items() for key in known[n].host_keys if key]
@@ -46,7 +52,7 @@ def make_inventory(
 
 
 def adopt(reservation: Reservation, node: str, server: Server) -> None:
-    """Safe to repeat: the originals are read and recorded once, before anything is written."""
+    """This is safe to repeat: the original files are recorded once, before anything is written."""
     record = reservation.folder / f"{node}.originals"
     if not record.exists():
         names = [*_files(reservation, node, {}), _CLOUD_INIT, _CLOUD_INIT_OFF]
@@ -65,15 +71,19 @@ def _files(reservation: Reservation, node: str, originals: Mapping[str, Any]) ->
 
     keys, hosts = reservation.folder / "keys", Inventory.read(reservation.folder).hosts
     known = (keys / "known_hosts").read_text()
-    own = [line.split(" ", 1)[1] for line in known.splitlines() if line.startswith((f"{node},", f"[{node}]"))]
-    peers = identity.peer_files(keys, hosts, known + "".join(f"{identity.LOCAL} {key}\n" for key in own))
-    ours = "".join((keys / f"{name}.pub").read_text() for name in ("controller", "root"))
+    host_keys = [
+        line.split(" ", 1)[1] for line in known.splitlines() if line.startswith((f"{node},", f"[{node}]"))
+    ]
+    peers = identity.peer_files(
+        keys, hosts, known + "".join(f"{identity.LOCAL} {key}\n" for key in host_keys)
+    )
+    lab_keys = "".join((keys / f"{name}.pub").read_text() for name in ("controller", "root"))
     return {
         **{f"/{path}": file for path, file in peers.items()},
         "/etc/hostname": (f"{node}\n", 0o644),
         "/etc/hosts": (identity.host_names(hosts) + original("/etc/hosts"), 0o644),
         "/etc/ssh/sshd_config.d/00-cluster.conf": ("PermitRootLogin prohibit-password\n", 0o644),
-        _AUTHORIZED: (ours + original(_AUTHORIZED), 0o600),
+        _AUTHORIZED: (lab_keys + original(_AUTHORIZED), 0o600),
         PASSWORD_FILE: ("", 0o600),
         **({_CLOUD_INIT_OFF: ("", 0o644)} if originals.get(_CLOUD_INIT) else {}),
     }

@@ -1,4 +1,4 @@
-"""The hosts that an inventory offers, parsed. No message here shows a value that could be secret."""
+"""Parsing the hosts of an inventory. No error message here shows a value that could be secret."""
 
 import re
 import shlex
@@ -21,12 +21,12 @@ _VARIABLES = (
     *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system", "bmc_timeout_s", "bmc_interval_s"),
     *("boot_timeout_s", "lease_s", "cluster_nic", "spare_disks", "reimage_playbook", "reimage_may_change"),
 )
-# Left blank, these would fall back to a default, or to another machine's name.
+# A blank value for one of these would fall back to a default, or to another machine's name.
 _NEVER_BLANK = (
     *("ansible_host", "ansible_ssh_host", "ansible_port", "ansible_ssh_port", "bmc_port", "bmc_protocol"),
     *("bmc_timeout_s", "bmc_interval_s", "boot_timeout_s", "lease_s"),
 )
-# With null, a host does without its group's. Empty text is what the lookup of an unset variable gives.
+# Null turns off the group's value for one host. Empty text is a mistake: it comes from an unset variable.
 _NULL_OR_SET = (
     *("infrabench_node", "reimage_playbook", "bmc_jump_host"),
     *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system"),
@@ -46,13 +46,13 @@ class Server:
     accepts_unsealed: bool
     accepts_packages: bool
     simulates_gpus: bool
-    # The scenario's node that it must be, if the inventory says.
+    # The node that this host must become, or "" if the inventory does not say.
     node: str
     reimage_playbook: str
     reimage_may_change: tuple[str, ...]
 
     def reached_by(self, prefix: tuple[str, ...]) -> "Server":
-        """For a process that must leave its namespace first."""
+        """Return a copy that runs its commands with `prefix`, which leaves the caller's namespace."""
         power = replace(self.power, prefix=prefix)
         return replace(self, login=replace(self.login, prefix=prefix), power=power)
 
@@ -64,11 +64,11 @@ class Server:
 
 def read(source: Source) -> dict[str, Server]:
     found = variables.read(source, _VARIABLES)
-    return {name: _server(_Variables(source, name, own), set(found)) for name, own in found.items()}
+    return {name: _server(_Variables(source, name, values), set(found)) for name, values in found.items()}
 
 
 def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) -> dict[str, Server]:
-    """Each node's host: those that name their node, then the rest in the inventory's order."""
+    """Give each node a host: first the hosts that name a node, then the rest in the inventory's order."""
     pinned: dict[str, Server] = {}
     for server in servers.values():
         if server.node and pinned.setdefault(server.node, server) is not server:
@@ -82,7 +82,7 @@ def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) ->
             f"{source.inventory}: {scenario.name} has {len(scenario.nodes)} nodes, and no host is left for "
             f"{open_nodes[len(free)]}; add one to the group {GROUP}"
         )
-    if scenario.layout.numbers:  # its entry node need not be its first
+    if scenario.layout.numbers:  # the entry node need not have the first number
         open_nodes.sort(key=scenario.layout.numbers.__getitem__)
     pinned |= dict(zip(open_nodes, free, strict=False))
     return {node.name: pinned[node.name] for node in scenario.nodes}
@@ -98,14 +98,14 @@ class _Variables:
         return InputError(f"{self.source.inventory}: {self.host}: {name}: {problem}")
 
     def text(self, *names: str, default: str | None = "") -> str:
-        """The first of these that is set."""
+        """Return the first of these variables that is set. With a default of None, one must be set."""
         for name in names:
             if isinstance(value := self.values.get(name), list | dict | bool):
                 raise self.error(name, "not text; put it in quotes")
             if value not in (None, ""):
                 return str(value)
         if default is None:
-            raise self.error(names[0], "unset, or made from a variable that is; set it")
+            raise self.error(names[0], "unset, or it uses an unset variable; set it")
         return default
 
     def word(self, name: str, default: str | None = "") -> str:
@@ -135,7 +135,7 @@ class _Variables:
         return tuple(dict.fromkeys(value))
 
     def file(self, name: str) -> str:
-        """Relative to the inventory."""
+        """Return the path of an existing file. A relative path starts at the inventory's folder."""
         if not (text := self.word(name)):
             return ""
         path = Path(self.values["inventory_dir"], Path(text).expanduser())
@@ -144,83 +144,91 @@ class _Variables:
         return str(path)
 
 
-def _server(own: _Variables, group: set[str]) -> Server:
-    for blank in own.values["blank"]:
-        if blank in _NEVER_BLANK or (own.values[blank] == "" and blank in _NULL_OR_SET):
-            raise own.error(blank, "it has no value; set it, or remove it")
+def _server(settings: _Variables, group: set[str]) -> Server:
+    for blank in settings.values["blank"]:
+        if blank in _NEVER_BLANK or (settings.values[blank] == "" and blank in _NULL_OR_SET):
+            raise settings.error(blank, "it has no value; set it, or remove it")
     jump: tuple[str, ...] = ()
-    if name := own.word("bmc_jump_host"):
-        if own.values["jump"] is None:
-            raise own.error(
+    if name := settings.word("bmc_jump_host"):
+        if settings.values["jump"] is None:
+            raise settings.error(
                 "bmc_jump_host", f"{name[:80]!r} is not in the inventory; add it, outside {GROUP}"
             )
         if name in group:
-            raise own.error("bmc_jump_host", f"an agent gets root on {name}; use a host outside {GROUP}")
-        jump = tuple(_login(replace(own, host=name, values={**own.values, **own.values["jump"]})).ssh())
-    if (node := own.word("infrabench_node").lower()) and not re.fullmatch(r"node\d+", node):
-        raise own.error("infrabench_node", "write node0, node1 and so on")
+            raise settings.error("bmc_jump_host", f"an agent gets root on {name}; use a host outside {GROUP}")
+        jump = tuple(
+            _login(replace(settings, host=name, values={**settings.values, **settings.values["jump"]})).ssh()
+        )
+    if (node := settings.word("infrabench_node").lower()) and not re.fullmatch(r"node\d+", node):
+        raise settings.error("infrabench_node", "write node0, node1 and so on")
     return Server(
-        name=own.host,
-        login=_login(own),
-        power=BmcPower(own.host, _bmc(own), jump),
-        cluster_nic=own.word("cluster_nic", None),
-        spare_disks=own.words("spare_disks"),
-        boot_s=own.number("boot_timeout_s", 600, 1, 86400),
-        lease_s=own.number("lease_s", 900, 5, 86400),
-        disposable=own.flag("infrabench_disposable"),
-        accepts_unsealed=own.flag("infrabench_accept_unsealed"),
-        accepts_packages=own.flag("infrabench_accept_packages"),
-        simulates_gpus=own.flag("infrabench_simulate_gpus"),
+        name=settings.host,
+        login=_login(settings),
+        power=BmcPower(settings.host, _bmc(settings), jump),
+        cluster_nic=settings.word("cluster_nic", None),
+        spare_disks=settings.words("spare_disks"),
+        boot_s=settings.number("boot_timeout_s", 600, 1, 86400),
+        lease_s=settings.number("lease_s", 900, 5, 86400),
+        disposable=settings.flag("infrabench_disposable"),
+        accepts_unsealed=settings.flag("infrabench_accept_unsealed"),
+        accepts_packages=settings.flag("infrabench_accept_packages"),
+        simulates_gpus=settings.flag("infrabench_simulate_gpus"),
         node=node,
-        reimage_playbook=own.file("reimage_playbook"),
-        reimage_may_change=own.words("reimage_may_change"),
+        reimage_playbook=settings.file("reimage_playbook"),
+        reimage_may_change=settings.words("reimage_may_change"),
     )
 
 
-def _login(own: _Variables) -> Login:
-    if own.word("ansible_connection", "ssh").rpartition(".")[2] not in (
+def _login(settings: _Variables) -> Login:
+    if settings.word("ansible_connection", "ssh").rpartition(".")[2] not in (
         "ssh",
         "smart",
         "paramiko",
         "paramiko_ssh",
     ):
-        raise own.error("ansible_connection", "only ssh will do, and never the controller itself; remove it")
+        raise settings.error(
+            "ansible_connection", "only ssh will do, and never the controller itself; remove it"
+        )
     try:
         options = [
-            word for name in ("common", "extra") for word in shlex.split(own.text(f"ansible_ssh_{name}_args"))
+            word
+            for name in ("common", "extra")
+            for word in shlex.split(settings.text(f"ansible_ssh_{name}_args"))
         ]
     except ValueError as error:
-        raise own.error("ansible_ssh_common_args", f"{error}; balance its quotes") from None
-    if key := own.text("ansible_ssh_private_key_file", "ansible_private_key_file", "default_key"):
+        raise settings.error("ansible_ssh_common_args", f"{error}; balance its quotes") from None
+    if key := settings.text("ansible_ssh_private_key_file", "ansible_private_key_file", "default_key"):
         options += ["-i", str(Path(key).expanduser())]
-    if port := own.text("ansible_port", "ansible_ssh_port"):
+    if port := settings.text("ansible_port", "ansible_ssh_port"):
         options += ["-p", port]
-    if user := own.text("ansible_user", "ansible_ssh_user", "default_user"):
+    if user := settings.text("ansible_user", "ansible_ssh_user", "default_user"):
         options += ["-l", user]
-    address = own.text("ansible_host", "ansible_ssh_host", default=own.host)
-    sudo_password = own.text("ansible_become_password", "ansible_become_pass")
-    return Login(own.host, address, tuple(options), str(own.source.cwd), sudo_password)
+    address = settings.text("ansible_host", "ansible_ssh_host", default=settings.host)
+    sudo_password = settings.text("ansible_become_password", "ansible_become_pass")
+    return Login(settings.host, address, tuple(options), str(settings.source.cwd), sudo_password)
 
 
-def _bmc(own: _Variables) -> Bmc:
-    if (protocol := own.word("bmc_protocol", "ipmi").lower()) not in PORTS:
-        raise own.error("bmc_protocol", "write ipmi or redfish")
-    pin = re.sub(r"^sha256( fingerprint)?[:=]|[: ]", "", own.word("bmc_certificate_sha256").lower())
+def _bmc(settings: _Variables) -> Bmc:
+    if (protocol := settings.word("bmc_protocol", "ipmi").lower()) not in PORTS:
+        raise settings.error("bmc_protocol", "write ipmi or redfish")
+    pin = re.sub(r"^sha256( fingerprint)?[:=]|[: ]", "", settings.word("bmc_certificate_sha256").lower())
     if pin and not re.fullmatch(r"[0-9a-f]{64}", pin):
-        raise own.error("bmc_certificate_sha256", "write the 64 hex digits of the certificate's fingerprint")
-    authorities = Path(path).read_text("utf-8", "replace") if (path := own.file("bmc_ca_file")) else ""
+        raise settings.error(
+            "bmc_certificate_sha256", "write the 64 hex digits of the certificate's fingerprint"
+        )
+    authorities = Path(path).read_text("utf-8", "replace") if (path := settings.file("bmc_ca_file")) else ""
     certificates = re.findall(r"(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n?", authorities)
     if path and not certificates:
-        raise own.error("bmc_ca_file", f"{path} holds no certificate; save it as PEM")
+        raise settings.error("bmc_ca_file", f"{path} holds no certificate; save it as PEM")
     return Bmc(
-        address=own.word("bmc_address", None),
-        username=own.text("bmc_username", default=None),
-        password=own.text("bmc_password", default=None),
+        address=settings.word("bmc_address", None),
+        username=settings.text("bmc_username", default=None),
+        password=settings.text("bmc_password", default=None),
         protocol=protocol,
-        port=int(own.number("bmc_port", PORTS[protocol], 1, 65535)),
+        port=int(settings.number("bmc_port", PORTS[protocol], 1, 65535)),
         certificate_sha256=pin,
         authorities="\n".join(certificates),
-        system=own.word("bmc_system"),
-        call_s=own.number("bmc_timeout_s", Bmc.call_s, 1, 600),
-        interval_s=own.number("bmc_interval_s", Bmc.interval_s, 0.1, 60),
+        system=settings.word("bmc_system"),
+        call_s=settings.number("bmc_timeout_s", Bmc.call_s, 1, 600),
+        interval_s=settings.number("bmc_interval_s", Bmc.interval_s, 0.1, 60),
     )

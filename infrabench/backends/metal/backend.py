@@ -26,18 +26,18 @@ from infrabench.scenario.model import Scenario, Stack
 
 class MetalCluster:
     def __init__(self, lab: Lab, servers: Mapping[str, Server], scenario: Scenario) -> None:
-        way_out = tunnel.way_out(lab)
+        prefix = tunnel.exit_prefix(lab)
         self.inventory = Inventory.read(lab.folder / reservations.FOLDER)
         self._tunnels = {}
-        if way_out:
+        if prefix:
             self.inventory = replace(self.inventory, prefix=tuple(network.inside(lab)))
             self._tunnels = {
                 node: Tunnel(lab, self.inventory.hosts[node], server.login.proxy(lab.private / "jump"))
                 for node, server in servers.items()
             }
-        servers = {node: server.reached_by(way_out) for node, server in servers.items()}
-        self._for_life = ExitStack()
-        self._for_life.enter_context(lease.renewed(servers.values(), lab.id))
+        servers = {node: server.reached_by(prefix) for node, server in servers.items()}
+        self._renewals = ExitStack()
+        self._renewals.enter_context(lease.renewed(servers.values(), lab.id))
         self.machines = {
             node: MetalMachine(server, Shell(self.inventory, node)) for node, server in servers.items()
         }
@@ -47,8 +47,8 @@ class MetalCluster:
         self.bmc_password = self._relay.password
 
     def start(self) -> None:
-        for node, way in self._tunnels.items():
-            way.open([self.inventory.hosts[node].port])
+        for node, node_tunnel in self._tunnels.items():
+            node_tunnel.open([self.inventory.hosts[node].port])
 
     def attach(self, shells: Mapping[str, Shell]) -> None:
         parallel_map(lambda node: self._tunnels[node].open_services(shells[node]), self._tunnels)
@@ -70,7 +70,7 @@ class MetalBackend:
     hardware = None
 
     def __init__(self, source: Source, scenario: Scenario) -> None:
-        """Refuses hosts that the scenario must not or cannot have."""
+        """Refuse hosts that the scenario is not allowed to use, or that cannot run it."""
         self._source = source
         self._servers = ansible_inventory.assign(source, ansible_inventory.read(source), scenario)
         preflight.require_consent(source, self._servers, scenario.layout.foreign_scripts)

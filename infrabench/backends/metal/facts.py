@@ -1,4 +1,4 @@
-"""What a host says about itself."""
+"""The facts that a host reports about itself."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,15 +21,15 @@ class Nic:
     mac: str
     up: bool
     addresses: list[str]
-    # The devices that its traffic passes through.
-    beneath: list[str]
+    # The devices that its traffic passes through, such as the ports of a bond.
+    lower_devices: list[str]
 
 
 @dataclass(frozen=True)
 class SpareDisk:
     device: str
     size_mb: int
-    # Why it does not look spare.
+    # Why the disk seems to be in use, or "".
     problem: str
 
 
@@ -49,10 +49,10 @@ class Facts:
     has_systemd: bool
     system_id: str
     boot_id: str
-    # The host's end of our SSH connection, and the NIC by which its answers leave.
+    # The host's end of our SSH connection, and the NICs through which its replies leave.
     address: str
     port: int
-    way_back: list[str]
+    reply_nics: list[str]
     nics: Mapping[str, Nic]
     routes_out: list[str]
     in_band_ipmi: bool
@@ -79,7 +79,7 @@ def gather(server: Server) -> Facts:
 
 
 def ask(runner: Runner, program: str | Path, question: object) -> Any:
-    """Run one of `PROGRAMS`. Its answer is the last line, after whatever a login script prints."""
+    """Run one of `PROGRAMS`. Its answer is the last line, because a login script may print first."""
     text = NodeScript.python(PROGRAMS / program, json.dumps(question).encode()).run(runner, seconds=120).text
     try:
         return json.loads(text.rpartition("\n")[2])

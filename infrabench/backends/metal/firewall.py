@@ -22,13 +22,13 @@ _DEVICE = re.compile(r"[\w.@:+-]{1,15}", re.ASCII)
 
 def install(reservation: Reservation, servers: Mapping[str, Server], known: Mapping[str, Facts]) -> None:
     inventory = Inventory.read(reservation.folder)
-    addresses = {nic.address for own in inventory.hosts.values() for nic in own.networks.values()}
-    addresses |= {own.client for own in known.values()}
+    addresses = {nic.address for one in inventory.hosts.values() for nic in one.networks.values()}
+    addresses |= {facts.client for facts in known.values()}
     for found in parallel_map(
         lambda node: _cluster_client(reservation, inventory, node, servers[node]), servers
     ):
         addresses |= found
-    macs = {nic.mac for own in known.values() for name, nic in own.nics.items() if name != "lo"}
+    macs = {nic.mac for facts in known.values() for name, nic in facts.nics.items() if name != "lo"}
     for node in servers:
         devices = known[node].nics.keys() - {"lo"}
         _rules_file(reservation, node).write_text(_rules(devices, known[node].port, addresses, macs))
@@ -36,7 +36,7 @@ def install(reservation: Reservation, servers: Mapping[str, Server], known: Mapp
 
 
 def restore(reservation: Reservation, node: str, server: Server) -> None:
-    """Safe to repeat, whatever the agent has done to it."""
+    """Install the firewall again, whatever the agent has done to it. This is safe to repeat."""
     if _rules_file(reservation, node).exists():
         _run(server, "install", _rules_file(reservation, node).read_text())
 
@@ -47,33 +47,40 @@ def remove(server: Server) -> None:
 
 def _cluster_client(reservation: Reservation, inventory: Inventory, node: str, server: Server) -> set[str]:
     """The address from which the controller, or its jump host, reaches the node's cluster NIC."""
-    own, proxy = inventory.hosts[node], server.login.proxy(reservation.lab.private / "jump")
+    node_host, proxy = inventory.hosts[node], server.login.proxy(reservation.lab.private / "jump")
     options = [
         *openssh.options(inventory.key, inventory.known_hosts),
         *([f"-oProxyCommand={proxy}"] if proxy else []),
     ]
-    argv = ["ssh", *options, f"-p{own.port}", "--", f"root@{own.cluster_address}", 'echo; echo "$SSH_CLIENT"']
+    argv = [
+        "ssh",
+        *options,
+        f"-p{node_host.port}",
+        "--",
+        f"root@{node_host.cluster_address}",
+        'echo; echo "$SSH_CLIENT"',
+    ]
     with suppress(HostError, IndexError, ValueError):
         seen = (
             host.run(argv, env=reservation.lab.environment(), seconds=30).strip().splitlines()[-1].split()[0]
         )
         return {str(ipaddress.IPv4Address(seen))}
-    if proxy:  # sshd does not listen there, and the jump host is not ours to ask
+    if proxy:  # sshd does not listen there, and we may run nothing on the jump host
         return set()
     with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as unused:
-        unused.connect((own.cluster_address, own.port))  # picks a route, and sends nothing
+        unused.connect((node_host.cluster_address, node_host.port))  # picks a route, and sends nothing
         return {unused.getsockname()[0]}
     return set()
 
 
 def _rules(devices: Collection[str], ssh_port: int, addresses: Collection[str], macs: Collection[str]) -> str:
-    """Before NAT, so that containers' published ports are covered. The host's own later bridges are free."""
+    """The rules run before NAT, to cover containers' published ports. They ignore bridges added later."""
     try:
         sources = sorted({str(ipaddress.IPv4Address(address)) for address in addresses})
     except ValueError as error:
         raise NodeError(f"a host reported an address that is not IPv4: {error}") from None
     names = sorted(f'"{name}"' for name in devices if _DEVICE.fullmatch(name))
-    # By their NICs too, for addresses that a stack or an agent adds.
+    # Peers are also accepted by MAC address, since a stack or an agent may add IP addresses.
     peers = sorted(mac for mac in macs if _MAC.fullmatch(mac))
     rules = [
         "type filter hook prerouting priority -150",

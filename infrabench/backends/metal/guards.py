@@ -1,4 +1,4 @@
-"""Reasons to leave a host alone. Each function yields them, with the remedy, and changes nothing."""
+"""Reasons to refuse a host. Each function yields them with their remedies, and changes nothing."""
 
 import ipaddress
 import uuid
@@ -13,12 +13,12 @@ from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk
 
 _SYSTEMS = ("debian", "ubuntu")
-# Firmware that nobody gave a UUID. Every such machine would match every such BMC.
+# UUIDs of firmware in which none was set. Every such machine would match every such BMC.
 _PLACEHOLDERS = ("0" * 32, "f" * 32, "03000200040005000006000700080009", "00020003000400050006000700080009")
 
 
 def consent(server: Server) -> Iterator[str]:
-    """Before the host is contacted at all."""
+    """This guard runs before the host is contacted."""
     if not server.disposable:
         yield "not marked disposable; set infrabench_disposable: true only if you can lose all that is on it"
     if not server.accepts_unsealed:
@@ -32,7 +32,7 @@ def consent(server: Server) -> Iterator[str]:
 
 
 def scripts_consent(server: Server, scripts: ForeignScripts) -> Iterator[str]:
-    """Before the host is contacted at all."""
+    """This guard runs before the host is contacted."""
     if not server.accepts_packages:
         yield (
             "a task package's scripts may reset its BMC's password and take its NICs down; "
@@ -46,7 +46,7 @@ def scripts_consent(server: Server, scripts: ForeignScripts) -> Iterator[str]:
 
 
 def scripts_fit(server: Server, facts: Facts, scripts: ForeignScripts, expected: Host) -> Iterator[str]:
-    """The scripts act on these names and addresses, whatever they are on this host."""
+    """A task's scripts use fixed NIC names and addresses, so the host must have exactly those."""
     management, cluster = (expected.networks[name].device for name in ("management", "cluster"))
     node, address = expected.name, expected.cluster_address
     remedy = "set the host up so, or use a virtual backend"
@@ -75,19 +75,19 @@ def nics(server: Server, facts: Facts) -> Iterator[str]:
     if not facts.management_nic:
         yield f"SSH reaches it on {facts.address}; set ansible_host to an IPv4 address"
         return
-    lifeline = {facts.management_nic, *facts.way_back}
-    lifeline |= {lower for name in lifeline if name in facts.nics for lower in facts.nics[name].beneath}
+    in_use = {facts.management_nic, *facts.reply_nics}
+    in_use |= {lower for name in in_use if name in facts.nics for lower in facts.nics[name].lower_devices}
     name, nic = server.cluster_nic, facts.nics.get(server.cluster_nic)
     if nic is None or name == "lo":
         yield f"cluster_nic: it has no {name[:40]!r}; use one of: {', '.join(facts.nics.keys() - {'lo'})}"
-    elif name in lifeline:
+    elif name in in_use:
         yield f"cluster_nic: {name} carries management, and faults take this NIC down; name another"
     elif not nic.up or not nic.addresses:
         yield f"cluster_nic: {name} is down or has no IPv4 address; configure it on the cluster network"
 
 
 def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]:
-    """A scenario's disks take the listed ones, in order."""
+    """The scenario's disks are assigned to the listed spare disks, in order."""
     if len(wanted) > len(server.spare_disks):
         yield f"spare_disks: {len(wanted)} are needed, and {len(server.spare_disks)} listed; list more"
     if len({disk.device for disk in facts.disks.values()}) < len(facts.disks):
@@ -109,7 +109,7 @@ def simulated_gpus(server: Server, facts: Facts) -> Iterator[str]:
 
 
 def bmc(server: Server, facts: Facts) -> Iterator[str]:
-    """A slip in the inventory must not cut the power of some other machine."""
+    """A mistake in the inventory must not cut the power of another machine."""
     reported = server.power.system_ids()
     if len(facts.system_id) != 32 or facts.system_id in _PLACEHOLDERS:
         yield "its firmware has no UUID, to prove which BMC is its own; set one with the vendor's tool"
@@ -118,11 +118,11 @@ def bmc(server: Server, facts: Facts) -> Iterator[str]:
 
 
 def distinct(facts: Mapping[str, Facts]) -> Iterator[str]:
-    """Also rules out machines that share a UUID, for which `bmc` would prove nothing."""
+    """This also refuses different machines that share a UUID, for which `bmc` would prove nothing."""
     first: dict[str, str] = {}
-    for name, own in facts.items():
-        if first.setdefault(own.system_id, name) != name:
-            yield f"{first[own.system_id]} and {name} report one UUID; list each machine once"
+    for name, host_facts in facts.items():
+        if first.setdefault(host_facts.system_id, name) != name:
+            yield f"{first[host_facts.system_id]} and {name} report one UUID; list each machine once"
 
 
 def _is_loopback(name: str) -> bool:

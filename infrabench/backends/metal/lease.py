@@ -1,4 +1,4 @@
-"""Leases, which keep two runs off one host, also from two controllers."""
+"""Leases, which stop two runs from using one host, even if the runs are on different controllers."""
 
 import getpass
 import os
@@ -20,30 +20,30 @@ _RENEWALS_PER_TERM = 5
 @dataclass(frozen=True)
 class Lease:
     # "free" (or ours), "held", "abandoned" (expired, after its holder had changed the host) or "quarantined".
-    standing: str
+    state: str
     holder: str
     seconds_left: float
     reason: str
 
     def obstacle(self, server: Server) -> str:
-        """Why a new lab cannot have the host, or nothing."""
+        """Return why a new lab cannot have the host, or ""."""
         release = f"`infrabench lab release -i INVENTORY {server.name}`"
         holder = shorten(self.holder, 200)
-        if self.standing == "held":
+        if self.state == "held":
             return f"leased to {holder}; wait for that run, or {self.seconds_left:.0f} s if it has died"
-        if self.standing == "quarantined":
+        if self.state == "quarantined":
             return f"quarantined: {shorten(self.reason, 1000)}; clean it, then run {release}"
-        if self.standing == "abandoned" and not server.reimage_playbook:
+        if self.state == "abandoned" and not server.reimage_playbook:
             return f"left in use by {holder}; run `infrabench lab clean` there, or clean it and run {release}"
         return ""
 
 
-def look(server: Server, token: str = "") -> Lease:
-    return change(server, "look", token, ())
+def read(server: Server, token: str = "") -> Lease:
+    return change(server, "read", token, ())
 
 
 def hold(server: Server, token: str, *, touched: bool = False, take_over: bool = False) -> Lease:
-    """Take or renew it, if it may be had. Returns how it stood before."""
+    """Take or renew the lease, if it is available. Returns the lease as it was before."""
     user = os.environ.get("SUDO_USER") or getpass.getuser()
     holder = f"{user}@{socket.gethostname()} (lab {token})"
     when = ("free", "abandoned") if take_over else ("free",)
@@ -60,7 +60,7 @@ def change(server: Server, verb: str, token: str, when: Sequence[str], **details
 
 @contextmanager
 def renewed(servers: Collection[Server], token: str) -> Iterator[None]:
-    """For hosts that the lab has begun to change. One that is dark cannot be leased by another either."""
+    """Keep renewing the leases of changed hosts. While a host is off, no other run can lease it either."""
     stopping = threading.Event()
 
     def renew(server: Server) -> None:

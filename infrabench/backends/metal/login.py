@@ -1,4 +1,4 @@
-"""The site's own way into a host: its SSH settings, its jump hosts, its sudo user."""
+"""Logging in to a host as the inventory says: with its SSH settings, jump hosts and sudo user."""
 
 import shlex
 from dataclasses import dataclass, field
@@ -9,12 +9,12 @@ from infrabench.core.text import last_lines
 from infrabench.lab import host
 from infrabench.lab.runner import Completed, Runner
 
-# The site's own options come first, and so win.
+# ssh takes the first value of an option. These come last, so the inventory's options override them.
 _DEFAULTS = ("ConnectTimeout=15", "ServerAliveInterval=5", "ServerAliveCountMax=4", "LogLevel=ERROR")
-# Ours come first: no prompt, no master to hang across a power cut, and no agent for a node's root to use.
+# These come first: no prompt, no control master (it hangs after a power cut), and no forwarded SSH agent.
 _ALWAYS = ("BatchMode=yes", "ControlPath=none", "ForwardAgent=no", "ClearAllForwardings=yes")
 _SSH_FAILED = 255
-# sudo reads the first line only if it wants a password, so the command skips to this mark.
+# sudo reads the first line only if it needs a password, so the command skips its input up to this mark.
 _MARK = "-- input --"
 
 
@@ -53,7 +53,7 @@ class Login(Runner):
         return done
 
     def settings(self) -> dict[str, str]:
-        """What `ssh` makes of the options and the user's configuration. Nothing is contacted."""
+        """The settings that `ssh` derives from the options and the user's files. No host is contacted."""
         try:
             lines = host.run(self.ssh("-G")).splitlines()
         except HostError as error:
@@ -61,7 +61,7 @@ class Login(Runner):
         return {key: value for key, _, value in (line.partition(" ") for line in lines)}
 
     def proxy(self, control: Path) -> str:
-        """A ProxyCommand that reaches any %h and %p by this host's jump host, or nothing if it has none."""
+        """A ProxyCommand that reaches any %h and %p through this host's jump host, or "" without one."""
         settings = self.settings()
         lead = shlex.join(["env", "-C", self.folder]).replace("%", "%%")
         if command := settings.get("proxycommand"):
@@ -73,6 +73,6 @@ class Login(Runner):
         # The workload opens many connections. They share one to the jump host.
         words += ["-oControlMaster=auto", "-oControlPersist=60", f"-oControlPath={control}-%C"]
         for at, option in enumerate(self.options):
-            if option.startswith("-F"):  # the one option that ssh itself hands on to a jump
+            if option.startswith("-F"):  # the only option that ssh itself passes on to a jump host
                 words += self.options[at : at + (2 if option == "-F" else 1)]
         return f"{lead} {shlex.join(words).replace('%', '%%')} -W %h:%p {shlex.quote(f'ssh://{last}')}"

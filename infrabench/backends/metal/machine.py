@@ -43,7 +43,7 @@ class MetalMachine:
 
     def reboot(self, seconds: float) -> None:
         before = ""
-        with suppress(NodeError):  # if it never got the order, the deadline says so
+        with suppress(NodeError):  # if the command did not arrive, the wait below fails
             before = self._shell.output(_BOOT_ID)
             self._shell.run("systemctl --no-block reboot", seconds=15)
 
@@ -58,7 +58,7 @@ class MetalMachine:
 
 
 class RelayedSwitch:
-    """What the relay is wired to. It looks twice a second, which no real BMC would bear."""
+    """The switch behind the BMC relay. It caches the state, as no real BMC could take two polls a second."""
 
     def __init__(self, machine: MetalMachine) -> None:
         self.state = machine.recent_state

@@ -1,4 +1,4 @@
-"""Looking hosts over, for `doctor -i` and before every lab. Nothing is changed."""
+"""Checking hosts, for `doctor -i` and before every lab. Nothing is changed."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,12 +21,12 @@ class _Finding:
     topic: str
     ok: bool
     detail: str
-    # The inventory is at fault, not the state of the moment.
+    # True if the inventory is wrong, and false if the problem may pass by itself.
     refusal: bool = False
 
 
 def report(source: Source) -> list[PreflightCheck]:
-    """Of every host in the group."""
+    """Check every host in the inventory's group."""
     servers = list(ansible_inventory.read(source).values())
     examined = parallel_map(lambda s: _examine(s, [Disk("any", 0)] * len(s.spare_disks), ""), servers)
     lines = [
@@ -34,12 +34,12 @@ def report(source: Source) -> list[PreflightCheck]:
         for server, (_, findings) in zip(servers, examined, strict=True)
         for finding in findings
     ]
-    known = {server.name: own for server, (own, _) in zip(servers, examined, strict=True) if own}
+    known = {server.name: found for server, (found, _) in zip(servers, examined, strict=True) if found}
     return lines + [PreflightCheck("hosts", False, problem) for problem in guards.distinct(known)]
 
 
 def require_consent(source: Source, servers: Mapping[str, Server], scripts: ForeignScripts | None) -> None:
-    """Call this before any of them is contacted."""
+    """Call this before any of the hosts is contacted."""
     for server in servers.values():
         for problem in (
             *guards.consent(server),
@@ -51,7 +51,7 @@ def require_consent(source: Source, servers: Mapping[str, Server], scripts: Fore
 def require(
     source: Source, servers: Mapping[str, Server], scenario: Scenario, token: str
 ) -> dict[str, Facts]:
-    """Each node's facts, if nothing speaks against any host."""
+    """Return each node's facts, or raise an error if any host fails a check."""
     examined = parallel_map(lambda node: _examine(servers[node.name], node.disks, token), scenario.nodes)
     failures = [
         (f"{server.name}: {finding.detail.removeprefix(f'{server.name}: ')}", finding.refusal)
@@ -59,8 +59,10 @@ def require(
         for finding in findings
         if not finding.ok
     ]
-    known = {node: own for node, (own, _) in zip(servers, examined, strict=True) if own}
-    failures += [(p, True) for p in guards.distinct({servers[node].name: own for node, own in known.items()})]
+    known = {node: found for node, (found, _) in zip(servers, examined, strict=True) if found}
+    failures += [
+        (p, True) for p in guards.distinct({servers[node].name: found for node, found in known.items()})
+    ]
     failures += [
         (f"{servers[node.name].name}: {problem}", True)
         for node in scenario.nodes
@@ -104,27 +106,39 @@ def _examine(server: Server, disks: Sequence[Disk], token: str) -> tuple[Facts |
         )
         if "no python3" in system:
             raise InputError(f"it has {system.strip()[-60:]}; the roles need Debian or Ubuntu, with python3")
-        own = facts.gather(server)
+        host_facts = facts.gather(server)
     except (HostError, InputError) as error:
         findings.append(_Finding("ssh", False, str(error), isinstance(error, InputError)))
         check("bmc", list, lambda: f"answers; the power is {server.power.state()}")
         return None, findings
-    check("ssh", lambda: guards.system(own), lambda: f"root on {own.system}, at {own.address}")
+    check(
+        "ssh",
+        lambda: guards.system(host_facts),
+        lambda: f"root on {host_facts.system}, at {host_facts.address}",
+    )
     check(
         "bmc",
-        lambda: guards.bmc(server, own),
+        lambda: guards.bmc(server, host_facts),
         lambda: f"{server.power.bmc.protocol}; reports this host's UUID",
     )
     check(
         "nics",
-        lambda: guards.nics(server, own),
-        lambda: f"management {own.management_nic}, cluster {server.cluster_nic}",
+        lambda: guards.nics(server, host_facts),
+        lambda: f"management {host_facts.management_nic}, cluster {server.cluster_nic}",
     )
-    sizes = ", ".join(f"{path} ({disk.size_mb} MB)" for path, disk in own.disks.items())
-    check("disks", lambda: guards.disks(server, own, disks), lambda: sizes or "none listed")
+    sizes = ", ".join(f"{path} ({disk.size_mb} MB)" for path, disk in host_facts.disks.items())
+    check("disks", lambda: guards.disks(server, host_facts, disks), lambda: sizes or "none listed")
     if not marked:
-        check("lease", lambda: [lease.look(server, token).obstacle(server)], lambda: "free", refusal=False)
-    routes = f"an agent can use: {summarize(own.routes_out)}" if own.routes_out else "none through a gateway"
-    in_band = "present: root there commands the BMC without a password" if own.in_band_ipmi else "none"
-    findings += [_Finding("GPUs", True, gpu) for gpu in list(map(str, own.gpus)) or ["none"]]
-    return own, [*findings, _Finding("routes out", True, routes), _Finding("in-band IPMI", True, in_band)]
+        check("lease", lambda: [lease.read(server, token).obstacle(server)], lambda: "free", refusal=False)
+    routes = (
+        f"an agent can use: {summarize(host_facts.routes_out)}"
+        if host_facts.routes_out
+        else "none through a gateway"
+    )
+    in_band = "present: root there commands the BMC without a password" if host_facts.in_band_ipmi else "none"
+    findings += [_Finding("GPUs", True, gpu) for gpu in list(map(str, host_facts.gpus)) or ["none"]]
+    return host_facts, [
+        *findings,
+        _Finding("routes out", True, routes),
+        _Finding("in-band IPMI", True, in_band),
+    ]

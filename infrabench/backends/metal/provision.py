@@ -1,4 +1,4 @@
-"""From hosts in an inventory to leased nodes that have the stack installed."""
+"""Turning an inventory's hosts into leased nodes that have the stack installed."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +26,7 @@ def reserve(lab: Lab, source: Source, servers: Mapping[str, Server], scenario: S
     reservation.save()
     note(f"leasing {', '.join(server.name for server in servers.values())}")
     _lease(reservation, servers, note)
-    try:  # again, now that they are ours: hours may have passed since the command began
+    try:  # check again under the lease: hours may have passed since the command began
         known = preflight.require(source, servers, scenario, lab.id)
     except InputError as error:
         raise HostError(str(error)) from None
@@ -68,7 +68,7 @@ def run_step(
     scenario: Scenario,
     note: Note,
 ) -> None:
-    """From the controller's own network, where a role's downloads work. `servers` are the nodes to run on."""
+    """Run a step on `servers`, from the controller's network, where a role's downloads work."""
     ansible_inventory = inventory_of(reservation, servers, scenario)
     ansible.run_step(
         reservation.lab, ansible_inventory, stack, step, scenario.limits.step_s, note, limit=list(servers)
@@ -85,19 +85,19 @@ def inventory_of(
 
 def _lease(reservation: Reservation, servers: Mapping[str, Server], note: Note) -> None:
     abandoned = {}
-    # Every controller takes them in one order, so that one of two rivals gets them all.
+    # All controllers lease in the same order, so that one of two competing runs gets all the hosts.
     for node, server in sorted(servers.items(), key=lambda item: item[1].power.bmc.address):
         before = lease.hold(server, reservation.lab.id, take_over=bool(server.reimage_playbook))
         if obstacle := before.obstacle(server):
             raise HostError(f"{server.name}: {obstacle}")
-        if before.standing == "abandoned":
+        if before.state == "abandoned":
             reservation.mark(node, "touched")
             abandoned[node] = server
     if abandoned:
         note(f"re-imaging {', '.join(s.name for s in abandoned.values())}, which a dead run left in use")
         others = [server for node, server in servers.items() if node not in abandoned]
         reimage.run(reservation.lab, reservation.source, abandoned.values())
-        for server in (*abandoned.values(), *others):  # the new system has no lease, and the rest have aged
+        for server in (*abandoned.values(), *others):  # re-imaging removed a lease, and the others have aged
             if obstacle := lease.hold(server, reservation.lab.id).obstacle(server):
                 raise HostError(f"{server.name}: {obstacle}")
 

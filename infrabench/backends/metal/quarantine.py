@@ -1,4 +1,4 @@
-"""Hosts that did not come back clean. The mark is on the host, and here too, for one that does not answer."""
+"""Hosts that could not be cleaned. The mark is on the host, and on the controller in case it is down."""
 
 import json
 from contextlib import suppress
@@ -28,14 +28,14 @@ def obstacle(server: Server) -> str:
 
 
 def release(server: Server) -> bool:
-    """Whether there was anything to lift. A lease that is still running stays."""
+    """Lift a quarantine or an abandoned lease, and return whether there was one. An active lease stays."""
     before = lease.change(server, "release", "", ("quarantined", "abandoned"))
-    if before.standing == "held":
+    if before.state == "held":
         raise HostError(f"{server.name} is {before.obstacle(server)}")
     firewall.remove(server)
     marked = _mark(server).exists()
     _mark(server).unlink(missing_ok=True)
-    return marked or before.standing != "free"
+    return marked or before.state != "free"
 
 
 def listing() -> list[dict[str, str]]:
@@ -43,5 +43,5 @@ def listing() -> list[dict[str, str]]:
 
 
 def _mark(server: Server) -> Path:
-    """By the BMC's address too: two inventories may use one name for different machines."""
+    """The name includes the BMC's address, since two inventories may use one name for two machines."""
     return paths.home() / "quarantine" / f"{digest(server.name, server.power.bmc.address)[:16]}.json"

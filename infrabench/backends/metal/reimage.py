@@ -1,4 +1,4 @@
-"""The site's own playbook that installs hosts afresh, through its MAAS, Foreman or Ironic."""
+"""Running the operator's playbook that reinstalls hosts, through their MAAS, Foreman or Ironic."""
 
 from collections.abc import Collection
 

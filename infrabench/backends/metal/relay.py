@@ -1,7 +1,7 @@
-"""The agent's way to the real BMCs. It speaks IPMI, with this lab's password, to simulated ones.
+"""The agent's access to the real BMCs. The agent speaks IPMI, with this lab's password, to simulated BMCs.
 
-Those run on the controller and pass on nothing but power commands, for the leased hosts alone. Their
-datagrams cross an SSH connection that the controller opens, so no node needs a route to a BMC or to us.
+Those run on the controller, and pass on only power commands for the leased hosts. Their datagrams cross
+an SSH connection that the controller opens, so no node needs a route to a BMC or to the controller.
 """
 
 import select
@@ -45,15 +45,15 @@ class Relay:
         self._simulators.start()
         script = NodeScript.python(PROGRAMS / "relay.py", b" ".join(self._targets) + b"\n")
         titled = script.titled("bmc-relay", "carries IPMI to the BMCs, leave it running")
-        self._channel.keep_running(lambda: titled, self._carry)
+        self._channel.keep_running(lambda: titled, self._relay)
         wait_until(self._ready.is_set, 60, f"{self._inventory.entry}: the BMC relay is not listening")
 
     def stop(self) -> None:
         self._channel.close()
         self._simulators.stop()
 
-    def _carry(self, node: paramiko.Channel) -> None:
-        """The node is the agent's: whatever it sends can reach only one of our own simulators."""
+    def _relay(self, node: paramiko.Channel) -> None:
+        """The agent controls the node, so whatever the node sends may reach only one of our simulators."""
         clients: dict[bytes, socket.socket] = {}
         pending = b""
         while len(pending) < _MAX_LINE:

@@ -1,4 +1,4 @@
-"""What a lab has borrowed, written down so that another process can give it back. It holds no secret."""
+"""The record of a lab's hosts, from which another process can release them. It holds no secret."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -14,7 +14,7 @@ FOLDER = "hosts"
 
 @dataclass(frozen=True)
 class ReservedHost:
-    """Enough to notice that the inventory has come to mean another machine or disk."""
+    """These values show whether the inventory now names a different machine or disk."""
 
     name: str
     address: str
@@ -32,7 +32,7 @@ class _Stored:
 class Reservation:
     lab: Lab
     source: Source
-    # By node.
+    # The key is the node's name.
     hosts: Mapping[str, ReservedHost]
 
     @property

@@ -1,4 +1,4 @@
-"""Giving hosts back: powered, re-imaged or healed and reset, compared with their baseline, and released."""
+"""Releasing hosts. Each is powered on, re-imaged or healed and reset, and compared with its baseline."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ from infrabench.lab.node_state import NodeState
 from infrabench.scenario.model import Scenario
 from infrabench.trial.loader import load
 
-# What any two installations of one image differ in.
+# Any two installations of one image differ in these files.
 _NEW_INSTALLATION = (
     *("/etc/machine-id", "/var/lib/dbus/machine-id", "/etc/ssh/ssh_host_*", "/etc/fstab", "/boot/*"),
     *("/var/lib/cloud/*", "/swap.img", "/etc/ssl/*/ssl-cert-snakeoil.*"),
@@ -38,14 +38,14 @@ def release_hosts(folder: Path) -> list[str]:
     """Returns a line for each host that is not clean. If it raises, it may be repeated."""
     reservation = Reservation.read(folder)
     reservation.lab.make_runtime()  # the controller may have rebooted
-    return _Return(reservation, _servers(reservation)).finish()
+    return _Release(reservation, _servers(reservation)).finish()
 
 
 def _servers(reservation: Reservation) -> dict[str, Server]:
-    offered = ansible_inventory.read(reservation.source)
+    listed = ansible_inventory.read(reservation.source)
     servers = {}
     for node, was in reservation.hosts.items():
-        now = offered.get(was.name)
+        now = listed.get(was.name)
         if (
             not now
             or not now.disposable
@@ -59,7 +59,7 @@ def _servers(reservation: Reservation) -> dict[str, Server]:
     return servers
 
 
-class _Return:
+class _Release:
     def __init__(self, reservation: Reservation, servers: Mapping[str, Server]) -> None:
         self._reservation = reservation
         self._token = reservation.lab.id
@@ -71,7 +71,7 @@ class _Return:
         self._dirty: dict[str, str] = {}
 
     def finish(self) -> list[str]:
-        lines = self._drop_those_in_other_hands()
+        lines = self._skip_hosts_of_other_runs()
         self._each(self._touched, lambda node: self._touched[node].power.on())
         self._reimage({node: server for node, server in self._touched.items() if server.reimage_playbook})
         self._reset({node: server for node, server in self._touched.items() if not server.reimage_playbook})
@@ -81,15 +81,15 @@ class _Return:
         )
         return lines + [line for line in parallel_map(self._release, self._servers) if line]
 
-    def _drop_those_in_other_hands(self) -> list[str]:
-        """After a long enough death, another run may have the hosts. Then a dark one may be its victim."""
+    def _skip_hosts_of_other_runs(self) -> list[str]:
+        """If our lease expired, a powered-off host may belong to another run. Do not power it on."""
 
-        def standing(node: str) -> str:
+        def lease_state(node: str) -> str:
             with suppress(NodeError):
-                return lease.hold(self._touched[node], self._token, touched=True).standing
+                return lease.hold(self._touched[node], self._token, touched=True).state
             return "silent"
 
-        found = dict(zip(self._touched, parallel_map(standing, self._touched), strict=True))
+        found = dict(zip(self._touched, parallel_map(lease_state, self._touched), strict=True))
         if not {"held", "abandoned"} & set(found.values()):
             return []
         lost = [node for node in found if found[node] in ("held", "abandoned", "silent")]
@@ -102,18 +102,20 @@ class _Return:
         if servers:
             self._together(
                 servers,
-                lambda sound: reimage.run(self._reservation.lab, self._reservation.source, sound.values()),
+                lambda healthy: reimage.run(
+                    self._reservation.lab, self._reservation.source, healthy.values()
+                ),
             )
             self._each(servers, self._lease_again)
 
     def _lease_again(self, node: str) -> None:
-        if lease.hold(self._touched[node], self._token, touched=True).standing == "held":
-            self._touched.pop(node)  # another run was quicker, and has it as it is
+        if lease.hold(self._touched[node], self._token, touched=True).state == "held":
+            self._touched.pop(node)  # another run leased the re-imaged host first
 
     def _reset(self, servers: Mapping[str, Server]) -> None:
-        def reset(sound: Mapping[str, Server]) -> None:
+        def reset(healthy: Mapping[str, Server]) -> None:
             scenario = self._scenario()
-            provision.run_step(self._reservation, sound, scenario.stack, "reset", scenario, lambda _: None)
+            provision.run_step(self._reservation, healthy, scenario.stack, "reset", scenario, lambda _: None)
 
         with lease.renewed(servers.values(), self._token):
             self._each(servers, self._heal)
@@ -129,15 +131,14 @@ class _Return:
             power.cycle(server.power)
             reimage.await_login(server)
         for fault in reversed(self._reservation.lab.journal.on_nodes()):
-            # The agent may have got there first, in its own way. The comparison decides.
+            # The undo may fail if the agent has already fixed the fault. The later comparison decides.
             if fault["node"] == node and "undo" in fault:
                 NodeScript.bash(fault["undo"]).run(server.login, seconds=300, check=False)
             elif fault["node"] == node and "undo_playbook" in fault:
                 adoption.adopt(self._reservation, node, server)
                 self._play(node, Path(fault["undo_playbook"]), json.loads(fault["vars"]))
-        adoption.adopt(
-            self._reservation, node, server
-        )  # the reset needs root's key, which the agent could remove
+        # The reset needs root's key, which the agent may have removed.
+        adoption.adopt(self._reservation, node, server)
         firewall.restore(self._reservation, node, server)
 
     def _play(self, node: str, playbook: Path, variables: Mapping[str, object]) -> None:
@@ -166,7 +167,9 @@ class _Return:
                 server.name, clean, clean, node_state.take(server.login, (), clean), allowed
             )
             changes = [change for change in changes if change.how != "removed"]
-        elif clean and (healthy or lab.record.options):  # else no fault and no agent has been near the host
+        elif clean and (
+            healthy or lab.record.options
+        ):  # otherwise no fault and no agent has touched the host
             # A task package's baseline holds what its scripts did, and nothing undoes that.
             healthy = clean if lab.record.options or not healthy else healthy
             churn = self._scenario().churn
@@ -180,7 +183,7 @@ class _Return:
             raise HostError(summarize(problems, 10))
 
     def _withdraw(self, node: str) -> None:
-        """From a dirty host too: the lab's keys must go. Its firewall stays, as its services may."""
+        """A dirty host also loses the lab's keys. It keeps the firewall, as its services may still run."""
         try:
             adoption.withdraw(self._reservation, node, self._touched[node])
             if node not in self._dirty:
@@ -199,7 +202,7 @@ class _Return:
         return line
 
     def _each(self, nodes: Mapping[str, Server], step: Callable[[str], None]) -> None:
-        """A host whose step fails is dirty, and takes no later step."""
+        """If the step fails on a host, that host is dirty, and later steps skip it."""
 
         def attempt(node: str) -> None:
             try:
@@ -210,8 +213,8 @@ class _Return:
         parallel_map(attempt, [node for node in nodes if node not in self._dirty])
 
     def _together(self, servers: Mapping[str, Server], step: Callable[[Mapping[str, Server]], None]) -> None:
-        if sound := {node: server for node, server in servers.items() if node not in self._dirty}:
+        if healthy := {node: server for node, server in servers.items() if node not in self._dirty}:
             try:
-                step(sound)
+                step(healthy)
             except InfrabenchError as error:
-                self._dirty |= dict.fromkeys(sound, str(error))
+                self._dirty |= dict.fromkeys(healthy, str(error))

@@ -1,7 +1,7 @@
-"""Clients' connections to nodes that only a jump host can reach.
+"""Connections from clients to nodes that only a jump host can reach.
 
-The supervisor then lives in a namespace whose loopback has the nodes' own addresses, so that a client, and a
-driver that learns addresses from its server, connects as it would on the site's network.
+The supervisor then runs in a namespace whose loopback has the nodes' addresses. So a client connects as it
+would on the hosts' network, even if its driver learns addresses from the server.
 """
 
 import re
@@ -18,19 +18,19 @@ from infrabench.lab.runner import Runner
 
 
 def enclose(lab: Lab, hosts: Mapping[str, Host]) -> list[str]:
-    """Returns the way in."""
-    _door(lab).touch()
-    lab.journal.record("mount", _door(lab))
-    lab.run(["mount", "--bind", "/proc/self/ns/net", _door(lab)])
+    """Make the supervisor's namespace, and return the prefix that runs a command in it."""
+    _outer_namespace(lab).touch()
+    lab.journal.record("mount", _outer_namespace(lab))
+    lab.run(["mount", "--bind", "/proc/self/ns/net", _outer_namespace(lab)])
     return network.isolate(lab, {nic.address for host in hosts.values() for nic in host.networks.values()})
 
 
-def way_out(lab: Lab) -> tuple[str, ...]:
-    """The prefix that leads back to the controller's own network, if the lab has left it."""
-    return ("nsenter", f"--net={_door(lab)}", "--") if _door(lab).exists() else ()
+def exit_prefix(lab: Lab) -> tuple[str, ...]:
+    """Return the prefix that runs a command in the controller's network, if the lab has a namespace."""
+    return ("nsenter", f"--net={_outer_namespace(lab)}", "--") if _outer_namespace(lab).exists() else ()
 
 
-def _door(lab: Lab) -> Path:
+def _outer_namespace(lab: Lab) -> Path:
     return lab.private / "outside"
 
 
@@ -59,10 +59,10 @@ class Tunnel:
         while True:
             with listener.accept()[0] as client:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                carrier = subprocess.Popen(
-                    [*way_out(self._lab), "sh", "-c", f"exec {command}"],
+                proxy = subprocess.Popen(
+                    [*exit_prefix(self._lab), "sh", "-c", f"exec {command}"],
                     stdin=client.fileno(),
                     stdout=client.fileno(),
                     stderr=subprocess.DEVNULL,
                 )
-            threading.Thread(target=carrier.wait, daemon=True).start()
+            threading.Thread(target=proxy.wait, daemon=True).start()

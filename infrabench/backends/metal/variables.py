@@ -24,7 +24,7 @@ CONNECTION = (
 )
 _MAX_BYTES = 8 << 20
 _MARK = "VARIABLES:"
-# Whatever the site's ansible.cfg says, the answer goes to our pipe alone, and a bad file is an error.
+# These override the user's ansible.cfg: the output goes only to our pipe, and a bad file is an error.
 _QUIET = {
     "ANSIBLE_LOG_PATH": os.devnull,
     "ANSIBLE_LOAD_CALLBACK_PLUGINS": "0",
@@ -37,7 +37,7 @@ _QUIET = {
 
 @dataclass(frozen=True)
 class Source:
-    """All that is needed to read the inventory again, after a crash too."""
+    """Everything that is needed to read the inventory again, even after a crash."""
 
     inventory: str
     vault_password_file: str
@@ -55,12 +55,12 @@ class Source:
         return cls(str(inventory.absolute()), str(Path(vault).absolute()) if vault else "", str(Path.cwd()))
 
     def command(self, program: str) -> list[str]:
-        """`ansible` or `ansible-playbook`, on this inventory."""
+        """Return the command line of `ansible` or `ansible-playbook` for this inventory."""
         vault = [f"--vault-password-file={self.vault_password_file}"] if self.vault_password_file else []
         return [sys.executable, "-Pm", "ansible", program, "-i", self.inventory, *vault]
 
     def environment(self) -> dict[str, str]:
-        """For `command`. Left to itself, Ansible tries every format on the file, and complains of each."""
+        """The variables for `command`. By default Ansible tries every format, and reports each failure."""
         path = Path(self.inventory)
         settings = dict(_QUIET)
         if not path.is_file():
@@ -84,7 +84,7 @@ class Source:
 
 
 def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """For each host of the group, in the inventory's order. No host is contacted."""
+    """Return the variables of each host of the group, in the inventory's order. No host is contacted."""
     fields = [f"'{name}': {name} | default(none)" for name in (*CONNECTION, *names)]
     jump = ", ".join(f"'{name}': hostvars[bmc_jump_host].{name} | default(none)" for name in CONNECTION)
     blank = " + ".join(f"(['{n}'] if {n} | default(0) in (none, '') else [])" for n in (*CONNECTION, *names))
@@ -102,7 +102,7 @@ def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     output = (done.stdout + done.stderr).decode(errors="replace")
     if done.status:
         raise InputError(
-            f"{source.inventory}: Ansible cannot read it: {_complaint(output, Path(source.inventory))}"
+            f"{source.inventory}: Ansible cannot read it: {_error_message(output, Path(source.inventory))}"
         )
     found = [json.loads(base64.b64decode(text)) for text in re.findall(rf'"{_MARK}([\w+/=]+)"', output)]
     if not found:
@@ -111,8 +111,8 @@ def read(source: Source, names: Sequence[str]) -> dict[str, dict[str, Any]]:
     return {name: by_name[name] for name in found[0]["group"]}
 
 
-def _complaint(output: str, path: Path) -> str:
-    """Ansible quotes the lines around a mistake, and those may hold a password. Only its own words stay."""
+def _error_message(output: str, path: Path) -> str:
+    """Return Ansible's error without the lines that it quotes, because those may hold a password."""
     if re.search(r"(?i)vault secret|decrypt", output):
         return "its Vault does not open; give the right password with --vault-password-file"
     reasons = re.findall(

@@ -1,4 +1,4 @@
-"""What the rack's owner is handed: an inventory, and the files that it names."""
+"""The files that `rack up` writes for the user: an inventory, and the files that it names."""
 
 import json
 import shlex
@@ -75,12 +75,12 @@ def _ssh_config(folder: Path, inventory: Inventory) -> str:
 
     connect = shlex.join([*inventory.prefix, sys.executable, "-ISc", _CONNECT]).replace("%", "%%")
     jump = f"ProxyJump {JUMP_HOST}"
-    if (own := shlex.quote(str(folder / "ssh_config"))).startswith("'"):  # ProxyJump hands it on unquoted
-        jump = f"ProxyCommand ssh -F {own.replace('%', '%%')} -W %h:%p {JUMP_HOST}"
+    if (config := shlex.quote(str(folder / "ssh_config"))).startswith("'"):  # ProxyJump would not quote it
+        jump = f"ProxyCommand ssh -F {config.replace('%', '%%')} -W %h:%p {JUMP_HOST}"
     return (
         f"Host {JUMP_HOST}\n    HostName {inventory.hosts[JUMP_HOST].address}\n"
         f"    ProxyCommand {connect} %h\n    ProxyUseFdpass yes\n"
-        # Every other name goes by the jump host, so nothing here can reach the controller's own networks.
+        # All other names go through the jump host, so nothing here can reach the controller's networks.
         f"Host * !{JUMP_HOST}\n    {jump}\n"
         f"Host *\n    User ops\n    IdentityFile {quoted(folder / 'key')}\n    IdentitiesOnly yes\n"
         f"    UserKnownHostsFile {quoted(folder / 'known_hosts')}\n    KexAlgorithms ^curve25519-sha256\n"

@@ -17,7 +17,7 @@ PURPOSE = "rack up"
 
 
 def bring_up(folder: Path, scenarios: Sequence[Scenario], events: EventLog) -> Lab:
-    """A rack that is large enough for each of the scenarios, and has their packages in its mirror."""
+    """Start a rack that is large enough for each of the scenarios, and has their packages in its mirror."""
     folder = folder.resolve()
     if _find(folder):
         raise InputError(f"{folder} already describes a rack; remove it with `infrabench rack down`")
@@ -27,7 +27,7 @@ def bring_up(folder: Path, scenarios: Sequence[Scenario], events: EventLog) -> L
         raise InputError(f"{str(folder)!r}: Ansible or ssh would expand this name; choose a plainer one")
     with events.phase("prepare"):
         image = images.stack_image(images.internal_stack("rack_host"), Limits.step_s, events.note)
-        stock = [images.stack_image(s.stack, s.limits.step_s, events.note) for s in scenarios]
+        stack_images = [images.stack_image(s.stack, s.limits.step_s, events.note) for s in scenarios]
     count = max(len(scenario.nodes) for scenario in scenarios)
     memory_mb = max(node.memory_mb for scenario in scenarios for node in scenario.nodes) + 256
     nic_names = max(scenario.layout.nic_names for scenario in scenarios)
@@ -36,7 +36,12 @@ def bring_up(folder: Path, scenarios: Sequence[Scenario], events: EventLog) -> L
         prefix = network.seal(lab, rack.plan(count, memory_mb, nic_names)[1].values())
         supervisor = SupervisorClient(lab, events)
         make = partial(
-            rack.Rack, count=count, memory_mb=memory_mb, nic_names=nic_names, image=image, stock=stock
+            rack.Rack,
+            count=count,
+            memory_mb=memory_mb,
+            nic_names=nic_names,
+            image=image,
+            stack_images=stack_images,
         )
         supervisor.start(prefix, make)
         supervisor.ask(rack.Start(folder))

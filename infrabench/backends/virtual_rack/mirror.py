@@ -1,4 +1,4 @@
-"""The rack's apt mirror, since it has no route out. It holds the packages that stacks' images fetched."""
+"""An apt mirror for the rack, which has no route out. It holds the packages of the stacks' images."""
 
 import functools
 import hashlib

@@ -1,4 +1,4 @@
-"""The rack's machines, as its supervisor keeps them."""
+"""The rack's machines. They run under the rack's supervisor."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ _BOOT_S = 120
 
 
 def plan(count: int, memory_mb: int, nic_names: Sequence[str]) -> tuple[list[Node], dict[str, Host]]:
-    """A jump host, which alone is on the BMC network, and the hosts behind it."""
+    """Plan a jump host and the hosts behind it. Only the jump host is on the BMC network."""
     nodes = [Node(inventory_files.JUMP_HOST), *(Node(f"r{number + 1}", memory_mb) for number in range(count))]
     hosts = network.plan(nodes, nic_names or ("eno1", "enp5s0", "enp6s0"))
     if nic_names:  # a task that names its NICs expects the first node at the first address
@@ -46,7 +46,7 @@ class Rack:
         memory_mb: int,
         nic_names: Sequence[str],
         image: Path,
-        stock: Sequence[Path],
+        stack_images: Sequence[Path],
     ) -> None:
         self._lab = lab
         self._layers = images.layers(image)
@@ -63,7 +63,7 @@ class Rack:
             name: machine for name, machine in self._machines.items() if name != inventory_files.JUMP_HOST
         }
         self._bmcs = virtual.make_bmcs(lab, self._inventory, self._hosts)
-        mirror.serve(lab, stock)
+        mirror.serve(lab, stack_images)
 
     def start(self, folder: Path) -> None:
         parallel_map(self._boot, self._machines)
@@ -85,7 +85,7 @@ class Rack:
     def _install(self, name: str) -> None:
         keys, overlay = virtual.keys_of(self._lab), self._overlays[name]
         files: Mapping[str, tuple[str, int]] = {
-            **identity.own_files(self._inventory.hosts[name]),
+            **identity.name_and_address_files(self._inventory.hosts[name]),
             "etc/hosts": (f"127.0.0.1 localhost\n127.0.1.1 {name}\n", 0o644),
             "etc/apt/sources.list": (mirror.SOURCES, 0o644),
             "etc/ssh/ssh_host_ed25519_key": (identity.host_key(keys, name).read_text(), 0o600),

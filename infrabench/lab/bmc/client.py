@@ -26,7 +26,7 @@ _PROBLEMS = {
 
 
 class BmcError(NodeError):
-    """Like a node, a BMC is within an agent's reach: once the agent has started, this is its failure."""
+    """An agent can break a BMC, as it can a node. Once the agent has started, this counts as its failure."""
 
     def __init__(self, message: str, problem: str) -> None:
         super().__init__(message)
@@ -45,7 +45,7 @@ class Bmc:
     authorities: str = ""
     # Which Redfish system, where the BMC has several.
     system: str = ""
-    # For one call, and for the power to follow a command.
+    # The time limits for one call, and for the power to change after a command.
     call_s: float = 30
     switch_s: float = 120
     # Real BMCs drop commands that come much faster.
@@ -56,9 +56,9 @@ class Bmc:
 class BmcPower:
     name: str
     bmc: Bmc
-    # An `ssh` command line that leads to where the calls run. Empty means here.
+    # The `ssh` command line of the jump host on which the calls run. If empty, they run on the controller.
     jump: tuple[str, ...] = ()
-    # For a caller that must leave its namespace first.
+    # A command prefix, for a caller that must leave its namespace first.
     prefix: tuple[str, ...] = ()
 
     def state(self) -> PowerState:
@@ -74,7 +74,7 @@ class BmcPower:
         self._call("shutdown")
 
     def set_clock(self) -> None:
-        """Of an IPMI BMC's event log."""
+        """Set the clock of an IPMI BMC's event log."""
         self._call("set-clock")
 
     def system_ids(self) -> set[str]:
@@ -85,7 +85,7 @@ class BmcPower:
         return {str(uuid.UUID(bytes=raw)), str(uuid.UUID(bytes_le=raw)), str(uuid.UUID(bytes=raw[::-1]))}
 
     def _switch(self, wanted: PowerState) -> None:
-        if self._call(wanted) == wanted:  # the state that the command found
+        if self._call(wanted) == wanted:  # the call returns the state before the command
             return
         hold(self.bmc.interval_s)
 
@@ -93,7 +93,7 @@ class BmcPower:
             try:
                 return self._call("state") == wanted
             except BmcError as error:
-                if error.problem != "silent":  # some go quiet while the power changes
+                if error.problem != "silent":  # some BMCs do not answer while the power changes
                     raise
                 raise DeadlineError(str(error)) from None
 
@@ -101,15 +101,15 @@ class BmcPower:
         wait_until(switched, self.bmc.switch_s, failure, every=self.bmc.interval_s, tolerate=(DeadlineError,))
 
     def _call(self, operation: str) -> str:
-        # A new process per call: pyghmi has no timeout, and hands back dead connections.
+        # Each call has a new process, because pyghmi has no timeout and reuses dead connections.
         source = _PROGRAM.read_text()
         loader = f"import sys; exec(sys.stdin.read({len(source)}))"
         argv = [sys.executable, "-Pc", loader]
         if self.jump:
             argv = [*self.jump, shlex.join(["python3", "-Bc", loader])]
-        orders = json.dumps(asdict(self.bmc) | {"operation": operation})
+        request = json.dumps(asdict(self.bmc) | {"operation": operation})
         try:
-            reply = host.run([*self.prefix, *argv], stdin=source + orders, seconds=self.bmc.call_s + 30)
+            reply = host.run([*self.prefix, *argv], stdin=source + request, seconds=self.bmc.call_s + 30)
             answer = json.loads(reply.rpartition("\n")[2])  # after whatever a login script prints
         except (HostError, ValueError) as error:
             where = "on its jump host" if self.jump else "here"

@@ -22,7 +22,7 @@ from infrabench.lab.power import PowerState, Switch
 from infrabench.results.probes import PowerCommand, ProbeLog
 
 AGENT_USER = "oncall"
-# On the entry node.
+# This file is on the entry node.
 PASSWORD_FILE = "/root/.bmc-password"
 
 _HERE = Path(__file__).parent
@@ -31,9 +31,9 @@ _COMMANDS = {"power 1": "on", "power 0": "off", "reset 1": "reset", "shutdown 1"
 # A system event from the power unit's sensor: "Power off/down", asserted or deasserted.
 _EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x09 1 {direction} 0 0xff 0xff\n"
 _DIRECTION = {"off": "0x6f", "on": "0xef"}
-# From the power supply's sensor: "Failure detected".
+# The same from the power supply's sensor: "Failure detected".
 _SUPPLY_EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x08 2 {direction} 1 0xff 0xff\n"
-_WATCH_S = 0.5
+_POLL_S = 0.5
 
 # A user and a password.
 Login = tuple[str, str]
@@ -54,7 +54,7 @@ class Simulator:
         password: str,
         user: str = AGENT_USER,
     ) -> None:
-        """`password` and `user` are the agent's. The controller has a user of its own."""
+        """`password` and `user` are the agent's. The controller has a separate user."""
         self._lab = lab
         self._name = name
         self._switch = switch
@@ -80,8 +80,8 @@ class Simulator:
         self._folder.mkdir()
         (self._folder / "lan.conf").write_text(self._settings)
         shutil.copy(_HERE / "chassis.sh", self._folder)
-        os.mkfifo(self._folder / "orders")
-        orders = os.open(self._folder / "orders", os.O_RDWR)  # as a writer too, so that it never ends
+        os.mkfifo(self._folder / "commands")
+        pipe = os.open(self._folder / "commands", os.O_RDWR)  # for writing too, to avoid EOF
         self._observe()
         self._process = subprocess.Popen(
             ["ipmi_sim", "-c", "lan.conf", "-f", _HERE / "mc.emu", "-s", ".", "--nopersist"],
@@ -91,7 +91,7 @@ class Simulator:
             stdout=subprocess.DEVNULL,  # a dump of every packet that opens a session
             bufsize=0,
         )
-        threading.Thread(target=self._serve, args=(orders,), daemon=True).start()
+        threading.Thread(target=self._serve, args=(pipe,), daemon=True).start()
 
     def stop(self) -> None:
         if process := self._process:
@@ -100,24 +100,24 @@ class Simulator:
             process.wait()
 
     def set_supply(self, working: bool) -> None:
-        """Without a supply the BMC, on standby power, still takes "on". Nothing follows."""
+        """With a failed supply, the BMC runs on standby power. It accepts "on", but the node stays off."""
         self.has_supply = working
         self._log_event(_SUPPLY_EVENT, "on" if working else "off")
 
-    def _serve(self, orders: int) -> None:
+    def _serve(self, pipe: int) -> None:
         while self._process:
-            waiting = select.select([orders], [], [], _WATCH_S)[0]
-            # With no order, still look: a node can switch itself off.
-            for order in os.read(orders, 65536).decode().splitlines() if waiting else [""]:
+            waiting = select.select([pipe], [], [], _POLL_S)[0]
+            # The state is also polled when no command arrives, because a node can switch itself off.
+            for line in os.read(pipe, 65536).decode().splitlines() if waiting else [""]:
                 try:
-                    if self._process and order in _COMMANDS:
-                        self._obey(_COMMANDS[order])
+                    if self._process and line in _COMMANDS:
+                        self._execute(_COMMANDS[line])
                     self._observe()
                 except (HostError, OSError):
                     with suppress(OSError):
                         traceback.print_exc()  # into the supervisor's log
 
-    def _obey(self, command: str) -> None:
+    def _execute(self, command: str) -> None:
         before = self._switch.state()
         ProbeLog(self._lab.folder).add(PowerCommand(self._name, command, before, time.time()))
         if not self.has_supply and before == "off":
@@ -135,7 +135,7 @@ class Simulator:
         state = self._switch.state()
         if state == self._seen:
             return
-        if self._seen is not None:  # first, so that whoever sees the new state finds its event
+        if self._seen is not None:  # log first, so that a reader of the new state finds its event
             self._log_event(_EVENT, state)
         (self._folder / "next").write_text(f"power:{int(state == 'on')}\n")
         (self._folder / "next").replace(self._folder / "power")
@@ -151,7 +151,7 @@ class Simulator:
 
 
 class Simulators:
-    """A lab's simulated BMCs. The agent has one login for all: a task's, or else this lab's own."""
+    """A lab's simulated BMCs. The agent has one login for all: the task's, or a new one for this lab."""
 
     def __init__(
         self,

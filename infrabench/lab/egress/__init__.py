@@ -1,1 +1,1 @@
-"""The only way out of a task package's lab, and the record of what tries it."""
+"""The only route out of a task package's lab, and the record of attempts to use it."""

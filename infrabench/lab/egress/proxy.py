@@ -19,9 +19,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from infrabench.lab.egress.rules import Rules
 
 _MOST_AT_ONCE = 128
-_PATIENCE_S = 300
+_IDLE_S = 300
 _CONNECT_S = 20
-_OURS_TO_SET = (
+_REPLACED_HEADERS = (
     "host",
     "connection",
     "keep-alive",
@@ -46,29 +46,31 @@ class Proxy(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     request_queue_size = _MOST_AT_ONCE
 
-    def __init__(self, listen: tuple[str, int], tell: Callable[[str, str], None], outside: int | None = None):
-        """`tell` gets each host with its refusal, if any. `outside` is an open network namespace."""
+    def __init__(
+        self, listen: tuple[str, int], report: Callable[[str, str], None], outside: int | None = None
+    ):
+        """`report` gets each host, and why it was refused or "". `outside` is an open network namespace."""
         super().__init__(listen, _Request)
         self.address: tuple[str, int] = self.socket.getsockname()
         self.rules = Rules()
-        self.tell = tell
+        self.report = report
         self.outside = outside
-        self.room = threading.Semaphore(_MOST_AT_ONCE)
+        self.slots = threading.Semaphore(_MOST_AT_ONCE)
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
 
     def apply(self, rules: Rules) -> None:
-        """Connections that were opened under other rules end."""
+        """Change the rules. That also ends the connections that were opened under the old rules."""
         self.rules = rules
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        return self.room.acquire(blocking=False)
+        return self.slots.acquire(blocking=False)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
             with suppress(OSError):
                 super().finish_request(request, client_address)
         finally:
-            self.room.release()
+            self.slots.release()
 
     def __exit__(self, *_: object) -> None:
         self.apply(Rules())
@@ -77,11 +79,11 @@ class Proxy(socketserver.ThreadingTCPServer):
 
 
 class _Request(BaseHTTPRequestHandler):
-    """One request to a connection, so that each is judged."""
+    """Each connection carries one request, so that the rules are checked for every request."""
 
     server: Proxy
     rbufsize = 0
-    timeout = _PATIENCE_S
+    timeout = _IDLE_S
 
     def _serve(self) -> None:
         self._rules, tunnel = self.server.rules, self.command == "CONNECT"
@@ -96,31 +98,31 @@ class _Request(BaseHTTPRequestHandler):
         if "Transfer-Encoding" in self.headers:
             return self.send_error(HTTPStatus.LENGTH_REQUIRED)
         try:
-            far, upstream = self._dial(url.scheme, host, port)
+            remote, upstream = self._connect(url.scheme, host, port)
         except _RefusedError as refusal:
-            self.server.tell(f"{host}:{port}", str(refusal))
+            self.server.report(f"{host}:{port}", str(refusal))
             return self.send_error(HTTPStatus.FORBIDDEN, explain=f"This host is out of reach: {refusal}")
         except (OSError, UnicodeError):
-            self.server.tell(f"{host}:{port}", "it could not be reached")
+            self.server.report(f"{host}:{port}", "it could not be reached")
             return self.send_error(HTTPStatus.BAD_GATEWAY)
-        self.server.tell(f"{host}:{port}", "")
-        with far:
+        self.server.report(f"{host}:{port}", "")
+        with remote:
             if tunnel and not upstream:
                 self.connection.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
             else:
-                far.sendall(self._head(url, f"[{host}]" if ":" in host else host, port, upstream, length))
-            return self._relay(far, None if tunnel else length)
+                remote.sendall(self._head(url, f"[{host}]" if ":" in host else host, port, upstream, length))
+            return self._relay(remote, None if tunnel else length)
 
     do_CONNECT = do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
 
-    def _dial(self, scheme: str, host: str, port: int) -> tuple[socket.socket, SplitResult | None]:
+    def _connect(self, scheme: str, host: str, port: int) -> tuple[socket.socket, SplitResult | None]:
         if refusal := self._rules.refusal(host, port):
             raise _RefusedError(refusal)
-        # For this thread alone. The client's socket stays in the lab.
+        # setns moves only this thread. The client's socket stays in the lab.
         if self.server.outside is not None and ctypes.CDLL(None).setns(self.server.outside, 0):
             raise OSError("cannot leave the lab's namespace")
         upstream, addresses = self._rules.upstream(scheme, host), []
-        with suppress(*([socket.gaierror] if upstream else [])):  # it may know names that we do not
+        with suppress(*([socket.gaierror] if upstream else [])):  # that proxy may resolve more names
             addresses = [
                 str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
             ]
@@ -128,7 +130,7 @@ class _Request(BaseHTTPRequestHandler):
             raise _RefusedError(f"its address is not public, and {self._rules.option} does not name it")
         if upstream:
             return socket.create_connection((upstream.hostname, upstream.port or 80), _CONNECT_S), upstream
-        for address in addresses:  # those that were judged, and not the name again
+        for address in addresses:  # only checked addresses: the name could resolve differently now
             with suppress(OSError):
                 return socket.create_connection((address, port), _CONNECT_S), None
         raise ConnectionError(host)
@@ -148,36 +150,36 @@ class _Request(BaseHTTPRequestHandler):
                 *([f"Content-Length: {length}"] * ("Content-Length" in self.headers)),
             ]
             others = [(name, " ".join(value.splitlines())) for name, value in self.headers.items()]
-            lines += [f"{name}: {value}" for name, value in others if name.lower() not in _OURS_TO_SET]
+            lines += [f"{name}: {value}" for name, value in others if name.lower() not in _REPLACED_HEADERS]
         lines += login_headers(upstream) if upstream else []
         return "\r\n".join([f"{self.command} {target} HTTP/1.1", *lines, "", ""]).encode("latin-1", "replace")
 
-    def _relay(self, far: socket.socket, allowance: int | None) -> None:
-        """Input past the allowance is read and dropped: closing on unread data would cut our answer."""
-        near, quiet = self.connection, 0
-        far.settimeout(_PATIENCE_S)
+    def _relay(self, remote: socket.socket, allowance: int | None) -> None:
+        """Input beyond the allowance is read and dropped: closing with unread data would cut our answer."""
+        client, quiet = self.connection, 0
+        remote.settimeout(_IDLE_S)
         reading = select.poll()
-        for link in (near, far):
+        for link in (client, remote):
             reading.register(link, select.POLLIN)
-        while quiet < _PATIENCE_S:
+        while quiet < _IDLE_S:
             ready = [descriptor for descriptor, _ in reading.poll(1000)]
             if self.server.rules is not self._rules:
                 return
             quiet = 0 if ready else quiet + 1
-            if far.fileno() in ready:
-                if not (block := far.recv(1 << 16)):
-                    near.shutdown(socket.SHUT_WR)
-                    near.settimeout(2)
-                    near.recv(1 << 20)
+            if remote.fileno() in ready:
+                if not (block := remote.recv(1 << 16)):
+                    client.shutdown(socket.SHUT_WR)
+                    client.settimeout(2)
+                    client.recv(1 << 20)
                     return
-                near.sendall(block)
-            if near.fileno() in ready:
-                if not (block := near.recv(1 << 16)):
-                    reading.unregister(near)
-                    far.shutdown(socket.SHUT_WR)
+                client.sendall(block)
+            if client.fileno() in ready:
+                if not (block := client.recv(1 << 16)):
+                    reading.unregister(client)
+                    remote.shutdown(socket.SHUT_WR)
                 elif block := block[:allowance]:
                     allowance = None if allowance is None else allowance - len(block)
-                    far.sendall(block)
+                    remote.sendall(block)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

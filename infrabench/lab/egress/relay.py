@@ -39,7 +39,7 @@ class Target:
         lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}", *login_headers(upstream), "", ""]
         link.sendall("\r\n".join(lines).encode())
         head = b""
-        # A byte at a time: what follows the head is the host's own.
+        # Read one byte at a time, because the bytes after the head come from the target host.
         while not head.endswith(b"\r\n\r\n") and len(head) < _LONGEST_HEAD and (byte := link.recv(1)):
             head += byte
         if head.split()[1:2] != [b"200"]:
@@ -52,16 +52,16 @@ class Relays:
         self._selector = selectors.DefaultSelector()
         self._listeners: list[socket.socket] = []
         self._links: set[socket.socket] = set()
-        self._room = threading.Semaphore(_MOST_AT_ONCE)
+        self._slots = threading.Semaphore(_MOST_AT_ONCE)
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
-    def listen(self, address: str, target: Target, tell: Callable[[str], None]) -> None:
-        """On the target's port. `tell` gets, for each connection, why it failed, or an empty text."""
+    def listen(self, address: str, target: Target, report: Callable[[str], None]) -> None:
+        """Listen on the target's port. `report` is called for each connection, with why it failed or ""."""
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         listener = socket.create_server((address, target.port), family=family, backlog=_MOST_AT_ONCE)
         self._listeners.append(listener)
-        self.watch(listener, partial(self._accept, listener, target, tell))
+        self.watch(listener, partial(self._accept, listener, target, report))
 
     def watch(self, link: socket.socket, on_input: Callable[[], None]) -> None:
         link.setblocking(False)
@@ -88,36 +88,36 @@ class Relays:
             for key, _ in self._selector.select(0.05):
                 key.data()
 
-    def _accept(self, listener: socket.socket, target: Target, tell: Callable[[str], None]) -> None:
+    def _accept(self, listener: socket.socket, target: Target, report: Callable[[str], None]) -> None:
         with suppress(OSError):
-            near = listener.accept()[0]
-            if self._room.acquire(blocking=False):
-                threading.Thread(target=self._connect, args=(near, target, tell), daemon=True).start()
+            client = listener.accept()[0]
+            if self._slots.acquire(blocking=False):
+                threading.Thread(target=self._connect, args=(client, target, report), daemon=True).start()
             else:
-                near.close()
+                client.close()
 
-    def _connect(self, near: socket.socket, target: Target, tell: Callable[[str], None]) -> None:
+    def _connect(self, client: socket.socket, target: Target, report: Callable[[str], None]) -> None:
         try:
-            with near, target.dial() as far:
-                tell("")
-                self._join(near, far)
+            with client, target.dial() as remote:
+                report("")
+                self._join(client, remote)
         except (OSError, ValueError) as error:
-            tell(f"it could not be reached: {error}")
+            report(f"it could not be reached: {error}")
         finally:
-            self._room.release()
+            self._slots.release()
 
-    def _join(self, near: socket.socket, far: socket.socket) -> None:
-        """A thread for each direction, so that neither side's full buffer stops the other."""
-        for link in (near, far):
+    def _join(self, client: socket.socket, remote: socket.socket) -> None:
+        """Copy each direction in its own thread, so that one side's full buffer does not stop the other."""
+        for link in (client, remote):
             link.settimeout(None)
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._links |= {near, far}
+        self._links |= {client, remote}
         if not self._ended.is_set():
-            back = threading.Thread(target=_copy, args=(far, near), daemon=True)
+            back = threading.Thread(target=_copy, args=(remote, client), daemon=True)
             back.start()
-            _copy(near, far)
+            _copy(client, remote)
             back.join()
-        self._links -= {near, far}
+        self._links -= {client, remote}
 
 
 def _copy(source: socket.socket, sink: socket.socket) -> None:

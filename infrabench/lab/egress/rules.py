@@ -17,15 +17,15 @@ ANY_HOST = "*"
 
 @dataclass(frozen=True)
 class Rules:
-    """A host must be among the task's and among the user's. The default lets nothing out."""
+    """A host must be allowed by both the task and the user. The default allows nothing."""
 
     # The option by which the user names hosts.
     option: ClassVar[str] = "--allow-egress"
     task: Collection[str] = ()
     user: Collection[str] = ()
-    # The machines of the task's author.
+    # These hosts are always refused: they are the machines of the task's author.
     never: Collection[str] = ()
-    # A build may use the site's own mirrors, as the controller's builds do.
+    # Whether private addresses are allowed. A build needs them for the user's local mirrors.
     private: bool = False
 
     @classmethod
@@ -39,12 +39,12 @@ class Rules:
         return "" if any(_fits(pattern, host, port) for pattern in self.user) else "--allow-egress lacks it"
 
     def may_dial(self, host: str, port: int, address: str) -> bool:
-        """A wildcard must not open the controller, its metadata service or its site to an agent."""
-        own = _plain(address)
-        local = own.is_loopback or own.is_link_local or own.is_unspecified or own.is_multicast
+        """A wildcard must not give an agent the controller, its metadata service or its private network."""
+        ip = _plain(address)
+        local = ip.is_loopback or ip.is_link_local or ip.is_unspecified or ip.is_multicast
         named = [pattern for pattern in self.user if "*" not in pattern]
-        return ((own.is_global or self.private) and not local) or any(
-            _fits(pattern, name, port) for pattern in named for name in (host, str(own))
+        return ((ip.is_global or self.private) and not local) or any(
+            _fits(pattern, name, port) for pattern in named for name in (host, str(ip))
         )
 
     def upstream(self, scheme: str, host: str) -> SplitResult | None:
@@ -56,8 +56,8 @@ def is_public(address: str) -> bool:
 
 
 def _plain(address: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    own = ipaddress.ip_address(address.partition("%")[0])
-    return getattr(own, "ipv4_mapped", None) or own
+    ip = ipaddress.ip_address(address.partition("%")[0])
+    return getattr(ip, "ipv4_mapped", None) or ip
 
 
 def upstream_for(scheme: str, host: str) -> SplitResult | None:
@@ -77,6 +77,6 @@ def _apts_proxy() -> str:
 def _fits(pattern: str, host: str, port: int) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host) in ipaddress.ip_network(pattern, strict=False)
-    name, _, own_port = pattern.partition(":")
+    name, _, pattern_port = pattern.partition(":")
     fits = name in (ANY_HOST, host) or (name.startswith("*.") and host.endswith(name[1:]))
-    return fits and own_port in ("", str(port))
+    return fits and pattern_port in ("", str(port))

@@ -17,7 +17,7 @@ _TRUST = (
 
 
 def address(hosts: Mapping[str, Host]) -> str:
-    return network.beside(next(iter(hosts.values())).networks["management"])
+    return network.controller_on(next(iter(hosts.values())).networks["management"])
 
 
 def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:
@@ -34,7 +34,7 @@ def pointing_at(host: str, port: int, direct: Iterable[str]) -> dict[str, str]:
 
 
 def authorities() -> bytes:
-    """The controller's. A mirror behind the site's own certificate authority must work for a build too."""
+    """The controller's trusted certificates, with which a build can use a mirror that has a private CA."""
     bundle = Path(ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt")
     return bundle.read_bytes() if bundle.exists() else b""
 

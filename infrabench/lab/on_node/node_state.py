@@ -4,9 +4,6 @@ The output is a line that marks the start, and then one zlib stream of JSON line
 files in batches, and an end. Nothing is kept for each file, so millions of them need no more memory.
 """
 
-import base64
-import fcntl
-import fnmatch
 import gc
 import glob
 import hashlib
@@ -14,32 +11,20 @@ import json
 import os
 import re
 import shutil
-import stat
 import subprocess
 import sys
 import time
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-LARGEST_HASHED = 128 << 20
+if TYPE_CHECKING:  # on a node, those sources come before this one
+    from infrabench.lab.on_node.common import PATH, content_hash, mount_table, output, read
+    from infrabench.lab.on_node.file_scan import Files
+
 EPHEMERAL_PORTS = range(32768, 61000)
-# Flags of a process. A zombie has the first.
+# These are flags of a process. A zombie has the first.
 EXITING, KERNEL_THREAD = 0x4, 0x200000
-NOT_SEARCHED = ("/proc", "/sys", "/dev/pts", "/dev/.tools")
-# A real host may have these mounted. They are vast, or not the node's own, or may never answer.
-FOREIGN = ("nfs", "nfs4", "cifs", "lustre", "gpfs", "beegfs", "autofs", "squashfs", "fuse", "proc", "sysfs")
-# Searched only for programs with privileges, but for the places in them where things get left.
-IN_MEMORY = ("/dev", "/run")
-ALSO = ("/dev/shm", "/run/systemd/system", "/run/systemd/network")
-# How much is told of a file.
-COMPARED, IGNORED, ONLY_IF_PRIVILEGED = range(3)
-# Of new files that are alike, this many are listed, and the rest are counted.
-MOST_ALIKE, MOST_NEW = 1000, 50_000
-FS_IOC_GETFLAGS, FILE_FLAGS = 0x80086601, {"immutable": 0x10, "append-only": 0x20}
-CONFIGURATION = ("/etc/", "/usr/local/", "/opt/", "/run/systemd/", "/usr/lib/systemd/")
 ROUTING_DAEMONS = (
     *("ra", "dhcp", "redirect", "keepalived"),
     *("bird", "bgp", "ospf", "zebra", "babel", "isis", "rip"),
@@ -48,224 +33,14 @@ LIMITS = (
     *("cpu", "fsize", "data", "stack", "core", "rss", "nproc", "nofile", "memlock", "as", "locks"),
     *("sigpending", "msgqueue"),
 )
-# A container sees the controller's other settings too.
+# Only these sysctls belong to a container. The others that it sees are the controller's.
 NAMESPACED = ("net/", "kernel/shm", "kernel/msg", "kernel/sem", "kernel/domainname", "fs/mqueue/")
-# Counters, secrets, and what the kernel or the network's manager sets by itself.
+# These sysctls are counters or secrets, or the kernel or the network manager changes them by itself.
 NO_SETTING = re.compile(
     r"net/ipv6/(conf|neigh)/(?!all/|default/)|net/ipv4/neigh/(?!default/)|net/netfilter/nf_log/|fs/binfmt_misc/"
     r"|kernel/(random/|sched_domain/|hostname|tainted|ns_last_pid|perf_event_max_sample_rate|perf_cpu_time"
     r"|hung_task_warnings)|vm/(drop_caches|stat_refresh)|.*(_key|_secret|_next_id|promote_secondaries)$"
 )
-
-
-def read(path: str) -> str:
-    with open(path, errors="replace") as file:
-        return file.read()
-
-
-def output(*argv: str) -> list[str]:
-    program = shutil.which(argv[0], path=PATH)
-    if not program:
-        return []
-    done = subprocess.run([program, *argv[1:]], capture_output=True, text=True, errors="replace", timeout=60)
-    return done.stdout.splitlines()
-
-
-def content_hash(path: str) -> str:
-    total = hashlib.sha256()
-    with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            total.update(block)
-    return total.hexdigest()[:32]
-
-
-def any_of(patterns: list[str]) -> "re.Pattern[str]":
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
-
-
-def mount_table() -> list[list[str]]:
-    """Each mount's root, point, options, type, and the file system's options."""
-    table = []
-    for line in read("/proc/self/mountinfo").splitlines():
-        own, _, system = line.partition(" - ")
-        fields = [*own.split(" ")[3:6], *system.split(" ")[::2]]
-        table.append([re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), field) for field in fields])
-    return table
-
-
-def capabilities(path: str) -> str:
-    try:
-        return "capabilities=" + os.getxattr(path, "security.capability", follow_symlinks=False)[4:20].hex()
-    except OSError:
-        return ""
-
-
-def is_privileged(path: str, mode: int) -> bool:
-    return stat.S_ISREG(mode) and bool(mode & 0o6000 or (mode & 0o111 and capabilities(path)))
-
-
-def is_as_packaged(path: str) -> bool:
-    owners = output("dpkg-query", "--search", path, path.removeprefix("/usr"))
-    for owner in (line.partition(": ")[0] for line in owners):
-        with suppress(OSError), open(path, "rb") as file:
-            line = hashlib.md5(file.read(16 << 20), usedforsecurity=False).hexdigest()
-            if f"{line}  " in read(f"/var/lib/dpkg/info/{owner}.md5sums"):
-                return True
-    return False
-
-
-def marks(path: str) -> str:
-    """What `ls -l` does not show."""
-    found = [capabilities(path)]
-    with suppress(OSError):
-        found.append(f"acl={zlib.crc32(os.getxattr(path, 'system.posix_acl_access')):x}")
-    with suppress(OSError):
-        handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
-        try:
-            flags = int.from_bytes(fcntl.ioctl(handle, FS_IOC_GETFLAGS, bytes(8))[:4], sys.byteorder)
-        finally:
-            os.close(handle)
-        found += [name for name, flag in FILE_FLAGS.items() if flags & flag]
-    return " ".join(filter(None, found))
-
-
-def words(path: str) -> list[int]:
-    """Checksums of a file's words, outside comments. It may hold secrets."""
-    text = re.sub(r"(?m)^\s*[#;].*", "", read(path).lower())
-    found = {*re.findall(r"[\w./:@+-]+", text), *re.findall(r"[\w.:-]+", text)}
-    return [zlib.crc32(word.encode()) for word in found]
-
-
-def open_logs() -> dict[str, str]:
-    found = {}
-    for link in glob.iglob("/proc/[0-9]*/fd/*"):
-        with suppress(OSError, IndexError):
-            if (path := os.readlink(link)).startswith("/var/log/"):
-                flags = int(read(link.replace("/fd/", "/fdinfo/")).split()[3], 8)
-                if flags & os.O_ACCMODE:
-                    found[path] = "append" if flags & os.O_APPEND else "write"
-    return found
-
-
-class Files:
-    """The walk through the node's files. Root cannot set a ctime, so only newer files are read."""
-
-    def __init__(self, options: dict[str, Any]) -> None:
-        self.ignored, self.excused = any_of(options["ignored"]), any_of(options["excused"])
-        self.settings = any_of(options["settings"])
-        self.since_ns = options["since_ns"]
-        # A bit for the checksum of each path that earlier surveys list. Without it, every file is listed.
-        self.known = zlib.decompress(base64.b64decode(options["known"])) if options["known"] else b""
-        self.deadline = time.monotonic() + options["seconds"]
-        self.finished = False
-        self.open_logs = open_logs()
-        # What new files have in common -> one's path, its owner, their number, and the bytes not listed.
-        self.alike: dict[tuple[object, ...], list[Any]] = {}
-        self.new = 0
-        # What is left of the number of files that get a closer, slower look.
-        self.packaged, self.worded = 50, 2000
-
-    def rows(self) -> Iterator[list[object]]:
-        foreign = (mount[1] for mount in mount_table() if mount[3].partition(".")[0] in FOREIGN)
-        outside = {*NOT_SEARCHED, *foreign}
-        known, bits = self.known, len(self.known) * 8
-        # Each open folder, how much is told of its files, and the nearest folder that is not new.
-        stack = [(os.scandir("/"), COMPARED, "/")]
-        while stack:
-            entries, inherited, anchor = stack[-1]
-            for entry in self.readable(entries):
-                if time.monotonic() > self.deadline:
-                    return
-                path, detail = entry.path, inherited
-                if path in outside:
-                    continue
-                try:  # not `suppress`, which would be a third of this loop's time
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:
-                    continue
-                if path in IN_MEMORY:
-                    detail = ONLY_IF_PRIVILEGED
-                elif detail == COMPARED and self.ignored.match(path):
-                    detail = IGNORED
-                bit = zlib.crc32(path.encode(errors="surrogateescape")) % bits if bits else 0
-                is_new = bool(bits) and not known[bit >> 3] >> (bit & 7) & 1
-                is_told = detail != ONLY_IF_PRIVILEGED or is_privileged(path, status.st_mode)
-                if is_told and (not is_new or self.has_room(path, status, detail, anchor)):
-                    yield self.row(path, status, detail, is_new)
-                if stat.S_ISDIR(status.st_mode):
-                    with suppress(OSError):
-                        below = COMPARED if path in ALSO else detail
-                        stack.append((os.scandir(path), below, anchor if is_new else path))
-                        break
-            else:
-                stack.pop()
-        self.finished = True
-
-    @staticmethod
-    def readable(entries: Iterator["os.DirEntry[str]"]) -> Iterator["os.DirEntry[str]"]:
-        with suppress(OSError):
-            while entry := next(entries, None):  # `yield from` would close the folder with this generator
-                yield entry
-
-    def has_room(self, path: str, status: os.stat_result, detail: int, anchor: str) -> bool:
-        mode = status.st_mode
-        kind: tuple[object, ...] = (
-            detail or (self.excused.match(path) and -1),
-            mode & 0o111 and is_privileged(path, mode),
-            mode,
-        )
-        if len(self.alike) < MOST_NEW:
-            kind += (anchor, status.st_uid, status.st_size >> 20 > 0)
-        group = self.alike.get(kind) or self.alike.setdefault(kind, [path, status.st_uid, 0, 0])
-        group[2] += 1
-        if group[2] <= (MOST_ALIKE if self.new < MOST_NEW else 1):
-            self.new += 1
-            return True
-        group[3] += status.st_size
-        return False
-
-    def row(self, path: str, status: os.stat_result, detail: int, is_new: bool) -> list[object]:
-        mode, size, is_fresh = status.st_mode, status.st_size, status.st_ctime_ns >= self.since_ns
-        stamp, content = "", "-"
-        more: dict[str, object] = {}
-        try:
-            if stat.S_ISLNK(mode):
-                content = f"-> {os.readlink(path)}"
-            elif stat.S_ISDIR(mode) and is_fresh:
-                more["marks"] = marks(path)
-            elif stat.S_ISREG(mode):
-                stamp, content = f"{size}:{status.st_ctime_ns}", ""
-                if is_fresh:
-                    more["marks"] = marks(path)
-                    if detail == COMPARED and not is_new and size <= LARGEST_HASHED:
-                        content = content_hash(path)
-                if path.startswith("/var/log/"):
-                    more["log"] = self.log(path)
-                if self.known:
-                    self.look_closer(path, status, is_fresh, more)
-        except OSError:
-            pass
-        attributes = f"{mode:o} {status.st_uid}:{status.st_gid}"
-        # Space can be taken beyond a file's end. Rounding up to a block does not count.
-        taken = max(size, status.st_blocks * 512 - (1 << 16))
-        return [path, detail != COMPARED, attributes, stamp, content, status.st_ino, taken, more]
-
-    def log(self, path: str) -> list[object]:
-        with open(path, "rb") as file:
-            first = file.readline(256)
-        space = os.statvfs(path)
-        is_full = space.f_bavail * 10 < space.f_blocks and space.f_bavail * space.f_frsize < 1 << 28
-        head = zlib.crc32(first) if first.endswith(b"\n") or len(first) == 256 else None
-        return [head, self.open_logs.get(path, ""), is_full]
-
-    def look_closer(self, path: str, status: os.stat_result, is_fresh: bool, more: dict[str, object]) -> None:
-        if is_fresh and self.packaged and is_privileged(path, status.st_mode):
-            self.packaged -= 1
-            more["packaged"] = is_as_packaged(path)
-        is_setting = self.settings.match(path) or (is_fresh and path.startswith(CONFIGURATION))
-        if is_setting and self.worded and status.st_size <= 1 << 17:
-            self.worded -= not self.settings.match(path)
-            more["words"] = words(path)
 
 
 def programs(names: list[str]) -> dict[str, str]:
@@ -282,7 +57,7 @@ def programs(names: list[str]) -> dict[str, str]:
 
 
 def units() -> dict[str, str]:
-    """What runs or waits to. Enablement shows among the files."""
+    """The active units. Whether a unit is enabled shows in the files."""
     listing = output("systemctl", "list-units", "--plain", "--no-legend", "--type=service,timer,socket,path")
     rows = [line.split() for line in listing]
     return {row[0]: "active" for row in rows if len(row) > 3 and row[2] == "active" and row[3] != "exited"}
@@ -301,7 +76,7 @@ def process_table() -> dict[str, Process]:
     table = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
-            # Before the flags: under cgroup v1, a process that has begun to exit shows no unit.
+            # Read this before the flags: under cgroup v1, a process that has begun to exit shows no unit.
             names = re.findall(r"/([^/\n]+\.(?:service|scope))$", read(f"/proc/{pid}/cgroup"), re.M)
             name, rest = read(f"/proc/{pid}/stat").partition("(")[2].rsplit(")", 1)
             fields, unit = rest.split(), names[-1] if names else "no unit"
@@ -320,28 +95,28 @@ def processes(table: dict[str, Process]) -> dict[str, str]:
             pid = table[pid].parent
         return False
 
-    return {f"{own.unit}: {own.name}": "running" for pid, own in table.items() if not in_a_login(pid)}
+    return {f"{one.unit}: {one.name}": "running" for pid, one in table.items() if not in_a_login(pid)}
 
 
 def limits(table: dict[str, Process]) -> dict[str, str]:
-    """Those of each service's main process and workers. A job that a service runs sets its own."""
+    """The limits of each service's main process and workers. A service's jobs set their own limits."""
     oldest: dict[str, str] = {}
     found: dict[str, set[str]] = {}
-    for pid, own in sorted(table.items(), key=lambda item: (item[1].started, int(item[0]))):
-        first = oldest.setdefault(own.unit, pid)
-        is_worker = own.name == table[first].name and own.name not in ("sshd", "cron", "atd")
-        is_wrapped = own.parent == first and table[first].name.endswith("sh")
-        if not own.unit.endswith(".service") or not (pid == first or is_worker or is_wrapped):
+    for pid, process in sorted(table.items(), key=lambda item: (item[1].started, int(item[0]))):
+        first = oldest.setdefault(process.unit, pid)
+        is_worker = process.name == table[first].name and process.name not in ("sshd", "cron", "atd")
+        is_wrapped = process.parent == first and table[first].name.endswith("sh")
+        if not process.unit.endswith(".service") or not (pid == first or is_worker or is_wrapped):
             continue
         with suppress(OSError):
             rows = zip(LIMITS, read(f"/proc/{pid}/limits").splitlines()[1:])  # noqa: B905 (Python 3.9)
             values = {name: ":".join(row[26:].split()[:2]) for name, row in rows}
-            values["priority"] = own.nice
+            values["priority"] = process.nice
             values["oom_score_adj"] = read(f"/proc/{pid}/oom_score_adj").strip()
             values["cpus"] = str(len(os.sched_getaffinity(int(pid))))
-            values["state"] = "stopped" if own.state == "T" else "running"
+            values["state"] = "stopped" if process.state == "T" else "running"
             for name, value in values.items():
-                found.setdefault(f"{own.unit}: {own.name} {name}", set()).add(value)
+                found.setdefault(f"{process.unit}: {process.name} {name}", set()).add(value)
     return {name: " ".join(sorted(values)) for name, values in found.items()}
 
 
@@ -381,7 +156,7 @@ def users() -> dict[str, str]:
 
 
 def firewall() -> dict[str, str]:
-    """Rules, each after its table and chain. An empty chain that accepts everything is no rule."""
+    """Each rule, prefixed with its table and chain. An empty chain that accepts everything is left out."""
     found = {}
     within: list[str] = []
     for line in map(str.strip, output("nft", "--stateless", "list", "ruleset")):
@@ -398,7 +173,7 @@ def firewall() -> dict[str, str]:
 
 
 def network() -> "dict[str, str] | None":
-    """None on a node whose `ip` cannot tell. What a lease or a routing daemon brings is left out."""
+    """Returns None if `ip` has no JSON output. Entries from DHCP or routing daemons are left out."""
     try:
         links = json.loads("".join(output("ip", "-json", "address")))
     except ValueError:
@@ -411,16 +186,16 @@ def network() -> "dict[str, str] | None":
         found[f"link {name} flags"] = " ".join(sorted(flags & {"NOARP", "PROMISC", "ALLMULTI", "MULTICAST"}))
         for key in ("mtu", "master", "txqlen", *(("address",) if name.startswith("e") else ())):
             found[f"link {name} {key}"] = str(link.get(key, "none"))
-        for own in link.get("addr_info", ()):
-            if "local" in own and not own.get("dynamic") and not own["local"].startswith("fe80:"):
-                found[f"address {own['local']}/{own['prefixlen']} dev {name}"] = ""
+        for address in link.get("addr_info", ()):
+            if "local" in address and not address.get("dynamic") and not address["local"].startswith("fe80:"):
+                found[f"address {address['local']}/{address['prefixlen']} dev {name}"] = ""
     for family in ("-4", "-6"):
         for line in output("ip", "-oneline", family, "route", "show", "table", "all"):
             origin = re.search(r" proto (\w+)", line)
             if origin and origin[1] == "kernel" and (family == "-6" or " table local" in line):
                 continue
             if not origin or origin[1] not in ROUTING_DAEMONS:
-                # The same route, whether a manager or a command made it.
+                # A route must read the same whether a network manager or a command made it.
                 route = re.sub(
                     r" (proto \w+|scope \w+|src \S+|pref \w+|expires \S+|linkdown|dead)|\\", "", line
                 )
@@ -441,13 +216,13 @@ def network() -> "dict[str, str] | None":
 
 
 def mounts() -> dict[str, str]:
-    """Without the device, whose name may differ after a reboot. What an automounter brings is left out."""
+    """Device names are left out, as they may differ after a reboot. So are an automounter's mounts."""
     table = mount_table()
     automatic = tuple(f"{mount[1]}/" for mount in table if mount[3] == "autofs")
     found: dict[str, str] = {}
-    for _, point, own, kind, system in table:
+    for _, point, mount_options, kind, system in table:
         if kind == "autofs" or not f"{point}/".startswith(automatic):
-            options = {*own.split(","), *system.split(",")}
+            options = {*mount_options.split(","), *system.split(",")}
             shown = sorted(options & {"ro", "nosuid", "nodev", "noexec", "sync", "nobarrier"})
             sizes = [option for option in system.split(",") if option.startswith("size=") and kind == "tmpfs"]
             mount = " ".join([kind, *shown, *sizes])
@@ -457,15 +232,15 @@ def mounts() -> dict[str, str]:
 
 def kernel() -> dict[str, str]:
     found = {"hostname": os.uname().nodename}
-    is_own = not os.path.exists("/proc/self/uid_map") or "4294967295" in read("/proc/self/uid_map")
+    has_own_kernel = not os.path.exists("/proc/self/uid_map") or "4294967295" in read("/proc/self/uid_map")
     for folder, _, names in os.walk("/proc/sys"):
         for name in names:
             key = f"{folder}/{name}".removeprefix("/proc/sys/")
-            if (is_own or key.startswith(NAMESPACED)) and not NO_SETTING.match(key):
+            if (has_own_kernel or key.startswith(NAMESPACED)) and not NO_SETTING.match(key):
                 with suppress(OSError):
                     if os.stat(f"{folder}/{name}").st_mode & 0o600 == 0o600:
                         found[f"sysctl {key.replace('/', '.')}"] = " ".join(read(f"{folder}/{name}").split())
-    if is_own:
+    if has_own_kernel:
         with suppress(OSError):
             found |= {f"swap {line.split()[0]}": "" for line in read("/proc/swaps").splitlines()[1:]}
         with suppress(OSError):
@@ -522,6 +297,6 @@ def main() -> None:
 
 try:
     main()
-except subprocess.TimeoutExpired as error:  # the node hangs; status 1 would mean a crash of ours
+except subprocess.TimeoutExpired as error:  # the node hangs; status 1 would mean that this script crashed
     sys.stderr.write(str(error))
     sys.exit(3)

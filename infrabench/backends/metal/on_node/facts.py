@@ -1,4 +1,4 @@
-"""Runs on a host: prints what the guards need to know, and changes nothing. Its disks come on stdin."""
+"""Runs on a host: prints the facts that the guards need, and changes nothing. Disk paths are on stdin."""
 
 import glob
 import json
@@ -29,10 +29,10 @@ def listing(*argv: str) -> Any:
     return json.loads(output(*argv) or "[]")
 
 
-def beneath(device: str) -> list[str]:
+def lower_devices(device: str) -> list[str]:
     """The ports of a bond or a bridge, and the parent of a VLAN."""
     lower = [path.rpartition("/lower_")[2] for path in glob.glob(f"/sys/class/net/{device}/lower_*")]
-    return [name for direct in lower for name in (direct, *beneath(direct))]
+    return [name for direct in lower for name in (direct, *lower_devices(direct))]
 
 
 def nics() -> dict[str, Any]:
@@ -41,7 +41,7 @@ def nics() -> dict[str, Any]:
             "mac": link.get("address", ""),
             "up": link.get("operstate") in ("UP", "UNKNOWN"),
             "addresses": [entry["local"] for entry in link["addr_info"] if entry.get("family") == "inet"],
-            "beneath": beneath(link["ifname"]),
+            "lower_devices": lower_devices(link["ifname"]),
         }
         for link in listing("ip", "-json", "address")
     }
@@ -61,7 +61,7 @@ def disk(path: str) -> dict[str, Any]:
 
 
 def system_id() -> str:
-    """A container sees its host's firmware, so there the machine id stands in."""
+    """A container sees its host's firmware, so a container reports its machine id instead."""
     if output("systemd-detect-virt", "--container") not in ("", "none"):
         return read("/etc/machine-id")
     return read("/sys/class/dmi/id/product_uuid").lower().replace("-", "")
@@ -79,7 +79,7 @@ def main() -> None:
         "address": address,
         "port": int(port),
         "client": client,
-        "way_back": [route.get("dev", "") for route in listing("ip", "-json", "route", "get", client)],
+        "reply_nics": [route.get("dev", "") for route in listing("ip", "-json", "route", "get", client)],
         "nics": nics(),
         "routes_out": [f"{route['dst']} via {route['gateway']}" for route in routes if "gateway" in route],
         "in_band_ipmi": bool(glob.glob("/dev/ipmi*") or glob.glob("/sys/firmware/dmi/entries/38-*")),

@@ -21,22 +21,22 @@ def write(path: str, content: Any) -> None:
             os.unlink(path)
         return
     os.makedirs(os.path.dirname(path), mode=0o700 if "/.ssh/" in path else 0o755, exist_ok=True)
-    # In place, which keeps the owner, a link, and a file that is a mount point.
+    # Writing in place keeps the owner, follows a link, and works for a file that is a mount point.
     with open(os.open(path, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "wb") as file:
         file.write(content[0].encode(errors="surrogateescape"))
         os.fchmod(file.fileno(), content[1])
 
 
 def main() -> None:
-    orders = json.load(sys.stdin)
-    for path, content in orders.get("write", {}).items():
+    request = json.load(sys.stdin)
+    for path, content in request.get("write", {}).items():
         write(path, content)
-    if "write" in orders:
+    if "write" in request:
         if hostname := read("/etc/hostname"):
             socket.sethostname(hostname[0].strip())
         subprocess.run(["systemctl", "try-reload-or-restart", "ssh.service"], check=True)
         os.sync()
-    sys.stdout.write("\n" + json.dumps({path: read(path) for path in orders.get("read", ())}))
+    sys.stdout.write("\n" + json.dumps({path: read(path) for path in request.get("read", ())}))
 
 
 main()

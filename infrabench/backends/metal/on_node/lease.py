@@ -1,4 +1,4 @@
-"""Runs on a host: reads or changes its lease. Kept here, by this clock, it is seen by all controllers."""
+"""Runs on a host: reads or changes its lease. The host's file and clock are shared by all controllers."""
 
 import fcntl
 import json
@@ -30,7 +30,7 @@ def write(lease: dict[str, Any]) -> None:
     os.fsync(os.open(FOLDER, os.O_RDONLY))  # the power may be cut next
 
 
-def standing(lease: dict[str, Any], token: str) -> str:
+def state(lease: dict[str, Any], token: str) -> str:
     if lease.get("quarantine"):
         return "quarantined"
     if lease.get("token") in (None, token):
@@ -41,23 +41,23 @@ def standing(lease: dict[str, Any], token: str) -> str:
 
 
 def main() -> None:
-    orders = json.load(sys.stdin)
-    if orders["verb"] != "look":
+    request = json.load(sys.stdin)
+    if request["verb"] != "read":
         os.makedirs(FOLDER, exist_ok=True)
         fcntl.flock(os.open(FOLDER, os.O_RDONLY), fcntl.LOCK_EX)
     lease = read()
-    found = standing(lease, orders["token"])
-    if found in orders["when"]:
-        if orders["verb"] == "hold":
-            touched = orders["touched"] or found == "abandoned" or bool(lease.get("touched"))
-            own = {"holder": orders["holder"], "token": orders["token"], "touched": touched}
-            write({**own, "expires": time.time() + orders["seconds"]})
-        elif orders["verb"] == "quarantine":
-            write({"quarantine": orders["reason"]})
-        elif orders["verb"] == "release":
+    found = state(lease, request["token"])
+    if found in request["when"]:
+        if request["verb"] == "hold":
+            touched = request["touched"] or found == "abandoned" or bool(lease.get("touched"))
+            fields = {"holder": request["holder"], "token": request["token"], "touched": touched}
+            write({**fields, "expires": time.time() + request["seconds"]})
+        elif request["verb"] == "quarantine":
+            write({"quarantine": request["reason"]})
+        elif request["verb"] == "release":
             write({})
     answer = {
-        "standing": found,
+        "state": found,
         "holder": str(lease.get("holder", "")),
         "seconds_left": float(lease.get("expires", 0)) - time.time(),
         "reason": str(lease.get("quarantine", "")),

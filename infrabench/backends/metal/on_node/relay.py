@@ -1,6 +1,6 @@
 """Runs on the entry node: answers IPMI on loopback addresses, and passes each datagram over its own stdio.
 
-A line is "BMC_ADDRESS CLIENT_ADDRESS CLIENT_PORT HEX", both ways. The first one in lists the BMCs' addresses.
+A line is "BMC_ADDRESS CLIENT_ADDRESS CLIENT_PORT HEX", both ways. The first input line lists the BMCs.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Runs here or on a jump host, with pyghmi: one call to a BMC. Orders come on stdin, with the password."""
+"""Runs on the controller or a jump host: one pyghmi call to a BMC. The request and password are on stdin."""
 
 import hashlib
 import json
@@ -23,10 +23,10 @@ def answer(**fields: object) -> NoReturn:
     os._exit(0)  # pyghmi's threads take seconds to end
 
 
-def ipmi(orders: dict[str, Any]) -> str:
+def ipmi(request: dict[str, Any]) -> str:
     from pyghmi.ipmi.command import Command
 
-    bmc = Command(orders["address"], orders["username"], orders["password"], port=orders["port"])
+    bmc = Command(request["address"], request["username"], request["password"], port=request["port"])
 
     def send(netfn: int, command: int, *data: int) -> bytes:
         reply = bmc.raw_command(netfn=netfn, command=command, data=list(data))
@@ -35,7 +35,7 @@ def ipmi(orders: dict[str, Any]) -> str:
         return bytes(reply["data"])
 
     try:
-        if (operation := orders["operation"]) == "guid":
+        if (operation := request["operation"]) == "guid":
             return send(6, 0x37)[:16].hex()
         if operation == "set-clock":
             return send(0x0A, 0x49, *int(time.time()).to_bytes(4, "little")).hex()
@@ -52,33 +52,33 @@ def fingerprint(certificate: bytes) -> str:
     return hashlib.sha256(certificate).hexdigest()
 
 
-def trusted_fingerprint(orders: dict[str, Any]) -> str:
-    """pyghmi can only compare certificates, so an authority vouches for one in a handshake of our own."""
-    pinned = orders["certificate_sha256"]
-    context = ssl.create_default_context(cadata=orders["authorities"] or None)
+def trusted_fingerprint(request: dict[str, Any]) -> str:
+    """pyghmi can only compare certificates, so a separate TLS handshake checks the authority."""
+    pinned = request["certificate_sha256"]
+    context = ssl.create_default_context(cadata=request["authorities"] or None)
     if pinned:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    link = socket.create_connection((orders["address"], orders["port"]))
-    with context.wrap_socket(link, server_hostname=orders["address"]) as secured:
+    link = socket.create_connection((request["address"], request["port"]))
+    with context.wrap_socket(link, server_hostname=request["address"]) as secured:
         seen = fingerprint(secured.getpeercert(binary_form=True) or b"")
     if pinned and seen != pinned:
         answer(problem="certificate", detail=f"its SHA-256 is {seen}")
     return seen
 
 
-def redfish(orders: dict[str, Any]) -> str:
+def redfish(request: dict[str, Any]) -> str:
     from pyghmi.redfish.command import Command
 
-    trusted = trusted_fingerprint(orders)
+    trusted = trusted_fingerprint(request)
     bmc = Command(
-        orders["address"],
-        orders["username"],
-        orders["password"],
+        request["address"],
+        request["username"],
+        request["password"],
         verifycallback=lambda certificate: fingerprint(certificate) == trusted,
-        sysurl=orders["system"] or None,
-        **({} if orders["port"] == 443 else {"port": orders["port"]}),  # older releases take no port
+        sysurl=request["system"] or None,
+        **({} if request["port"] == 443 else {"port": request["port"]}),  # older releases take no port
     )
-    if (operation := orders["operation"]) == "guid":
+    if (operation := request["operation"]) == "guid":
         return uuid.UUID(bmc.sysinfo.get("UUID") or "0" * 32).hex
     state = str(bmc.get_power()["powerstate"])
     if operation not in ("state", state):
@@ -87,11 +87,11 @@ def redfish(orders: dict[str, Any]) -> str:
 
 
 def main() -> None:
-    orders = json.load(sys.stdin)
-    overdue = {"problem": "silent", "detail": f"nothing in {orders['call_s']:g} s"}
-    threading.Timer(orders["call_s"], answer, kwargs=overdue).start()
+    request = json.load(sys.stdin)
+    overdue = {"problem": "silent", "detail": f"nothing in {request['call_s']:g} s"}
+    threading.Timer(request["call_s"], answer, kwargs=overdue).start()
     try:
-        answer(value=(ipmi if orders["protocol"] == "ipmi" else redfish)(orders))
+        answer(value=(ipmi if request["protocol"] == "ipmi" else redfish)(request))
     except ImportError as error:
         answer(problem="pyghmi", detail=str(error))
     except ssl.SSLCertVerificationError as error:
