@@ -7,6 +7,7 @@ from typing import Any
 
 from infrabench.agents.api import Session
 from infrabench.campaign import file, run
+from infrabench.campaign.plan import Plan
 from infrabench.campaign.selection import select
 from infrabench.core.errors import CancelledError, InputError, Interrupted
 from infrabench.lab.backend import Backend, RealHosts
@@ -87,7 +88,7 @@ class _Callbacks:
         self._on_result = on_result
         self._on_event = on_event
 
-    def expect(self, trials: Sequence[tuple[str, str, str]], finished: Sequence[TrialResult]) -> None:
+    def expect(self, plan: Plan) -> None:
         pass
 
     def note(self, text: str) -> None:
@@ -98,5 +99,5 @@ class _Callbacks:
     def listener(self, label: str) -> Listener:
         return lambda event: self._on_event({**event, "trial": label})
 
-    def finished(self, label: str, result: TrialResult, folder: Path) -> None:
+    def finished(self, label: str, result: TrialResult) -> None:
         self._on_result(result)

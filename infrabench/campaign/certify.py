@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.agents.registry import choose
+from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.criteria import Judgement, judge
 from infrabench.campaign.listener import ProgressListener
-from infrabench.campaign.resume import has_todays_rules
+from infrabench.campaign.plan import Plan, PlannedTrial
+from infrabench.campaign.resume import Key
 from infrabench.campaign.schedule import ScheduleOptions, run_all
 from infrabench.core import paths
-from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
 from infrabench.core.version import VERSION
 from infrabench.lab.backend import Backend
-from infrabench.results import store
 from infrabench.results.grader import grader_digest
-from infrabench.results.model import TrialResult
 from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import TaskOptions
@@ -47,58 +46,60 @@ class Certificate:
         return {"certified": self.certified, **grader, **asdict(self)}
 
 
-def plan(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[TrialSpec]:
+def plan_trials(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[PlannedTrial]:
     """For each fault, `noop`, `observer` and the reference fix on every seed; the rest on the first."""
     problems, wanted = Problems(scenario.folder), scenario.task_options
     faults: dict[str, list[str]] = {}
     for drawn in problems.each(wanted) if problems.files else ():
         faults.setdefault(drawn.name, []).append(f"{drawn.name}:{drawn.target}")
 
-    def trial(agent: str, seed: int, labels: Sequence[str]) -> TrialSpec:
-        options = TaskOptions(problems=tuple(labels), noise=scenario.diagnosis.has_noise)
-        incident = load(scenario.folder, seed, task_options=options)
-        return TrialSpec(incident, backend, agent, choose(agent, incident), audit=agent == "noop")
+    def on(incident: Scenario, agent: str) -> PlannedTrial:
+        key = Key(scenario_digest(incident), incident.seed, agent, "", backend.name, incident.question)
+        return PlannedTrial(incident, AgentSpec(agent, agent), attempt=1, key=key)
 
-    plans = []
+    def trial(agent: str, seed: int, labels: Sequence[str]) -> PlannedTrial:
+        options = TaskOptions(problems=tuple(labels), noise=scenario.diagnosis.has_noise)
+        return on(load(scenario.folder, seed, task_options=options), agent)
+
+    planned = []
     for seed in seeds:
         others = [f"oracle:{name}" for name in scenario.solutions if name != "solve" and seed == seeds[0]]
         for labels in faults.values() or [[]]:
-            plans += [trial(agent, seed, labels) for agent in ("noop", "observer", "oracle", *others)]
+            planned += [trial(agent, seed, labels) for agent in ("noop", "observer", "oracle", *others)]
         for name, control in scenario.controls.items() if seed == seeds[0] else ():
             if not control.problem or control.problem.partition(":")[0] in faults:
                 labels = [control.problem] if control.problem else next(iter(faults.values()), [])
-                plans.append(trial(f"control:{name}", seed, labels))
-    twins = task_of(scenario).healthy_twins([spec.scenario for spec in plans])
-    return plans + [TrialSpec(twin, backend, "oracle", choose("oracle", twin)) for twin in twins]
+                planned.append(trial(f"control:{name}", seed, labels))
+    twins = task_of(scenario).healthy_twins([entry.scenario for entry in planned])
+    return planned + [on(twin, "oracle") for twin in twins]
 
 
 def certify(
-    plans: Sequence[TrialSpec],
+    planned: Sequence[PlannedTrial],
+    backend: Backend,
     out: Path | None,
     schedule_options: ScheduleOptions,
     progress: ProgressListener,
     resume: bool = False,
 ) -> Certificate:
-    scenario, backend = plans[0].scenario, plans[0].backend.name
-    digest = scenario_digest(scenario)
-    name = f"{scenario.name}_{backend}_{VERSION}_{digest[:12]}_{grader_digest()[:12]}"
+    scenario, digest = planned[0].scenario, planned[0].key.scenario_digest
+    name = f"{scenario.name}_{backend.name}_{VERSION}_{digest[:12]}_{grader_digest()[:12]}"
     folder = _unfinished(out or paths.home() / "certifications", name, resume)
-    done = {(result.agent, result.seed, result.question): result for result in _graded(folder)}
-    keys = [(plan.agent_name, plan.scenario.seed, plan.scenario.question) for plan in plans]
-    missing = [plan for plan, key in zip(plans, keys, strict=True) if key not in done]
-    if resumed := len(plans) - len(missing):
+    plan = Plan(planned, folder, progress.note)
+    if resumed := len(plan.earlier):
         progress.note(f"resuming after {resumed} finished trials")
-    progress.expect(
-        [(plan.label, plan.scenario.name, plan.agent_name) for plan in missing], list(done.values())
-    )
-    done |= {(r.agent, r.seed, r.question): r for r in run_all(missing, folder, schedule_options, progress)}
-    results = [done[key] for key in keys]
+    progress.expect(plan)
+    specs = [
+        TrialSpec(incident, backend, agent, choose(agent, incident), audit=agent == "noop")
+        for incident, agent in ((trial.scenario, trial.agent_spec.name) for trial in plan.missing)
+    ]
+    results = plan.with_new(run_all(plan, specs, schedule_options, progress))
     errors = sum(result.grade.status == "error" for result in results)
-    task, incidents = task_of(scenario), [plan.scenario for plan in plans]
+    task, incidents = task_of(scenario), [trial.scenario for trial in planned]
     trials = tuple(
         judge(scenario, results, lambda twin: task.false_evidence(incidents, folder / twin.trial_id / "logs"))
     )
-    certificate = Certificate(scenario.name, digest, backend, str(folder), trials, resumed, errors)
+    certificate = Certificate(scenario.name, digest, backend.name, str(folder), trials, resumed, errors)
     if not errors:  # otherwise the same command runs just those trials again
         write_json(folder / "certificate.json", certificate.to_json())
     return certificate
@@ -114,11 +115,3 @@ def _unfinished(parent: Path, name: str, resume: bool) -> Path:
         if resume and not new.exists() and json.loads((last / "certificate.json").read_bytes())["certified"]:
             return last
     return new
-
-
-def _graded(folder: Path) -> list[TrialResult]:
-    results = []
-    for path in sorted(folder.glob("*/result.json")):
-        with suppress(InputError):  # a damaged result is run again
-            results.append(store.read_result(path.parent))
-    return [result for result in results if result.grade.status == "graded" and has_todays_rules(result)]

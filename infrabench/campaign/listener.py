@@ -1,9 +1,8 @@
 """Who is told how a campaign is going."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Protocol
 
+from infrabench.campaign.plan import Plan
 from infrabench.results.events import Event, Listener
 from infrabench.results.model import TrialResult
 
@@ -11,8 +10,8 @@ from infrabench.results.model import TrialResult
 class ProgressListener(Protocol):
     """Called from any thread. A label is that of a planned trial."""
 
-    def expect(self, trials: Sequence[tuple[str, str, str]], finished: Sequence[TrialResult]) -> None:
-        """The label, scenario and agent of each trial to come; and those that are over already."""
+    def expect(self, plan: Plan) -> None:
+        """This is called once, before any trial starts."""
 
     def note(self, text: str) -> None: ...
 
@@ -20,10 +19,10 @@ class ProgressListener(Protocol):
 
     def listener(self, label: str) -> Listener: ...
 
-    def finished(self, label: str, result: TrialResult, folder: Path) -> None:
+    def finished(self, label: str, result: TrialResult) -> None:
         """Not for a result that is retried."""
 
 
-def retrying(result: TrialResult, folder: Path) -> Event:
-    text = f"trying again after an error of ours ({folder}): {result.grade.error}"
+def retrying(result: TrialResult) -> Event:
+    text = f"trying again after an error of ours ({result.folder}): {result.grade.error}"
     return {"event": "note", "text": text, "lasting": True}

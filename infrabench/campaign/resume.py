@@ -37,10 +37,6 @@ class Key:
     question: tuple[str, str] = (MITIGATION, "")
 
 
-def has_todays_rules(result: TrialResult) -> bool:
-    return result.rules == (SCORING_VERSION, grader_digest())
-
-
 class Finished:
     """The trials in a folder that this grader has graded."""
 
@@ -82,7 +78,7 @@ class Finished:
                     self._note(f"{error}; it does not count as finished")
 
     def _add(self, result: TrialResult, name: str) -> None:
-        if result.grade.status == "graded" and not has_todays_rules(result):
+        if result.grade.status == "graded" and result.rules != (SCORING_VERSION, grader_digest()):
             self.under_other_rules += 1
         elif result.grade.status == "graded":
             for backend in {result.backend, "auto" if result.backend in self._automatic else result.backend}:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from infrabench.campaign import schedule
-from infrabench.campaign.campaign import Campaign, CampaignResults, plan_trials
+from infrabench.campaign.campaign import Campaign, plan_trials
 from infrabench.campaign.listener import ProgressListener
+from infrabench.campaign.plan import Plan, PlannedTrial
 from infrabench.core.errors import InputError
 from infrabench.lab import backend_selection, host
 from infrabench.lab.backend import Backend
@@ -39,8 +41,8 @@ def run_campaign(
                 "--jobs: a human or an external agent works on one trial at a time; leave it out"
             )
         campaign = replace(campaign, schedule_options=schedule.ScheduleOptions(1, prefetch=False, retries=0))
-    earlier, new = (_on_workers if campaign.scheduler else _here)(campaign, scenarios, progress, consent)
-    return earlier.with_new(new), new
+    plan, new = (_on_workers if campaign.scheduler else _here)(campaign, scenarios, progress, consent)
+    return plan.with_new(new), new
 
 
 def choose_backend(scenario: Scenario, options: BackendOptions, note: Note, warn: Note) -> Backend:
@@ -65,9 +67,22 @@ def _announce(scenario: Scenario, backend: Backend | None, note: Note, warn: Not
             warn(f"{scenario.name}: {text}")
 
 
+def _resume(planned: Sequence[PlannedTrial], out: Path, progress: ProgressListener) -> Plan:
+    plan = Plan(planned, out, progress.note)
+    if plan.earlier:
+        progress.note(
+            f"{len(plan.earlier)} of {len(planned)} trials are finished in {out} already; "
+            "--again would run them once more"
+        )
+    if others := plan.finished.under_other_rules:
+        progress.note(f"{others} trials in {out} were graded under other rules, and do not count as finished")
+    progress.expect(plan)
+    return plan
+
+
 def _here(
     campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
-) -> tuple[CampaignResults, list[TrialResult]]:
+) -> tuple[Plan, list[TrialResult]]:
     count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
     check_sharing(campaign.request, campaign.schedule_options.jobs, kept=campaign.keep and count > 1)
     if campaign.tls:
@@ -86,8 +101,8 @@ def _here(
         s.folder: choose_backend(s, campaign.request, progress.note, progress.warn) for s in scenarios
     }
     planned = plan_trials(campaign, {folder: backend.name for folder, backend in backends.items()}, scenarios)
-    results = CampaignResults(planned, campaign.out, progress)
-    if asked := planned if consent.dry_run else results.missing:
+    plan = _resume(planned, campaign.out, progress)
+    if asked := planned if consent.dry_run else plan.missing:
         consent.confirm([(trial.scenario, backends[trial.scenario.folder]) for trial in asked])
     specs = [
         TrialSpec(
@@ -103,19 +118,17 @@ def _here(
             gateway_address=campaign.gateway,
             setup_digest=trial.key.setup_digest,
         )
-        for trial in results.missing
+        for trial in plan.missing
     ]
-    keys = {at: trial.key for at, trial in enumerate(results.missing) if not trial.always_runs}
-    resumable = schedule.Resumable(results.finished, keys)
     with campaign.access or nullcontext() as access:
         if access:
             progress.note(f"the external agent's files will be in {access.path} when the incident is ready")
-        return results, schedule.run_all(specs, campaign.out, campaign.schedule_options, progress, resumable)
+        return plan, schedule.run_all(plan, specs, campaign.schedule_options, progress)
 
 
 def _on_workers(
     campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
-) -> tuple[CampaignResults, list[TrialResult]]:
+) -> tuple[Plan, list[TrialResult]]:
     from infrabench.campaign.dask import extra
 
     extra.require("--scheduler")
@@ -125,5 +138,5 @@ def _on_workers(
     for scenario in scenarios:
         _announce(scenario, None, progress.note, progress.warn)
     backends = {scenario.folder: campaign.request.name.lower() for scenario in scenarios}
-    results = CampaignResults(plan_trials(campaign, backends, scenarios), campaign.out, progress)
-    return results, dispatch.run_all(campaign, results, progress) if results.missing else []
+    plan = _resume(plan_trials(campaign, backends, scenarios), campaign.out, progress)
+    return plan, dispatch.run_all(campaign, plan, progress) if plan.missing else []

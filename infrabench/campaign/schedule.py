@@ -2,16 +2,16 @@
 
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from infrabench.campaign import resume
 from infrabench.campaign.listener import ProgressListener, retrying
+from infrabench.campaign.plan import Plan, PlannedTrial
 from infrabench.campaign.resource_pool import ResourcePool, Slot
 from infrabench.campaign.retry import Retries
 from infrabench.core import interrupt
@@ -37,35 +37,23 @@ class ScheduleOptions:
     retries: int = 2
 
 
-@dataclass(frozen=True)
-class Resumable:
-    """The trials that another command might finish first, by their place among the plans."""
-
-    finished: resume.Finished | None = None
-    keys: Mapping[int, resume.Key] = field(default_factory=dict)
-
-
 def run_all(
-    specs: Sequence[TrialSpec],
-    out: Path,
-    schedule_options: ScheduleOptions,
-    progress: ProgressListener,
-    resumable: Resumable | None = None,
+    plan: Plan, specs: Sequence[TrialSpec], schedule_options: ScheduleOptions, progress: ProgressListener
 ) -> list[TrialResult]:
-    """The results, in the order of the plans. An interrupt tears every lab down before it is raised."""
-    make_out(out, {spec.scenario.folder for spec in specs})
+    """Run the plan's missing trials, each with its spec. An interrupt first tears every lab down."""
+    make_out(plan.out, {spec.scenario.folder for spec in specs})
     real_hosts = any(isinstance(spec.backend, RealHosts) for spec in specs)
-    resume.reap(out, progress.note, real_hosts)
+    resume.reap(plan.out, progress.note, real_hosts)
     schedule_options = replace(schedule_options, jobs=1, prefetch=False) if real_hosts else schedule_options
-    runner = _Runner(out, schedule_options, progress, resumable or Resumable())
+    runner = _Runner(plan, schedule_options, progress)
     futures: list[Future[TrialResult]] = []
     with ThreadPoolExecutor(max_workers=_MOST_THREADS) as pool, interrupt.cancelled_by(runner.stopped):
         try:
             # Polled, because a signal that lands on another thread would not wake a blocked main thread.
             with suppress(Interrupted):
-                for number, spec in enumerate(specs):
+                for trial, spec in zip(plan.missing, specs, strict=True):
                     slot = wait_until(partial(runner.admit, spec), math.inf, "no room", every=0.02)
-                    futures.append(pool.submit(copy_context().run, runner.run, number, spec, slot))
+                    futures.append(pool.submit(copy_context().run, runner.run, trial, spec, slot))
             with interrupt.shielded():
                 wait_until(lambda: all(job.done() for job in futures), math.inf, "still running", every=0.02)
         finally:
@@ -79,14 +67,11 @@ def run_all(
 
 
 class _Runner:
-    def __init__(
-        self, out: Path, schedule_options: ScheduleOptions, progress: ProgressListener, resumable: Resumable
-    ) -> None:
+    def __init__(self, plan: Plan, schedule_options: ScheduleOptions, progress: ProgressListener) -> None:
         # Set to stop all of this campaign's trials, and no others in the process.
         self.stopped = threading.Event()
-        self._out = out
+        self._plan = plan
         self._progress = progress
-        self._resumable = resumable
         self._retries = Retries(schedule_options.retries)
         self._resources = ResourcePool(
             capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and priority.is_supported()
@@ -98,18 +83,17 @@ class _Runner:
         kind = (spec.scenario.folder, spec.backend.name)
         return self._resources.admit(capacity.of_lab(spec.scenario), kind, may_be_ahead)
 
-    def run(self, number: int, spec: TrialSpec, slot: Slot) -> TrialResult:
-        finished, key = self._resumable.finished, self._resumable.keys.get(number)
+    def run(self, trial: PlannedTrial, spec: TrialSpec, slot: Slot) -> TrialResult:
         note = EventLog(self._progress.listener(spec.label)).note
         try:
-            with finished.claimed(key, note) if finished and key else nullcontext() as found:
+            with self._plan.claimed(trial, note) as found:
                 result = found or self._until_graded(spec, slot)
         except Exception:  # not even a result could be written, so the others stop too
             self.stopped.set()
             raise
         finally:
             self._resources.leave(slot)
-        self._progress.finished(spec.label, result, self._out / result.trial_id)
+        self._progress.finished(spec.label, result)
         return result
 
     def _until_graded(self, spec: TrialSpec, slot: Slot) -> TrialResult:
@@ -118,12 +102,12 @@ class _Runner:
         tries = 0 if slot.ahead else 1
         while True:
             interrupt.check()
-            result = Trial.of(spec, self._out, listener, slot).run()
+            result = Trial.of(spec, self._plan.out, listener, slot).run()
             if result.grade.error == ABORTED:  # the next trial would let the same agent in again
                 self.stopped.set()
             tries = max(tries, int(result.agent_run is not None))
             if not self._retries.allow(result, tries):
                 return result
-            listener(retrying(result, self._out / result.trial_id))
+            listener(retrying(result))
             tries += 1
             slot.start_again()

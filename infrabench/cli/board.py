@@ -1,16 +1,16 @@
 """A campaign's progress: on a terminal, a live table of its trials with the time that is left."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.table import Table
 
 from infrabench.campaign.estimate import Estimate
+from infrabench.campaign.plan import Plan
 from infrabench.cli.progress import Progress
 from infrabench.cli.terminal import err, plain, say, warn
 from infrabench.core.text import shorten
@@ -35,9 +35,7 @@ class _Row:
 class Board(Progress):
     """With one trial to run, or a person among the agents, it is the plain progress of each phase."""
 
-    def __init__(
-        self, on_result: Callable[[TrialResult, Path], None] | None = None, plainly: bool = False
-    ) -> None:
+    def __init__(self, on_result: Callable[[TrialResult], None] | None = None, plainly: bool = False) -> None:
         super().__init__()
         self._report = on_result
         self._plainly = plainly
@@ -48,11 +46,11 @@ class Board(Progress):
         self._results: list[TrialResult] = []
         self._live: Live | None = None
 
-    def expect(self, trials: Sequence[tuple[str, str, str]], finished: Sequence[TrialResult]) -> None:
-        self._open = {label: (scenario, agent) for label, scenario, agent in trials}
-        self._results = list(finished)
-        self._labelled = len(trials) > 1 and not self._plainly
-        for result in finished:
+    def expect(self, plan: Plan) -> None:
+        self._open = {trial.label: (trial.scenario.name, trial.agent_spec.name) for trial in plan.missing}
+        self._results = list(plan.earlier)
+        self._labelled = len(plan.missing) > 1 and not self._plainly
+        for result in plan.earlier:
             self._estimate.learn(result, in_this_run=False)
 
     def note(self, text: str) -> None:
@@ -61,7 +59,7 @@ class Board(Progress):
     def warn(self, text: str) -> None:
         warn(text)
 
-    def finished(self, label: str, result: TrialResult, folder: Path) -> None:
+    def finished(self, label: str, result: TrialResult) -> None:
         with self._turn:
             self._open.pop(label, None)
             self._rows.pop(label, None)
@@ -69,7 +67,7 @@ class Board(Progress):
             self._estimate.learn(result)
             self._pause()
             if self._report:
-                self._report(result, folder)
+                self._report(result)
             if self._labelled and not err.is_terminal:
                 say(self._standing())
             elif self._rows:

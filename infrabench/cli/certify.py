@@ -59,14 +59,15 @@ def certify(
     request = BackendOptions(backend, inventory, vault, image)
     check_sharing(request, jobs)
     options.as_root("making a lab")
-    batches = [certification.plan(s, choose_backend(s, request, say, warn), seeds) for s in valid]
-    consent.confirm([(p.scenario, p.backend) for plans in batches for p in plans], yes, dry_run, as_json)
+    backends = [choose_backend(scenario, request, say, warn) for scenario in valid]
+    batches = [(certification.plan_trials(s, b, seeds), b) for s, b in zip(valid, backends, strict=True)]
+    consent.confirm([(t.scenario, b) for trials, b in batches for t in trials], yes, dry_run, as_json)
     certificates = []
-    for plans in batches:
+    for trials, chosen in batches:
         with Board() as board:
             # A grader that errs now and then is not to be certified by a quiet retry.
             schedule_options = ScheduleOptions(jobs, prefetch, retries=0)
-            certificates.append(certification.certify(plans, out, schedule_options, board, resume))
+            certificates.append(certification.certify(trials, chosen, out, schedule_options, board, resume))
         if not as_json:
             _show(certificates[-1])
     if as_json:

@@ -141,7 +141,7 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
         scorecard.show_summary(results)
         show(f"\nNext: infrabench report {shlex.quote(str(campaign.out))} --html report.html")
     elif not new:
-        scorecard.show_trial(results[0], campaign.out / results[0].trial_id)
+        scorecard.show_trial(results[0])
     if problems := [result.teardown_error for result in new if result.teardown_error]:
         raise HostError(problems[0])
     raise typer.Exit(scorecard.exit_code(result.grade for result in results))

@@ -1,7 +1,6 @@
 """A grade, for people."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
@@ -91,7 +90,7 @@ def show_grade(
         )
 
 
-def show_trial(result: TrialResult, folder: Path) -> None:
+def show_trial(result: TrialResult) -> None:
     show(f"\n{_incident(result)}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
     if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
         show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
@@ -103,17 +102,17 @@ def show_trial(result: TrialResult, folder: Path) -> None:
         show(f"Pattern: {', '.join(result.failure_patterns)}")
     if result.usage.input_tokens is not None:
         show(_used(result.usage))
-    show(f"Result and logs: {folder}")
+    show(f"Result and logs: {result.folder}")
     _show_lab(result)
 
 
-def show_trial_briefly(result: TrialResult, folder: Path) -> None:
+def show_trial_briefly(result: TrialResult) -> None:
     grade = result.grade
     which = f"{_incident(result)}, agent {result.agent}, seed {result.seed}"
     which += " (uncertified)" * bool(result.package)
     if grade.status == "error":
         show(
-            f"ERROR       {which}: {shorten(' '.join((grade.error or '').split()), 300)} ({folder})",
+            f"ERROR       {which}: {shorten(' '.join((grade.error or '').split()), 300)} ({result.folder})",
             "magenta",
         )
     else:

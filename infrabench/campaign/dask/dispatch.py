@@ -11,19 +11,20 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from distributed import Client
 
-from infrabench.campaign.campaign import Campaign, CampaignResults, PlannedTrial
+from infrabench.campaign.campaign import Campaign
 from infrabench.campaign.dask import link, trial_request, worker_resources
-from infrabench.campaign.dask.task import TrialResponse, perform
+from infrabench.campaign.dask.task import TrialResponse, run_trial
+from infrabench.campaign.dask.trial_process import Failure
 from infrabench.campaign.dask.worker_resources import Resources
 from infrabench.campaign.listener import ProgressListener, retrying
+from infrabench.campaign.plan import Plan, PlannedTrial
 from infrabench.campaign.retry import Retries
-from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InputError, Interrupted
 from infrabench.core.text import shorten
 from infrabench.core.wait import hold
@@ -49,13 +50,11 @@ class _Job:
     result: TrialResult | None = None
 
 
-def run_all(
-    campaign: Campaign, results_so_far: CampaignResults, progress: ProgressListener
-) -> list[TrialResult]:
+def run_all(campaign: Campaign, plan: Plan, progress: ProgressListener) -> list[TrialResult]:
     """The missing trials' results, in their order."""
     assert campaign.scheduler
     way = link.parse(campaign.scheduler, campaign.tls)
-    jobs = list(map(_Job, results_so_far.missing, trial_request.write(campaign, results_so_far.missing)))
+    jobs = list(map(_Job, plan.missing, trial_request.write(campaign, plan.missing)))
     make_out(campaign.out, {job.entry.scenario.folder for job in jobs})
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     logging.getLogger("tornado").setLevel(logging.CRITICAL + 1)
@@ -152,7 +151,7 @@ class _Dispatcher:
             self._flying.append(job)
             job.wanted, key = wanted, f"trial-{secrets.token_hex(8)}"
             job.future = self._client.submit(
-                perform, job.order, self._topic, key=key, resources=wanted or None
+                run_trial, job.order, self._topic, key=key, resources=wanted or None
             )
 
     def _receive(self, job: _Job) -> None:
@@ -160,27 +159,25 @@ class _Dispatcher:
         try:
             response: TrialResponse = job.future.result(timeout=600)
         except Exception as error:  # it was on several workers when they died, or one lacks infrabench
-            response = TrialResponse("", None, f"{type(error).__name__}: {shorten(str(error), 500)}")
+            response = TrialResponse("", Failure(f"{type(error).__name__}: {shorten(str(error), 500)}"))
         job.future = None
-        if response.archive is None:
-            failure = f"{label}{response.worker and ', on worker '}{response.worker}: {response.failure}"
-            if response.bad_input:
+        if isinstance(response.outcome, Failure):
+            failure = f"{label}{response.worker and ', on worker '}{response.worker}: {response.outcome.text}"
+            if response.outcome.is_bad_input:
                 raise InputError(failure)
             if job.tries > self._campaign.schedule_options.retries:
                 raise HostError(f"{failure}; {_REMEDY}")
             self._progress.note(f"{failure}; trying again")
             self._waiting.appendleft(job)
             return
-        result = _store(response.archive, self._campaign.out)
-        folder = self._campaign.out / result.trial_id
+        result = _store(response.outcome, self._campaign.out)
         if self._retries.allow(result, job.tries):
-            self._progress.listener(label)(retrying(result, folder))
+            self._progress.listener(label)(retrying(result))
             self._waiting.appendleft(job)
             return
         job.result = result
-        self._progress.finished(label, result, folder)
+        self._progress.finished(label, result)
         if result.grade.error == ABORTED:
-            interrupt.request()
             raise Interrupted
 
 
@@ -197,4 +194,4 @@ def _store(archive: bytes, out: Path) -> TrialResult:
         arriving.rename(out / result.trial_id)
     finally:
         shutil.rmtree(arriving, ignore_errors=True)
-    return result
+    return replace(result, folder=out / result.trial_id)

@@ -1,11 +1,7 @@
-"""The Dask task: one trial, in a process of its own, and its folder sent back as an archive."""
+"""The Dask task. It runs one trial in a separate process, and returns the trial's folder as an archive."""
 
 import io
-import json
-import pickle
-import subprocess
-import sys
-import threading
+import os
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,70 +9,52 @@ from pathlib import Path
 
 from distributed import Status, Worker, get_worker
 
-from infrabench.campaign.dask import workspace
+from infrabench.campaign.dask import trial_process, workspace
+from infrabench.campaign.dask.trial_process import Failure, Start
 from infrabench.campaign.dask.trial_request import TrialRequest
+from infrabench.core import interrupt, ipc
 from infrabench.core.files import files_under
 from infrabench.core.text import last_lines
 from infrabench.results.store import RESULT
-
-_TRIAL_PROCESS = [sys.executable, "-P", "-m", "infrabench.campaign.dask.trial_process"]
 
 
 @dataclass(frozen=True)
 class TrialResponse:
     worker: str
-    # A zip of the trial's folder; or else why there is none.
-    archive: bytes | None = field(default=None, repr=False)
-    failure: str = ""
-    bad_input: bool = False
+    # A zip archive of the trial's folder, or the reason why the trial has no result.
+    outcome: bytes | Failure = field(repr=False)
 
 
-def perform(order: TrialRequest, topic: str) -> TrialResponse:
+def run_trial(request: TrialRequest, topic: str) -> TrialResponse:
     worker = get_worker()
-    name, last = str(worker.name), {}
-    with workspace.new() as (folder, lock), (folder / "errand.log").open("wb") as log:
-        with subprocess.Popen(
-            [*_TRIAL_PROCESS, folder, name],
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            pass_fds=[lock],
-            start_new_session=True,
-        ) as errand:
-            assert errand.stdin and errand.stdout
-            with suppress(BrokenPipeError):
-                errand.stdin.write(pickle.dumps(order))
-                errand.stdin.flush()
-            over = threading.Event()
-            arguments = (worker, worker.get_current_task(), errand, over)
-            threading.Thread(target=_stop_when_unwanted, args=arguments, daemon=True).start()
-            for line in errand.stdout:
-                with suppress(ValueError):
-                    last = json.loads(line)
-                    worker.log_event(topic, {"label": order.label, "event": last})
-            over.set()
+    name, failure = str(worker.name), None
+    with workspace.new() as (folder, lock), (folder / "trial-process.log").open("w+b") as log:
+        process, channel = ipc.spawn(trial_process.main, env=os.environ, output=log, pass_fds=[lock])
+        # This block ends when either side closes the channel. It then waits for the process to exit.
+        with process, channel, interrupt.shielded(), suppress(OSError):
+            channel.send(Start(request, folder, name))
+            while _is_still_wanted(worker):
+                try:
+                    message = channel.receive(0.25)
+                except TimeoutError:
+                    continue
+                if isinstance(message, Failure):
+                    failure = message
+                else:
+                    worker.log_event(topic, {"label": request.label, "event": message})
+            failure = trial_process.STOPPED
         if found := list(folder.glob(f"{workspace.OUT}/*/{RESULT}")):
             return TrialResponse(name, _zipped(found[0].parent))
-        if last.get("event") == "failed":
-            return TrialResponse(name, None, last["text"], last["bad_input"])
-        said = last_lines(Path(log.name).read_text(errors="replace"))
-        return TrialResponse(
-            name, None, f"the trial's process ended with {errand.returncode}. {said}".strip()
-        )
+        log.seek(0)
+        output = last_lines(log.read().decode(errors="replace"))
+        crash = Failure(f"the trial's process ended with {process.returncode}. {output}".strip())
+        return TrialResponse(name, failure or crash)
 
 
-def _stop_when_unwanted(
-    worker: Worker, key: object, errand: "subprocess.Popen[bytes]", over: threading.Event
-) -> None:
-    """Dask cannot stop a running task. It only marks one whose client has cancelled it, or has died."""
-    while not over.wait(0.25):
-        task = worker.state.tasks.get(key)
-        if task is None or task.state == "cancelled" or worker.status not in (Status.running, Status.paused):
-            assert errand.stdin
-            with suppress(OSError):
-                errand.stdin.close()
-            return
+def _is_still_wanted(worker: Worker) -> bool:
+    """Dask cannot stop a running task. It only marks the task when its client cancels it or dies."""
+    task = worker.state.tasks.get(worker.get_current_task())
+    return task is not None and task.state != "cancelled" and worker.status in (Status.running, Status.paused)
 
 
 def _zipped(folder: Path) -> bytes:

@@ -1,26 +1,24 @@
 """The process in which a worker runs one trial.
 
-Its order comes on standard input, and when that closes it tears its lab down: the worker has been told to
-stop, or has died. It prints an event to each line, and last, if there is no result, one that says why.
+It receives one `Start`, and sends the trial's events. If the trial has no result, it sends a `Failure` last.
+If the worker closes the channel or dies, the process tears its lab down and removes its folder.
 """
 
-import json
 import os
-import pickle
-import sys
 import threading
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.campaign.dask import trial_request, workspace
 from infrabench.campaign.dask.trial_request import TrialRequest
 from infrabench.core import interrupt
 from infrabench.core.errors import HostError, InfrabenchError, InputError, Interrupted
+from infrabench.core.ipc import Channel
 from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection, host
 from infrabench.lab.backend_kind import BackendOptions
-from infrabench.results.events import Event, EventLog
+from infrabench.results.events import Event, EventLog, Listener
 from infrabench.results.grader import grader_digest
 from infrabench.trial.loader import load, scenario_digest
 from infrabench.trial.spec import TrialSpec
@@ -30,14 +28,53 @@ INVENTORY, VAULT = "INFRABENCH_RACK_INVENTORY", "INFRABENCH_RACK_VAULT_PASSWORD_
 TLS = "INFRABENCH_WORKER_TLS"
 
 
-def _tell(event: Event) -> None:
-    with suppress(OSError):
-        os.write(1, json.dumps(event).encode() + b"\n")
+@dataclass(frozen=True)
+class Start:
+    request: TrialRequest
+    folder: Path
+    worker: str
 
 
-def _run(order: TrialRequest, folder: Path, worker: str) -> None:
+@dataclass(frozen=True)
+class Failure:
+    text: str
+    is_bad_input: bool = False
+
+
+STOPPED = Failure("it was stopped")
+
+
+def main(channel: Channel[Event | Failure, Start]) -> None:
+    interrupt.catch_signals()
+    start = channel.receive()
+    abandoned = threading.Event()
+
+    def wait_for_close() -> None:
+        with interrupt.shielded(), suppress(OSError):
+            channel.receive()
+        abandoned.set()
+        interrupt.request()  # this process runs no other trial
+
+    def send(message: Event | Failure) -> None:
+        with suppress(OSError):
+            channel.send(message)
+
+    threading.Thread(target=wait_for_close, daemon=True).start()
+    try:
+        _run(start, send)
+    except Interrupted:
+        send(STOPPED)
+    except (InfrabenchError, OSError) as error:
+        send(Failure(host.describe(error), is_bad_input=isinstance(error, InputError)))
+    if abandoned.is_set():
+        with suppress(HostError):
+            workspace.remove(start.folder)
+
+
+def _run(start: Start, listener: Listener) -> None:
+    order, folder = start.request, start.folder
     host.require_root("a worker")
-    note = EventLog(_tell).note
+    note = EventLog(listener).note
     workspace.sweep(note, real_hosts=backend_selection.uses_real_hosts(order.backend))
     own = folder / "scenario" / order.folder_name
     trial_request.unpack(order.scenario_files, own)
@@ -66,33 +103,6 @@ def _run(order: TrialRequest, folder: Path, worker: str) -> None:
         price=agent_spec.settings.price,
         gateway_address=order.gateway,
         setup_digest=order.setup_digest,
-        worker=worker,
+        worker=start.worker,
     )
-    Trial.of(spec, folder / workspace.OUT, _tell).run()
-
-
-def main() -> None:
-    folder, worker = Path(sys.argv[1]), sys.argv[2]
-    interrupt.catch_signals()
-    order = pickle.load(sys.stdin.buffer)
-    abandoned = threading.Event()
-
-    def watch() -> None:
-        os.read(0, 1)
-        abandoned.set()
-        interrupt.request()
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        _run(order, folder, worker)
-    except Interrupted:
-        _tell({"event": "failed", "text": "it was stopped", "bad_input": False})
-    except (InfrabenchError, OSError) as error:
-        _tell({"event": "failed", "text": host.describe(error), "bad_input": isinstance(error, InputError)})
-    if abandoned.is_set():
-        with suppress(HostError):
-            workspace.remove(folder)
-
-
-if __name__ == "__main__":
-    main()
+    Trial.of(spec, folder / workspace.OUT, listener).run()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from infrabench.agents import hidden_files, sandbox
 from infrabench.campaign.agent_spec import AgentSpec
-from infrabench.campaign.campaign import Campaign, PlannedTrial
+from infrabench.campaign.campaign import Campaign
+from infrabench.campaign.plan import PlannedTrial
 from infrabench.core.errors import InputError
 from infrabench.core.version import VERSION
 from infrabench.lab import backend_selection
