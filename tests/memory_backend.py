@@ -39,6 +39,8 @@ class World:
     heals_by_itself: bool = False
     steps: list = field(default_factory=list)
     fixed: set = field(default_factory=set)
+    # A lab's id -> the checks that fail there, even if it is fixed.
+    failing: dict = field(default_factory=dict)
 
     def step(self, name):
         self.steps.append(name)
@@ -113,7 +115,7 @@ class MemoryRunner(TaskRunner):
         world.step("close")
 
     def run_gate(self, name, checks):
-        failing = world.step(name) or ()
+        failing = world.step(name) or world.failing.get(self.lab.id, ())
         is_fixed = self.lab.id in world.fixed or world.heals_by_itself
         criteria = [criterion for criterion in self.scenario.graded if criterion.name in checks]
         return [

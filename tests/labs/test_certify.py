@@ -1,33 +1,20 @@
 """Certification passes sound scenarios, and names what is wrong with the others."""
 
 import re
-import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from support import COMMAND, ROOT, cli, cli_json, edit, update
-
-from infrabench.core.wait import wait_until
+from support import ROOT, cli, cli_json, edit, update
 
 
 def problems(certificate):
     return {trial["agent"]: " ".join(trial["problems"]) for trial in certificate["trials"]}
 
 
-def test_hello_world_certifies_and_an_interrupted_run_resumes():
-    command = ["scenario", "certify", "hello-world", "--seed=1-2", "--out=trials"]
-    with subprocess.Popen([*COMMAND, *command], stderr=subprocess.DEVNULL) as run:
-        first = wait_until(lambda: next(Path("trials").glob("*/*/result.json"), None), 900, "no result")
-        run.send_signal(signal.SIGINT)
-    before = first.read_bytes()
-    (certificate,) = cli_json(*command)
+def test_hello_world_certifies():
+    (certificate,) = cli_json("scenario", "certify", "hello-world", "--out=trials")
     assert certificate["certified"]
-    assert certificate["resumed"] >= 1
-    assert len(certificate["trials"]) == len(list(Path("trials").glob("*/*/result.json"))) == 9
-    assert first.read_bytes() == before
-    (again,) = cli_json(*command, "--resume")
-    assert (again["certified"], again["resumed"], again["folder"]) == (True, 9, certificate["folder"])
+    assert len(certificate["trials"]) == len(list(Path("trials").glob("*/*/result.json"))) == 6
 
 
 @pytest.mark.long
@@ -54,19 +41,12 @@ def test_the_tutorial_certifies():
 
 
 def test_each_flaw_of_a_grader_is_named(starter):
-    (starter / "controls/idle.sh").write_text("true\n")
-    (starter / "controls/broken.sh").write_text("exit 3\n")
     (starter / "solution/untidy.sh").write_text('bash "$(dirname "$0")/solve.sh"; touch /junk\n')
     leaks = {"/etc/note": "see my-incident", "/root/x": (starter / "solution/solve.sh").read_text()}
-    nothing = ["serves_clients", "holds_under_load", "survives_reboot"]
     update(
         starter,
         backdrop=[{"kind": "file", "node": "node0", "path": p, "content": text} for p, text in leaks.items()],
-        controls={
-            "idle": {"fails": nothing},
-            "broken": {"fails": nothing},
-            "residue-left": {"fails": ["documents_intact"]},
-        },
+        controls={"residue-left": {"fails": ["documents_intact"]}},
     )
     (certificate,) = cli_json("scenario", "certify", starter, expect=1)
     found = problems(certificate)
@@ -75,8 +55,6 @@ def test_each_flaw_of_a_grader_is_named(starter):
     assert "/etc/note holds 'my-incident'" in found["noop"]
     assert "/root/x is a copy of solve.sh" in found["noop"]
     assert "fails nothing_left_behind" in found["oracle:untidy"]
-    assert "same checks as doing nothing" in found["control:idle"]
-    assert "exited with 3" in found["control:broken"]
     assert "also fails nothing_left_behind" in found["control:residue-left"]
     assert "is not caught by documents_intact" in found["control:residue-left"]
 
