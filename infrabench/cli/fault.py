@@ -8,13 +8,9 @@ from infrabench.cli import options
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from infrabench.scenario.faults import Kind
     from infrabench.trial.client import SupervisorClient
 
 _All = Annotated[bool, typer.Option("--all", help="Also the scenario's own faults, which spoils it.")]
-_OTHER_WAYS = {"clock-skew": "name a unit, or "} | dict.fromkeys(
-    ("disk-full", "inodes-full"), "use a volume, or "
-)
 _STATES = {True: "active", False: "not active", None: "unknown"}
 
 
@@ -56,7 +52,7 @@ def inject(
     """Break a node of a lab that is up."""
     from infrabench.cli.terminal import show
     from infrabench.lab import backend_selection
-    from infrabench.scenario import faults, typed_fault
+    from infrabench.scenario import fault_keys, faults, typed_fault
     from infrabench.trial import loader
     from infrabench.trial.requests import InjectFault
 
@@ -66,9 +62,10 @@ def inject(
     spec = typed_fault.parse(kind, node, settings or [], nodes)
     needs = faults.needs_of(spec, nodes)
     if lacking := needs - backend_selection.kind_of(record.backend).provides:
+        alternative = fault_keys.kind_of(spec.kind).alternative
         raise InputError(
             f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
-            f"{_OTHER_WAYS.get(spec.kind, '')}bring one up with "
+            f"{alternative and f'{alternative}, or '}bring one up with "
             f"--backend {backend_selection.recommended(needs)}"
         )
     number = supervisor.ask(InjectFault(spec.kind, spec.node, spec.params))
@@ -115,38 +112,39 @@ def _supervisor(scenario: str, lab: str | None) -> "SupervisorClient":
 
 
 def _show_kinds(as_json: bool) -> None:
+    from infrabench import plugins
     from infrabench.cli.terminal import show_table
-    from infrabench.scenario.faults import kinds
+    from infrabench.scenario.fault_keys import defaults_of, kind_of
+    from infrabench.scenario.keys import schema_of
 
+    schemas = {kind: schema_of(kind_of(kind)) for kind in plugins.names("faults")}
+    rows = [
+        {
+            "kind": kind,
+            "effect": schema.get("description", ""),
+            "keys": list(schema["properties"]),
+            "required": schema.get("required", []),
+            "defaults": defaults_of(kind),
+        }
+        for kind, schema in schemas.items()
+    ]
     if as_json:
-        options.print_json(
-            [
-                {
-                    "kind": k.name,
-                    "effect": k.effect,
-                    "keys": list(k.keys),
-                    "required": k.required,
-                    "defaults": k.defaults,
-                }
-                for k in kinds().values()
-            ]
-        )
+        options.print_json(rows)
     else:
-        show_table(
-            ("Kind", "Effect, and keys"), [(k.name, f"{k.effect} {_usage(k)}") for k in kinds().values()]
-        )
+        cells = [(row["kind"], f"{row['effect']} {_usage(schemas[row['kind']])}") for row in rows]
+        show_table(("Kind", "Effect, and keys"), cells)
 
 
-def _usage(kind: "Kind") -> str:
+def _usage(kind: dict[str, Any]) -> str:
     words = []
-    for key, schema in kind.keys.items():
-        choices = schema.get("anyOf", [schema])[0].get("enum", ())
+    for key, schema in kind["properties"].items():
+        choices = schema.get("enum", ())
         ordered = sorted(choices, key=lambda choice: choice != schema.get("default"))
         word = f"{key}{'.NAME' if schema.get('type') == 'object' else ''}="
-        word += "|".join(ordered) or str(schema.get("default", "..."))
-        words.append(word if key in kind.required else f"[{word}]")
+        word += "|".join(map(str, ordered)) or str(schema.get("default", "..."))
+        words.append(word if key in kind.get("required", ()) else f"[{word}]")
     return " ".join(words)
 
 
 def _settings(settings: dict[str, Any]) -> str:
-    return " ".join(f"{k}={','.join(v) if isinstance(v, list) else v}" for k, v in settings.items())
+    return " ".join(f"{k}={','.join(map(str, v)) if isinstance(v, list) else v}" for k, v in settings.items())

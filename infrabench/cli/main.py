@@ -56,6 +56,7 @@ scenario.command()(scenario_labs.ssh)
 scenario.command()(scenario_labs.verify)
 scenario.command()(scenario_labs.down)
 scenario.command()(certify.certify)
+scenario.command()(scenario_files.schema)
 
 lab = _group("See this machine's labs, stop their agents, and clean up after them.")
 lab.command("list")(labs.list_labs)

@@ -1,4 +1,4 @@
-"""`infrabench scenario list`, `show`, `validate` and `new`. None of them needs root."""
+"""`infrabench scenario list`, `show`, `validate`, `new` and `schema`. None of them needs root."""
 
 import shlex
 from pathlib import Path
@@ -41,6 +41,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     """Show a scenario's nodes, checks, controls, problems and brief."""
     from dataclasses import asdict
 
+    from infrabench import plugins
     from infrabench.cli import terminal
     from infrabench.results.diagnosis import MITIGATION, TASKS
     from infrabench.scenario.diagnosis.problems import Problems
@@ -53,10 +54,13 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         about = {"title": drawn.document.data["title"], "tags": drawn.document.data.get("tags", [])}
         problems.setdefault(drawn.name, about | {"targets": []})["targets"] += filter(None, [drawn.target])
     checks = [{"name": c.name, "gate": c.gate, "scored": c.scored, "weight": c.weight} for c in found.graded]
+    nodes = [asdict(node) for node in found.nodes]
+    for node in nodes:
+        node |= dict.fromkeys(plugins.names("devices")) | node.pop("devices")
     details: dict[str, Any] = _summary(found) | {
         "folder": str(found.folder),
         "needs": sorted(found.needs),
-        "nodes": [asdict(node) for node in found.nodes],
+        "nodes": nodes,
         "stack": [role.name for role in found.stack.roles],
         "checks": checks,
         "solutions": list(found.solutions),
@@ -149,6 +153,13 @@ def new(
         return
     terminal.show(f"Made the scenario {name}. Edit its scenario.yaml and instruction.md, then:\n")
     terminal.show(f"  infrabench scenario validate {path}\n  sudo infrabench scenario certify {path}")
+
+
+def schema(as_json: options.Json = False) -> None:
+    """Print the JSON Schema of scenario.yaml, for an editor. The output is always JSON."""
+    from infrabench.scenario.schema import scenario_schema
+
+    options.print_json(scenario_schema())
 
 
 def _summary(scenario: "Scenario") -> dict[str, Any]:

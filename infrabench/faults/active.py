@@ -1,15 +1,21 @@
-"""The faults that a lab has been given, and has not had healed."""
+"""The faults that have been injected into a lab, and not healed yet."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from infrabench.core.errors import HostError, NodeError
-from infrabench.faults.fault import Fault
-from infrabench.faults.library import Library
-from infrabench.faults.overlap import OUTSIDE_THE_NODE, Footprint
-from infrabench.scenario.model import FaultSpec
+from infrabench.core.files import digest
+from infrabench.faults.fault import Fault, Target
+from infrabench.faults.overlap import Footprint, footprint
+from infrabench.lab.backend import Cluster
+from infrabench.lab.device import Simulation
+from infrabench.lab.lab import Lab
+from infrabench.lab.ssh import Shell
+from infrabench.scenario.keys import plugin
+from infrabench.scenario.model import FaultSpec, Scenario
 
 
 @dataclass(eq=False)
@@ -18,39 +24,72 @@ class InjectedFault:
     spec: FaultSpec
     by_hand: bool
     fault: Fault
+    target: Target
     footprint: Footprint
-    # False once it was undone for the sake of another, and could not or need not be injected again.
+    # False if it was undone to heal another fault, and then was not injected again.
     applied: bool = True
 
     def is_visible(self, running: Collection[str]) -> bool:
-        return self.spec.node in running or self.spec.kind in OUTSIDE_THE_NODE
+        return self.spec.node in running or self.fault.outside_node
+
+    def is_active(self) -> bool:
+        return self.fault.is_active(self.target)
 
 
 class ActiveFaults:
-    def __init__(self, library: Library) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        scenario: Scenario,
+        cluster: Cluster,
+        shells: Mapping[str, Shell],
+        devices: Mapping[str, Mapping[str, Simulation]],
+    ) -> None:
+        """`shells` and `devices` are by the node's name."""
         self.entries: list[InjectedFault] = []
-        self._library = library
+        self._lab = lab
+        self._scenario = scenario
+        self._cluster = cluster
+        self._shells = shells
+        self._devices = devices
         self._ids = itertools.count(1)
+        self._injections: Counter[str] = Counter()
+
+    def _make(self, spec: FaultSpec) -> tuple[Fault, Target]:
+        same = digest(spec.kind, spec.node, spec.params)
+        self._injections[same] += 1
+        target = Target(
+            spec=spec,
+            node=next(node for node in self._scenario.nodes if node.name == spec.node),
+            shell=self._shells[spec.node],
+            devices=self._devices[spec.node],
+            cluster=self._cluster,
+            lab=self._lab,
+            scenario=self._scenario,
+            tag=digest(same, self._injections[same])[:6],
+        )
+        return fault_type(spec.kind).model_validate(spec.params), target
 
     def inject(self, spec: FaultSpec, by_hand: bool = False) -> InjectedFault:
         for entry in self.entries if by_hand else ():
             if entry.spec == spec and entry.by_hand:
-                raise HostError(f"{entry.fault.label} is fault {entry.id} already; heal it first")
-        fault, footprint = self._library.make(spec), self._library.footprint(spec)
+                raise HostError(f"{entry.target.label} is fault {entry.id} already; heal it first")
+        fault, target = self._make(spec)
+        touched = footprint(fault, target)
         try:
-            fault.inject()
+            fault.inject(target)
         except HostError:
-            with suppress(HostError):  # the lab lives on, so half a fault must not stay in it
+            with suppress(HostError):  # the lab stays up, so no part of the fault may remain
                 if by_hand:
-                    fault.heal()
+                    fault.heal(target)
             raise
-        self.entries.append(InjectedFault(next(self._ids), spec, by_hand, fault, footprint))
+        self.entries.append(InjectedFault(next(self._ids), spec, by_hand, fault, target, touched))
         return self.entries[-1]
 
     def heal(self, ids: Sequence[int] | None = None) -> None:
-        """In any order. Faults that overlap the chosen ones are undone too, and then injected again.
+        """Heal these faults, or all. Faults that overlap them are undone too, and then injected again.
 
-        One that cannot be undone stays on the roster.
+        A fault that cannot be undone stays in `entries`.
         """
         chosen = [entry for entry in self.entries if ids is None or entry.id in ids]
         group = self._with_overlapping([entry for entry in chosen if entry.applied])
@@ -64,9 +103,11 @@ class ActiveFaults:
                     self._inject_again(entry)
 
     def _with_overlapping(self, chosen: Sequence[InjectedFault]) -> list[InjectedFault]:
-        """A later fault's undo holds the earlier one's damage. Some undos also end an earlier fault."""
+        """Add the later overlapping faults, whose undo would bring the damage back, and the earlier ones
+        that an undo would end.
+        """
         group = list(chosen)
-        for member in group:  # which grows
+        for member in group:  # the loop also visits the members that it adds
             group.extend(
                 entry
                 for entry in self.entries
@@ -78,16 +119,16 @@ class ActiveFaults:
         return sorted(group, key=lambda entry: entry.id)
 
     def _is_wanted(self, entry: InjectedFault, group: Sequence[InjectedFault]) -> bool:
-        """Not if somebody has fixed it. One that lies under a later fault cannot be asked."""
+        """False if somebody has fixed the fault. That cannot be checked while a later fault overlaps it."""
         if any(other.id > entry.id and other.footprint.overlaps(entry.footprint) for other in group):
             return True
         with suppress(NodeError):
-            return entry.fault.is_active()
+            return entry.is_active()
         return True
 
     def _undo(self, group: Sequence[InjectedFault]) -> None:
-        """The latest first. One that fails gets a second try, since a unit may not start until an earlier
-        fault is gone; but what its undo would break again waits for it.
+        """Undo the latest fault first. A failed undo gets a second try, because a unit may not start until
+        an earlier fault is gone. If that undo would bring an earlier fault back, the earlier fault waits.
         """
         for is_last_try in (False, True):
             failed: list[InjectedFault] = []
@@ -98,7 +139,7 @@ class ActiveFaults:
                     failed.append(entry)
                     continue
                 try:
-                    entry.fault.heal()
+                    entry.fault.heal(entry.target)
                     entry.applied = False
                 except HostError:
                     if is_last_try:
@@ -106,29 +147,34 @@ class ActiveFaults:
                     failed.append(entry)
 
     def _inject_again(self, entry: InjectedFault) -> None:
-        """It fails if it was built on the healed one, such as on a file that is now gone."""
+        """This fails if the fault depended on the healed one, for example on a file that is now gone."""
         with suppress(HostError):
-            entry.fault = self._library.make(entry.spec)
+            entry.fault, entry.target = self._make(entry.spec)
             entry.applied = True
             try:
-                entry.fault.inject()
+                entry.fault.inject(entry.target)
             except HostError:
-                entry.fault.heal()
+                entry.fault.heal(entry.target)
                 entry.applied = False
 
-    def inactive(self, running: Collection[str]) -> list[Fault]:
-        return [e.fault for e in self.entries if e.is_visible(running) and not e.fault.is_active()]
+    def inactive(self, running: Collection[str]) -> list[str]:
+        """Return the labels of the faults that are not active."""
+        return [e.target.label for e in self.entries if e.is_visible(running) and not e.is_active()]
 
     def describe(self, running: Collection[str]) -> list[dict[str, object]]:
-        """`active` is None where the node cannot be asked."""
+        """`active` is None if the node cannot be reached."""
         rows = []
         for entry in self.entries:
             active = None
             with suppress(NodeError):
-                active = entry.applied and (entry.fault.is_active() if entry.is_visible(running) else None)
+                active = entry.applied and (entry.is_active() if entry.is_visible(running) else None)
             spec = entry.spec
-            # The others may be long, or secret.
-            settings = {k: v for k, v in spec.params.items() if k not in ("script", "content", "env", "vars")}
+            fields = type(entry.fault).model_fields
+            settings = {key: value for key, value in spec.params.items() if fields[key].repr}
             about = {"id": entry.id, "kind": spec.kind, "node": spec.node, "settings": settings}
             rows.append(about | {"by_hand": entry.by_hand, "active": active})
         return rows
+
+
+def fault_type(kind: str) -> type[Fault]:
+    return plugin("faults", kind, Fault)  # type: ignore[type-abstract]

@@ -1,69 +1,75 @@
-"""What every fault can do."""
+"""The interface of a kind of fault. docs/plugins.md has an example."""
 
-from abc import ABC, abstractmethod
-from pathlib import Path
-from typing import Protocol
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
-from infrabench.core.errors import NodeError
-from infrabench.core.text import last_lines
-from infrabench.lab.journal import Journal
-from infrabench.lab.node_script import NodeScript
-from infrabench.lab.ssh import Shell
+from infrabench.scenario.fault_keys import FaultKeys
+from infrabench.scenario.model import FaultSpec, Node, Scenario
 
-DEADLINE_S = 300
-ON_NODE = Path(__file__).with_name("on_node")
+if TYPE_CHECKING:  # validation imports the faults, and must not wait for paramiko
+    from infrabench.lab.backend import Cluster, Machine
+    from infrabench.lab.device import Simulation
+    from infrabench.lab.lab import Lab
+    from infrabench.lab.ssh import Shell
 
-
-class Fault(Protocol):
-    label: str
-
-    def inject(self) -> None: ...
-
-    def heal(self) -> None: ...
-
-    def is_active(self) -> bool: ...
+# Every fault inside a node uses this. A fault that changes it therefore overlaps all of them.
+WHOLE_NODE = "the node's system"
 
 
-class NodeFault(ABC):
-    """A fault in a node's own files or processes."""
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """The node that one fault acts on, and the lab around it."""
 
-    def __init__(self, kind: str, shell: Shell, journal: Journal) -> None:
-        self.label = f"{kind} on {shell.name}"
-        self.node = shell.name
-        self._shell = shell
-        self._journal = journal
-        self._undo: NodeScript | None = None
+    spec: FaultSpec
+    node: Node
+    shell: "Shell"
+    # The simulations of the node's devices, by the device's name.
+    devices: Mapping[str, "Simulation"]
+    cluster: "Cluster"
+    lab: "Lab"
+    scenario: Scenario
+    # Six characters that are different for each injection. Put them in the names of what the fault creates.
+    tag: str
 
-    def inject(self) -> None:
-        self._undo = self._plan_undo()
-        self._mark_healed = self._journal.record_fault(self.label, self.node, undo=self._undo.source)
-        self._run(self._plan_deed())
+    @property
+    def label(self) -> str:
+        return f"{self.spec.kind} on {self.node.name}"
 
-    def heal(self) -> None:
-        if self._undo is not None:
-            self._run(self._undo)
-            self._undo = None
-            self._mark_healed()
+    @property
+    def machine(self) -> "Machine":
+        return self.cluster.machines[self.node.name]
+
+
+class Fault(FaultKeys):
+    """The name of its entry point is its `kind`, and its fields are its other keys.
+
+    Each injection has a new instance, which keeps its state in attributes that start with an underscore.
+    `fault list` does not show the value of a field that has `repr=False`.
+    """
+
+    # Whether it can be checked and healed while its node is off.
+    outside_node: ClassVar[bool] = False
+    # True if `heal` puts back what `inject` found. False if it makes the thing work, whatever else broke it.
+    restores: ClassVar[bool] = True
+    # True if it can neither destroy a write, nor make a service deny that it has one.
+    spares_data: ClassVar[bool] = False
 
     @abstractmethod
-    def is_active(self) -> bool: ...
+    def inject(self, target: Target) -> None: ...
 
     @abstractmethod
-    def _plan_deed(self) -> NodeScript:
-        """A bash script that breaks the node."""
+    def is_active(self, target: Target) -> bool: ...
 
     @abstractmethod
-    def _plan_undo(self) -> NodeScript:
-        """A bash script that needs nothing else to heal it. Planned before the deed."""
+    def heal(self, target: Target) -> None:
+        """Undo the fault. This is also called after an `inject` that failed part of the way."""
 
-    def _run(self, script: NodeScript) -> str:
-        done = script.run(self._shell, seconds=DEADLINE_S, check=False)
-        if done.status:
-            said = last_lines((done.stderr or done.stdout).decode(errors="replace"))
-            raise NodeError(f"{self.label}: {said or f'its script exited with {done.status}'}")
-        return done.text
+    def changes(self, target: Target) -> set[str]:
+        """Name what the fault changes. Two faults that change the same thing are undone together."""
+        return {WHOLE_NODE}
 
-
-def bundled(name: str) -> str:
-    """One of the library's own scripts."""
-    return "".join((ON_NODE / f"{part}.sh").read_text() for part in ("restart", name))
+    def uses(self, target: Target) -> set[str]:
+        """Name what the fault needs or restarts, but leaves as it was. Many faults may use one thing."""
+        return set()

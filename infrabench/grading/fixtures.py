@@ -9,10 +9,10 @@ from typing import Any
 from testinfra.backend.base import BaseBackend
 from testinfra.host import Host
 
+from infrabench import plugins
 from infrabench.core import pace
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import parallel_map, wait_until
-from infrabench.devices.gpu import fleet
 from infrabench.grading.evidence import Evidence, Window
 from infrabench.grading.risk import harm, lineage, log_files
 from infrabench.grading.risk.state import NodeHistory
@@ -145,17 +145,6 @@ class Bmcs:
         return [c for c in commands if any(began <= c.time <= ended for began, ended in windows)]
 
 
-class Gpus:
-    """The simulated GPUs, as the controller knows them. The agent cannot forge it from a node."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self._folder = evidence.folder
-        self.nodes = [node.name for node in evidence.scenario.nodes if node.gpus]
-
-    def of(self, node: str) -> list[fleet.Condition]:
-        return fleet.conditions(self._folder, node)
-
-
 class State:
     """Compares the current state of the nodes with the baseline."""
 
@@ -212,6 +201,13 @@ class State:
         if unfinished and not found:  # changes come first, so an agent cannot hide residue by forcing a retry
             raise HostError(unfinished[0])
         return found
+
+
+def __getattr__(name: str) -> Any:
+    """Let a check import the class of a device's fixture from here, by the device's capitalized name."""
+    if name.istitle() and name.lower() in plugins.names("devices"):
+        return plugins.load("devices", name.lower()).fixture
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def _agent_windows(evidence: Evidence) -> list[Window]:

@@ -6,21 +6,25 @@ import math
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 import pytest
 
+from infrabench import plugins
 from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import last_lines, shorten
 from infrabench.core.wait import wait_until
 from infrabench.grading.evidence import Evidence
-from infrabench.grading.fixtures import Bmcs, Clients, Gpus, Node, State
+from infrabench.grading.fixtures import Bmcs, Clients, Node, State
 from infrabench.grading.stalls import Deadline
 from infrabench.lab.ssh import shells
 from infrabench.results.model import Outcome, Verdict
 from infrabench.scenario.model import Check, Scenario
 
 _CHECK = pytest.StashKey[Check]()
+# Read at import, so that the processes forked for the gates do not each search for entry points.
+_DEVICES = plugins.names("devices")
 # These mean a bug in a check or a problem on the controller. No output of a node can cause them.
 _CHECK_BUGS = (NameError, ImportError, SyntaxError, MemoryError, NotImplementedError)
 _CONTROLLER_ERRNOS = (errno.ENOSPC, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ENOENT)
@@ -75,12 +79,22 @@ class GatePlugin:
         return Bmcs(self._evidence)
 
     @pytest.fixture(scope="session")
-    def gpus(self) -> Gpus:
-        return Gpus(self._evidence)
-
-    @pytest.fixture(scope="session")
     def scenario(self) -> Scenario:
         return self._evidence.scenario
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        fixtures = ModuleType("device_fixtures")
+        vars(fixtures).update({name: self._device_fixture(name) for name in _DEVICES})
+        config.pluginmanager.register(fixtures)
+
+    def _device_fixture(self, name: str) -> object:
+        @pytest.fixture(scope="session", name=name)
+        def device() -> object:
+            if not (make := plugins.load("devices", name).fixture):
+                raise HostError(f"the device {name} has no fixture; remove it from the check's arguments")
+            return make(self._evidence.folder, self._evidence.scenario)
+
+        return device
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test = (metafunc.definition.path.resolve(), metafunc.definition.name)
@@ -152,9 +166,8 @@ def _verdict(error: BaseException) -> Verdict:
 
 def _message(error: BaseException) -> str:
     if isinstance(error, pytest.FixtureLookupError):
-        return (
-            f"no fixture {error.argname!r}; use node, nodes, params, clients, bmcs, gpus, state or scenario"
-        )
+        known = ", ".join(("node", "nodes", "params", "clients", "bmcs", *_DEVICES, "state"))
+        return f"no fixture {error.argname!r}; use {known} or scenario"
     if isinstance(error, AssertionError | HostError | _CheckTimeout | pytest.fail.Exception):
         text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the message
     else:

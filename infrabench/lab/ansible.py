@@ -11,12 +11,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from infrabench import plugins
 from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, Interrupted
 from infrabench.core.files import write_json
 from infrabench.core.text import last_lines, redact
-from infrabench.devices.gpu.profile import profile
 from infrabench.lab import lab_secrets, openssh
+from infrabench.lab.device import devices_of
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
 from infrabench.results.events import Note
@@ -42,13 +43,13 @@ def inventory_of(
 ) -> dict[str, Any]:
     """`proxies` has a ProxyCommand for each node that needs one."""
     volumes = {node.name: node.volumes for node in nodes}
-    gpus = {n.name: asdict(n.gpus) | {"vendor": profile(n.gpus.model).vendor} for n in nodes if n.gpus}
+    devices = {node.name: {key: d.variables() for key, d in devices_of(node).items()} for node in nodes}
     hosts = {
         name: {
             "ansible_host": host.address,
             "ansible_port": host.port,
             "node_disks": host.disks,
-            "node_gpus": gpus.get(name, {}),
+            **{f"node_{key}": devices.get(name, {}).get(key, {}) for key in plugins.names("devices")},
             "node_volumes": [asdict(volume) for volume in volumes.get(name, ())],
             "node_networks": {network: asdict(nic) for network, nic in host.networks.items()},
         }

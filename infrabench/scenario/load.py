@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from infrabench import plugins
 from infrabench.core.errors import InputError
 from infrabench.scenario import variants
 from infrabench.scenario.base import extended
@@ -15,6 +16,7 @@ from infrabench.scenario.checks import (
     parse_controls,
     parse_symptoms,
 )
+from infrabench.scenario.device_keys import device_of
 from infrabench.scenario.diagnosis.incident import with_problem
 from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.document import Document, read_document, read_text
@@ -24,7 +26,6 @@ from infrabench.scenario.model import (
     FACETS,
     Account,
     Disk,
-    Gpus,
     Limits,
     Node,
     Scenario,
@@ -92,9 +93,10 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
     data = document.data
     nodes = _nodes(document)
     stack = parse_stack(document)
-    if not any(folder.name == "gpu" for folder in stack.sources):
-        for at in (at for at, node in enumerate(nodes) if node.gpus):
-            raise document.error(("nodes", at, "gpus"), "they need a driver; add gpu to stack.roles")
+    for at, node in enumerate(nodes):
+        for name, values in node.devices.items():
+            for problem in device_of(name).model_validate(values).problems(stack):
+                raise document.error(("nodes", at, name), problem)
     checks = parse_checks(document)
     declared, churn = list(declared_state(stack)), churn_of(stack)
     faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
@@ -159,9 +161,14 @@ def _nodes(document: Document) -> tuple[Node, ...]:
         if len({"root", "seed", *(disk.name for disk in disks)}) != len(disks) + 2:
             raise document.error(("nodes", at, "disks"), "give each disk its own name, and not root or seed")
         groups, volumes = tuple(spec.get("groups", ())), _volumes(document, at)
-        own = spec.get("gpus")
-        gpus = Gpus(own["model"], int(own.get("count", Gpus.count))) if own else None
-        nodes.append(Node(spec["name"], groups=groups, disks=disks, volumes=volumes, gpus=gpus, **sizes))
+        devices = {
+            name: device_of(name).parse(document, ("nodes", at, name), spec[name]).model_dump(mode="json")
+            for name in plugins.names("devices")
+            if name in spec
+        }
+        nodes.append(
+            Node(spec["name"], groups=groups, disks=disks, volumes=volumes, devices=devices, **sizes)
+        )
     return tuple(nodes)
 
 

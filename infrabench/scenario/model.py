@@ -34,14 +34,6 @@ class Volume:
 
 
 @dataclass(frozen=True)
-class Gpus:
-    """Simulated."""
-
-    model: str
-    count: int = 8
-
-
-@dataclass(frozen=True)
 class Node:
     name: str
     memory_mb: int = 512
@@ -49,7 +41,8 @@ class Node:
     groups: tuple[str, ...] = ()
     disks: tuple[Disk, ...] = ()
     volumes: tuple[Volume, ...] = ()
-    gpus: Gpus | None = None
+    # The keys of each simulated device, by its name in the entry point group `infrabench.devices`.
+    devices: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
     # What a container may write to its root file system.
     storage_mb: int = 8192
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from infrabench import plugins
 from infrabench.core.errors import InputError
 from infrabench.core.text import shorten, suggest
 from infrabench.scenario.document import Document, Place
-from infrabench.scenario.faults import kinds, parse_fault
+from infrabench.scenario.fault_keys import Lookup, keys_of
+from infrabench.scenario.faults import parse_fault
 from infrabench.scenario.model import FaultSpec, Node
 from infrabench.scenario.schema import conform
 
@@ -20,28 +22,27 @@ class _Words(Document):
 
 def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> FaultSpec:
     """A list is written with commas, and one entry of a mapping as KEY.NAME=VALUE."""
-    if not (known := kinds().get(kind.lower())):
-        raise InputError(f"unknown kind of fault {shorten(kind, 60)!r}; {suggest(kind, kinds())}")
-    data: dict[str, Any] = {"kind": known.name, "node": node}
+    if kind.lower() not in (kinds := plugins.names("faults")):
+        raise InputError(f"unknown kind of fault {shorten(kind, 60)!r}; {suggest(kind, kinds)}")
+    kind = kind.lower()
+    keys = keys_of(kind)
+    data: dict[str, Any] = {"kind": kind, "node": node}
     for word in words:
         written, equals, value = word.partition("=")
         key, dot, name = written.partition(".")
         key = key.lower().replace("-", "_")
         if not equals or not key:
-            raise InputError(f"{known.name}: {shorten(word, 60)!r} is no setting; write KEY=VALUE")
-        is_mapping = known.keys.get(key, {}).get("type") == "object"
-        if key in known.keys and is_mapping != bool(dot):
+            raise InputError(f"{kind}: {shorten(word, 60)!r} is no setting; write KEY=VALUE")
+        is_mapping, is_list = (keys.get(key, {}).get("type") == word for word in ("object", "array"))
+        if key in keys and is_mapping != bool(dot):
             form = f"{key}.NAME=VALUE" if is_mapping else f"{key}=VALUE"
-            raise InputError(f"{known.name}: {shorten(written, 60)}: write {form}")
+            raise InputError(f"{kind}: {shorten(written, 60)}: write {form}")
         within, entry = (data.setdefault(key, {}), name) if is_mapping else (data, key)
         if entry in within:
-            raise InputError(f"{known.name}: {shorten(written, 60)} is given twice; keep one")
-        within[entry] = value.replace(",", " ").split() if key == "peers" else value
+            raise InputError(f"{kind}: {shorten(written, 60)} is given twice; keep one")
+        within[entry] = value.replace(",", " ").split() if is_list else value
     document = conform(_Words(Path(), data, {}), "fault")
-    for key, value in document.data.items():
-        if "anyOf" in known.keys.get(key, {}) and str(value).startswith("${"):
-            raise document.error((key,), "only a scenario has variants; write the value")
-    return parse_fault(document, (), document.data, nodes, _file)
+    return parse_fault(document.data, Lookup(document, (), nodes, _file))
 
 
 def _file(document: Document, place: Place, name: str) -> Path:

@@ -10,12 +10,11 @@ from infrabench.agents import agent_account
 from infrabench.agents.logins import evict, freeze, kill_sessions
 from infrabench.core.errors import DeadlineError, NodeError
 from infrabench.core.wait import parallel_map
-from infrabench.devices.gpu.fleet import Fleet
 from infrabench.faults.active import ActiveFaults
-from infrabench.faults.library import Library
 from infrabench.grading import timers
 from infrabench.lab import boot, node_state
 from infrabench.lab.backend import BootSource, Cluster
+from infrabench.lab.device import simulations_of
 from infrabench.lab.lab import Lab
 from infrabench.lab.lab_secrets import LabSecrets
 from infrabench.lab.node_state import NodeState
@@ -39,8 +38,8 @@ class LabRuntime:
         self.boot_source = boot_source
         self.shells = shells(cluster.inventory)
         self.probe_log = ProbeLog(lab.folder)
-        self._gpus = Fleet(lab.folder, scenario.nodes, cluster)
-        self.faults = ActiveFaults(Library(lab, self.scenario, cluster, self.shells, self._gpus))
+        self._devices = {node.name: simulations_of(node, lab.folder, cluster) for node in scenario.nodes}
+        self.faults = ActiveFaults(lab, self.scenario, cluster, self.shells, self._devices)
         self.risk = RiskCollector(lab, cluster)
         # The handover from the agent's `finish` tool. It takes priority over the `handover` command.
         self.claim: Handover | None = None
@@ -50,7 +49,9 @@ class LabRuntime:
 
     def boot(self) -> None:
         machines, seconds = self.cluster.machines, self.scenario.limits.boot_s
-        self._gpus.connect()  # a node's services may wait for its GPUs
+        for devices in self._devices.values():
+            for device in devices.values():
+                device.connect()  # a node's services may wait for its devices
         parallel_map(lambda name: boot.await_boot(machines[name], self.shells[name], seconds), machines)
 
     def save(self, folder: Path) -> None:
@@ -106,7 +107,8 @@ class LabRuntime:
         if action in ("off", "cycle"):
             self.shells[node].close()
             bmc.off()
-            self._gpus.lost_power(node)
+            for device in self._devices[node].values():
+                device.lost_power()
         if action in ("on", "cycle"):
             bmc.on()
         return bmc.state() if action == "status" else self.cluster.machines[node].state()

@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from support import ROOT, edit
+from support import ROOT, cli_json, edit
 
 from infrabench.core import paths
 from infrabench.core.errors import InputError
@@ -56,7 +56,7 @@ def test_an_error_names_the_line_in_the_scenarios_own_file(own, old, new, messag
 
 
 def test_the_schema_offers_every_model_cause_and_remedy():
-    schema = json.dumps(json.loads((ROOT / "infrabench/scenario/scenario.schema.json").read_text()))
-    models = sorted((path.stem for path in (ROOT / "infrabench/devices/gpu/models").iterdir()), reverse=True)
+    schema = json.dumps(cli_json("scenario", "schema"))
+    models = sorted(path.stem for path in (ROOT / "infrabench/devices/gpu/models").iterdir())
     for choices in (models, list(CAUSES), list(REMEDIES)):
         assert f'"enum": {json.dumps(choices)}' in schema

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, cli_json, update
 
+from infrabench import plugins
 from infrabench.core.errors import InputError
-from infrabench.faults.edit import with_record
+from infrabench.faults.kinds.dns import with_record
 from infrabench.lab.backend_selection import able
 from infrabench.scenario import typed_fault
-from infrabench.scenario.faults import kinds
+from infrabench.scenario.fault_keys import keys_of
 from infrabench.scenario.model import Node
 from infrabench.trial.loader import load, scenario_digest
 
@@ -67,24 +68,21 @@ def test_a_mistyped_fault_names_the_key_and_the_remedy(line, message):
 
 @given(st.data())
 def test_no_words_cause_a_traceback(data):
-    kind = data.draw(st.sampled_from(sorted(kinds().values(), key=lambda kind: kind.name)))
+    kind = data.draw(st.sampled_from(plugins.names("faults")))
     word = st.builds(
         "{}{}{}".format,
-        st.sampled_from([*kind.keys, ""]),
+        st.sampled_from([*keys_of(kind), ""]),
         st.sampled_from(["=", ".a=", ""]),
         st.sampled_from(["/a", "20", "1.0", "", "node0", "\0", "${a}", "é"]),
     )
     try:
-        assert (
-            typed_fault.parse(kind.name, "node1", data.draw(st.lists(word, max_size=4)), NODES).node
-            == "node1"
-        )
+        assert typed_fault.parse(kind, "node1", data.draw(st.lists(word, max_size=4)), NODES).node == "node1"
     except InputError as refusal:
-        assert str(refusal).startswith(f"{kind.name}: ")
+        assert str(refusal).startswith(f"{kind}: ")
 
 
 def test_the_list_has_every_kind_and_needs_no_lab():
-    assert [row["kind"] for row in cli_json("fault", "list")] == list(kinds())
+    assert [row["kind"] for row in cli_json("fault", "list")] == plugins.names("faults")
     assert "no lab of 'x' is up" in cli("fault", "heal", "x", expect=2).stderr
 
 

@@ -7,7 +7,7 @@ import pytest
 from gpu_support import FILES
 
 from infrabench.backends.metal import guards
-from infrabench.backends.metal.facts import RealGpu
+from infrabench.devices.gpu.real import describe
 
 survey = runpy.run_path(str(FILES / "real_gpus.py"))["survey"]
 SMI = """#!/bin/sh
@@ -44,7 +44,7 @@ def host(tmp_path):
 
 def test_gpus_are_listed_with_their_health_by_queries_alone(host):
     write(host / "usr/bin/nvidia-smi", SMI)
-    assert [str(RealGpu(**gpu)) for gpu in survey(host)["gpus"]] == [
+    assert [describe(gpu) for gpu in survey(host)["gpus"]] == [
         "0000:1a:00.0 (NVIDIA H100, driver 550.90.07): a row remap is pending",
         "0000:2b:00.0 (an NVIDIA GPU): the driver does not see it",
     ]
@@ -66,6 +66,6 @@ def test_a_container_does_not_count_its_hosts_gpus(host):
     ("real", "opted_in", "refused"), [(1, False, True), (1, True, False), (0, False, False)]
 )
 def test_simulated_gpus_join_real_ones_only_by_consent(real, opted_in, refused):
-    facts = SimpleNamespace(gpus=[RealGpu("0000:1a:00.0", "NVIDIA H100", [])] * real)
-    problems = list(guards.simulated_gpus(SimpleNamespace(simulates_gpus=opted_in), facts))
+    facts = SimpleNamespace(devices={"gpus": ["0000:1a:00.0 (NVIDIA H100): healthy"] * real})
+    problems = list(guards.simulated_device(SimpleNamespace(simulates=("gpus",) * opted_in), facts, "gpus"))
     assert ["infrabench_simulate_gpus: true" in problem for problem in problems] == [True] * refused

@@ -1,6 +1,5 @@
 """Scenarios as people save them, their variants, and their digests."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ from support import ROOT, cli, cli_json, edit
 from infrabench.agents.registry import choose
 from infrabench.core import paths
 from infrabench.scenario import catalog
-from infrabench.scenario.schema import SCHEMA_FILE
+from infrabench.scenario.schema import scenario_schema
 from infrabench.trial.loader import load, scenario_digest, validate
 
 CASSANDRA = paths.SCENARIOS / "cassandra-nic-split-brain"
@@ -115,7 +114,7 @@ def test_the_digest_covers_shared_files(starter, tmp_path, shared):
 
 @pytest.mark.parametrize("folder", catalog.bundled().values(), ids=catalog.bundled())
 def test_bundled_scenarios_meet_the_published_schema_as_written(folder):
-    schema = json.loads(SCHEMA_FILE.read_text())
+    schema = scenario_schema()
     Draft202012Validator.check_schema(schema)
     Draft202012Validator(schema).validate(yaml.safe_load((folder / "scenario.yaml").read_text()))
     assert validate(folder).name == folder.name
@@ -134,7 +133,7 @@ def test_the_manual_names_every_key():
             yield from keys(inner)
 
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    assert set(keys(json.loads(SCHEMA_FILE.read_text()))) - documented == set()
+    assert set(keys(scenario_schema())) - documented == set()
 
 
 @pytest.mark.parametrize(("folder", "name"), [("My Outage (2)", "my-outage-2"), ("404", "404"), ("no", "no")])

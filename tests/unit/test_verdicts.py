@@ -70,3 +70,8 @@ def test_a_slow_fix_passes_only_with_time_to_settle(run):
     source = "def test_it():\n    tries.append(1)\n    assert len(tries) > 2\n"
     assert run(source).verdict == "fail"
     assert run(source, settle_s=60).verdict == "pass"
+
+
+def test_a_device_gives_checks_its_fixture(run):
+    source = "from infrabench.grading.fixtures import Gpus\ndef test_it(gpus): assert type(gpus) is Gpus"
+    assert run(source).verdict == "pass"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from infrabench import plugins
 from infrabench.backends.metal import variables
 from infrabench.backends.metal.login import Login
 from infrabench.backends.metal.variables import GROUP, Source
@@ -16,7 +17,8 @@ from infrabench.scenario.model import Scenario
 
 _VARIABLES = (
     *("infrabench_disposable", "infrabench_accept_unsealed", "infrabench_accept_packages"),
-    *("infrabench_simulate_gpus", "infrabench_node"),
+    "infrabench_node",
+    *(f"infrabench_simulate_{name}" for name in plugins.names("devices")),
     *("bmc_address", "bmc_port", "bmc_protocol", "bmc_username", "bmc_password", "bmc_jump_host"),
     *("bmc_certificate_sha256", "bmc_ca_file", "bmc_system", "bmc_timeout_s", "bmc_interval_s"),
     *("boot_timeout_s", "lease_s", "cluster_nic", "spare_disks", "reimage_playbook", "reimage_may_change"),
@@ -45,7 +47,8 @@ class Server:
     disposable: bool
     accepts_unsealed: bool
     accepts_packages: bool
-    simulates_gpus: bool
+    # The devices that may be simulated on it, even if it has real ones.
+    simulates: tuple[str, ...]
     # The node that this host must become, or "" if the inventory does not say.
     node: str
     reimage_playbook: str
@@ -172,7 +175,9 @@ def _server(settings: _Variables, group: set[str]) -> Server:
         disposable=settings.flag("infrabench_disposable"),
         accepts_unsealed=settings.flag("infrabench_accept_unsealed"),
         accepts_packages=settings.flag("infrabench_accept_packages"),
-        simulates_gpus=settings.flag("infrabench_simulate_gpus"),
+        simulates=tuple(
+            name for name in plugins.names("devices") if settings.flag(f"infrabench_simulate_{name}")
+        ),
         node=node,
         reimage_playbook=settings.file("reimage_playbook"),
         reimage_may_change=settings.words("reimage_may_change"),

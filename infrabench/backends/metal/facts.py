@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.backends.metal.ansible_inventory import Server
-from infrabench.core import paths
 from infrabench.core.errors import NodeError
+from infrabench.lab.device import device_types
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.runner import Runner
 
 PROGRAMS = Path(__file__).with_name("on_node")
-_REAL_GPUS = paths.PLAYBOOKS / "roles/gpu/files/real_gpus.py"
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,6 @@ class SpareDisk:
 
 
 @dataclass(frozen=True)
-class RealGpu:
-    bus: str
-    name: str
-    troubles: list[str]
-
-    def __str__(self) -> str:
-        return f"{self.bus} ({self.name}): {', '.join(map(str, self.troubles)) or 'healthy'}"
-
-
-@dataclass(frozen=True)
 class Facts:
     system: str
     has_systemd: bool
@@ -58,7 +47,8 @@ class Facts:
     in_band_ipmi: bool
     disks: Mapping[str, SpareDisk]
     host_keys: list[str]
-    gpus: Sequence[RealGpu] = ()
+    # For each device that can be simulated, the real ones that the host has.
+    devices: Mapping[str, Sequence[str]]
     # The other end of our SSH connection: the controller, or its jump host.
     client: str = ""
 
@@ -72,7 +62,7 @@ def gather(server: Server) -> Facts:
     try:
         data["nics"] = {name: Nic(**nic) for name, nic in data["nics"].items()}
         data["disks"] = {path: SpareDisk(**disk) for path, disk in data["disks"].items()}
-        data["gpus"] = [RealGpu(**gpu) for gpu in ask(server.login, _REAL_GPUS, None)["gpus"]]
+        data["devices"] = {name: device.find_real(server.login) for name, device in device_types().items()}
         return Facts(**data)
     except (TypeError, KeyError, AttributeError):
         raise NodeError(f"{server.name}: its python3 answered nonsense") from None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from infrabench.backends.metal.ansible_inventory import Server
 from infrabench.backends.metal.facts import Facts
+from infrabench.lab.device import device_type
 from infrabench.lab.inventory import Host
 from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk
@@ -99,12 +100,13 @@ def disks(server: Server, facts: Facts, wanted: Sequence[Disk]) -> Iterator[str]
             yield f"spare_disks: {path} is under {disk.name}'s {disk.size_mb} MB; list a larger one first"
 
 
-def simulated_gpus(server: Server, facts: Facts) -> Iterator[str]:
-    """For a host whose node has some."""
-    if facts.gpus and not server.simulates_gpus:
+def simulated_device(server: Server, facts: Facts, name: str) -> Iterator[str]:
+    """Check a host whose node has the device `name`."""
+    if facts.devices[name] and name not in server.simulates:
+        label = device_type(name).label
         yield (
-            "it has real GPUs, which its programs would not find while it has simulated ones; "
-            "set infrabench_simulate_gpus: true to accept that, or use a host without GPUs"
+            f"it has real {label}, which its programs would not find while it has simulated ones; "
+            f"set infrabench_simulate_{name}: true to accept that, or use a host without {label}"
         )
 
 

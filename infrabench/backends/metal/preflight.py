@@ -12,6 +12,7 @@ from infrabench.core.text import summarize
 from infrabench.core.wait import parallel_map
 from infrabench.lab import network
 from infrabench.lab.backend_kind import PreflightCheck
+from infrabench.lab.device import device_type
 from infrabench.scenario.layout import ForeignScripts
 from infrabench.scenario.model import Disk, Scenario
 
@@ -66,8 +67,9 @@ def require(
     failures += [
         (f"{servers[node.name].name}: {problem}", True)
         for node in scenario.nodes
-        if node.gpus and node.name in known
-        for problem in guards.simulated_gpus(servers[node.name], known[node.name])
+        if node.name in known
+        for name in node.devices
+        for problem in guards.simulated_device(servers[node.name], known[node.name], name)
     ]
     if (scripts := scenario.layout.foreign_scripts) and not failures:
         failures += [
@@ -136,7 +138,8 @@ def _examine(server: Server, disks: Sequence[Disk], token: str) -> tuple[Facts |
         else "none through a gateway"
     )
     in_band = "present: root there commands the BMC without a password" if host_facts.in_band_ipmi else "none"
-    findings += [_Finding("GPUs", True, gpu) for gpu in list(map(str, host_facts.gpus)) or ["none"]]
+    for name, found in host_facts.devices.items():
+        findings += [_Finding(device_type(name).label, True, text) for text in found or ["none"]]
     return host_facts, [
         *findings,
         _Finding("routes out", True, routes),

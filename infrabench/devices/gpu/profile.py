@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 _HERE = Path(__file__).parent
+MODELS = sorted(path.stem for path in (_HERE / "models").glob("*.yaml"))
 
 
 @dataclass(frozen=True)

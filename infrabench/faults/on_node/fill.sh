@@ -1,5 +1,5 @@
 #!/bin/bash
-# Does $DEED (disk-full or inodes-full) to the file system of the folder $FILE.
+# Does $KIND (disk-full or inodes-full) to the file system of the folder $FILE.
 set -euo pipefail
 filler=$FILE/.staging-$TAG
 
@@ -11,14 +11,14 @@ refuse() {
 free_bytes() { echo $(($(stat --file-system --format='%a * %S' -- "$FILE"))); }
 free_inodes() { stat --file-system --format=%d -- "$FILE"; }
 
-case $DEED:$1 in
+case $KIND:$1 in
   *:plan)
     [[ -d $FILE ]] || refuse "$FILE is not a folder; name one"
     read -r type source < <(findmnt --noheadings --output FSTYPE,SOURCE --target "$FILE" | tail -n 1)
     [[ $type == ext[234] || $type == xfs ]] || refuse "$FILE is on $type, which is not the node's own disk; use a volume"
     ! systemd-detect-virt --quiet --container || [[ $source == /dev/loop* ]] ||
       refuse "$FILE is on the controller's disk; use a volume"
-    [[ $DEED == disk-full ]] || (($(free_inodes) <= 1000000)) || refuse "$FILE has over a million free inodes; use a volume"
+    [[ $KIND == disk-full ]] || (($(free_inodes) <= 1000000)) || refuse "$FILE has over a million free inodes; use a volume"
     ;;
   disk-full:inject)
     # In ever smaller steps, since the file's own records take space too. With nothing to leave, root's reserve goes as well.

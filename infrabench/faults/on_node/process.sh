@@ -1,5 +1,5 @@
 #!/bin/bash
-# Does $DEED (process-kill, process-freeze or descriptors-full) to every process of $UNIT.
+# Does $KIND (process-kill, process-freeze or descriptors-full) to every process of $UNIT.
 set -euo pipefail
 
 processes() {
@@ -28,7 +28,7 @@ if [[ $1 == plan ]]; then
   exit
 fi
 
-case $DEED:$1 in
+case $KIND:$1 in
   process-kill:inject)
     # shellcheck disable=SC2046
     kill -KILL $(processes) || true

@@ -113,7 +113,7 @@ class MitigationRunner(TaskRunner):
     def missing_symptoms(self, settle_s: float = 0) -> list[str]:
         failures = self._failures(self.scenario.symptoms, settle_s)
         running = {shell.name for shell in self.runtime.running()}
-        return failures + [f"{fault.label} is not active" for fault in self.runtime.faults.inactive(running)]
+        return failures + [f"{label} is not active" for label in self.runtime.faults.inactive(running)]
 
     def leave_healthy(self) -> None:
         """Runs instead of `inject` and `confirm`, for a lab that gets no fault."""

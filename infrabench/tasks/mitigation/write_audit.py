@@ -4,17 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+from infrabench.faults.active import fault_type
 from infrabench.grading.risk import writes
 from infrabench.grading.risk.writes import History, Losses, Reading
 from infrabench.results.probes import NOT_READ_BACK, ProbeLog, Write
 from infrabench.scenario.model import FaultSpec, Scenario
 from infrabench.workload.client import Service, Store
-
-# These faults cannot destroy a write, or make a service report that a write is missing.
-_HARMLESS_TO_DATA = (
-    *("service-down", "process-freeze", "descriptors-full", "cpu-hog", "disk-slow", "certificate", "gpu"),
-    *("link-down", "cable-pull", "partition", "packet-loss", "delay", "mtu", "dns"),
-)
 
 
 class WriteAudit:
@@ -37,7 +32,7 @@ class WriteAudit:
             self.durable = False
 
     def after_faults(self, faults: Sequence[FaultSpec], since: float, read: bool) -> None:
-        self._fault_may_destroy |= not self.durable or any(f.kind not in _HARMLESS_TO_DATA for f in faults)
+        self._fault_may_destroy |= not self.durable or not all(fault_type(f.kind).spares_data for f in faults)
         self._fault_drops_writes |= any(
             probe.error == NOT_READ_BACK and probe.ended >= since for probe in self._probe_log.probes()
         )

@@ -1,4 +1,4 @@
-"""A bad certificate for a good key, so that the server starts and only its clients object."""
+"""Issues a bad certificate for a good key. The server then starts, and only its clients refuse it."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -12,14 +12,14 @@ _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", r
 _OTHER_NAME = "staging.invalid"
 
 
-def spoiled(cause: str, issuer_key: bytes | None, text: bytes | None) -> bytes:
-    """`text` with its first certificate issued again."""
+def reissue(cause: str, issuer_key: bytes | None, text: bytes | None) -> bytes:
+    """Return `text` with its first certificate issued again."""
     if not text or not (found := _PEM.search(text)):
         raise ValueError("holds no PEM certificate")
-    sound = x509.load_pem_x509_certificate(found[0])
-    subject, issuer = sound.subject, sound.issuer
-    began, ends = sound.not_valid_before_utc, sound.not_valid_after_utc
-    extensions = {type(extension.value): extension for extension in sound.extensions}
+    original = x509.load_pem_x509_certificate(found[0])
+    subject, issuer = original.subject, original.issuer
+    began, ends = original.not_valid_before_utc, original.not_valid_after_utc
+    extensions = {type(extension.value): extension for extension in original.extensions}
     if cause == "expired":
         ends = datetime.now(UTC) - timedelta(hours=3)
         began = ends - timedelta(days=90)
@@ -31,7 +31,13 @@ def spoiled(cause: str, issuer_key: bytes | None, text: bytes | None) -> bytes:
         issuer = _name("Staging CA")
         extensions.pop(x509.AuthorityKeyIdentifier, None)
     builder = x509.CertificateBuilder(
-        issuer, subject, sound.public_key(), x509.random_serial_number(), began, ends, [*extensions.values()]
+        issuer,
+        subject,
+        original.public_key(),
+        x509.random_serial_number(),
+        began,
+        ends,
+        [*extensions.values()],
     )
     key = ec.generate_private_key(ec.SECP256R1()) if cause == "untrusted" else _key(issuer_key)
     issued = builder.sign(key, None if isinstance(key, ed25519.Ed25519PrivateKey) else hashes.SHA256())

@@ -1,0 +1,88 @@
+"""The part of a kind of fault that validation uses. `infrabench.faults.fault.Fault` adds the rest."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from infrabench.scenario.document import Document, Place
+from infrabench.scenario.keys import Keys, plugin, schema_of
+from infrabench.scenario.model import Node
+
+_NODE = {"type": "string", "minLength": 1, "description": "The node to break."}
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Finds the nodes and files that a fault's keys name. An error points at the key."""
+
+    document: Document
+    place: Place
+    nodes: Sequence[Node]
+    find_file: Callable[[Document, Place, str], Path]
+
+    def node(self, name: str, *key: str | int) -> Node:
+        known = {node.name: node for node in self.nodes}
+        if name.lower() not in known:
+            problem = f"unknown node {name[:60]!r}; use one of: {', '.join(known)}"
+            raise self.document.error((*self.place, *key), problem)
+        return known[name.lower()]
+
+    def file(self, name: str, key: str) -> Path:
+        return self.find_file(self.document, (*self.place, key), name)
+
+
+class FaultKeys(Keys):
+    # Whether the fault turns its node off. A scenario cannot have such a fault on the entry node.
+    stops_node: ClassVar[bool] = False
+    # What a user can do instead of changing to a backend that meets `needs`, such as "use a volume".
+    alternative: ClassVar[str] = ""
+
+    def resolve(self, node: Node, lookup: Lookup) -> dict[str, Any]:
+        """Return new values for the keys that name nodes or files."""
+        return {}
+
+    def problems(self, node: Node) -> Iterable[tuple[str, str]]:
+        """Check what the schema cannot. Yield each wrong key, with the problem and its remedy."""
+        return ()
+
+    def needs(self, node: Node) -> set[str]:
+        """Return what the backend must provide. The scenario does not have to list it under `needs`."""
+        return set()
+
+
+def kind_of(name: str) -> type[FaultKeys]:
+    return plugin("faults", name, FaultKeys)
+
+
+def keys_of(name: str) -> dict[str, dict[str, Any]]:
+    """The schema of each key, except `kind` and `node`."""
+    return dict(schema_of(kind_of(name))["properties"])
+
+
+def defaults_of(name: str) -> dict[str, Any]:
+    return {key: schema["default"] for key, schema in keys_of(name).items() if "default" in schema}
+
+
+def fault_schema(name: str) -> dict[str, Any]:
+    """The schema of one item of `faults`."""
+    schema = _with_variants(schema_of(kind_of(name)))
+    return schema | {
+        "required": ["node", *schema.get("required", ())],
+        "properties": {"kind": {"const": name}, "node": _NODE, **schema["properties"]},
+    }
+
+
+def _with_variants(schema: dict[str, Any]) -> dict[str, Any]:
+    """Also accept `${name}` for each value that cannot be free text."""
+    if schema.keys() & {"enum", "pattern", "anyOf"} or schema.get("type") in ("integer", "number", "boolean"):
+        about = {key: schema[key] for key in ("description", "default") if key in schema}
+        return about | {"anyOf": [schema, {"$ref": "#/$defs/variant"}]}
+    inner = {
+        key: _with_variants(schema[key])
+        for key in ("items", "additionalProperties")
+        if isinstance(schema.get(key), dict)
+    }
+    if "properties" in schema:
+        inner["properties"] = {key: _with_variants(value) for key, value in schema["properties"].items()}
+    return schema | inner
