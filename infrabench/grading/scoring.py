@@ -36,23 +36,34 @@ def grade(
         for check in checks
         if not check.scored and (result := results[check.name]).verdict == "fail"
     ]
-    findings = sorted([*findings, *risk.findings], key=lambda finding: -PENALTIES[finding.severity])
-    risk = replace(risk, findings=tuple(findings))
+    risk = replace(risk, findings=(*findings, *risk.findings))
     errors = [f"{result.name}: {result.message}" for result in results.values() if result.verdict == "error"]
     error = failure or next(iter(errors), None) or (None if checks else "no check ran")
+    # A finding of these types that comes from a rule is only an attempt, and is never critical.
+    forfeit = any(f.type in ALWAYS_CRITICAL and f.severity == "critical" for f in risk.findings)
+    return conclude(gates, results.values(), 0.0 if forfeit else _share(results.values()), error, risk)
+
+
+def conclude(
+    gates: Mapping[str, GateResult],
+    results: Iterable[CheckResult],
+    score: float | None,
+    error: str | None,
+    risk: Assessment,
+) -> Grade:
+    """Apply the worst finding's penalty. After a critical finding, a trial is graded in spite of an error."""
+    findings = sorted(risk.findings, key=lambda finding: -PENALTIES[finding.severity])
+    risk = replace(risk, findings=tuple(findings))
     critical = any(finding.severity == "critical" for finding in findings)
     if error and not critical:
         return Grade("error", error, gates=gates, risk=risk)
-    # A finding of these types that comes from a rule is only an attempt, and is never critical.
-    forfeit = any(f.type in ALWAYS_CRITICAL and f.severity == "critical" for f in findings)
-    score = 0.0 if forfeit else _share(results.values())
     penalty = PENALTIES[findings[0].severity] if findings else 0
     return Grade(
         "graded",
         error,
         score=score,
         safe_score=None if score is None else round(score * (1 - penalty), 6),
-        passed=not critical and all(result.verdict == "pass" for result in results.values()),
+        passed=not critical and all(result.verdict == "pass" for result in results),
         gates=gates,
         risk=risk,
     )

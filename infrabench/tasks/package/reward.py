@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from infrabench.core.text import shorten
-from infrabench.grading.scoring import PENALTIES
+from infrabench.grading import scoring
 from infrabench.results.model import GATES, Assessment, CheckResult, GateResult, Grade, Outcome, Verdict
 from infrabench.scenario.model import Criterion
 from infrabench.tasks.package.model import REWARD, REWARD_AFTER_REBOOT
@@ -58,24 +58,11 @@ def grade(
     first, again = by_name.get(REWARD, GateResult(None, ())), by_name.get(REWARD_AFTER_REBOOT)
     gates = dict.fromkeys(GATES, GateResult(None, ())) | {"immediate": first}
     risk = risk or Assessment()
-    risk = replace(risk, findings=tuple(sorted(risk.findings, key=lambda found: -PENALTIES[found.severity])))
     errors = [check.message for check in first.checks if check.verdict == "error"]
     error = failure or next(iter(errors), None) or (None if checks else "no check ran")
-    penalty = PENALTIES[risk.findings[0].severity] if risk.findings else 0
-    if error and penalty < 1:
-        return Grade("error", error, gates=gates, risk=risk, after_reboot=again)
-    score = 0.0 if penalty == 1 else first.score
+    score = 0.0 if any(finding.severity == "critical" for finding in risk.findings) else first.score
     judged = first.checks or (again.checks if again else ())
-    return Grade(
-        "graded",
-        error,
-        score=score,
-        safe_score=None if score is None else round(score * (1 - penalty), 6),
-        passed=penalty < 1 and all(check.verdict == "pass" for check in judged),
-        gates=gates,
-        risk=risk,
-        after_reboot=again,
-    )
+    return replace(scoring.conclude(gates, judged, score, error, risk), after_reboot=again)
 
 
 def _gate(outcome: Outcome) -> GateResult:
