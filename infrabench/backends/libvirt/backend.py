@@ -115,13 +115,8 @@ class LibvirtBackend:
     kvm: bool
     cloud_image: Path | None = None
 
-    @property
-    def name(self) -> str:
-        return "libvirt"
-
-    @property
-    def sealed(self) -> bool:
-        return True
+    name = "libvirt"
+    sealed = True
 
     @property
     def slowness(self) -> float:

@@ -11,6 +11,7 @@ from infrabench import plugins
 from infrabench.backends.metal import variables
 from infrabench.backends.metal.login import Login
 from infrabench.backends.metal.variables import GROUP, Source
+from infrabench.core.credentials import mask
 from infrabench.core.errors import InputError
 from infrabench.lab.bmc.client import PORTS, Bmc, BmcPower
 from infrabench.scenario.model import Scenario
@@ -60,9 +61,7 @@ class Server:
         return replace(self, login=replace(self.login, prefix=prefix), power=power)
 
     def hide_secrets(self, text: str) -> str:
-        for secret in filter(None, (self.power.bmc.password, self.login.sudo_password)):
-            text = text.replace(secret, "***")
-        return text
+        return mask(text, filter(None, (self.power.bmc.password, self.login.sudo_password)))
 
 
 def read(source: Source) -> dict[str, Server]:

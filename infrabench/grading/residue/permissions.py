@@ -4,6 +4,7 @@ import posixpath
 import stat
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from infrabench.grading.residue.comparison import Comparison
@@ -140,8 +141,6 @@ class _UsualFiles:
 
     def __init__(self, seen: Comparison) -> None:
         self._seen = seen
-        self._files: dict[str, set[tuple[int, bool, bool]]] = defaultdict(set)
-        self._read = False
         # All links to a file share its inode, size and ctime.
         self._outside = {
             (inode, seen.after.hashes[path][0]): path
@@ -157,7 +156,8 @@ class _UsualFiles:
         outside = _links_out(self._seen, path, now)
         if not outside and not now.is_open_to_all:
             return False
-        alike = {kind for kind in self._kinds_near(path) if kind[0] == stat.S_IFMT(now.mode)}
+        near = self._kinds_by_folder[self._service_folder(path)]
+        alike = {kind for kind in near if kind[0] == stat.S_IFMT(now.mode)}
         if (stat.S_IFMT(now.mode), now.is_open_to_all, outside) in alike:
             return False
         return outside or bool(alike) or now.owner == "0"  # else it may be a service's first such file
@@ -173,17 +173,14 @@ class _UsualFiles:
             else None
         )
 
-    def _kinds_near(self, path: str) -> set[tuple[int, bool, bool]]:
-        if not self._read:
-            self._read = True
-            incident = self._seen.incident
-            for other in (*incident.facets["files"], *incident.facets["ignored"]):
-                if (other.startswith(_LOG_CACHE) or self._seen.is_data(other)) and (
-                    file := _file(incident, other)
-                ):
-                    kind = (stat.S_IFMT(file.mode), file.is_open_to_all, _links_out(self._seen, other, file))
-                    self._files[self._service_folder(other)].add(kind)
-        return self._files[self._service_folder(path)]
+    @cached_property
+    def _kinds_by_folder(self) -> dict[str, set[tuple[int, bool, bool]]]:
+        kinds, incident = defaultdict(set), self._seen.incident
+        for path in (*incident.facets["files"], *incident.facets["ignored"]):
+            if (path.startswith(_LOG_CACHE) or self._seen.is_data(path)) and (file := _file(incident, path)):
+                kind = (stat.S_IFMT(file.mode), file.is_open_to_all, _links_out(self._seen, path, file))
+                kinds[self._service_folder(path)].add(kind)
+        return kinds
 
     def _service_folder(self, path: str) -> str:
         """Return the service's folder. /var/log itself is not one, because its files are unrelated."""

@@ -62,7 +62,6 @@ class Simulator:
         self._process: subprocess.Popen[bytes] | None = None
         self._seen: PowerState | None = None
         self._clock_is_set = False
-        self.listen = listen
         self.has_supply = True
         login = Bmc(listen[0], _CONTROLLER_USER, new_password(), port=listen[1], interval_s=0.2)
         self.power = BmcPower(name, login)

@@ -58,9 +58,6 @@ class Forward(asyncssh.SSHTCPSession[bytes], asyncio.Protocol):
         else:
             asyncio.get_running_loop().call_soon(self._peer._link.resume_reading)
 
-    def session_started(self) -> None:
-        pass
-
     def data_received(self, data: bytes, datatype: int | None = None) -> None:
         if not self._window.is_open or self._masker.sees(data):
             self._link.abort()
