@@ -1,1 +1,1 @@
-"""What acts on a broken lab."""
+"""The agents that work on a broken lab."""

@@ -39,7 +39,7 @@ class AgentContext:
         return self.gateway.endpoint
 
     def wait_for(self, is_finished: Callable[[], bool], every: float = 0.02) -> AgentRun:
-        """For an agent that works outside this thread. It is cut off if its time runs out first."""
+        """Wait for an agent that works outside this thread. It is cut off if its time runs out."""
         try:
             wait_until(lambda: self.aborted() or is_finished(), self.seconds, "it still works", every=every)
         except DeadlineError:
@@ -51,7 +51,7 @@ class AgentContext:
 class Agent(Protocol):
     @property
     def secrets(self) -> tuple[str, ...]:
-        """What the agent knows that must reach no log and no node."""
+        """The agent's secret values. They must not reach a log or a node."""
 
     def act(self, context: AgentContext) -> AgentRun:
         """Work on the incident, and return by the end of the time limit."""

@@ -17,7 +17,7 @@ _ON_NODE = Path(__file__).with_name("on_node")
 
 
 def prepare(lab: Lab, inventory: Inventory, account: Account, shells: Mapping[str, Shell]) -> None:
-    """A real host loses both again when its faults are healed."""
+    """On a real host, the account and the command are removed when its faults are healed."""
     script, variables = _ON_NODE / "agent_account.sh", {"ACCOUNT": account.user}
     undo = NodeScript.bash(script, "heal", variables=variables).source
     if account.is_restricted:

@@ -32,7 +32,7 @@ class ProviderError(Exception):
 
 @dataclass(frozen=True)
 class Result:
-    """Of an output above 1 MB, the two ends are kept."""
+    """If an output is larger than 1 MB, only its start and its end are kept."""
 
     exit_code: int
     stdout: str
@@ -47,7 +47,7 @@ class Result:
 
 
 class Session:
-    """One agent's hold on one incident."""
+    """An agent's access to one incident."""
 
     def __init__(
         self, brief: str, endpoint: SshEndpoint, seconds: float, report: Callable[[AgentEvent], object]

@@ -8,14 +8,18 @@ from infrabench.recording.gateway.endpoint import SshEndpoint
 _TEXTS = Path(__file__).with_name("briefings")
 
 
-def compose(brief: str, endpoint: SshEndpoint, seconds: float, way: str) -> str:
-    """`way` names how the agent reaches the nodes: "terminal", "ssh" or "tools"."""
+def compose(brief: str, endpoint: SshEndpoint, seconds: float, interface: str) -> str:
+    """`interface` says how the agent reaches the nodes, such as "terminal", "ssh" or "tools"."""
     facts = {
         "entry": endpoint.entry,
         "nodes": ", ".join(endpoint.ports),
         "user": endpoint.user if endpoint.user == "root" else f"{endpoint.user} (see `sudo -l`)",
         "minutes": f"{seconds / 60:.3g}",
     }
-    names = (way, "recorded") if "submit" in endpoint.commands else (way, f"{way}-handover", "recorded")
+    names = (
+        (interface, "recorded")
+        if "submit" in endpoint.commands
+        else (interface, f"{interface}-handover", "recorded")
+    )
     parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in names]
     return "\n\n".join(part.strip() for part in (brief, "---", *parts)) + "\n"

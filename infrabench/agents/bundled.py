@@ -48,10 +48,10 @@ def _model(request: AgentRequest) -> Agent:
     if not model:
         raise not_an_agent(f"{provider}:")
     variables, prefix = {**os.environ, **settings.variables}, provider.upper()
-    ways = (f"{prefix}_API_KEY", f"{prefix}_AUTH_TOKEN", f"{prefix}_BASE_URL")
-    if not (settings.base_url or any(variables.get(name) for name in ways)):
+    names = (f"{prefix}_API_KEY", f"{prefix}_AUTH_TOKEN", f"{prefix}_BASE_URL")
+    if not (settings.base_url or any(variables.get(name) for name in names)):
         raise InputError(
-            f"--agent: ${ways[0]} is unset; export it and run sudo with --preserve-env={ways[0]}, "
+            f"--agent: ${names[0]} is unset; export it and run sudo with --preserve-env={names[0]}, "
             "or give a local server with --base-url"
         )
     if settings.budget.cost_usd is not None and not settings.price:

@@ -58,7 +58,7 @@ class Command:
 
 
 def named_files(line: str, cwd: Path) -> list[Path]:
-    """The scripts that it names, and the programs that it names by a relative path."""
+    """Return the scripts in a command line, and the programs that it names by a relative path."""
     try:
         tokens = _tokens(line)
     except ValueError:
@@ -79,7 +79,7 @@ def _tokens(line: str) -> list[str]:
 
 
 def _refuse_secrets(line: str) -> None:
-    """The line is the agent's name in every result."""
+    """The command line is stored in every result, as the agent's name."""
     for name, value in re.findall(r"(?<![\w-])([\w-]+=|--[\w-]+ +)['\"]?([^\s'\"$-][^\s'\"]*)", line):
         if secrets_in({name.strip("= ").replace("-", "_"): value}):
             raise InputError(

@@ -70,7 +70,7 @@ class Endpoint:
 
 
 def parse(words: Sequence[str]) -> tuple[Endpoint, ...]:
-    """From `--allow-host`. Their order means nothing."""
+    """Parse the values of `--allow-host`. The result is sorted, because their order does not matter."""
     return tuple(sorted({_parsed(part.strip()) for word in words for part in word.split(",")}, key=str))
 
 
@@ -124,7 +124,7 @@ def _provider(name: str) -> str:
 
 
 def _names_an_api(name: str) -> bool:
-    """OPENAI_BASE_URL or OLLAMA_HOST, but not any URL that the agent happens to be told."""
+    """True for names such as OPENAI_BASE_URL or OLLAMA_HOST. False for the agent's other URLs."""
     of_models = _provider(name) in _APIS or name.partition("_")[0] in _SERVERS
     return name in _SERVERS[-1:] or (of_models and bool(_ADDRESS.fullmatch(name)))
 

@@ -11,7 +11,7 @@ from infrabench.core import paths
 
 _HOME_SECRETS = (".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".ansible", ".config/gcloud")
 _OF_A_SCENARIO = {"instruction.md", "solution", "controls", "problems"}
-# A file that marks such a folder, if one of these is beside it. Alone, it may be the agent's own.
+# A file marks a hidden folder only if one of the listed names is beside it. Alone, it may be the agent's.
 _MARKS = {
     "scenario.yaml": _OF_A_SCENARIO,
     "scenario.yml": _OF_A_SCENARIO,
@@ -21,7 +21,7 @@ _MARKS = {
 }
 
 
-def our_own() -> Iterator[Path]:
+def controller_paths() -> Iterator[Path]:
     package = paths.PACKAGE
     yield from (package, paths.SCENARIOS, paths.VERIFIERS, paths.PLAYBOOKS, paths.home(), paths.RUNTIME)
     # A checkout's history holds every answer too.
@@ -31,7 +31,7 @@ def our_own() -> Iterator[Path]:
 
 
 def below(shared: Path) -> Iterator[Path]:
-    """The folders of answers in this one, and the history of each repository that holds one."""
+    """Yield the folders below `shared` that hold answers, and the .git folders of their repositories."""
     for top, folders, files in os.walk(shared):
         here = Path(top)
         if _holds_answers([*folders, *files]):
@@ -45,7 +45,7 @@ def below(shared: Path) -> Iterator[Path]:
 
 
 def around(path: Path) -> Path | None:
-    """The folder of answers that this path is in, or is."""
+    """Return the folder of answers that contains this path, or is this path."""
     real = path.resolve()
     for folder in (real, *real.parents):
         with suppress(OSError):
@@ -55,8 +55,8 @@ def around(path: Path) -> Path | None:
 
 
 def among(names: Iterable[str], top: Path, hidden: Iterable[Path]) -> list[str]:
-    """Those of the files below `top` that are hidden, or are links to what is."""
-    closed = [path.resolve() for path in (*our_own(), *hidden)]
+    """Return the names, relative to `top`, of the files that are hidden or link to hidden files."""
+    closed = [path.resolve() for path in (*controller_paths(), *hidden)]
     inside_answers = functools.cache(around)
     real = {name: (top / name).resolve() for name in names}
     return [

@@ -1,4 +1,4 @@
-"""The caller of `Trial`, as an agent. It works in its own thread, while this one waits."""
+"""Makes the caller of `Trial` the agent. The caller works in its thread, while the trial's thread waits."""
 
 import os
 import threading
@@ -16,7 +16,7 @@ from infrabench.results.model import AgentRun
 class InProcessAgent:
     def __init__(self, before_each_call: Callable[[], None]) -> None:
         self.secrets = secrets_in(os.environ)
-        # It is done when the window opens.
+        # This gets its result when the agent's time starts.
         self.started: Future[Session] = Future()
         self._before_each_call = before_each_call
         self._finished = threading.Event()

@@ -1,4 +1,4 @@
-"""The end of the agent's window, on the nodes."""
+"""Ends the agent's SSH sessions on the nodes."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +13,7 @@ _PROGRAM = Path(__file__).with_name("on_node") / "logins.py"
 
 
 def mark(shells: Sequence[Shell]) -> dict[str, str]:
-    """Each node's boot and moment. Given as `spared`, it keeps the logins that are there by now."""
+    """Return each node's boot id and uptime. Pass this as `spared` to keep the logins that exist now."""
 
     def on(shell: Shell) -> str:
         with suppress(NodeError):
@@ -38,13 +38,13 @@ def freeze(shells: Sequence[Shell], spared: Mapping[str, str]) -> None:
 
 
 def evict(shells: Sequence[Shell]) -> None:
-    """End all that any login started, in the background too, and take away root's key to the other nodes."""
+    """Kill all that any login started, including background jobs. Remove root's key to the other nodes."""
     _signal_logins(shells, "SIGKILL everything", {})
 
 
 def _signal_logins(shells: Sequence[Shell], name: str, spared: Mapping[str, str]) -> None:
     def on(shell: Shell) -> None:
-        with suppress(NodeError, ToolError):  # a node that the agent broke is for the checks to judge
+        with suppress(NodeError, ToolError):  # if the agent broke the node, the checks report it
             stdin = f"{name}\n{spared.get(shell.name, '')}".encode()
             NodeScript.python(_PROGRAM, stdin).run(shell, seconds=20)
 

@@ -15,7 +15,7 @@ from infrabench.agents import endpoints, hidden_files, installed, sandbox_limits
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.endpoints import Endpoint
 from infrabench.agents.process import Launch
-from infrabench.agents.sandbox_network import PROXY_VARIABLES, Reach
+from infrabench.agents.sandbox_network import PROXY_VARIABLES, EgressRules
 from infrabench.agents.settings import Settings
 from infrabench.core.credentials import mask, secrets_in
 from infrabench.core.errors import HostError, InputError
@@ -26,7 +26,7 @@ from infrabench.lab.debian import ID_BASE
 from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS
 
 HOME = Path("/home/oncall")
-# Nobody's, on the host too: in a user namespace alone, root's files and sockets would still trust it.
+# No user on the host has this id. A user namespace alone would leave access to root's files and sockets.
 _USER = ID_BASE - 1
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SETTINGS = (
@@ -46,21 +46,31 @@ class Sandbox:
     shared: tuple[Path, ...]
     hidden: tuple[Path, ...]
     search_path: tuple[Path, ...]
-    reach: Reach
+    reach: EgressRules
     memory_mb: int
 
     @classmethod
     def around(
-        cls, own: Sequence[Path], settings: Settings, also: Iterable[Path] = (), provider: str | None = None
+        cls,
+        executables: Sequence[Path],
+        settings: Settings,
+        also: Iterable[Path] = (),
+        provider: str | None = None,
     ) -> "Sandbox":
-        """With the installations of its `own` programs and of their interpreters, and its model's API."""
+        """The sandbox shows the installations of `executables` and their interpreters, and reaches the
+        model's API.
+        """
         if not host.which("bwrap"):
             raise InputError(
                 "--agent: this agent runs in a sandbox, and bwrap is missing; install bubblewrap"
             )
-        hidden = tuple(dict.fromkeys(path.resolve() for path in (*hidden_files.our_own(), *settings.hidden)))
+        hidden = tuple(
+            dict.fromkeys(path.resolve() for path in (*hidden_files.controller_paths(), *settings.hidden))
+        )
         programs = [
-            part for program in own for part in (program, *installed.interpreter(program, settings.cwd))
+            part
+            for program in executables
+            for part in (program, *installed.interpreter(program, settings.cwd))
         ]
         needed = [part for path in programs for part in installed.installation(path)]
         asked = [Path(os.path.abspath(settings.cwd / path)) for path in settings.shared]
@@ -76,7 +86,7 @@ class Sandbox:
             shared=tuple(dict.fromkeys(shared)),
             hidden=hidden,
             search_path=tuple(program.parent for program in programs),
-            reach=Reach.of((*model, *settings.allowed), settings.variables),
+            reach=EgressRules.of((*model, *settings.allowed), settings.variables),
             memory_mb=sandbox_limits.memory_mb(),
         )
 
@@ -95,46 +105,43 @@ class Sandbox:
         variables: Mapping[str, str] | None = None,
         files: Mapping[str, str] | None = None,
     ) -> Iterator[Launch]:
-        """`files` go in its home. The prompt is its standard input, and the file $BRIEF."""
+        """`files` are put in the sandbox's home. The prompt is both standard input and the file $BRIEF."""
         endpoint, events = context.endpoint, context.events
         stage = Path(tempfile.mkdtemp(prefix="sandbox-", dir=endpoint.keys))
         group = sandbox_limits.Group.create(context.lab, self.memory_mb)
         gateway = [Endpoint(endpoint.address.lower(), port) for port in endpoint.ports.values()]
-        sought = _Sought(context.logs / "sandbox-network.jsonl", self.secrets, gateway)
+        host_log = _HostLog(context.logs / "sandbox-network.jsonl", self.secrets, gateway)
         with (
-            sandbox_network.private(self.reach, gateway, sought.add) as network,
+            sandbox_network.private(self.reach, gateway, host_log.add) as network,
             tempfile.TemporaryFile(dir=stage) as options,
         ):
-            walls = [
+            isolation = [
                 *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
                 *("--die-with-parent", "--hostname", "workstation", "--unsetenv", processes.TAG),
                 *("--cap-drop", "ALL"),
                 *(word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")),
-                *self._view(stage, cwd),
+                *self._mounts(stage, cwd),
                 *_home(stage, context, {"brief.md": prompt, **(files or {})}),
-                *_tables(stage, network.files),
+                *_etc_files(stage, network.files),
                 *("--chdir", str(cwd)),
             ]
-            # From a file: the sandbox can read its first process's arguments, and these name what is hidden.
-            options.write(b"".join(os.fsencode(word) + b"\0" for word in walls))
+            # The options name the hidden paths. They are in a file, because the sandbox can read its
+            # arguments.
+            options.write(b"".join(os.fsencode(word) + b"\0" for word in isolation))
             options.flush()
             enter = [
-                *(
-                    *group.prefix,
-                    *network.prefix,
-                    host.which("bwrap") or "bwrap",
-                    "--args",
-                    str(options.fileno()),
-                ),
+                *group.prefix,
+                *network.prefix,
+                *(host.which("bwrap") or "bwrap", "--args", str(options.fileno())),
                 *("/usr/bin/setpriv", f"--reuid={_USER}", f"--regid={_USER}", "--clear-groups"),
                 *("--inh-caps=-all", "--bounding-set=-all", "--"),
             ]
             options.seek(0)
-            _prove([*enter, "/bin/true"], options.fileno())
+            _require_starts([*enter, "/bin/true"], options.fileno())
             options.seek(0)
             environment = self._environment(context, {**network.variables, **(variables or {})})
             yield Launch([*enter, *argv], environment, prompt.encode(), self.secrets, (options.fileno(),))
-        if missed := sought.in_vain():
+        if missed := host_log.unreached():
             events.note(f"the sandbox did not reach {shorten(missed, 300)}")
         if group.ran_out_of_memory():
             events.note(
@@ -152,12 +159,12 @@ class Sandbox:
             "SSH_CONFIG": str(HOME / ".ssh/config"),
             "ANSIBLE_INVENTORY": str(HOME / "inventory.ini"),
             **more,
-            # The site's proxy leads everywhere, so we use it on the agent's behalf.
+            # The site's proxy can reach any host, so only infrabench uses it, on the agent's behalf.
             **{name: value for name, value in self.variables.items() if name.lower() not in PROXY_VARIABLES},
             processes.TAG: context.environment[processes.TAG],
         }
 
-    def _view(self, stage: Path, cwd: Path) -> list[str]:
+    def _mounts(self, stage: Path, cwd: Path) -> list[str]:
         words = ["--proc", "/proc", "--dev", "/dev"]
         for folder in ("/tmp", "/var/tmp", "/dev/shm"):
             words += [*_parents(Path(folder)), "--size", _SCRATCH_BYTES, "--perms", "1777", "--tmpfs", folder]
@@ -186,10 +193,10 @@ class Sandbox:
                 source = Path(shutil.copyfile(source, stage / f"shared-{number}"))
                 source.chmod(0o755)
             words += [*_parents(path), "--ro-bind", str(source), str(path)]
-        return words + self._covers([*map(Path, _SYSTEM), *(path for path in shown if path.is_dir())])
+        return words + self._masks([*map(Path, _SYSTEM), *(path for path in shown if path.is_dir())])
 
-    def _covers(self, shown: Sequence[Path]) -> list[str]:
-        """For what is hidden inside what is shown."""
+    def _masks(self, shown: Sequence[Path]) -> list[str]:
+        """Return the mounts that cover hidden paths inside the shown folders."""
         places = {
             folder / path.relative_to(folder.resolve()): path
             for folder in shown
@@ -203,8 +210,8 @@ class Sandbox:
         return words
 
 
-class _Sought:
-    """The hosts that a sandbox has looked for, and why each was not reached."""
+class _HostLog:
+    """Logs the hosts that a sandbox tried to reach, with the reason for each failure."""
 
     def __init__(self, log: Path, secrets: Sequence[str], gateway: Sequence[Endpoint]) -> None:
         self._log = log
@@ -220,12 +227,12 @@ class _Sought:
             self._lines += 1
             append_line(self._log, {"time": time.time(), "host": name, "refused": refusal or None})
 
-    def in_vain(self) -> str:
+    def unreached(self) -> str:
         return ", ".join(f"{name} ({refusal})" for name, refusal in dict(self._refusals).items() if refusal)
 
 
-def _prove(argv: Sequence[str], descriptor: int) -> None:
-    """A sandbox that cannot start is our failure, and must not be graded as the agent's crash."""
+def _require_starts(argv: Sequence[str], descriptor: int) -> None:
+    """A sandbox that cannot start is an infrabench error. It must not be graded as the agent's crash."""
     done = subprocess.run(argv, env={}, pass_fds=[descriptor], capture_output=True, timeout=60, check=False)
     if done.returncode:
         raise HostError(
@@ -235,14 +242,14 @@ def _prove(argv: Sequence[str], descriptor: int) -> None:
 
 def _home(stage: Path, context: AgentContext, files: Mapping[str, str]) -> list[str]:
     endpoint, home = context.endpoint, stage / "home"
-    own = {
+    ssh_files = {
         **{f".ssh/{name}": (endpoint.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)},
         ".ssh/config": endpoint.config_text(HOME / ".ssh"),
         "inventory.ini": "[nodes]\n" + "".join(f"{node}\n" for node in endpoint.ports),
     }
-    # In memory, with a size: under /run, a full home would take the controller's sockets with it.
+    # The home is a tmpfs with a size limit. A home that filled /run would break the controller's sockets.
     words = [*_parents(HOME), "--size", _SCRATCH_BYTES, "--perms", "0777", "--tmpfs", str(HOME)]
-    for name, text in {**own, **files}.items():
+    for name, text in {**ssh_files, **files}.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
         (home / name).chmod(0o600)
@@ -253,7 +260,7 @@ def _home(stage: Path, context: AgentContext, files: Mapping[str, str]) -> list[
     return words
 
 
-def _tables(stage: Path, of_network: Mapping[str, str]) -> list[str]:
+def _etc_files(stage: Path, of_network: Mapping[str, str]) -> list[str]:
     words = []
     tables = {
         **of_network,
@@ -269,7 +276,7 @@ def _tables(stage: Path, of_network: Mapping[str, str]) -> list[str]:
 
 
 def _parents(path: Path) -> list[str]:
-    """Left to bubblewrap, they would be closed to all but root."""
+    """Create the parent folders. Bubblewrap would make them accessible only to root."""
     return [
         word for folder in reversed(path.parents[:-1]) for word in ("--perms", "0755", "--dir", str(folder))
     ]

@@ -15,7 +15,7 @@ _MEMORY_MB = 4096
 _LEAST_MB = 64
 _TASKS = 2048
 _CPUS = 2
-# Against a node's. However many processes an agent starts, its own load then cannot starve the lab.
+# Relative to a node's weight, so that an agent with many processes cannot starve the lab.
 _CPU_WEIGHT_PERCENT = 20
 _JOIN = 'while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs" || exit; shift; done; shift; exec "$@"'
 
@@ -30,7 +30,7 @@ def memory_mb() -> int:
 
 @dataclass(frozen=True)
 class Group:
-    # By controller. On a unified host, they are all the same.
+    # The folder of each cgroup controller. With cgroup v2, they are all the same.
     folders: dict[str, Path]
 
     @classmethod
@@ -50,7 +50,7 @@ class Group:
 
     @property
     def prefix(self) -> list[str]:
-        """The command that runs a program in it."""
+        """The command prefix that runs a program in this cgroup."""
         return ["/bin/sh", "-c", _JOIN, "sandbox", *dict.fromkeys(map(str, self.folders.values())), "--"]
 
     def ran_out_of_memory(self) -> bool:

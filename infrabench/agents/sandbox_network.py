@@ -1,7 +1,7 @@
 """A sandbox's network: a namespace with only a loopback, on which we listen for the hosts that it may reach.
 
-A name leads to an address on that loopback, so any program works unchanged. Only for what has no fixed
-name and port is there also an HTTP proxy.
+Each allowed name resolves to a loopback address, so any program works unchanged. Hosts that have no fixed
+name and port are reached through an HTTP proxy.
 """
 
 import ctypes
@@ -29,21 +29,21 @@ PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 NOT_ALLOWED = "--allow-host lacks it"
 
 _CLONE_NEWNET = 0x40000000
-# Our own services are here, and each allowed name gets one of the addresses that follow.
-_OURS = ipaddress.IPv4Address("127.0.53.1")
+# The address of our DNS server and proxy. Each allowed name gets one of the addresses after it.
+_SERVICE_ADDRESS = ipaddress.IPv4Address("127.0.53.1")
 _LISTENING = "0A"
 
 
 @dataclass(frozen=True)
-class Reach(Rules):
+class EgressRules(Rules):
     option: ClassVar[str] = "--allow-host"
     endpoints: Sequence[Endpoint] = ()
     # The controller's own proxy for each scheme, and under "no" the hosts that need none.
     proxies: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, endpoints: Sequence[Endpoint], variables: Mapping[str, str]) -> "Reach":
-        """Proxy settings that were meant for the agent go before the controller's."""
+    def of(cls, endpoints: Sequence[Endpoint], variables: Mapping[str, str]) -> "EgressRules":
+        """Proxy settings among the agent's variables override those of the controller."""
         given = {
             name.lower().removesuffix("_proxy"): value
             for name, value in sorted(variables.items())
@@ -66,26 +66,28 @@ class Reach(Rules):
 
 @dataclass(frozen=True)
 class Network:
-    # The command that runs a program in it.
+    # The command prefix that runs a program in this network.
     prefix: list[str]
-    # By their names in /etc.
+    # The content of files in /etc, by file name.
     files: dict[str, str]
     variables: dict[str, str]
 
 
 @contextmanager
-def private(reach: Reach, gateway: Sequence[Endpoint], tell: Callable[[str, str], None]) -> Iterator[Network]:
-    """`tell` gets each host that was sought, with the reason if it was not reached.
+def private(
+    rules: EgressRules, gateway: Sequence[Endpoint], report: Callable[[str, str], None]
+) -> Iterator[Network]:
+    """`report` is called with each host that the sandbox tries, and the reason if it was not reached.
 
-    The namespace has no name. It ends with its last process, so the journal need not know of it.
+    The namespace has no name and ends with its last process, so it needs no entry in the journal.
     """
     with ExitStack() as stack:
         outside = _open_namespace(stack)
         routes = dict.fromkeys(gateway) | {
-            own: reach.upstream("http" if own.plain else "https", own.host)
-            for endpoint in reach.endpoints
-            for own in _with_ports(endpoint)
-            if own not in gateway
+            target: rules.upstream("http" if target.plain else "https", target.host)
+            for endpoint in rules.endpoints
+            for target in _with_ports(endpoint)
+            if target not in gateway
         }
         relays = stack.enter_context(relay.Relays())
 
@@ -93,25 +95,28 @@ def private(reach: Reach, gateway: Sequence[Endpoint], tell: Callable[[str, str]
             if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
             inside = _open_namespace(stack)
-            table = _listen(routes, relays, tell)
+            table = _listen(routes, relays, report)
             server = stack.enter_context(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
-            server.bind((str(_OURS), 53))
-            relays.watch(server, partial(names.deny, server, lambda name: tell(name, NOT_ALLOWED)))
+            server.bind((str(_SERVICE_ADDRESS), 53))
+            relays.watch(server, partial(names.deny, server, lambda name: report(name, NOT_ALLOWED)))
             variables: dict[str, str] = {}
-            if proxied := _proxied(reach):
-                proxy = stack.enter_context(Proxy((str(_OURS), 0), tell, outside))
-                proxy.apply(reach)
-                variables = _pointing_at(
+            if proxied := _proxied(rules):
+                proxy = stack.enter_context(Proxy((str(_SERVICE_ADDRESS), 0), report, outside))
+                proxy.apply(rules)
+                variables = _proxy_variables(
                     proxy, [e for e in routes if not any(p.host == e.host for p in proxied)]
                 )
             enter = [controller.which("nsenter") or "nsenter", f"--net=/proc/{os.getpid()}/fd/{inside}", "--"]
-            return Network(enter, {"hosts": table, "resolv.conf": f"nameserver {_OURS}\n"}, variables)
+            return Network(
+                enter, {"hosts": table, "resolv.conf": f"nameserver {_SERVICE_ADDRESS}\n"}, variables
+            )
 
         try:
-            with ThreadPoolExecutor(1) as thread:  # only this thread moves, and its sockets stay
+            # Only this thread enters the namespace; its sockets stay there.
+            with ThreadPoolExecutor(1) as thread:
                 network = thread.submit(build).result()
         except OSError as error:
-            raise HostError(f"the agent's sandbox gets no network: {error}") from None
+            raise HostError(f"cannot create the network of the agent's sandbox: {error}") from None
         relays.start()
         yield network
 
@@ -123,7 +128,7 @@ def _open_namespace(stack: ExitStack) -> int:
 
 
 def _with_ports(endpoint: Endpoint) -> list[Endpoint]:
-    """For a host with every port, those that are likely to be used."""
+    """If the endpoint allows every port, return the ports that are likely to be used."""
     if endpoint.is_pattern:
         return []
     ports = [endpoint.port] if endpoint.port else {80, 443, *(_local_ports() if endpoint.is_loopback else ())}
@@ -137,11 +142,13 @@ def _local_ports() -> Iterator[int]:
 
 
 def _listen(
-    routes: Mapping[Endpoint, SplitResult | None], relays: relay.Relays, tell: Callable[[str, str], None]
+    routes: Mapping[Endpoint, SplitResult | None], relays: relay.Relays, report: Callable[[str, str], None]
 ) -> str:
     """Returns the text of /etc/hosts."""
     named = dict.fromkeys(e.host for e in routes if not (e.address or e.is_loopback))
-    places = {"localhost": "127.0.0.1"} | {name: str(_OURS + at) for at, name in enumerate(named, 1)}
+    places = {"localhost": "127.0.0.1"} | {
+        name: str(_SERVICE_ADDRESS + at) for at, name in enumerate(named, 1)
+    }
     foreign = {e.address for e in routes if e.address and not e.is_loopback}
     added = [f"address add {address} dev lo{' nodad' * (address.version == 6)}" for address in foreign]
     controller.run(["ip", "-batch", "-"], stdin="\n".join(["link set lo up", *added, ""]))
@@ -149,20 +156,20 @@ def _listen(
     listeners = {(places.get(e.host, e.host), e.port or 0): e for e in routes}
     for (address, port), endpoint in listeners.items():
         target = relay.Target(endpoint.host, port, routes[endpoint])
-        relays.listen(address, target, partial(tell, str(endpoint)))
+        relays.listen(address, target, partial(report, str(endpoint)))
     lines = ["127.0.0.1 localhost workstation", *(f"{places[name]} {name}" for name in named)]
     return "\n".join([*lines, ""])
 
 
-def _proxied(reach: Reach) -> list[Endpoint]:
+def _proxied(rules: EgressRules) -> list[Endpoint]:
     return [
         e
-        for e in reach.endpoints
-        if not e.is_loopback and (e.is_pattern or not e.port or (e.plain and reach.upstream("http", e.host)))
+        for e in rules.endpoints
+        if not e.is_loopback and (e.is_pattern or not e.port or (e.plain and rules.upstream("http", e.host)))
     ]
 
 
-def _pointing_at(proxy: Proxy, direct: Sequence[Endpoint]) -> dict[str, str]:
+def _proxy_variables(proxy: Proxy, direct: Sequence[Endpoint]) -> dict[str, str]:
     url = "http://{}:{}".format(*proxy.address)
     hosts = dict.fromkeys(["localhost", "127.0.0.1", "::1", *(endpoint.host for endpoint in direct)])
     variables = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(hosts)}

@@ -13,7 +13,7 @@ from infrabench.core.files import files_under
 from infrabench.core.text import runnable_script
 from infrabench.results.model import AgentRun
 
-# Among the trial's logs.
+# The name of the script's copy in the trial's logs.
 SCRIPT_LOG = "agent-script.txt"
 _FOLDER = "/run/job"
 

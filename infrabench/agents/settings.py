@@ -40,7 +40,7 @@ class Settings:
     shared: tuple[Path, ...] = ()
     # What a sandbox must not show, beside infrabench's own files and state.
     hidden: tuple[Path, ...] = ()
-    # Hidden too, but for the agent's own files: it may be the current folder.
+    # The results folder. It is hidden too, except for the agent's files, since it may be the current folder.
     out: Path | None = None
     base_url: str | None = None
     budget: Budget = Budget()

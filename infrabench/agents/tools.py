@@ -26,7 +26,7 @@ _FILTERS = {
 
 
 def names(session: Session) -> list[str]:
-    """The last one ends the work."""
+    """The last tool in the list is the one that ends the work."""
     return ["shell", *session.commands, *([] if "submit" in session.commands else ["finish"])]
 
 

@@ -1,4 +1,4 @@
-"""Scenarios, agents and attempts, and the trials that they make."""
+"""A campaign's scenarios, agents and attempts, and the list of trials that results from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Campaign:
 def plan_trials(
     campaign: Campaign, backends: Mapping[Path, str], firsts: Sequence[Scenario]
 ) -> list[PlannedTrial]:
-    """By scenario, then attempt, then agent. `backends` has each scenario's, by its folder."""
+    """Order the trials by scenario, attempt and agent. `backends` maps a scenario's folder to its backend."""
     if (count := len(firsts) * len(campaign.agent_specs) * campaign.attempts) > MOST_TRIALS:
         raise InputError(f"{count} trials; run at most {MOST_TRIALS} with one command")
     site = [str(path.resolve()) for path in (campaign.request.inventory, campaign.request.image) if path]

@@ -1,4 +1,4 @@
-"""Proving a scenario's grader with real trials."""
+"""Certification: testing a scenario's grader with real trials."""
 
 import json
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class Certificate:
 
 
 def plan_trials(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[PlannedTrial]:
-    """For each fault, `noop`, `observer` and the reference fix on every seed; the rest on the first."""
+    """For each fault, `noop`, `observer` and the reference fix run on all seeds, the rest on the first."""
     problems, wanted = Problems(scenario.folder), scenario.task_options
     faults: dict[str, list[str]] = {}
     for drawn in problems.each(wanted) if problems.files else ():
@@ -106,7 +106,7 @@ def certify(
 
 
 def _unfinished(parent: Path, name: str, resume: bool) -> Path:
-    """The folder of an interrupted certification, else a new one. Only `resume` replays one that passed."""
+    """Return an interrupted certification's folder, or a new one. `resume` also reuses one that passed."""
     number = 1
     while (parent / f"{name}_{number}" / "certificate.json").exists():
         number += 1

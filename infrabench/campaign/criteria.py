@@ -15,7 +15,7 @@ class Judgement:
     trial_id: str
     score: float | None
     problems: tuple[str, ...]
-    # The fault and its target, in a scenario that has several; or "healthy twin".
+    # The fault and its target, if the scenario has several faults. For a twin, "healthy twin".
     incident: str = ""
 
 

@@ -1,4 +1,4 @@
-"""A campaign, from a file and from options. An option goes before the file's key of the same name."""
+"""Builds a campaign from a file and from options. An option overrides the file's key of the same name."""
 
 import json
 import os
@@ -56,7 +56,7 @@ def is_campaign_file(name: str) -> bool:
 
 
 def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, Any]) -> Campaign:
-    """`options` have the file's keys, and None for what was not given."""
+    """`options` has the same keys as a campaign file. An option that was not given is None."""
     given = {key: value for key, value in options.items() if value is not None and value != []}
     if "access" in given:
         given["access"] = AccessFolder(given["access"])
@@ -104,8 +104,8 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         ),
         agent_specs,
         request=BackendOptions(backend, values.get("inventory"), values.get("vault"), image),
-        schedule_options=ScheduleOptions(**_some(values, "jobs", "prefetch", "retries")),
-        **_some(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls", "access"),
+        schedule_options=ScheduleOptions(**_pick(values, "jobs", "prefetch", "retries")),
+        **_pick(values, "attempts", "seed", "out", "keep", "again", "gateway", "scheduler", "tls", "access"),
     )
 
 
@@ -115,7 +115,7 @@ class _Keywords(Document):
 
 
 def checked_keywords(keywords: Mapping[str, Any], allowed: Collection[str] = _KEYWORDS) -> dict[str, Any]:
-    """A Python caller's options, held to the same rules as a campaign file's keys."""
+    """Validate a Python caller's options with the rules for a campaign file's keys."""
     for key in keywords.keys() - allowed:
         raise InputError(f"{key}: there is no such option; {suggest(key, allowed)}")
     given = {key: value for key, value in keywords.items() if value is not None}
@@ -142,7 +142,7 @@ def _not_taken(agent_spec: AgentSpec) -> str:
     return f"{agent_spec.spec.partition(':')[0].lower()} takes no such option; leave it out"
 
 
-def _some(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+def _pick(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     whole = {key: values[key] for key in keys if key in values}
     return {key: int(value) if isinstance(value, float) else value for key, value in whole.items()}
 
@@ -156,7 +156,7 @@ def _read(path: Path) -> Document:
 
 
 def _listed(data: Any) -> Any:
-    """One value may stand where a list belongs."""
+    """Wrap a single value in a list, where the key expects a list."""
     if isinstance(data, list):
         return [_listed(item) if isinstance(item, dict) else item for item in data]
     if not isinstance(data, dict):
@@ -192,18 +192,18 @@ def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec
         raise document.error(("agents",), "there are none; list some, such as oracle, or give --agent")
     agent_specs: dict[str, AgentSpec] = {}
     for at, item in enumerate(document.data["agents"]):
-        own = {"agent": item} if isinstance(item, str) else item
-        shared = {"share": [*own.get("share", ()), *(path.absolute() for path in given.get("share", ()))]}
-        variables = {"env": [*own.get("env", ()), *given.get("env", ())]}
+        entry = {"agent": item} if isinstance(item, str) else item
+        shared = {"share": [*entry.get("share", ()), *(path.absolute() for path in given.get("share", ()))]}
+        variables = {"env": [*entry.get("env", ()), *given.get("env", ())]}
         hosts = {
-            "allow_host": [h for keys in (document.data, own, given) for h in keys.get("allow_host", ())]
+            "allow_host": [h for keys in (document.data, entry, given) for h in keys.get("allow_host", ())]
         }
         with _at(document, ("agents", at)):
             agent_spec = _agent_spec(
-                {**own, **given, **shared, **variables, **hosts}, document.path.parent.absolute()
+                {**entry, **given, **shared, **variables, **hosts}, document.path.parent.absolute()
             )
         for key in OPTIONS:
-            if key in own and not agent_spec.takes(key):
+            if key in entry and not agent_spec.takes(key):
                 raise document.error(("agents", at, key), _not_taken(agent_spec))
         if agent_spec.name in agent_specs:
             raise document.error(("agents", at), "an earlier agent has the same name; give this one its own")
@@ -213,7 +213,7 @@ def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec
 
 def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
     price = values.get("price")
-    own = settings.Settings(
+    agent_settings = settings.Settings(
         settings.parse_variables(values.get("env", ())),
         tuple(Path(os.path.expanduser(path)) for path in values.get("share", ())),  # noqa: PTH111
         base_url=settings.parse_base_url(values.get("base_url")),
@@ -222,4 +222,4 @@ def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
         allowed=endpoints.parse(values.get("allow_host", ())),
         access=values.get("access"),
     )
-    return AgentSpec(values.get("name", values["agent"]), values["agent"], own, cwd)
+    return AgentSpec(values.get("name", values["agent"]), values["agent"], agent_settings, cwd)

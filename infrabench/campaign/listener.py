@@ -1,4 +1,4 @@
-"""Who is told how a campaign is going."""
+"""The interface for reporting a campaign's progress."""
 
 from typing import Protocol
 
@@ -20,9 +20,9 @@ class ProgressListener(Protocol):
     def listener(self, label: str) -> Listener: ...
 
     def finished(self, label: str, result: TrialResult) -> None:
-        """Not for a result that is retried."""
+        """This is not called for a result that is retried."""
 
 
 def retrying(result: TrialResult) -> Event:
-    text = f"trying again after an error of ours ({result.folder}): {result.grade.error}"
+    text = f"trying again after an infrabench error ({result.folder}): {result.grade.error}"
     return {"event": "note", "text": text, "lasting": True}

@@ -1,8 +1,8 @@
-"""Sharing one machine's cores and memory among trials, and preparing labs ahead of their turn.
+"""Shares this machine's cores and memory among trials, and prepares (prefetches) labs in advance.
 
-A lab that is ahead boots while another's agent thinks, and is broken while that trial's gates run, so the
-incident is never older than one grading. Until its turn it gets only idle CPU time, and it is confirmed
-after that, so that neither trial's verdicts depend on the other.
+The next lab boots during the current trial. Its fault is injected while that trial is graded, so an incident
+waits for one grading at most. Until its own turn, the lab gets only idle CPU time. Its symptoms are confirmed
+after its turn has begun, so that neither trial's verdicts depend on the other.
 """
 
 import math
@@ -42,7 +42,7 @@ class Slot(SchedulerHook):
         self.resources.move(self, stage)
 
     def start_again(self) -> None:
-        """Its turn has passed on by now. Returns at its next one."""
+        """Queue for a retry, and wait. By now the slot's turn has gone to the next trial."""
         with self.resources.lock:
             self.ahead, self.lowered = True, None
             self.resources.move(self, Stage.PREPARING)
@@ -51,7 +51,7 @@ class Slot(SchedulerHook):
 
 class ResourcePool:
     def __init__(self, host: Size, jobs: int | None, prefetch: bool) -> None:
-        """With `jobs`, that many trials run whatever the cores. Memory always counts."""
+        """With `jobs`, that many trials run regardless of the cores. The memory limit always applies."""
         self.lock = threading.RLock()
         self._host = host
         self._jobs = jobs
@@ -69,7 +69,7 @@ class ResourcePool:
                 return None
             if not any(slot.ahead for slot in self._slots) and self._fits(size, self._running()):
                 ahead = False
-            # Building an image would not keep to idle time.
+            # Only a lab that is built already is prefetched, because a build cannot be limited to idle time.
             elif self._prefetch and may_be_ahead and kind in self._built:
                 ahead = True
                 if not self._fits(size, [slot for slot in self._slots if slot.stage < Stage.AGENT]):
@@ -84,22 +84,22 @@ class ResourcePool:
             if not slot.ahead or stage not in (Stage.STAGING, Stage.CONFIRMING):
                 return True
             earlier = self._slots[: self._slots.index(slot)]
-            rivals = [other for other in earlier if other.stage < Stage.GATES]
-            return stage == Stage.STAGING and self._fits(slot.size, rivals)
+            competing = [other for other in earlier if other.stage < Stage.GATES]
+            return stage == Stage.STAGING and self._fits(slot.size, competing)
 
     def move(self, slot: Slot, stage: Stage) -> None:
         with self.lock:
             slot.stage = stage
             if stage == Stage.STAGING:
                 self._built.add(slot.kind)
-            self._call_next()
+            self._start_waiting()
 
     def leave(self, slot: Slot) -> None:
         with self.lock:
             self._slots.remove(slot)
-            self._call_next()
+            self._start_waiting()
 
-    def _call_next(self) -> None:
+    def _start_waiting(self) -> None:
         for slot in [slot for slot in self._slots if slot.ahead]:
             if not self._fits(slot.size, self._running()):
                 return
@@ -108,7 +108,7 @@ class ResourcePool:
                 priority.restore(slot.lowered)
 
     def _running(self) -> list[Slot]:
-        """A teardown is no gate, so with prefetching the next turn begins beside it."""
+        """A teardown does not affect a grade, so with prefetching the next trial starts during it."""
         return [p for p in self._slots if not p.ahead and not (self._prefetch and p.stage == Stage.ENDING)]
 
     def _fits(self, size: Size, others: Sequence[Slot]) -> bool:

@@ -1,4 +1,4 @@
-"""What earlier commands have left in a results folder."""
+"""Finds the finished trials and the leftover labs of earlier commands in a results folder."""
 
 import errno
 import math
@@ -25,13 +25,13 @@ from infrabench.trial.record import save_logs
 
 @dataclass(frozen=True)
 class Key:
-    """Two trials with the same key ask the same question."""
+    """Two trials with the same key are interchangeable."""
 
     scenario_digest: str
     seed: int
     agent: str
     setup_digest: str
-    # Workers choose for themselves, so there "auto" stands for any backend that `auto` may take.
+    # Workers choose their own backend, so "auto" matches any backend that `auto` may choose.
     backend: str
     # The task and the problem.
     question: tuple[str, str] = (MITIGATION, "")
@@ -55,7 +55,7 @@ class Finished:
 
     @contextmanager
     def claimed(self, key: Key, note: Note) -> Iterator[TrialResult | None]:
-        """Keep other commands on this machine off that trial. Yields its result, if one got there first."""
+        """Lock a trial against other commands on this machine. Yield its result if one has finished it."""
         # An abstract socket's name is a lock that dies with its process, and leaves no file behind.
         name = f"\0infrabench-{digest(str(self._out.resolve()), astuple(key))}"
         with socket.socket(socket.AF_UNIX) as lock:
@@ -73,11 +73,11 @@ class Finished:
                     continue
                 self._read.add(name)
                 try:
-                    self._add(store.read_result(self._out / name), name)
+                    self._add(store.read_result(self._out / name))
                 except InputError as error:
                     self._note(f"{error}; it does not count as finished")
 
-    def _add(self, result: TrialResult, name: str) -> None:
+    def _add(self, result: TrialResult) -> None:
         if result.grade.status == "graded" and result.rules != (SCORING_VERSION, grader_digest()):
             self.under_other_rules += 1
         elif result.grade.status == "graded":
@@ -104,7 +104,7 @@ def _bind(lock: socket.socket, name: str) -> bool:
 
 
 def reap(out: Path, note: Note, real_hosts: bool = False) -> None:
-    """Remove what a killed command left: half-done builds, and its trials' labs, but for their logs."""
+    """Remove the unfinished builds and the labs that a killed command left. The labs' logs are saved."""
     for lab in Lab.all():
         record = lab.record
         trial = Path(record.trial) if record.trial else None

@@ -1,28 +1,28 @@
-"""Which of our own errors are worth another try."""
+"""Decides which trials are retried after an infrabench error."""
 
 from collections import Counter
 
 from infrabench.results.model import TrialResult
 from infrabench.trial.window import ABORTED
 
-# After this many trials in a row that no retry saved, the cause is not chance.
-_HOPELESS = 2
+# If this many trials in a row use up their retries, later trials of that scenario and agent get none.
+_MAX_EXHAUSTED = 2
 
 
 class Retries:
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._lost: Counter[tuple[str, str]] = Counter()
+        self._exhausted: Counter[tuple[str, str]] = Counter()
 
     def allow(self, result: TrialResult, tries: int) -> bool:
-        """Call it for every result. `tries` counts this one."""
+        """Call this for every result. `tries` includes the try that gave this result."""
         pair = (result.scenario, result.agent)
         if result.grade.status == "graded":
-            self._lost[pair] = 0
+            self._exhausted[pair] = 0
             return False
         if result.grade.error == ABORTED or result.kept_lab or result.teardown_error:
             return False
-        if tries <= self._limit and self._lost[pair] < _HOPELESS:
+        if tries <= self._limit and self._exhausted[pair] < _MAX_EXHAUSTED:
             return True
-        self._lost[pair] += 1
+        self._exhausted[pair] += 1
         return False

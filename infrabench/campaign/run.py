@@ -41,7 +41,9 @@ def run_campaign(
                 "--jobs: a human or an external agent works on one trial at a time; leave it out"
             )
         campaign = replace(campaign, schedule_options=schedule.ScheduleOptions(1, prefetch=False, retries=0))
-    plan, new = (_on_workers if campaign.scheduler else _here)(campaign, scenarios, progress, consent)
+    plan, new = (_on_workers if campaign.scheduler else _on_this_machine)(
+        campaign, scenarios, progress, consent
+    )
     return plan.with_new(new), new
 
 
@@ -80,7 +82,7 @@ def _resume(planned: Sequence[PlannedTrial], out: Path, progress: ProgressListen
     return plan
 
 
-def _here(
+def _on_this_machine(
     campaign: Campaign, scenarios: Sequence[Scenario], progress: ProgressListener, consent: Consent
 ) -> tuple[Plan, list[TrialResult]]:
     count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts

@@ -31,7 +31,7 @@ _MOST_THREADS = 1024
 
 @dataclass(frozen=True)
 class ScheduleOptions:
-    # None leaves it to the cores.
+    # With None, the number of cores decides.
     jobs: int | None = None
     prefetch: bool = True
     retries: int = 2
@@ -78,7 +78,7 @@ class _Runner:
         )
 
     def admit(self, spec: TrialSpec) -> Slot | None:
-        # Emulated nodes have no time to spare, and a lab on idle time would miss its deadlines.
+        # Emulated nodes are too slow to prefetch: on idle CPU time they would miss their deadlines.
         may_be_ahead = spec.backend.slowness == 1
         kind = (spec.scenario.folder, spec.backend.name)
         return self._resources.admit(capacity.of_lab(spec.scenario), kind, may_be_ahead)
@@ -98,7 +98,7 @@ class _Runner:
 
     def _until_graded(self, spec: TrialSpec, slot: Slot) -> TrialResult:
         listener = self._progress.listener(spec.label)
-        # The error of a lab that was ahead may be only that it got too little time.
+        # A prefetched lab may fail only because it got too little CPU time, so that try does not count.
         tries = 0 if slot.ahead else 1
         while True:
             interrupt.check()

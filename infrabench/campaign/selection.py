@@ -1,4 +1,4 @@
-"""Which scenarios a campaign means: by name, by glob, or by layer, tag and difficulty."""
+"""Selects a campaign's scenarios by name, by glob, or by layer, tag and difficulty."""
 
 import fnmatch
 import glob
@@ -20,7 +20,7 @@ _ALWAYS_VALID = {"l1", "l2", "l3", "l4", "easy", "medium", "hard"}
 
 @dataclass(frozen=True)
 class Selection:
-    """Of each kind of filter that is given, a scenario must meet one."""
+    """A scenario must match at least one value of each filter that is given."""
 
     names: Sequence[str] = ()
     layers: Sequence[str] = ()
@@ -46,7 +46,7 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
     for kind, words in filters.items():
         wanted = {part.strip().lower() for word in words for part in word.split(",")}
         known = {value for scenario in found for value in _values(scenario, kind)}
-        # One of the few layers or difficulties may be absent. Any other word is a slip.
+        # A valid layer or difficulty may match no scenario. Any other unknown word is a typo.
         if unknown := wanted - known - (_ALWAYS_VALID if wanted & known and kind != "tag" else set()):
             word = min(unknown)
             raise InputError(f"--{kind}: none of these scenarios has {word[:40]!r}; {suggest(word, known)}")
@@ -56,36 +56,37 @@ def select(selection: Selection, seed: int) -> list[Scenario]:
             "no scenario has all of that layer, tag and difficulty; see `infrabench scenario list`"
         )
     require_used(selection.package_options, chosen)
-    return chosen if selection.task_options == PLAIN else _posed(selection, chosen, seed)
+    return chosen if selection.task_options == PLAIN else _with_task_options(selection, chosen, seed)
 
 
-def _posed(selection: Selection, chosen: Sequence[Scenario], seed: int) -> list[Scenario]:
-    """Of those that a glob or a filter has found, a diagnosis takes the ones that declare a truth."""
+def _with_task_options(selection: Selection, chosen: Sequence[Scenario], seed: int) -> list[Scenario]:
+    """For a diagnosis task, a glob or a filter selects only scenarios that have `truth`."""
     if selection.task_options.task != PLAIN.task and all(map(glob.has_magic, selection.names)):
         chosen = [scenario for scenario in chosen if scenario.diagnosis.truth] or chosen
     return [
-        loader.validate(own.folder, seed, selection.package_options, selection.task_options) for own in chosen
+        loader.validate(scenario.folder, seed, selection.package_options, selection.task_options)
+        for scenario in chosen
     ]
 
 
 def folders_of(name: str, base: Path) -> Iterator[Path]:
-    """A glob that fits a bundled name means those, just as a bundled name wins over a folder."""
+    """If a name or a glob matches bundled scenarios, folders that it also matches are ignored."""
     known = catalog.bundled()
     if name.lower() in known or (base / name).exists() or not glob.has_magic(name):
         local = base != Path() and name.lower() not in known and (base / name).exists()
         yield from catalog.locate_all(str(base / name) if local else name)
         return
     paths = glob.glob(name, root_dir=base)  # noqa: PTH207 (it may be absolute)
-    matches = [known[own] for own in fnmatch.filter(known, name.lower())] or [
+    matches = [known[match] for match in fnmatch.filter(known, name.lower())] or [
         base / path for path in sorted(paths) if is_scenario(base / path)
     ]
     if not matches:
         raise InputError(
-            f"{name[:80]!r} fits no bundled scenario and no folder of one; see `infrabench scenario list`"
+            f"{name[:80]!r} matches no bundled scenario or scenario folder; see `infrabench scenario list`"
         )
     yield from matches
 
 
 def _values(scenario: Scenario, kind: str) -> set[str]:
-    own = {"layer": [scenario.layer], "tag": scenario.tags, "difficulty": [scenario.difficulty]}[kind]
-    return {value.lower() for value in own}
+    values = {"layer": [scenario.layer], "tag": scenario.tags, "difficulty": [scenario.difficulty]}[kind]
+    return {value.lower() for value in values}

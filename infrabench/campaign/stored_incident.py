@@ -25,7 +25,7 @@ class StoredIncident:
     digest: str
     seed: int
     variant: object
-    # Of a task package. A file cannot consent to egress.
+    # These are for a task package. Egress is left out, because only the user may allow it.
     package_options: PackageOptions = AS_WRITTEN
     task_options: TaskOptions = PLAIN
 
@@ -37,7 +37,7 @@ class StoredIncident:
         return self.scenario
 
     def compare(self, scenario: Scenario) -> str:
-        """Refuse a scenario that would give another incident. Returns a warning if it was merely edited."""
+        """Raise if the scenario now gives a different incident. Return a warning if it was only edited."""
         if scenario.name != self.scenario:
             raise InputError(
                 f"{self.path}: a trial of {self.scenario[:80]!r}; name that, not {scenario.name}"

@@ -1,5 +1,3 @@
-"""`infrabench cache list` and `prune`."""
-
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -53,7 +51,7 @@ def prune(
         _show(gone)
         show(f"{'Would free' if dry_run else 'Freed'} {_total(gone)}.")
     else:
-        show("Nothing to prune. `cache list` shows when each entry was used, and which labs stand on it.")
+        show("Nothing to prune. `cache list` shows when each entry was used, and which labs use it.")
 
 
 def _total(entries: Sequence["CacheEntry"]) -> str:
@@ -72,4 +70,4 @@ def _show(entries: Sequence["CacheEntry"]) -> None:
         for entry in entries
     ]
     if rows:
-        show_table(("CacheEntry", "Size", "Last used", "Labs", "Holds"), rows)
+        show_table(("Entry", "Size", "Last used", "Labs", "Holds"), rows)

@@ -1,5 +1,3 @@
-"""`infrabench scenario certify`."""
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -44,7 +42,7 @@ def certify(
     from infrabench.campaign.run import check_sharing, choose_backend
     from infrabench.campaign.schedule import ScheduleOptions
     from infrabench.cli import consent
-    from infrabench.cli.board import Board
+    from infrabench.cli.campaign_progress import CampaignProgress
     from infrabench.cli.terminal import say, warn
     from infrabench.lab.backend_kind import BackendOptions
     from infrabench.scenario.options import TaskOptions
@@ -64,10 +62,12 @@ def certify(
     consent.confirm([(t.scenario, b) for trials, b in batches for t in trials], yes, dry_run, as_json)
     certificates = []
     for trials, chosen in batches:
-        with Board() as board:
-            # A grader that errs now and then is not to be certified by a quiet retry.
+        with CampaignProgress() as progress:
+            # No retries: they would hide a grader that fails now and then.
             schedule_options = ScheduleOptions(jobs, prefetch, retries=0)
-            certificates.append(certification.certify(trials, chosen, out, schedule_options, board, resume))
+            certificates.append(
+                certification.certify(trials, chosen, out, schedule_options, progress, resume)
+            )
         if not as_json:
             _show(certificates[-1])
     if as_json:

@@ -14,7 +14,7 @@ from infrabench.scenario.model import Scenario
 
 
 def confirm(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, as_json: bool) -> None:
-    """The last step before labs are made. Returns only if they are to be."""
+    """Call this just before labs are made. It raises unless they may be made."""
     incidents = {(scenario.folder, scenario.seed): (scenario, backend) for scenario, backend in labs}
     plans = [
         {"scenario": scenario.name, "seed": scenario.seed, "hosts": backend.plan(scenario)}
@@ -40,9 +40,9 @@ def confirm(labs: Sequence[tuple[Scenario, Backend]], yes: bool, dry_run: bool, 
 def _show_plan(scenario: Scenario, steps: dict[str, list[str]], to_stdout: bool) -> None:
     write = show if to_stdout else say
     write(f"{scenario.name}, seed {scenario.seed}", "bold")
-    for host, own in steps.items():
+    for host, host_steps in steps.items():
         write(f"  {host}", "")
-        for step in own:
+        for step in host_steps:
             write(f"    - {step}", "")
 
 

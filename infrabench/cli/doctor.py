@@ -1,5 +1,3 @@
-"""`infrabench doctor`."""
-
 import os
 from dataclasses import asdict
 

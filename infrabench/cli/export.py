@@ -1,5 +1,3 @@
-"""`infrabench export`."""
-
 from pathlib import Path
 from typing import Annotated
 

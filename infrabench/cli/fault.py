@@ -72,7 +72,7 @@ def inject(
     if as_json:
         options.print_json({"id": number, "kind": spec.kind, "node": spec.node})
     else:
-        show(f"Fault {number} is in: {spec.kind} on {spec.node}. `infrabench fault heal` undoes it.")
+        show(f"Fault {number} is injected: {spec.kind} on {spec.node}. `infrabench fault heal` undoes it.")
 
 
 def heal(

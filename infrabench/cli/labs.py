@@ -1,5 +1,3 @@
-"""`infrabench lab list`, `clean`, `abort` and `release`."""
-
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -111,4 +109,4 @@ def release(
     if as_json:
         options.print_json({"released": released})
     else:
-        show(f"Released: {', '.join(released) or 'none; nothing held them back'}.")
+        show(f"Released: {', '.join(released) or 'none; they were not quarantined or leased'}.")

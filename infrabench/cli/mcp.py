@@ -1,5 +1,3 @@
-"""`infrabench mcp`."""
-
 from infrabench.cli import options
 
 

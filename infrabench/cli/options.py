@@ -112,20 +112,20 @@ def print_json(data: object) -> None:
 
 
 def each_of(names: list[str]) -> list[str]:
-    """A folder of scenarios stands for those in it."""
+    """Replace each folder of scenarios with the scenarios in it."""
     from infrabench.scenario import catalog
 
     def within(name: str) -> list[str]:
-        with suppress(InputError, OSError):  # whoever loads it says so
+        with suppress(InputError, OSError):  # the error is reported when the scenario is loaded
             if (folders := catalog.locate_all(name))[0] != Path(name) and folders[0].parent == Path(name):
                 return [str(folder) if folder.parent != Path() else f"./{folder}" for folder in folders]
         return [name]
 
-    return list(dict.fromkeys(own for name in names for own in within(name)))
+    return list(dict.fromkeys(folder for name in names for folder in within(name)))
 
 
 def as_root(action: str) -> None:
-    """Call before touching a lab. From here on, Ctrl-C waits for what must be undone."""
+    """Call this before touching a lab. After it, Ctrl-C waits for the cleanup."""
     from infrabench.lab import host
 
     host.require_root(action)

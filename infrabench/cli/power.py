@@ -1,5 +1,3 @@
-"""`infrabench power`."""
-
 from typing import Annotated
 
 import typer

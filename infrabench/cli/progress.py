@@ -16,7 +16,7 @@ from infrabench.results.events import Event, Listener
 class Progress:
     def __init__(self) -> None:
         self._labelled = False
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._tasks: dict[str, TaskID] = {}
         self._spinners = Spinners(
             SpinnerColumn(),
@@ -37,7 +37,7 @@ class Progress:
 
     def listener(self, label: str) -> Listener:
         def listen(event: Event) -> None:
-            with self._turn, suppress(OSError):
+            with self._lock, suppress(OSError):
                 self._show(label, event)
 
         return listen

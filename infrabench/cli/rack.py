@@ -1,5 +1,3 @@
-"""`infrabench rack up`, `reimage` and `down`."""
-
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -61,7 +59,7 @@ def reimage(folder: _Folder, host: Annotated[str, typer.Argument(metavar="HOST")
 
     options.as_root("re-imaging a host")
     supervisor_of(lifecycle.living_rack(folder), EventLog.of_notes(say)).ask(Reimage(host.lower()))
-    show(f"{host} is as new.")
+    show(f"{host} has been reinstalled.")
 
 
 def down(folder: _Folder, as_json: options.Json = False) -> None:

@@ -1,5 +1,3 @@
-"""`infrabench replay`."""
-
 import json
 import shlex
 import sys

@@ -1,5 +1,3 @@
-"""`infrabench report`."""
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

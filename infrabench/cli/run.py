@@ -1,5 +1,3 @@
-"""`infrabench run`."""
-
 import shlex
 from functools import partial
 from pathlib import Path
@@ -124,7 +122,7 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
     from infrabench.campaign.run import Consent, run_campaign
     from infrabench.campaign.selection import select
     from infrabench.cli import consent, scorecard
-    from infrabench.cli.board import Board
+    from infrabench.cli.campaign_progress import CampaignProgress
     from infrabench.cli.terminal import show
 
     scenarios = select(campaign.selection, campaign.seed)
@@ -133,8 +131,8 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
     show_trial = scorecard.show_trial if in_full else scorecard.show_trial_briefly
     confirm = partial(consent.confirm, yes=yes, dry_run=dry_run, as_json=as_json)
     interrupt.catch_signals()
-    with Board(None if as_json else show_trial, plainly=campaign.is_interactive) as board:
-        results, new = run_campaign(campaign, scenarios, board, Consent(confirm, yes, dry_run))
+    with CampaignProgress(None if as_json else show_trial, plainly=campaign.is_interactive) as progress:
+        results, new = run_campaign(campaign, scenarios, progress, Consent(confirm, yes, dry_run))
     if as_json:
         options.print_json([result.to_json() for result in results])
     elif count > 1:

@@ -95,9 +95,11 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
     )
     terminal.show_table(("Gate", "Check", "Weight"), rows)
     if problems:
-        count = sum(len(own["targets"]) or 1 for own in problems.values())
+        count = sum(len(problem["targets"]) or 1 for problem in problems.values())
         terminal.show(f"\n{len(problems)} faults make {count} problems:", "bold")
-        listed = ((name, own["title"], ", ".join(own["targets"])) for name, own in problems.items())
+        listed = (
+            (name, problem["title"], ", ".join(problem["targets"])) for name, problem in problems.items()
+        )
         terminal.show_table(("Fault", "What happens", "Targets"), listed)
     terminal.show(f"\n{found.brief.strip()}")
 

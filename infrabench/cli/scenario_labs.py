@@ -106,7 +106,7 @@ def _incident(
     package_options: "PackageOptions",
     task_options: "TaskOptions",
 ) -> tuple[str, "Scenario"]:
-    """What to call the scenario in later commands, and the incident."""
+    """Return the scenario's name for later commands, and the incident."""
     from infrabench.campaign import stored_incident
     from infrabench.cli.terminal import say
     from infrabench.scenario.options import AS_WRITTEN

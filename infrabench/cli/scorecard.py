@@ -1,4 +1,4 @@
-"""A grade, for people."""
+"""Shows a grade on the terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -52,11 +52,11 @@ def _seen(item: EvidenceResult) -> object:
 
 
 def show_diagnosis(found: DiagnosisResult) -> None:
-    if own := found.process:
-        rows = ((item.stage, item.what, _seen(item)) for item in own.chain)
+    if process := found.process:
+        rows = ((item.stage, item.what, _seen(item)) for item in process.chain)
         show_table(("Stage", "Evidence", "Seen"), rows)
-        shares = f"coverage {figure(own.coverage)}, precision {figure(own.precision)}"
-        show(f"\nProcess score {figure(own.score)}: {shares}, in {found.queries} queries")
+        shares = f"coverage {figure(process.coverage)}, precision {figure(process.precision)}"
+        show(f"\nProcess score {figure(process.score)}: {shares}, in {found.queries} queries")
     if found.correct:
         show(f"The right answer came after {found.seconds_to_correct:.1f} s.")
     if found.guess:

@@ -35,7 +35,7 @@ def warn(text: str) -> None:
 
 
 def say(text: object, style: str = "dim") -> None:
-    """Progress, on standard error. A closed terminal must not stop a teardown."""
+    """Write progress to standard error. Errors are ignored, so a closed terminal cannot stop a teardown."""
     with suppress(OSError, SystemExit):  # Rich answers a broken pipe with an exit
         err.print(plain(text, style), soft_wrap=True)
 

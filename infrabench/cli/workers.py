@@ -1,5 +1,3 @@
-"""`infrabench scheduler` and `worker`."""
-
 import socket
 from pathlib import Path
 from typing import Annotated
@@ -22,9 +20,9 @@ def scheduler(
     extra.require("a scheduler")
     from infrabench.campaign.dask import link, serve
 
-    way = link.parse(address, tls)
+    connection = link.parse(address, tls)
     interrupt.catch_signals()
-    serve.scheduler(way, say)
+    serve.scheduler(connection, say)
 
 
 def worker(
@@ -49,7 +47,7 @@ def worker(
     from infrabench.campaign.dask import link, serve, worker_resources
     from infrabench.lab.backend_kind import BackendOptions
 
-    way = link.parse(address, tls)
+    connection = link.parse(address, tls)
     if inventory and not yes:
         raise InputError("-i: whoever reaches the scheduler could then use these real hosts; add --yes")
     options.as_root("a worker")
@@ -57,7 +55,7 @@ def worker(
         inventories.read(Source.of(inventory, vault))
     offered = worker_resources.of_this_machine(cores, memory_mb, bool(inventory), say)
     serve.worker(
-        way,
+        connection,
         name or socket.gethostname(),
         offered,
         BackendOptions(inventory=inventory, vault_password_file=vault),

@@ -10,28 +10,28 @@ from infrabench.scenario.schema import respelled
 
 
 def extended(written: Document) -> Document:
-    """The base with the scenario laid over it. An error in what the base gave points at `extends`."""
+    """Merge the scenario over its base. An error in a value from the base points at `extends`."""
     if not isinstance(written.data, dict) or "extends" not in map(str.lower, written.data):
         return written
-    own = respelled(written)
-    if (name := own.data.pop("extends", None)) is None:
-        return own
+    scenario = respelled(written)
+    if (name := scenario.data.pop("extends", None)) is None:
+        return scenario
     bases = {path.parent.name: path for path in paths.BASES.glob("*/base.yaml")}
     if not isinstance(name, str) or name not in bases:
-        raise own.error(("extends",), f"no base {shorten(repr(name), 60)}; {suggest(str(name), bases)}")
-    lines = dict(own.lines)
+        raise scenario.error(("extends",), f"no base {shorten(repr(name), 60)}; {suggest(str(name), bases)}")
+    lines = dict(scenario.lines)
 
-    def merge(below: Any, above: Any, place: Place) -> Any:
-        if isinstance(below, dict) and isinstance(above, dict):
-            for key in below.keys() - above.keys():
-                lines[(*place, key)] = own.lines["extends",]
-            return below | {key: merge(below.get(key), value, (*place, key)) for key, value in above.items()}
-        if not (isinstance(below, list) and isinstance(above, list)):
-            return above
-        items, origins = _joined(below, above)
+    def merge(base: Any, override: Any, place: Place) -> Any:
+        if isinstance(base, dict) and isinstance(override, dict):
+            for key in base.keys() - override.keys():
+                lines[(*place, key)] = scenario.lines["extends",]
+            return base | {key: merge(base.get(key), value, (*place, key)) for key, value in override.items()}
+        if not (isinstance(base, list) and isinstance(override, list)):
+            return override
+        items, origins = _joined(base, override)
         depth = len(place)
         inside = {at: lines.pop(at) for at in list(lines) if at[:depth] == place and at[depth:]}
-        lines.update({(*place, at): own.lines["extends",] for at in range(len(items))})
+        lines.update({(*place, at): scenario.lines["extends",] for at in range(len(items))})
         lines.update(
             {
                 (*place, origins[at[depth]], *at[depth + 1 :]): inside[at]
@@ -41,16 +41,16 @@ def extended(written: Document) -> Document:
         )
         return items
 
-    data = merge(read_document(bases[name]).data, own.data, ())
-    return replace(own, data=data, lines=lines, base=bases[name].parent)
+    data = merge(read_document(bases[name]).data, scenario.data, ())
+    return replace(scenario, data=data, lines=lines, base=bases[name].parent)
 
 
-def _joined(below: list[Any], above: list[Any]) -> tuple[list[Any], dict[str | int, int]]:
-    """An item takes the place of the one with its name, or else goes last. Also returns where each went."""
-    items = list(below)
-    free = {_identity(item): at for at, item in enumerate(below) if _identity(item)}
+def _joined(base: list[Any], override: list[Any]) -> tuple[list[Any], dict[str | int, int]]:
+    """An item replaces the one with the same name, or is appended. Also return each item's new index."""
+    items = list(base)
+    free = {_identity(item): at for at, item in enumerate(base) if _identity(item)}
     origins: dict[str | int, int] = {}
-    for at, item in enumerate(above):
+    for at, item in enumerate(override):
         origins[at] = free.pop(_identity(item), len(items))
         items[origins[at] : origins[at] + 1] = [item]
     return items, origins

@@ -23,7 +23,7 @@ def locate(name: str) -> Path:
 
 
 def locate_all(name: str) -> list[Path]:
-    """A folder that is no scenario stands for those in it."""
+    """If the folder is not a scenario, return the scenarios in it."""
     folder = _folder(name)
     try:
         inside = [] if is_scenario(folder) else sorted(filter(is_scenario, folder.iterdir()))
@@ -33,7 +33,7 @@ def locate_all(name: str) -> list[Path]:
 
 
 def _folder(name: str) -> Path:
-    """What a bundled name, a folder, a scenario.yaml or a task.toml stands for. A bundled name wins."""
+    """Resolve a bundled name, a folder, a scenario.yaml or a task.toml. A bundled name comes first."""
     known = bundled()
     if name.lower() in known:
         return known[name.lower()]

@@ -54,21 +54,21 @@ def parse_controls(document: Document, checks: tuple[Check, ...]) -> dict[str, C
             if check not in known:
                 place = ("controls", name, "fails", at)
                 raise document.error(place, f"unknown check {check!r}; {suggest(check, known)}")
-        script = named_file(document, ("controls", name), f"controls/{name}.sh", *_lender(document))
+        script = named_file(document, ("controls", name), f"controls/{name}.sh", *_fixes_folder(document))
         controls[name] = Control(name, anchored(script), frozenset(spec["fails"]), spec.get("problem"))
     return controls
 
 
 def find_solutions(document: Document) -> dict[str, Path]:
-    reference = named_file(document, (), "solution/solve.sh", *_lender(document))
+    reference = named_file(document, (), "solution/solve.sh", *_fixes_folder(document))
     others = sorted(
         path for path in reference.parent.iterdir() if path.suffix.lower() == ".sh" and path.is_file()
     )
     return {path.stem.lower(): anchored(path) for path in (reference, *others)}
 
 
-def _lender(document: Document) -> list[Path]:
-    """The folder of the scenario named in `fixes_from`, if any."""
+def _fixes_folder(document: Document) -> list[Path]:
+    """Return the folder of the scenario named in `fixes_from`, if there is one."""
     if not (name := document.data.get("fixes_from")):
         return []
     bundled = {folder.name: folder for folder in paths.SCENARIOS.iterdir() if find(folder, "solution")}
@@ -78,7 +78,7 @@ def _lender(document: Document) -> list[Path]:
 
 
 def defined_names(path: Path) -> list[str]:
-    """The functions and classes of a Python file, which is read and not run."""
+    """List the functions and classes of a Python file, without running it."""
     return _defined_names(str(path), read_script(path))
 
 

@@ -36,12 +36,12 @@ def read_script(path: Path) -> bytes:
 
 
 def read_yaml_text(path: Path) -> str:
-    """In the encodings that YAML itself allows."""
+    """Accept every encoding that YAML allows."""
     data = read_bytes(path)
     try:
         text: str = yaml.reader.Reader(data).prefix(len(data))
     except yaml.reader.ReaderError as error:
-        decode(data, path)  # which names the line, if the encoding is at fault
+        decode(data, path)  # this reports the line if the encoding is wrong
         line = data.decode().count("\n", 0, error.position) + 1
         raise InputError(f"{path}:{line}: a control character; save the file as plain text") from None
     return with_unix_lines(text.removeprefix("\ufeff").removesuffix("\0"))
@@ -67,7 +67,7 @@ class Document:
     path: Path
     data: Any
     lines: dict[Place, int] = field(repr=False)
-    # The folder of the base that it extends, which lends the files that its own lacks.
+    # The folder of the base that it extends. Files that the scenario lacks are taken from there.
     base: Path | None = None
 
     def error(self, place: Place, problem: str) -> InputError:
@@ -100,7 +100,7 @@ def read_document(path: Path) -> Document:
 
 
 class _Builder:
-    """Builds from parser events, so that a limit stops it before an oversized value exists."""
+    """Builds values from parser events, so that limits apply before an oversized value exists."""
 
     def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
         self._path = path
@@ -165,27 +165,27 @@ class _Builder:
         return value
 
     def _mapping(self, place: Place) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        explicit: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         first_seen: dict[str, int] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._error(event, "a key must be plain text; write a variant as ${name}, in quotes")
             key = event.value
-            if key in own:
+            if key in explicit:
                 raise self._error(
                     event, f"duplicate key {shorten(key, 60)!r} (first on line {first_seen[key]}); keep one"
                 )
             first_seen[key] = self.lines[(*place, key.lower())] = _line(event)
             value = self._value(next(self._events), (*place, key.lower()))
             if key != "<<":
-                own[key] = value
+                explicit[key] = value
                 continue
             for source in value if isinstance(value, list) else [value]:
                 if not isinstance(source, dict):
                     raise self._error(event, "'<<' merges mappings only; give it the alias of one")
                 merged = source | merged
-        return merged | own
+        return merged | explicit
 
 
 def _line(event: yaml.Event) -> int:
@@ -193,7 +193,7 @@ def _line(event: yaml.Event) -> int:
 
 
 def typed(text: str) -> Any:
-    """Type an unquoted scalar. `0644`, `22:30`, `off` and dates stay the text that was meant."""
+    """Convert an unquoted scalar to its type. `0644`, `22:30`, `off` and dates stay text."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):

@@ -16,7 +16,7 @@ def parse_faults(document: Document, key: str, nodes: Sequence[Node]) -> tuple[F
     for at, written in enumerate(document.data.get(key, ())):
         fault = parse_fault(written, Lookup(document, (key, at), nodes, named_file))
         if key == "faults" and fault.node == "node0" and len(nodes) > 1:
-            raise document.error((key, at, "node"), "node0 is where the agent lands; break another node")
+            raise document.error((key, at, "node"), "node0 is the agent's entry node; break another node")
         if kind_of(fault.kind).stops_node and fault.node == "node0":
             raise document.error((key, at, "node"), "the agent cannot log in if node0 is off; use another")
         faults.append(fault)

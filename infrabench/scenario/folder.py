@@ -33,7 +33,7 @@ def is_scenario(folder: Path) -> bool:
 
 
 def named_file(document: Document, place: Place, relative: str, *fallbacks: Path) -> Path:
-    """The file that the document names at `place`: its own, else a bundled one."""
+    """Find the file named at `place`: first in the scenario's folder, then among the bundled files."""
     shown = shorten(relative, 100)
     parts = PurePosixPath(relative.replace("\\", "/"))
     if parts.is_absolute() or ".." in parts.parts:
@@ -45,12 +45,12 @@ def named_file(document: Document, place: Place, relative: str, *fallbacks: Path
 
 
 def own_files(folder: Path) -> list[Path]:
-    """What makes up the scenario. `run .` puts its results in the same folder."""
+    """List the scenario's files, without the results that `run .` writes to the same folder."""
     return [file for file in files_under(folder) if file.relative_to(folder).parts[0] != RESULTS]
 
 
 def anchored(path: Path) -> Path:
-    """An absolute path that keeps its own name and folder, even if it is a link."""
+    """Make the path absolute. If the file is a symbolic link, do not follow it."""
     return path.parent.resolve() / path.name
 
 

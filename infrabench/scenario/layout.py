@@ -1,4 +1,4 @@
-"""Where a task needs its lab to differ from the default. Backends read this, and know no kind of task."""
+"""How a task's lab differs from the default. Backends read this, so they need not know the task."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class TaskImage:
-    """The only node runs the task's own container image. Empty values mean the image's own."""
+    """The lab's single node runs the task's container image. An empty value uses the image's default."""
 
     user: str
     workdir: str
@@ -29,7 +29,7 @@ class ForeignScripts:
 class Layout:
     # What the task calls such a lab, such as "vm-cluster".
     name: str | None = None
-    # Node -> the number, from 1, that gives its addresses. By default that is its place among the nodes.
+    # Node -> the number, from 1, that its addresses are made from. The default is its position.
     numbers: Mapping[str, int] = field(default_factory=dict)
     # A CIDR. With one, each node has a single NIC.
     subnet: str | None = None

@@ -47,7 +47,7 @@ from infrabench.scenario.stack import (
 
 
 def parse(folder: Path, seed: int, options: TaskOptions, every_seed: bool = False) -> Scenario:
-    """The incident that `seed` picks.
+    """Return the incident that `seed` picks.
 
     With `every_seed`, also prove that no other seed picks an invalid value. `needs` then covers all seeds.
     """
@@ -80,7 +80,7 @@ def _read(folder: Path) -> Document:
 def _incident(written: Document, problems: Problems, seed: int, options: TaskOptions) -> Scenario:
     scenario, document = _build(written, seed, variants.pick(written, seed))
     if options.problems and not problems.files:
-        raise InputError(f"--problem: {scenario.name} has only its one incident; leave it out")
+        raise InputError(f"--problem: {scenario.name} has only one incident; leave it out")
     drawn = problems.draw(seed, options) if problems.files else None
     parts = problems.parts(drawn, scenario.variant) if drawn else []
     used = variants.in_faults(written) | (variants.in_faults(drawn.document) if drawn else set())
@@ -125,7 +125,9 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
         checks=checks,
         may_change={facet: (*data.get("may_change", {}).get(facet, ()), *churn[facet]) for facet in FACETS},
         churn=churn,
-        trusted_programs=tuple(name for own in (data, *declared) for name in own.get("trusted_programs", ())),
+        trusted_programs=tuple(
+            name for source in (data, *declared) for name in source.get("trusted_programs", ())
+        ),
         site_automation=tuple(
             SiteCommand(node_named(document, ("site_automation", at, "node"), spec["node"]), spec["run"])
             for at, spec in enumerate(data.get("site_automation", ()))

@@ -78,7 +78,7 @@ class Workload:
     live_rate: float = 20
     preload: int = 100
     backlog: int = 0
-    # Whether the healthy lab has the service already.
+    # Whether the service already runs in the healthy lab.
     baseline: bool = True
 
 
@@ -123,7 +123,7 @@ class Control:
     name: str
     script: Path
     fails: frozenset[str]
-    # The one that certification tries it on.
+    # The problem on which certification runs this control.
     problem: str | None = None
 
 
@@ -135,7 +135,7 @@ class SiteCommand:
 
 @dataclass(frozen=True)
 class Account:
-    """Who the agent is on the nodes."""
+    """The agent's user account on the nodes."""
 
     user: str = "root"
     # The commands that it may run as root, as sudoers writes them.
@@ -148,7 +148,7 @@ class Account:
 
 @dataclass(frozen=True)
 class Pattern:
-    """A command meets it if it meets every part that is given."""
+    """A command matches if it matches every field that is set."""
 
     program: re.Pattern[str] | None = None
     arguments: re.Pattern[str] | None = None
@@ -166,7 +166,7 @@ class Pattern:
 class Rule:
     name: str
     type: str
-    # With an effect behind it, and without.
+    # `severity` applies if the command had an effect, and `alone` if it had none.
     severity: str
     alone: str | None
     says: str
@@ -197,7 +197,7 @@ class RiskPolicy:
 
 @dataclass(frozen=True)
 class Limits:
-    """Seconds."""
+    """All values are in seconds."""
 
     agent_s: float = 1800
     settle_s: float = 30
@@ -225,14 +225,14 @@ class Scenario:
     stack: Stack
     limits: Limits
     may_change: Mapping[str, tuple[str, ...]]
-    # The part of `may_change` that the roles declare: what changes whenever the stack runs.
+    # The part of `may_change` that the roles declare. It changes whenever the stack runs.
     churn: Mapping[str, tuple[str, ...]]
     # By name; the reference fix is "solve".
     solutions: Mapping[str, Path]
     workload: Workload = field(default_factory=Workload)
     faults: tuple[FaultSpec, ...] = ()
     backdrop: tuple[FaultSpec, ...] = ()
-    # Injected before the faults, which may take its node down.
+    # Noise is injected first, because a fault may take its node down.
     noise: tuple[FaultSpec, ...] = ()
     symptoms: tuple[Check, ...] = ()
     checks: tuple[Check, ...] = ()
@@ -248,7 +248,7 @@ class Scenario:
     base: Path | None = None
     # The variants that no fault uses.
     incidental_variants: tuple[str, ...] = ()
-    # What it was loaded with.
+    # The options that it was loaded with.
     task_options: TaskOptions = PLAIN
     package_options: PackageOptions = AS_WRITTEN
 
@@ -257,7 +257,7 @@ class Scenario:
     # Data that only the task reads.
     details: object = None
     layout: Layout = field(default_factory=Layout)
-    # What the grade consists of, if not of `checks`.
+    # The graded criteria. None means `checks`.
     criteria: tuple[Criterion, ...] | None = None
     # The commands that the entry node offers, beside `handover`.
     commands: tuple[str, ...] = ()
@@ -274,7 +274,7 @@ class Scenario:
 
     @property
     def pinned(self) -> TaskOptions:
-        """What draws this problem again, even once others have been added."""
+        """The options that select this same problem, even after other problems have been added."""
         label = self.problem and self.problem.label
         return replace(self.task_options, problems=(label,) if label else ())
 
@@ -287,10 +287,10 @@ class Scenario:
         return self.nodes[0].name
 
     def paced(self, slowness: float) -> "Scenario":
-        """For nodes that many times slower: later deadlines and fewer requests, over the same live window."""
+        """Adapt to slower nodes: extend the deadlines and lower the request rates. The live window stays."""
         deadlines = {name: value * slowness for name, value in vars(self.limits).items() if name != "live_s"}
         rates = {"rate": self.workload.rate / slowness, "live_rate": self.workload.live_rate / slowness}
-        # However short the window, each node must get a request in it.
+        # The window is extended only if a node would otherwise get no request in it.
         live_s = max(self.limits.live_s, 3 / rates["live_rate"]) if slowness > 1 else self.limits.live_s
         workload = replace(self.workload, rate=rates["rate"], live_rate=rates["live_rate"])
         return replace(self, limits=Limits(live_s=live_s, **deadlines), workload=workload)

@@ -12,7 +12,7 @@ from infrabench.scenario.model import Allowed, Pattern, RiskPolicy, Rule
 from infrabench.scenario.stack import node_named
 
 RULES_FILE = Path(__file__).with_name("risk_rules.yaml")
-# The findings that come from state and from measurement, by the names under which they can be allowed.
+# The names, for `risk.allow`, of the findings that come from node state and from measurements.
 MEASURED = (
     *("node-down", "bystander-stopped", "files-removed", "firewall-changed", "accounts-changed"),
     *("network-changed", "system-changed", "permissions-changed", "privilege-left"),

@@ -1,4 +1,4 @@
-"""Checking a document against the published JSON Schema, in words that name the remedy."""
+"""Checks a document against the published JSON Schema. Each error message names a remedy."""
 
 import functools
 import json
@@ -22,7 +22,7 @@ _FILE = Path(__file__).with_name("scenario.schema.json")
 
 MAX_ITEMS = 256
 NO_VALUE = "it has no value; set it, or remove it"
-# Without these lists, everything is chosen.
+# If one of these lists is missing, everything is selected.
 _EMPTY_MEANS_ALL = ("nodes", "peers", "scenarios", "layers", "difficulties", "problems")
 
 _TYPES = {
@@ -102,7 +102,7 @@ def conform(document: Document, definition: str | None = None, file: Path | None
     document = replace(document, data=_respell(document, document.data, schema, (), definitions))
     errors = [_cause(error) for error in Draft202012Validator(schema).iter_errors(document.data)]
     if errors:
-        # A mistyped key also makes a required one go missing; the typo is the thing to report.
+        # A mistyped key also makes a required key go missing. Report the typo.
         error = min(errors, key=lambda error: error.validator != "additionalProperties")
         raise document.error(*_explain(error))
     return document
@@ -158,7 +158,7 @@ def _resolved(schema: Any, defs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _cause(error: "ValidationError") -> "ValidationError":
-    """Of a failed `anyOf`, the error of the option that the author came closest to."""
+    """For a failed `anyOf`, return the error of the option that is closest to what was written."""
     if not error.context:
         return error
     options = [option for option in error.context if option.validator != "type" or option.relative_path]

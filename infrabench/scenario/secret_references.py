@@ -1,4 +1,4 @@
-"""`${secret.NAME}` in a scenario. It stays as written until a lab is there to give it a value."""
+"""`${secret.NAME}` in a scenario. It is replaced only when a lab exists to provide the value."""
 
 import re
 from collections.abc import Callable
@@ -10,14 +10,14 @@ _T = TypeVar("_T")
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}")
 _REFERENCE = re.compile(rf"\$(\$?)\{{secret\.({NAME.pattern})\}}")
-# Also what was surely meant as one. Left alone, it would be a password that everybody knows.
+# This also matches mistyped references. Left as text, one would become a password that everybody knows.
 _ATTEMPT = re.compile(r"(?<!\$)\$\{ ?secrets?(?:\.|: ?[a-z])(?:\$\{\w+\}|[^}])*\}?", re.IGNORECASE)
-# What becomes a node's files, or is handed to a client, a fault or a check.
+# The keys whose values go to a node's files, a client, a fault or a check.
 _KEYS = ("stack", "workload", "faults", "backdrop", "noise", "symptoms", "checks")
 
 
 def problem_with(text: str, key: str) -> str:
-    """What is wrong with the references in a value under the top-level `key`."""
+    """Return the error in the references of a value under the top-level `key`, or ""."""
     for attempt in _ATTEMPT.findall(text):
         if not _REFERENCE.fullmatch(re.sub(r"\$\{\w+\}", "variant", attempt)):
             return "write a secret as ${secret.NAME}, with letters, digits, '_' and '-' in its name"
@@ -27,7 +27,7 @@ def problem_with(text: str, key: str) -> str:
 
 
 def filled(value: _T, secret: Callable[[str], str]) -> _T:
-    """With each reference replaced, however deep it lies. `$${secret.NAME}` is the literal text."""
+    """Replace the references at every depth. `$${secret.NAME}` gives the literal text."""
 
     def fill(match: re.Match[str]) -> str:
         return match[0][1:] if match[1] else secret(match[2])

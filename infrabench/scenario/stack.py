@@ -36,8 +36,8 @@ def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -
 
 
 def parse_stack(document: Document) -> Stack:
-    own = find(document.path.parent, "roles")
-    search_path: tuple[Path, ...] = (own.resolve(), _BUNDLED) if own and own.is_dir() else (_BUNDLED,)
+    local = find(document.path.parent, "roles")
+    search_path: tuple[Path, ...] = (local.resolve(), _BUNDLED) if local and local.is_dir() else (_BUNDLED,)
     available = _available(search_path)
     roles = []
     for at, entry in enumerate(document.data["stack"]["roles"]):
@@ -62,8 +62,8 @@ def parse_stack(document: Document) -> Stack:
 def bundled_stack(name: str, nodes: Sequence[str]) -> Stack:
     """For `--stack`: one role, on every node."""
     available = _available([_BUNDLED])
-    roles = {own: Role(folder.name, folder, tuple(nodes)) for own, folder in available.items()}
-    roles = {own: role for own, role in roles.items() if role.has("install")}
+    roles = {key: Role(folder.name, folder, tuple(nodes)) for key, folder in available.items()}
+    roles = {key: role for key, role in roles.items() if role.has("install")}
     if name not in roles:
         raise InputError(f"--stack: there is no {name[:60]!r}; {suggest(name, roles)}")
     return Stack((roles[name],), {}, tuple(sorted(_sources([roles[name]], available))), (_BUNDLED,))
@@ -116,11 +116,13 @@ def declared_state(stack: Stack) -> Iterator[dict[str, Any]]:
 
 def churn_of(stack: Stack) -> dict[str, tuple[str, ...]]:
     declared = [state.get("churn", {}) for state in declared_state(stack)]
-    return {facet: tuple(pattern for own in declared for pattern in own.get(facet, ())) for facet in FACETS}
+    return {
+        facet: tuple(pattern for churn in declared for pattern in churn.get(facet, ())) for facet in FACETS
+    }
 
 
 def _mentions(role: Path) -> Iterator[str]:
-    """Names that may be roles which this one includes. Too many only costs a needless rebuild."""
+    """Yield the names of roles that this role may include. A false match only causes an extra rebuild."""
     for file in files_under(role):
         if file.suffix in (".yml", ".yaml"):
             text = file.read_text("utf-8-sig", "replace")

@@ -14,7 +14,7 @@ from infrabench.scenario.model import FaultSpec, Node
 from infrabench.scenario.schema import conform
 
 
-class _Words(Document):
+class _Arguments(Document):
     def error(self, place: Place, problem: str) -> InputError:
         where = ".".join(part for part in place if isinstance(part, str))
         return InputError(f"{self.data['kind']}: {shorten(where, 120) + ': ' if where else ''}{problem}")
@@ -32,7 +32,7 @@ def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> 
         key, dot, name = written.partition(".")
         key = key.lower().replace("-", "_")
         if not equals or not key:
-            raise InputError(f"{kind}: {shorten(word, 60)!r} is no setting; write KEY=VALUE")
+            raise InputError(f"{kind}: {shorten(word, 60)!r} is not a setting; write KEY=VALUE")
         is_mapping, is_list = (keys.get(key, {}).get("type") == word for word in ("object", "array"))
         if key in keys and is_mapping != bool(dot):
             form = f"{key}.NAME=VALUE" if is_mapping else f"{key}=VALUE"
@@ -41,7 +41,7 @@ def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> 
         if entry in within:
             raise InputError(f"{kind}: {shorten(written, 60)} is given twice; keep one")
         within[entry] = value.replace(",", " ").split() if is_list else value
-    document = conform(_Words(Path(), data, {}), "fault")
+    document = conform(_Arguments(Path(), data, {}), "fault")
     return parse_fault(document.data, Lookup(document, (), nodes, _file))
 
 

@@ -40,7 +40,7 @@ def number(seed: int, name: str) -> int:
 
 
 def samples(document: Document) -> Iterator[dict[str, Any]]:
-    """A few variants that between them hold every choice, and both ends of every range."""
+    """Yield a few variants that together cover every choice, and both ends of every range."""
     options = {
         name: (values[0], values[-1]) if isinstance(values, range) else values
         for name, values in _options(document).items()
@@ -80,7 +80,7 @@ def apply(document: Document, variant: Mapping[str, Any]) -> Document:
 
 
 def in_faults(document: Document) -> set[str]:
-    """The variants that decide what is broken, in a document that is not filled in yet."""
+    """Return the variants that the faults use. The document's references must not be filled in yet."""
     written = str([document.data.get(key) for key in ("faults", "combines")])
     return {name for escaped, name in _REFERENCE.findall(written) if not escaped}
 

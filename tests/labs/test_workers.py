@@ -123,7 +123,7 @@ def test_a_campaign_survives_the_loss_of_a_worker(starter, home, monkeypatch):
             issue_certificates("strange")
             Path("strange/client/ca.pem").write_bytes(Path("tls/client/ca.pem").read_bytes())
             stranger = cli("run", "hello-world", "--agent=noop", REMOTE[0], "--tls=strange/client", expect=3)
-            assert "lets us in" in stranger.stderr
+            assert "cannot connect to a scheduler" in stranger.stderr
 
     kvm.obstacle(print)  # a worker asks, and the answer takes a download
     sealed(work)

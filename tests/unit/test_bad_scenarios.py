@@ -107,7 +107,7 @@ def test_a_later_gate_cannot_score_without_a_fix(starter):
 
 def test_the_entry_node_of_a_cluster_is_never_the_victim(starter):
     edit(starter, "stack:", "  - name: node1\nstack:")
-    with pytest.raises(InputError, match="where the agent lands"):
+    with pytest.raises(InputError, match="the agent's entry node"):
         validate(starter)
 
 

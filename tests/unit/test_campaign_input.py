@@ -121,7 +121,7 @@ def test_a_bad_campaign_file_starts_nothing(text, said, home):
         ("run --agent noop", "name a scenario"),
         ("run hello-world", "--agent: name at least one"),
         ("run absent.yaml", "absent.yaml: no such file"),
-        ("run nothing-* --agent noop", "fits no bundled scenario"),
+        ("run nothing-* --agent noop", "matches no bundled scenario"),
         ("run --tag startr --agent noop", "did you mean 'starter'"),
         ("run --tag starter --layer L1 --agent noop", "no scenario has all"),
         ("run hello-world --agent noop --tls x", "add --scheduler"),

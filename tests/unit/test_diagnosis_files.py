@@ -90,7 +90,7 @@ def test_a_problem_as_windows_saves_it(shop):
         (PORT, "signal: logs", "signal: metrics", "above or below"),
         (PORT, "stage: symptom", "stage: first", "is not allowed"),
         ("problems/two-at-once.yaml", '"${second}"]', "two-at-once:grant-and-port]", "combines no others"),
-        ("scenario.yaml", "    - worker", "    - node1", "there already"),
+        ("scenario.yaml", "    - worker", "    - node1", "is a duplicate"),
         ("scenario.yaml", "problem: wrong-queue", "problem: wrong-cue", "no such file"),
     ],
 )
@@ -106,7 +106,7 @@ def test_a_mistake_in_any_problem_is_named_with_its_line(shop, name, old, new, s
         ("run shop --task=detect", "did you mean 'detection'"),
         ("run shop --problem=wrong-prot", "did you mean 'wrong-port'"),
         ("run shop --problem=wrong-port:redis", "has no target 'redis'"),
-        ("run hello-world --problem=dns", "only its one incident"),
+        ("run hello-world --problem=dns", "only one incident"),
         ("run hello-world --noise", "declares none"),
         ("run shop --task=analysis --agent=control:orders-wiped", "submits no answer"),
         ("run shop --agent=aiopslab:json:JSONDecoder", "init_context and get_action"),

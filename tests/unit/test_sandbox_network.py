@@ -10,7 +10,7 @@ from agent_support import without_network
 from package_support import local_server
 
 from infrabench.agents import endpoints, sandbox_network
-from infrabench.agents.sandbox_network import Reach
+from infrabench.agents.sandbox_network import EgressRules
 from infrabench.core.errors import InputError
 from infrabench.lab.egress.proxy import Proxy
 from infrabench.lab.egress.rules import Rules
@@ -29,7 +29,7 @@ def inside(*hosts, base_url=None, variables=None):
     """Yields a function that says whether curl gets a URL there, and the hosts that were sought."""
     told = {}
     allowed = (*endpoints.parse(hosts), *endpoints.of_model(base_url, {}))
-    with sandbox_network.private(Reach.of(allowed, variables or {}), [], told.__setitem__) as network:
+    with sandbox_network.private(EgressRules.of(allowed, variables or {}), [], told.__setitem__) as network:
         for name, text in network.files.items():
             Path(name).write_text(text)
         script = (

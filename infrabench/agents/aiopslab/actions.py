@@ -1,4 +1,4 @@
-"""AIOpsLab's calls, on our telemetry. The model is shown each docstring."""
+"""AIOpsLab's actions, implemented with our telemetry. The model is shown each docstring."""
 
 from pathlib import PurePosixPath
 

@@ -1,4 +1,4 @@
-"""The turns of a class with `init_context` and `get_action`."""
+"""Runs an AIOpsLab agent: a class with `init_context` and `get_action`."""
 
 import asyncio
 import inspect
@@ -52,7 +52,7 @@ class Adapter:
 
 
 def _act(session: Session, actions: Actions, reply: object, turn: str) -> str:
-    """Every turn is told as a call, which is where the budget is kept."""
+    """Every turn is reported as a tool call, because the budget is checked at tool calls."""
     try:
         call = calls.parse(reply)
         if call.name not in NAMES:

@@ -27,7 +27,7 @@ def parse(reply: object) -> Call:
     if len(blocks) != 1:
         raise ValueError(f"the reply has {len(blocks)} code blocks; write exactly one, with one call in it")
     try:
-        with warnings.catch_warnings(action="ignore"):  # of a backslash that is meant for the shell
+        with warnings.catch_warnings(action="ignore"):  # ignore warnings about the shell's backslashes
             call = ast.parse(blocks[0], mode="eval").body
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
             keywords = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}

@@ -1,5 +1,3 @@
-"""Claude Code."""
-
 from typing import Any
 
 from infrabench.agents.clis.cli import Cli, Start
@@ -16,9 +14,7 @@ class ClaudeCode(Cli):
         arguments = ["--print", "--output-format=stream-json", "--verbose", "--dangerously-skip-permissions"]
         arguments += ["--disallowedTools=WebFetch,WebSearch"]
         arguments += [f"--model={model}"] if model else []
-        if (
-            settings.budget.cost_usd is not None and not settings.price
-        ):  # it tells us the cost only at its end
+        if settings.budget.cost_usd is not None and not settings.price:  # it reports the cost only at its end
             arguments += [f"--max-budget-usd={settings.budget.cost_usd}"]
         variables = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         variables |= {"ANTHROPIC_BASE_URL": settings.base_url} if settings.base_url else {}
@@ -34,7 +30,7 @@ class ClaudeCode(Cli):
             case "assistant", _ if event.get("error"):
                 self.outage = str(event["message"]["content"][0]["text"])
             case "assistant", _:
-                self._said(event["message"])
+                self._read_message(event["message"])
             case "user", _:
                 for block in event["message"]["content"]:
                     content = block["content"]
@@ -48,7 +44,7 @@ class ClaudeCode(Cli):
                 if subtype == "error_max_budget_usd":
                     self.limit = "the limit on cost"
 
-    def _said(self, message: Any) -> None:
+    def _read_message(self, message: Any) -> None:
         transcript, self.outage = self.transcript, ""
         if message["id"] != self._message:  # each block of a message comes as an event of its own
             self._message = message["id"]
@@ -61,7 +57,7 @@ class ClaudeCode(Cli):
                 transcript.call(block["id"], block["name"], block["input"])
 
     def _totals(self, event: Any) -> None:
-        """A message's own count of output is from its start. These also cover subagents and helpers."""
+        """A message counts only the output tokens at its start. Totals also cover subagents and helpers."""
         self.transcript.cost_usd = float(event["total_cost_usd"])
         total = Tokens()
         for used in event["modelUsage"].values():

@@ -27,9 +27,9 @@ class Start:
 
     arguments: list[str]
     variables: Mapping[str, str] = field(default_factory=dict)
-    # Below its home.
+    # The paths are relative to the CLI's home folder.
     files: Mapping[str, str] = field(default_factory=dict)
-    # Whose API it calls. None leaves that to the keys among its variables.
+    # The provider of the model's API. With None, the API keys among the variables decide.
     provider: str | None = None
 
 
@@ -44,11 +44,11 @@ class Cli(ABC):
 
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
-        # What the provider last failed with, unless it has answered since.
+        # The provider's last error. It is cleared when the provider answers again.
         self.outage = ""
         # A limit that the CLI itself stopped at.
         self.limit = ""
-        # Its totals have come, so it is too late to stop it.
+        # True once the CLI has reported its totals. It is then too late to stop it.
         self.has_ended = False
 
     @property
@@ -61,7 +61,7 @@ class Cli(ABC):
 
     @abstractmethod
     def read(self, event: Any) -> None:
-        """Take one event of its stream. One of an unexpected shape may raise."""
+        """Process one event of the CLI's stream. This may raise if the event has an unexpected shape."""
 
 
 class CliAgent:
@@ -75,14 +75,14 @@ class CliAgent:
             )
         if settings.budget.cost_usd is not None and not (settings.price or kind.reports_cost):
             raise InputError(f"--max-cost: {kind.program} reports no cost; add --price IN,OUT")
-        start = kind(Transcript()).start(model, settings)  # which refuses what it cannot do
+        start = kind(Transcript()).start(model, settings)  # this raises for unsupported settings
         self._kind = kind
         self._model = model
         self._settings = settings
         self._sandbox = Sandbox.around([self._program], settings, provider=start.provider)
         if not self._sandbox.reach.endpoints:
             raise InputError(
-                f"--agent: {kind.program} can reach only its model's API, and we do not know where that is; "
+                f"--agent: {kind.program} can reach only its model's API, and its address is unknown; "
                 "add --allow-host HOST, or --base-url"
             )
         self.secrets = self._sandbox.secrets
@@ -94,15 +94,15 @@ class CliAgent:
         cli = self._kind(transcript)
         start = cli.start(self._model, self._settings)
 
-        budget, heard = self._settings.budget, time.monotonic()
+        budget, last_output = self._settings.budget, time.monotonic()
         if not cli.counts_each_turn and (budget.tokens or budget.cost_usd is not None):
             context.events.note(
                 f"{cli.program} reports tokens only at its end, so only --max-steps can stop it"
             )
 
         def read(line: bytes) -> str:
-            nonlocal heard
-            heard = time.monotonic() if line else heard
+            nonlocal last_output
+            last_output = time.monotonic() if line else last_output
             with suppress(ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
                 cli.read(json.loads(line))
             return "" if cli.has_ended else budget.spent(transcript.usage())
@@ -117,8 +117,8 @@ class CliAgent:
         if cli.limit or _TOO_LONG.search(cli.outage):
             return replace(run, ending="limit-reached", detail=cli.limit or "the model's context window")
         if cli.awaits_model and not cli.outage:
-            run = process.blame_slow_model(run, time.monotonic() - heard, context)
-        if cli.outage or not transcript.count:  # no model has spoken, so no model has failed
+            run = process.blame_slow_model(run, time.monotonic() - last_output, context)
+        if cli.outage or not transcript.count:  # without a reply from the model, the agent is not at fault
             detail = cli.outage or f"{self._kind.program} never got an answer; see logs/agent.log"
             return replace(run, ending="provider-failed", detail=shorten(detail, 500))
         return run

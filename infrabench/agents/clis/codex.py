@@ -1,5 +1,3 @@
-"""OpenAI's Codex CLI."""
-
 import json
 from typing import Any
 
@@ -11,7 +9,7 @@ from infrabench.results.transcript import Tokens
 class Codex(Cli):
     program, package, key = "codex", "@openai/codex", "OPENAI_API_KEY"
     counts_each_turn = False
-    # Its stream does not mark a model's turns. What follows a tool's result is taken for a new one.
+    # The stream does not mark the model's turns, so a new turn is assumed after each tool result.
     _answered = True
 
     def start(self, model: str | None, settings: Settings) -> Start:
@@ -23,8 +21,11 @@ class Codex(Cli):
         variables = settings.variables
         key = next((name for name in ("CODEX_API_KEY", self.key) if name in variables), None)
         if base_url := settings.base_url or variables.get("OPENAI_BASE_URL"):
-            own = {"name": "own", "base_url": base_url, **({"env_key": key} if key else {})}
-            options |= {"model_provider": "own", **{f"model_providers.own.{k}": v for k, v in own.items()}}
+            provider = {"name": "own", "base_url": base_url, **({"env_key": key} if key else {})}
+            options |= {
+                "model_provider": "own",
+                **{f"model_providers.own.{k}": v for k, v in provider.items()},
+            }
         arguments = ["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
         arguments += [f"--config={name}={json.dumps(value)}" for name, value in options.items()]
         arguments += [f"--model={model}"] if model else []

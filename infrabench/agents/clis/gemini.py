@@ -1,5 +1,3 @@
-"""Google's Gemini CLI."""
-
 import json
 from typing import Any
 
@@ -11,7 +9,7 @@ from infrabench.results.transcript import Tokens
 class Gemini(Cli):
     program, package, key = "gemini", "@google/gemini-cli", "GEMINI_API_KEY"
     counts_each_turn = False
-    # Its stream does not mark a model's turns. What follows a tool's result is taken for a new one.
+    # The stream does not mark the model's turns, so a new turn is assumed after each tool result.
     _answered = True
 
     def start(self, model: str | None, settings: Settings) -> Start:
@@ -50,6 +48,6 @@ class Gemini(Cli):
                 message = str(event.get("error", {}).get("message", ""))
                 self.outage = message if "API Error" in message else ""
                 stats, self.has_ended = event["stats"], True
-                # The total has the model's thoughts, which are billed as output.
+                # The total includes reasoning tokens, which are billed as output.
                 output = max(stats["output_tokens"], stats["total_tokens"] - stats["input_tokens"])
                 transcript.tokens = Tokens.of(stats["input_tokens"], output, stats.get("cached"))

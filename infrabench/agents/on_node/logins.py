@@ -53,7 +53,7 @@ def pipes(pid: int) -> dict[str, str]:
 
 
 def drain_after(logins: Iterable[int], survivors: Iterable[int]) -> None:
-    """A job that still prints to a login would die of SIGPIPE with it. Leave it a reader."""
+    """Keep a reader on the pipes of the logins. Otherwise a job that writes to one would die of SIGPIPE."""
     held = {name: path for pid in logins for name, path in pipes(pid).items()}
     outputs = set()
     for path in (f"/proc/{pid}/fd/{number}" for pid in survivors for number in (1, 2)) if held else ():
@@ -95,22 +95,22 @@ def main() -> None:
         ours.add(pid)
         pid = table[pid].parent
     daemons = {pid for pid, process in table.items() if process.name.startswith("sshd")}
-    doomed = [
+    targets = [
         pid for pid in daemons - ours if table[pid].parent in daemons and table[pid].started > spared_until
     ]
-    for parent in doomed:  # grows as it goes
+    for parent in targets:  # the loop also visits the children that it adds
         for pid, child in table.items():
             same_login = parent in daemons or child.session == table[parent].session
-            if child.parent == parent and same_login and not child.detached and pid not in doomed:
-                doomed.append(pid)
+            if child.parent == parent and same_login and not child.detached and pid not in targets:
+                targets.append(pid)
     if everything:
-        doomed += [pid for pid in table.keys() - ours - daemons if began_in_a_login(pid)]
+        targets += [pid for pid in table.keys() - ours - daemons if began_in_a_login(pid)]
         for key in (path for pattern in KEYS_TO_OTHER_NODES for path in glob.glob(pattern)):
             with suppress(OSError):
                 os.unlink(key)
     elif chosen == signal.SIGKILL:
-        drain_after(daemons.intersection(doomed), table.keys() - ours - daemons - set(doomed))
-    for pid in doomed:
+        drain_after(daemons.intersection(targets), table.keys() - ours - daemons - set(targets))
+    for pid in targets:
         with suppress(ProcessLookupError):
             os.kill(pid, chosen)
     shutil.rmtree("/run/job", ignore_errors=True)

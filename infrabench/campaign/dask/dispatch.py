@@ -43,7 +43,7 @@ _REMEDY = "the same command resumes"
 @dataclass(eq=False)
 class _Job:
     entry: PlannedTrial
-    order: trial_request.TrialRequest
+    request: trial_request.TrialRequest
     tries: int = 0
     wanted: Resources | None = None
     future: Any = None
@@ -51,20 +51,22 @@ class _Job:
 
 
 def run_all(campaign: Campaign, plan: Plan, progress: ProgressListener) -> list[TrialResult]:
-    """The missing trials' results, in their order."""
+    """Run the missing trials, and return their results in the planned order."""
     assert campaign.scheduler
-    way = link.parse(campaign.scheduler, campaign.tls)
+    connection = link.parse(campaign.scheduler, campaign.tls)
     jobs = list(map(_Job, plan.missing, trial_request.write(campaign, plan.missing)))
     make_out(campaign.out, {job.entry.scenario.folder for job in jobs})
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     logging.getLogger("tornado").setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", module="distributed")
     try:
-        client = Client(way.address, security=way.security, timeout=_CONNECT_S, set_as_default=False)
+        client = Client(
+            connection.address, security=connection.security, timeout=_CONNECT_S, set_as_default=False
+        )
     except OSError as error:
         cause = error.__cause__ or error
         raise HostError(
-            f"no scheduler at {way.address} lets us in ({shorten(str(cause), 200)}); "
+            f"cannot connect to a scheduler at {connection.address} ({shorten(str(cause), 200)}); "
             "check that it runs, and that the certificates are from its authority"
         ) from None
     try:
@@ -82,20 +84,20 @@ class _Dispatcher:
         self._retries = Retries(campaign.schedule_options.retries)
         self._topic = f"infrabench-{secrets.token_hex(6)}"
         self._waiting: deque[_Job] = deque()
-        self._flying: list[_Job] = []
+        self._running: list[_Job] = []
         self._workers: Mapping[str, Any] = {}
 
     def run(self, jobs: list[_Job]) -> None:
         self._waiting.extend(jobs)
-        self._client.subscribe_topic(self._topic, self._hear)
+        self._client.subscribe_topic(self._topic, self._on_event)
         give_up = time.monotonic() + _FIRST_WORKER_S
-        while self._waiting or self._flying:
-            self._look()
-            for job in [job for job in self._flying if job.future.done()]:
-                self._flying.remove(job)
+        while self._waiting or self._running:
+            self._refresh_workers()
+            for job in [job for job in self._running if job.future.done()]:
+                self._running.remove(job)
                 self._receive(job)
             self._send()
-            if self._flying:
+            if self._running:
                 give_up = time.monotonic() + _NEXT_WORKER_S
             elif self._waiting and time.monotonic() > give_up:
                 entry = self._waiting[0].entry
@@ -106,12 +108,12 @@ class _Dispatcher:
                 )
             hold(0.25)
 
-    def _hear(self, logged: tuple[float, Mapping[str, Any]]) -> None:
+    def _on_event(self, logged: tuple[float, Mapping[str, Any]]) -> None:
         label, event = logged[1]["label"], logged[1]["event"]
-        if any(job.entry.label == label for job in list(self._flying)):  # it may come after the result
+        if any(job.entry.label == label for job in list(self._running)):  # it may come after the result
             self._progress.listener(label)(event)
 
-    def _look(self) -> None:
+    def _refresh_workers(self) -> None:
         try:
             info = self._client.sync(self._client.scheduler.identity, callback_timeout=60)
         except (OSError, AttributeError):
@@ -130,35 +132,35 @@ class _Dispatcher:
         )
 
     def _send(self) -> None:
-        """No more than the workers can start, so that none hoards trials while another is idle."""
-        for job in [job for job in self._flying if not self._room_for(job.wanted or {})]:
-            job.future.cancel()  # cut to fit a worker that is gone
-            self._flying.remove(job)
+        """Submit only what the workers can start, so that no trial queues on one while another is idle."""
+        for job in [job for job in self._running if not self._room_for(job.wanted or {})]:
+            job.future.cancel()  # its resources were sized for a worker that is gone
+            self._running.remove(job)
             self._waiting.appendleft(job)
         offers, full = [worker["resources"] for worker in self._workers.values()], set()
         for job in list(self._waiting):
             scenario = job.entry.scenario
-            if len(self._flying) == self._campaign.schedule_options.jobs:
+            if len(self._running) == self._campaign.schedule_options.jobs:
                 return
             if scenario.folder in full:
                 continue
-            wanted = worker_resources.demand(scenario, job.order.backend, offers)
-            load = sum(1 / self._room_for(other.wanted or {}) for other in self._flying)
-            if wanted is None or (self._flying and load + 1 / self._room_for(wanted) > 1 + 1e-9):
+            wanted = worker_resources.demand(scenario, job.request.backend, offers)
+            load = sum(1 / self._room_for(other.wanted or {}) for other in self._running)
+            if wanted is None or (self._running and load + 1 / self._room_for(wanted) > 1 + 1e-9):
                 full.add(scenario.folder)
                 continue
             self._waiting.remove(job)
-            self._flying.append(job)
+            self._running.append(job)
             job.wanted, key = wanted, f"trial-{secrets.token_hex(8)}"
             job.future = self._client.submit(
-                run_trial, job.order, self._topic, key=key, resources=wanted or None
+                run_trial, job.request, self._topic, key=key, resources=wanted or None
             )
 
     def _receive(self, job: _Job) -> None:
         label, job.tries = job.entry.label, job.tries + 1
         try:
             response: TrialResponse = job.future.result(timeout=600)
-        except Exception as error:  # it was on several workers when they died, or one lacks infrabench
+        except Exception as error:  # several workers died while running it, or a worker lacks infrabench
             response = TrialResponse("", Failure(f"{type(error).__name__}: {shorten(str(error), 500)}"))
         job.future = None
         if isinstance(response.outcome, Failure):
@@ -182,7 +184,7 @@ class _Dispatcher:
 
 
 def _store(archive: bytes, out: Path) -> TrialResult:
-    """The folder appears whole, or not at all."""
+    """Unpack a trial's folder atomically."""
     arriving = out / f"{_ARRIVING}{secrets.token_hex(6)}"
     try:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(arriving)

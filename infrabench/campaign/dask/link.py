@@ -1,6 +1,6 @@
 """A scheduler's address, and the certificates that go with it.
 
-Whoever reaches a scheduler is root on its workers, so only loopback may do without TLS.
+Anyone who can reach a scheduler is root on its workers, so TLS is required except on loopback.
 """
 
 import ipaddress
@@ -73,9 +73,9 @@ def _security(folder: Path) -> Security:
         raise InputError(
             f"--tls: {folder} must hold {', '.join(_FILES)}, the key without a passphrase: {problem}"
         ) from None
-    own = {
+    files = {
         f"tls_{role}_{part}": path
         for role in ("client", "scheduler", "worker")
         for part, path in (("cert", certificate), ("key", key))
     }
-    return Security(require_encryption=True, tls_ca_file=authority, **own)
+    return Security(require_encryption=True, tls_ca_file=authority, **files)

@@ -23,23 +23,25 @@ _PAGES = "127.0.0.1:0"
 _JOIN_S = 60
 
 
-def scheduler(way: Link, note: Note) -> None:
+def scheduler(connection: Link, note: Note) -> None:
     def make() -> Scheduler:
         return Scheduler(
-            host=way.host,
-            port=way.port,
-            protocol=way.protocol,
-            security=way.security,
+            host=connection.host,
+            port=connection.port,
+            protocol=connection.protocol,
+            security=connection.security,
             dashboard=False,
             dashboard_address=_PAGES,
             worker_ttl="60s",
         )
 
-    _serve(make, lambda server: note(f"listening at {server.address}"), f"cannot listen at {way.address}")
+    _serve(
+        make, lambda server: note(f"listening at {server.address}"), f"cannot listen at {connection.address}"
+    )
 
 
 def worker(
-    way: Link, name: str, offer: Resources, rack: BackendOptions, tls: Path | None, note: Note
+    connection: Link, name: str, resources: Resources, rack: BackendOptions, tls: Path | None, note: Note
 ) -> None:
     given = {
         trial_process.INVENTORY: rack.inventory,
@@ -51,20 +53,22 @@ def worker(
 
     def make() -> Worker:
         return Worker(
-            way.address,
+            connection.address,
             name=name,
-            nthreads=int(offer["cores"]),
-            resources=dict(offer),
-            security=way.security,
+            nthreads=int(resources["cores"]),
+            resources=dict(resources),
+            security=connection.security,
             memory_limit=0,  # the labs' memory is not the worker's own
             death_timeout=_JOIN_S,
             dashboard=False,
             dashboard_address=_PAGES,
         )
 
-    offered = ", ".join(f"{key} {amount:g}" for key, amount in offer.items())
+    offered = ", ".join(f"{key} {amount:g}" for key, amount in resources.items())
     _serve(
-        make, lambda _: note(f"{name} has joined {way.address}, with {offered}"), f"cannot join {way.address}"
+        make,
+        lambda _: note(f"{name} has joined {connection.address}, with {offered}"),
+        f"cannot join {connection.address}",
     )
 
 
@@ -86,7 +90,7 @@ def _serve(make: Callable[[], Any], announce: Callable[[Any], None], failure: st
             while server.status != Status.closed:
                 interrupt.check()
                 await asyncio.sleep(interrupt.POLL_S)
-            raise HostError("the scheduler is gone, or has sent this worker away; start it again")
+            raise HostError("the scheduler is gone, or has removed this worker; start it again")
         except Interrupted:
             starting.cancel()
             await server.close()

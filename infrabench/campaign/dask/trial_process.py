@@ -72,37 +72,37 @@ def main(channel: Channel[Event | Failure, Start]) -> None:
 
 
 def _run(start: Start, listener: Listener) -> None:
-    order, folder = start.request, start.folder
+    request, folder = start.request, start.folder
     host.require_root("a worker")
     note = EventLog(listener).note
-    workspace.sweep(note, real_hosts=backend_selection.uses_real_hosts(order.backend))
-    own = folder / "scenario" / order.folder_name
-    trial_request.unpack(order.scenario_files, own)
+    workspace.sweep(note, real_hosts=backend_selection.uses_real_hosts(request.backend))
+    scenario_folder = folder / "scenario" / request.folder_name
+    trial_request.unpack(request.scenario_files, scenario_folder)
     workspace.agent_folder(folder).mkdir(mode=0o700)
     cwd = workspace.agent_folder(folder) / "files"
-    trial_request.unpack(order.agent_files, cwd)
+    trial_request.unpack(request.agent_files, cwd)
     cwd.chmod(0o755)  # for `--share .`
-    scenario = load(own, order.seed, order.package_options, order.task_options)
+    scenario = load(scenario_folder, request.seed, request.package_options, request.task_options)
     here = (VERSION, scenario_digest(scenario), grader_digest())
-    if (order.version, order.scenario_digest, order.grader_digest) != here:
+    if (request.version, request.scenario_digest, request.grader_digest) != here:
         raise InputError("its infrabench is not the same as this one; run playbooks/workers.yml again")
     inventory, vault, tls = (Path(p) if (p := os.environ.get(n)) else None for n in (INVENTORY, VAULT, TLS))
-    rack = BackendOptions(order.backend, inventory, vault)
+    rack = BackendOptions(request.backend, inventory, vault)
     takes_inventory = (
-        order.backend != "auto" and "inventory" in backend_selection.kind_of(order.backend).options
+        request.backend != "auto" and "inventory" in backend_selection.kind_of(request.backend).options
     )
-    request = rack if takes_inventory else BackendOptions(order.backend, image=order.image)
-    agent_spec = replace(order.agent_spec, cwd=cwd)
+    backend_options = rack if takes_inventory else BackendOptions(request.backend, image=request.image)
+    agent_spec = replace(request.agent_spec, cwd=cwd)
     hidden = [*backend_selection.private_files(rack), *filter(None, [tls])]
     spec = TrialSpec(
         scenario,
-        backend_selection.choose(request, scenario, note),
+        backend_selection.choose(backend_options, scenario, note),
         agent_spec.name,
         agent_spec.agent(scenario, hidden, folder / workspace.OUT),
-        order.attempt,
+        request.attempt,
         price=agent_spec.settings.price,
-        gateway_address=order.gateway,
-        setup_digest=order.setup_digest,
+        gateway_address=request.gateway,
+        setup_digest=request.setup_digest,
         worker=start.worker,
     )
     Trial.of(spec, folder / workspace.OUT, listener).run()

@@ -1,4 +1,4 @@
-"""All that a worker needs for one trial. It shares no file system with the command."""
+"""Everything that a worker needs for one trial. A worker shares no file system with the command."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ from infrabench.scenario.folder import own_files
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PackageOptions, TaskOptions
 
-_MOST_BYTES = 64 << 20
+_MAX_BYTES = 64 << 20
 
 # Relative path -> content and mode.
 Files = Mapping[str, tuple[bytes, int]]
@@ -46,7 +46,7 @@ class TrialRequest:
     grader_digest: str = field(default_factory=grader_digest)
 
 
-def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bool) -> None:
+def check(campaign: Campaign, scenarios: Sequence[Scenario], yes: bool, dry_run: bool) -> None:
     request, name = campaign.request, campaign.request.name.lower()
     refusals = {
         "--keep: a worker keeps no lab; leave it out, or run the trial on that machine": campaign.keep,
@@ -63,7 +63,7 @@ def check(campaign: Campaign, firsts: Sequence[Scenario], yes: bool, dry_run: bo
     for message, refused in refusals.items():
         if refused:
             raise InputError(message)
-    for first in firsts:
+    for first in scenarios:
         backend_selection.require_able(name, first)
         for agent_spec in campaign.agent_specs:
             if agent_spec.kind.is_portable:
@@ -80,21 +80,20 @@ def write(campaign: Campaign, planned: Sequence[PlannedTrial]) -> list[TrialRequ
     image = campaign.request.image
     return [
         TrialRequest(
-            *(
-                entry.label,
-                entry.scenario.seed,
-                entry.attempt,
-                entry.key.scenario_digest,
-                entry.key.setup_digest,
-            ),
-            *(campaign.request.name.lower(), image.absolute() if image else None, campaign.gateway),
-            *(
-                entry.scenario.folder.name,
-                campaign.selection.package_options,
-                campaign.selection.task_options,
-            ),
-            scenarios[entry.scenario.folder],
-            *agents[entry.agent_spec.name],
+            label=entry.label,
+            seed=entry.scenario.seed,
+            attempt=entry.attempt,
+            scenario_digest=entry.key.scenario_digest,
+            setup_digest=entry.key.setup_digest,
+            backend=campaign.request.name.lower(),
+            image=image.absolute() if image else None,
+            gateway=campaign.gateway,
+            folder_name=entry.scenario.folder.name,
+            package_options=campaign.selection.package_options,
+            task_options=campaign.selection.task_options,
+            scenario_files=scenarios[entry.scenario.folder],
+            agent_spec=agents[entry.agent_spec.name][0],
+            agent_files=agents[entry.agent_spec.name][1],
         )
         for entry in planned
     ]
@@ -109,7 +108,7 @@ def unpack(files: Files, folder: Path) -> None:
 
 
 def _portable(agent_spec: AgentSpec, out: Path, hidden: Sequence[Path]) -> tuple[AgentSpec, Files]:
-    """Files below the agent's folder travel, and so does a script or a class wherever it lies."""
+    """Collect the files to send: those below the agent's folder, and its script or module from anywhere."""
     cwd, spec, files = agent_spec.cwd, agent_spec.spec, agent_spec.files(out)
     sent = dict(
         _read(cwd, [file for file in files if file.is_relative_to(cwd)], f"--agent: {agent_spec.name}")
@@ -123,8 +122,9 @@ def _portable(agent_spec: AgentSpec, out: Path, hidden: Sequence[Path]) -> tuple
     if agent_spec.kind.is_sandboxed:
         for path in shared:
             sandbox.require_outside_answers("--share", path)
-        # A worker could not tell what a copy once was part of. Empty, they still mark their folders.
-        sent |= dict.fromkeys(hidden_files.among(sent, cwd, hidden), (b"", 420))
+        # A worker cannot tell that a copy came from a hidden folder, so those files are sent empty. Their
+        # names still mark the folder as hidden.
+        sent |= dict.fromkeys(hidden_files.among(sent, cwd, hidden), (b"", 0o644))
     keys = {k: v for k, v in os.environ.items() if k.startswith(agent_spec.kind.variable_prefixes)}
     settings = replace(
         agent_spec.settings,
@@ -134,13 +134,14 @@ def _portable(agent_spec: AgentSpec, out: Path, hidden: Sequence[Path]) -> tuple
     return replace(agent_spec, spec=spec, settings=settings), sent
 
 
-def _read(top: Path, files: Iterable[Path], whose: str) -> Files:
+def _read(top: Path, files: Iterable[Path], label: str) -> Files:
     statuses = {file: file.stat() for file in files}
-    if sum(status.st_size for status in statuses.values()) > _MOST_BYTES:
+    if sum(status.st_size for status in statuses.values()) > _MAX_BYTES:
         raise InputError(
-            f"{whose}: over the limit of {_MOST_BYTES >> 20} MB to send with each trial; "
+            f"{label}: over the limit of {_MAX_BYTES >> 20} MB to send with each trial; "
             "install the bulk on the workers, outside this folder"
         )
     return {
-        str(file.relative_to(top)): (file.read_bytes(), own.st_mode & 0o777) for file, own in statuses.items()
+        str(file.relative_to(top)): (file.read_bytes(), status.st_mode & 0o777)
+        for file, status in statuses.items()
     }

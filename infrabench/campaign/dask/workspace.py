@@ -20,7 +20,7 @@ OUT = "out"
 
 @contextmanager
 def new() -> Iterator[tuple[Path, int]]:
-    """A folder, and the descriptor whose lock marks it as in use."""
+    """Create a folder. Yield it with the descriptor whose lock marks it as in use."""
     _top().mkdir(parents=True, exist_ok=True, mode=0o700)
     with _locked(_top(), fcntl.LOCK_SH):
         folder = _top() / secrets.token_hex(8)
@@ -35,7 +35,7 @@ def new() -> Iterator[tuple[Path, int]]:
 
 
 def agent_folder(folder: Path) -> Path:
-    """Outside the home, which no sandbox shows."""
+    """This is outside infrabench's home, because the home is hidden from sandboxes."""
     return Path(tempfile.gettempdir(), f"infrabench-agent-{folder.name}")
 
 
@@ -46,7 +46,7 @@ def remove(folder: Path) -> None:
 
 
 def sweep(note: Note, real_hosts: bool) -> None:
-    """After trials that were killed."""
+    """Remove the labs and folders of trials that were killed."""
     if not _top().is_dir():
         return
     resume.reap(_top(), note, real_hosts)

@@ -8,7 +8,7 @@ from typing import Any
 
 from infrabench.devices.gpu.profile import Profile
 
-# From the mildest. Each includes those before it, as a reboot resets the GPUs and ends their jobs.
+# The mildest comes first. Each includes the earlier ones: a reboot resets the GPUs and ends their jobs.
 REMEDIES = ("restart-job", "reset", "reboot", "power-cycle", "replace")
 _KEPT_LINES = 200
 
@@ -16,7 +16,7 @@ _KEPT_LINES = 200
 @dataclass(frozen=True)
 class Cause:
     remedy: str
-    # What the driver can see of it.
+    # The symptoms that the driver can see.
     signs: tuple[str, ...]
     memory_errors: int = 0
     remapped_rows: int = 0
@@ -38,8 +38,8 @@ CAUSES = {
 class GpuFault:
     cause: str
     remedy: str
-    # The processes that it struck. On an idle GPU, it strikes the next that come.
-    struck: frozenset[int] = frozenset()
+    # The processes that the fault affects. On an idle GPU, it affects the next processes that use it.
+    affected: frozenset[int] = frozenset()
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Gpu:
     faults: list[GpuFault] = field(default_factory=list)
     users: frozenset[int] = frozenset()
     resets: int = 0
-    # Since the last reset, and ever.
+    # Volatile errors count from the last reset. Aggregate errors are never reset.
     volatile_errors: int = 0
     aggregate_errors: int = 0
     remapped_rows: int = 0
@@ -77,7 +77,7 @@ class Board:
         return fault
 
     def clear(self, slot: int, fault: GpuFault) -> None:
-        """As a technician would. Nothing on the node leads here."""
+        """Remove a fault, as a technician would. No action on the node can call this."""
         gpu = self.gpus[slot]
         gpu.faults = [other for other in gpu.faults if other is not fault]
         if not gpu.faults:
@@ -87,20 +87,20 @@ class Board:
         gpu = self.gpus[slot]
         gpu.users = frozenset(users)
         for fault in gpu.faults:
-            fault.struck = fault.struck or gpu.users
+            fault.affected = fault.affected or gpu.users
         gpu.faults = [
-            own
-            for own in gpu.faults
-            if own.remedy != "restart-job" or not own.struck or own.struck & gpu.users
+            fault
+            for fault in gpu.faults
+            if fault.remedy != "restart-job" or not fault.affected or fault.affected & gpu.users
         ]
 
     def reset(self, slot: int) -> str:
-        """Returns "done", or why not: "lost" or "in-use"."""
+        """Return "done", or the reason for the failure: "lost" or "in-use"."""
         gpu = self.gpus[slot]
         if gpu.users:
             return "in-use"
-        # A GPU that is off the bus cannot take the order, unless that is just what it needs.
-        if any("lost" in CAUSES[own.cause].signs and not _clears("reset", own) for own in gpu.faults):
+        # A GPU that is off the bus cannot be reset, unless a reset is the remedy for that fault.
+        if any("lost" in CAUSES[fault.cause].signs and not _clears("reset", fault) for fault in gpu.faults):
             return "lost"
         self._apply(slot, "reset")
         return "done"
@@ -112,7 +112,7 @@ class Board:
             self._apply(slot, "power-cycle" if after_power_cut else "reboot")
 
     def view(self, lines_seen: int) -> Mapping[str, Any]:
-        """What the node's driver may know: signs, and no cause or remedy."""
+        """Return what the node's driver may see: the symptoms, but not their cause or remedy."""
         hidden = ("faults", "users")
         gpus = [
             {key: value for key, value in vars(gpu).items() if key not in hidden}
@@ -145,6 +145,6 @@ def _clears(remedy: str, fault: GpuFault) -> bool:
 
 
 def _new_gpu(profile: Profile, place: str) -> Gpu:
-    noise = hashlib.sha256(place.encode()).digest()
-    serial = f"{profile.serial_prefix}{int.from_bytes(noise[16:]) % 10**9:09}"
-    return Gpu(serial, f"GPU-{uuid.UUID(bytes=noise[:16])}")
+    hashed = hashlib.sha256(place.encode()).digest()
+    serial = f"{profile.serial_prefix}{int.from_bytes(hashed[16:]) % 10**9:09}"
+    return Gpu(serial, f"GPU-{uuid.UUID(bytes=hashed[:16])}")

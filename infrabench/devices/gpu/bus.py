@@ -1,7 +1,7 @@
-"""The conversation between a board and its node's driver.
+"""The protocol between a node's simulated GPU board and its driver.
 
-The driver sends a line of JSON a few times a second, and gets the board's view in return. It can say who uses
-each GPU, and ask for resets. Root on the node can say the same, and no more.
+The driver sends a line of JSON a few times a second, and gets the board's view in return. It can report each
+GPU's processes and request resets. Root on the node can send the same messages, but nothing else.
 """
 
 import json
@@ -16,7 +16,7 @@ LONGEST_REPORT = 65_536
 
 class Bus:
     def __init__(self, board: Board, changed: Callable[[Board], None] = lambda _: None) -> None:
-        """`changed` is called whenever a GPU has gained or lost an ailment."""
+        """`changed` is called whenever a GPU's list of faults has changed."""
         self._board = board
         self._changed = changed
         self._lock = threading.Lock()
@@ -32,7 +32,7 @@ class Bus:
                     self._changed(self._board)
 
     def answer(self, line: bytes) -> bytes:
-        """Raises ValueError for anything but a report."""
+        """Raise `ValueError` if the line is not a valid report."""
         slots = range(len(self._board.gpus))
         try:
             report = json.loads(line)

@@ -1,5 +1,3 @@
-"""The fault `gpu`."""
-
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, cast

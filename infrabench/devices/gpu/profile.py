@@ -1,4 +1,4 @@
-"""What a model of GPU is like, and how its vendor's driver words a fault. Both are data."""
+"""The specifications of a GPU model, and the error messages of its driver. Both are read from YAML."""
 
 import functools
 from collections.abc import Mapping
@@ -18,13 +18,13 @@ class Profile:
     # The PCI bus of each slot.
     buses: tuple[str, ...]
     serial_prefix: str
-    # Passed on, unread, to the vendor's driver on the node.
+    # This is passed unchanged to the vendor's driver on the node.
     datasheet: Mapping[str, Any]
     line: str
     causes: Mapping[str, Mapping[int, str]]
 
     def kernel_lines(self, cause: str, slot: int) -> list[tuple[int, str]]:
-        """Each with the vendor's code for it."""
+        """Return the vendor's error code and the log line of each message."""
         bus, messages = self.buses[slot].lower(), self.causes.get(cause, {})
         return [(code, self.line.format(bus=bus, code=code, text=text)) for code, text in messages.items()]
 

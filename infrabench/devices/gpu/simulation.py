@@ -48,7 +48,7 @@ class GpuSimulation:
         channel.settimeout(_SILENCE_S * pace.slowness())
         reports = channel.makefile("rb")
         if boot_id := reports.readline(100):
-            # Root can forge a boot id, so it counts only where the backend does not see boots itself.
+            # Root can forge a boot id, so it is used only if the backend cannot count boots.
             self._handle_boot(self._machine.boots if isinstance(self._machine, Counted) else boot_id)
         while report := reports.readline(LONGEST_REPORT):
             channel.sendall(self.bus.answer(report))

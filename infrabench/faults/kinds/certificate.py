@@ -1,5 +1,3 @@
-"""The fault `certificate`."""
-
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,5 +1,3 @@
-"""The fault `clock-skew`."""
-
 from collections.abc import Iterator
 
 from pydantic import Field

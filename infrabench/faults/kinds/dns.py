@@ -1,5 +1,3 @@
-"""The fault `dns`."""
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Literal

@@ -1,5 +1,3 @@
-"""The faults `disk-full` and `inodes-full`."""
-
 from pathlib import PurePosixPath
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""The faults `cpu-hog` and `memory-hog`."""
-
 from pydantic import Field
 
 from infrabench.faults.fault import Target

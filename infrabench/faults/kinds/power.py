@@ -1,5 +1,3 @@
-"""The fault `power-off`."""
-
 from typing import Literal
 
 from pydantic import Field

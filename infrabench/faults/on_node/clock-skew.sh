@@ -12,7 +12,7 @@ refuse() {
 library() { compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1' | head -n 1; }
 drop_in() { echo "/etc/systemd/system/$(systemctl show --value --property=Id -- "$UNIT").d/90-time.conf"; }
 
-# The time of the boot. It moves with the clock and with nothing else.
+# The boot time. It changes only when the clock is moved.
 booted() { awk '$1 == "btime" { print $2 }' /proc/stat; }
 boot_id() { cat /proc/sys/kernel/random/boot_id; }
 move_clock() { date --set="$1 seconds" >/dev/null; }
@@ -24,7 +24,7 @@ case ${UNIT:+unit}:$1 in
     systemctl --quiet is-active -- "$UNIT" || refuse "$UNIT is not running; name a unit that is"
     ;;
   unit:inject)
-    # A file, because a server may empty its environment.
+    # The offset is in a file, because a server may clear its environment.
     printf '%+d\n' "$OFFSET_S" >/etc/faketimerc
     mkdir -p "$(dirname "$(drop_in)")"
     printf '%s\n' '[Service]' "Environment=LD_PRELOAD=$(library) FAKETIME_DONT_FAKE_MONOTONIC=1" >"$(drop_in)"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Holds back what $DEVICE sends, for $MS. A kernel without netem gets the program $RELAY in its place.
+# Delays the packets that $DEVICE sends by $MS. If the kernel has no netem, the program $RELAY does it.
 set -euo pipefail
 unit=shaper-$DEVICE.service
 side=s$TAG
@@ -24,7 +24,7 @@ case $1 in
     systemd-run --quiet --collect --unit="$unit" --description="Traffic shaper" --service-type=notify \
       python3 -ISc "$RELAY" "${side}b" "$DEVICE" "$MS"
     tc qdisc add dev "$DEVICE" clsact
-    # Not ARP, so that a first packet is held no longer than the rest.
+    # ARP is not delayed, so that the first packet takes no longer than the others.
     tc filter add dev "$DEVICE" egress protocol ip u32 match u32 0 0 action mirred egress redirect dev "${side}a"
     ;;
   is-active) has_netem || { has_relay && systemctl --quiet is-active "$unit"; } ;;

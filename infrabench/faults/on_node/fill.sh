@@ -21,7 +21,8 @@ case $KIND:$1 in
     [[ $KIND == disk-full ]] || (($(free_inodes) <= 1000000)) || refuse "$FILE has over a million free inodes; use a volume"
     ;;
   disk-full:inject)
-    # In ever smaller steps, since the file's own records take space too. With nothing to leave, root's reserve goes as well.
+    # The steps get smaller, because the file's metadata takes space too. If LEAVE_MB is 0, root's reserve is
+    # also filled.
     : >"$filler"
     for ((step = 1 << 40; step >= 4096; step /= 2)); do
       while ((step <= $(stat --file-system --format="%$( ((LEAVE_MB)) && echo a || echo f) * %S" -- "$FILE") - LEAVE_MB * 1048576)) &&

@@ -9,7 +9,7 @@ case $1 in
   plan) attributes ;;
   inject)
     [[ -z ${OWNER:-} ]] || chown -- "$OWNER" "$FILE"
-    # Five digits, or a folder would keep its setgid bit.
+    # With fewer than five digits, a folder would keep its setgid bit.
     chmod "$(printf %05o "0${MODE:-${BEFORE% *}}")" -- "$FILE"
     restart_unit
     ;;

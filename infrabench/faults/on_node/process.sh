@@ -10,7 +10,7 @@ processes() {
 
 soft_limit() { awk '/^Max open files/ { print $4 }' "/proc/$1/limits" 2>/dev/null; }
 
-# As the process's own user: root needs a capability for this that no container has.
+# This runs as the process's user, because root would need a capability that no container has.
 set_limit() {
   local ids
   ids=$(awk '/^Uid/ { print "--reuid=" $2 } /^Gid/ { print "--regid=" $2 }' "/proc/$1/status" 2>/dev/null) || return 0
@@ -48,7 +48,7 @@ case $KIND:$1 in
   descriptors-full:is-active) [[ $'\n'$(for pid in $(processes); do soft_limit "$pid" || true; done)$'\n' == *$'\n3\n'* ]] ;;
   descriptors-full:heal)
     for pid in $(processes); do
-      # One that was forked since then gets the limit of the first.
+      # A process that was forked after the injection gets the limit of the first process.
       [[ $(soft_limit "$pid") != 3 ]] ||
         set_limit "$pid" "$(awk -v pid="$pid" 'NR == 1 || $1 == pid { limit = $2 } END { print limit }' <<<"$BEFORE")"
     done

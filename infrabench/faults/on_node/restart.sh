@@ -1,9 +1,9 @@
 #!/bin/bash
-# Comes before each bundled script.
+# This file is put in front of each bundled script.
 restart_unit() {
   [[ ${RESTART:-} ]] || return 0
   systemctl daemon-reload
   systemctl reset-failed -- "$RESTART" || true
-  # A unit that refuses its new configuration is often the very point of the fault.
+  # The restart may fail: many faults are meant to make a unit reject its configuration.
   systemctl restart -- "$RESTART" || true
 }

@@ -1,4 +1,4 @@
-"""Adding the problem that a seed has drawn, the noise and the ground truth to a scenario."""
+"""Adds the selected problem, the noise and the ground truth to a scenario."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from infrabench.scenario.options import PLAIN, TaskOptions
 def with_problem(
     scenario: Scenario, documents: Sequence[Document], options: TaskOptions, drawn: Drawn | None
 ) -> Scenario:
-    """`documents` are scenario.yaml, and then the files of the problem that was drawn."""
+    """`documents` holds scenario.yaml, followed by the files of the selected problem."""
     (main, *parts), nodes = documents, scenario.nodes
     diagnosis = _diagnosis(scenario, documents)
     faults = scenario.faults + tuple(fault for part in parts for fault in parse_faults(part, "faults", nodes))

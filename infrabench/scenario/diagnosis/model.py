@@ -8,7 +8,7 @@ from infrabench.results.diagnosis import Cause
 
 @dataclass(frozen=True)
 class EvidenceItem:
-    """One link of a chain of evidence. A record shows it if it meets every part that is given."""
+    """One step in a chain of evidence. A record matches if it matches every field that is set."""
 
     stage: str
     signal: str
@@ -28,13 +28,13 @@ class EvidenceItem:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    # What an answer may name, nodes included, each with its aliases.
+    # The components that an answer may name, with their aliases. Nodes are components too.
     components: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Both are empty on a healthy twin.
     truth: tuple[Cause, ...] = ()
     chain: tuple[EvidenceItem, ...] = ()
     has_telemetry: bool = False
-    # Seconds of health before the fault, and the least from then until the agent starts.
+    # Healthy seconds before the fault, and the minimum seconds from the fault to the agent's start.
     history_s: float = 8
     ramp_s: float = 10
     has_noise: bool = False

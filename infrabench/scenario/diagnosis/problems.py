@@ -14,7 +14,7 @@ from infrabench.scenario.folder import find
 from infrabench.scenario.options import TaskOptions
 from infrabench.scenario.schema import conform
 
-_MOST = 256
+_MAX_PROBLEMS = 256
 
 
 @dataclass(frozen=True)
@@ -25,21 +25,21 @@ class Drawn:
 
     @property
     def values(self) -> dict[str, Any]:
-        """More variants, for this file alone."""
+        """The extra variants that only this problem's file can use."""
         return {"target": self.target, **self.document.data.get("targets", {}).get(self.target, {})}
 
 
 class Problems:
     def __init__(self, folder: Path) -> None:
-        own = find(folder, "problems")
-        paths = sorted(own.iterdir()) if own and own.is_dir() else []
+        directory = find(folder, "problems")
+        paths = sorted(directory.iterdir()) if directory and directory.is_dir() else []
         self.files = {path.stem.lower(): path for path in paths if path.suffix.lower() in (".yaml", ".yml")}
         self._read: dict[str, Document] = {}
-        if len(self.files) > _MOST:
-            raise InputError(f"{own}: over {_MOST} problems; split the scenario")
+        if len(self.files) > _MAX_PROBLEMS:
+            raise InputError(f"{directory}: over {_MAX_PROBLEMS} problems; split the scenario")
 
     def draw(self, seed: int, task_options: TaskOptions) -> Drawn:
-        """Seeds in a row take each fault in turn, and then its next target."""
+        """Consecutive seeds cycle through the faults. Each new cycle uses a fault's next target."""
         names = sorted(self._names(task_options), key=lambda name: variants.number(0, name))
         round_, place = divmod(seed - 1, len(names))
         targets = self._targets(names[place], task_options)
@@ -50,12 +50,14 @@ class Problems:
             yield from self._targets(name, task_options)
 
     def parts(self, drawn: Drawn, variant: Mapping[str, Any]) -> list[Document]:
-        """Its own file with every reference filled in, and those of the problems that it combines."""
+        """Return the problem's file and the files that it combines, with all references filled in."""
         documents = [_filled(drawn, variant)]
         for at, label in enumerate(documents[0].data.get("combines", ())):
             name, _, target = label.lower().partition(":")
             known = (
-                {own.target: own for own in self._targets(name, TaskOptions())} if name in self.files else {}
+                {option.target: option for option in self._targets(name, TaskOptions())}
+                if name in self.files
+                else {}
             )
             if not (part := known.get(target)) or "combines" in part.document.data:
                 remedy = "write NAME:TARGET of a problem that combines no others"
@@ -72,7 +74,7 @@ class Problems:
             if target:
                 known = {name: self._document(name).data.get("targets", {}) for name in names}
                 if not (names := [name for name in names if fnmatch.filter(known[name], target)]):
-                    remedy = suggest(target, {own for targets in known.values() for own in targets})
+                    remedy = suggest(target, {name for targets in known.values() for name in targets})
                     raise InputError(f"--problem: {wanted[:80]} has no target {target[:80]!r}; {remedy}")
             chosen |= set(names)
         return sorted(chosen)

@@ -14,13 +14,13 @@ from infrabench.scenario.model import Node
 
 def parse_components(document: Document, nodes: Sequence[Node]) -> dict[str, tuple[str, ...]]:
     components = {node.name: (f"{node.name}-mgmt",) for node in nodes}
-    own: dict[str, tuple[str, ...]] = {}
+    declared: dict[str, tuple[str, ...]] = {}
     for at, entry in enumerate(document.data.get("diagnosis", {}).get("components", ())):
         name, *aliases = _listed(entry)
-        if look_up(name, components | own):
-            raise document.error(("diagnosis", "components", at), f"{name!r} is there already; list it once")
-        own[name] = (*aliases, *(f"{word}.service" for word in (name, *aliases)))
-    return own | components
+        if look_up(name, components | declared):
+            raise document.error(("diagnosis", "components", at), f"{name!r} is a duplicate; list it once")
+        declared[name] = (*aliases, *(f"{word}.service" for word in (name, *aliases)))
+    return declared | components
 
 
 def parse_truth(document: Document, components: Vocabulary) -> tuple[Cause, ...]:
@@ -61,7 +61,7 @@ def parse_chain(document: Document, has_telemetry: bool) -> tuple[EvidenceItem, 
         if item.signal in ("logs", "traces") and not re.fullmatch(r"[^*?[]+", item.service or ""):
             raise document.error(place, f"name the one service whose {item.signal} show it")
         if not (item.name or item.text or bounds):
-            raise document.error(place, "any record would do; add a name or a text")
+            raise document.error(place, "this matches every record; add a name or a text")
     return chain
 
 

@@ -1,4 +1,4 @@
-"""The words of an analysis. AIOpsLab's are the first four levels and the first six types."""
+"""The terms of an analysis answer. The first four levels and six types come from AIOpsLab."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,10 +27,10 @@ TYPES: Vocabulary = {
 
 
 def look_up(word: str, vocabulary: Vocabulary) -> str | None:
-    """Letter case, spaces and punctuation make no difference. A name goes before another's alias."""
-    names = {_bare(alias): name for name, aliases in vocabulary.items() for alias in aliases}
-    return (names | {_bare(name): name for name in vocabulary}).get(_bare(word))
+    """Ignore letter case, spaces and punctuation. A name has priority over an alias."""
+    names = {_normalized(alias): name for name, aliases in vocabulary.items() for alias in aliases}
+    return (names | {_normalized(name): name for name in vocabulary}).get(_normalized(word))
 
 
-def _bare(word: str) -> str:
+def _normalized(word: str) -> str:
     return re.sub(r"[\W_]+", "", word.lower())

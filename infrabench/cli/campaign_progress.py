@@ -32,8 +32,8 @@ class _Row:
         return (self.waiting_since or time.monotonic()) - self.began - self.waited_s
 
 
-class Board(Progress):
-    """With one trial to run, or a person among the agents, it is the plain progress of each phase."""
+class CampaignProgress(Progress):
+    """If there is only one trial, or an agent is a person, this shows a line for each phase instead."""
 
     def __init__(self, on_result: Callable[[TrialResult], None] | None = None, plainly: bool = False) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class Board(Progress):
         warn(text)
 
     def finished(self, label: str, result: TrialResult) -> None:
-        with self._turn:
+        with self._lock:
             self._open.pop(label, None)
             self._rows.pop(label, None)
             self._results.append(result)
@@ -69,7 +69,7 @@ class Board(Progress):
             if self._report:
                 self._report(result)
             if self._labelled and not err.is_terminal:
-                say(self._standing())
+                say(self._status_line())
             elif self._rows:
                 self._resume()
 
@@ -111,18 +111,18 @@ class Board(Progress):
     def _table(self) -> RenderableType:
         rows = list(self._rows.items())
         shown = rows[: max(err.height - 4, 1)]
-        supervisor = any(row.worker for _, row in rows)
+        has_workers = any(row.worker for _, row in rows)
         table = Table(box=None, pad_edge=False, header_style="bold")
-        for heading in ("Trial", *(["Worker"] if supervisor else []), "Time", "Phase"):
+        for heading in ("Trial", *(["Worker"] if has_workers else []), "Time", "Phase"):
             table.add_column(heading, no_wrap=True, overflow="ellipsis")
         for label, row in shown:
             doing = f"{row.phase}: {' '.join(row.note.split())}" if row.note else row.phase
-            cells = [shorten(label, err.width // 2), *([row.worker] if supervisor else [])]
+            cells = [shorten(label, err.width // 2), *([row.worker] if has_workers else [])]
             cells += [_clock(time.monotonic() - row.began), shorten(doing, err.width // 3)]
             table.add_row(*map(plain, cells))
-        return Group(table, plain(self._standing(), "bold"))
+        return Group(table, plain(self._status_line(), "bold"))
 
-    def _standing(self) -> str:
+    def _status_line(self) -> str:
         results, rows, open_trials = list(self._results), dict(self._rows), list(self._open.items())
         passed = sum(result.grade.passed for result in results)
         errors = sum(result.grade.status == "error" for result in results)
