@@ -43,7 +43,6 @@ def world(monkeypatch, tmp_path):
     monkeypatch.setattr(Script, "act", act)
     monkeypatch.setattr(Observer, "prepare", lambda *_: Noop())
     monkeypatch.setattr(options, "as_root", lambda _: None)  # it would catch pytest's signals
-    monkeypatch.setenv("INFRABENCH_BACKEND", "auto")
     yield world
     assert Lab.all() == []
 
