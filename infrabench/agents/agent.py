@@ -1,11 +1,12 @@
 """What an agent is given, and what it must do."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from infrabench.core.errors import DeadlineError
+from infrabench.agents.clock import AgentClock
 from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab
 from infrabench.recording.gateway.endpoint import SshEndpoint
@@ -19,7 +20,9 @@ from infrabench.results.transcript import Transcript
 class AgentContext:
     brief: str
     gateway: Gateway
+    # The time limit. `clock.left` is what remains of it.
     seconds: float
+    clock: AgentClock
     logs: Path
     transcript: Transcript
     events: EventLog
@@ -40,9 +43,13 @@ class AgentContext:
 
     def wait_for(self, is_finished: Callable[[], bool], every: float = 0.02) -> AgentRun:
         """Wait for an agent that works outside this thread. It is cut off if its time runs out."""
-        try:
-            wait_until(lambda: self.aborted() or is_finished(), self.seconds, "it still works", every=every)
-        except DeadlineError:
+        wait_until(
+            lambda: self.aborted() or not self.clock.left or is_finished(),
+            math.inf,
+            "it still works",
+            every=every,
+        )
+        if not self.clock.left:
             self.cut_off()
             return AgentRun("timed-out")
         return AgentRun("finished")

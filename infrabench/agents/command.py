@@ -10,7 +10,7 @@ from infrabench.agents import briefing, installed, process
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.sandbox import Sandbox
 from infrabench.agents.settings import Settings
-from infrabench.core.credentials import secrets_in
+from infrabench.core.credentials import secrets_in_command
 from infrabench.core.errors import InputError
 from infrabench.results.model import AgentRun
 
@@ -80,12 +80,11 @@ def _tokens(line: str) -> list[str]:
 
 def _refuse_secrets(line: str) -> None:
     """The command line is stored in every result, as the agent's name."""
-    for name, value in re.findall(r"(?<![\w-])([\w-]+=|--[\w-]+ +)['\"]?([^\s'\"$-][^\s'\"]*)", line):
-        if secrets_in({name.strip("= ").replace("-", "_"): value}):
-            raise InputError(
-                f"--agent: cmd: the value of {name.strip('= ')} would be kept in the results; "
-                "export it, and pass it with --env"
-            )
+    if name := secrets_in_command(line):
+        raise InputError(
+            f"--agent: cmd: the value of {name} would be kept in the results; "
+            "export it, and pass it with --env"
+        )
 
 
 def _is_interpreter(word: str) -> bool:

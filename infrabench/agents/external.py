@@ -2,7 +2,6 @@
 
 import json
 import secrets
-import time
 from contextlib import ExitStack, suppress
 
 from infrabench.agents import briefing, mcp_server
@@ -37,12 +36,12 @@ class External:
 
     def act(self, context: AgentContext) -> AgentRun:
         endpoint, transcript, seconds = context.endpoint, context.transcript, context.seconds
-        deadline = time.monotonic() + seconds
+        is_open = True
         transcript.prompt = briefing.compose(context.brief, endpoint, seconds, "external")
         writer = TranscriptWriter(transcript, self.secrets)
 
         def report(event: AgentEvent) -> None:
-            if time.monotonic() < deadline:
+            if is_open and context.clock.left:
                 writer.add(event)
 
         session = Session(
@@ -66,7 +65,8 @@ class External:
                 run = context.wait_for(
                     lambda: bool(transcript.handover) or context.has_handed_over(), every=0.1
                 )
-            deadline = 0
+            is_open = False
+            context.clock.stop()
             if run.ending == "finished" and not context.aborted():
                 _let_the_last_command_answer(context)
         return run

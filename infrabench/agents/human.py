@@ -3,12 +3,10 @@
 import os
 import subprocess
 import sys
-import time
 
 from infrabench.agents import briefing
 from infrabench.agents.agent import AgentContext
-from infrabench.core.errors import DeadlineError
-from infrabench.core.wait import hold, wait_until
+from infrabench.core.wait import hold
 from infrabench.results.model import AgentRun
 
 _CONNECTION_LOST = 255
@@ -18,7 +16,6 @@ class Human:
     secrets = ()
 
     def act(self, context: AgentContext) -> AgentRun:
-        deadline = time.monotonic() + context.seconds
         endpoint = context.endpoint
         brief = context.transcript.prompt = briefing.compose(
             context.brief, endpoint, context.seconds, "terminal"
@@ -32,10 +29,8 @@ class Human:
             # Standard output is kept for the result.
             with subprocess.Popen(argv, env=context.environment, stdout=sys.stderr) as ssh:
                 try:
-                    wait_until(lambda: ssh.poll() is not None, deadline - time.monotonic(), "still logged in")
-                except DeadlineError:
-                    context.cut_off()
-                    return AgentRun("timed-out")
+                    if (run := context.wait_for(lambda: ssh.poll() is not None)).ending == "timed-out":
+                        return run
                 finally:
                     ssh.terminate()  # unlike a kill, this lets it restore the terminal
             if ssh.returncode != _CONNECTION_LOST or not terminal or context.aborted():

@@ -108,11 +108,11 @@ def follow(
     limit: Callable[[], str | None] = lambda: None,
 ) -> AgentRun:
     """Wait for the end of the process. A handler reads its descriptor, and returns False at the end."""
-    deadline, exited = time.monotonic() + context.seconds, None
+    exited = None
     with selectors.DefaultSelector() as streams:
         for descriptor in handlers:
             streams.register(descriptor, selectors.EVENT_READ)
-        while time.monotonic() < deadline and not context.aborted():
+        while context.clock.left and not context.aborted():
             interrupt.check()
             for key, _ in streams.select(interrupt.POLL_S if streams.get_map() else 0.005):
                 if not handlers[key.fd]():

@@ -30,6 +30,11 @@ def names(session: Session) -> list[str]:
     return ["shell", *session.commands, *([] if "submit" in session.commands else ["finish"])]
 
 
+def ends_work(name: str) -> bool:
+    """Whether a call of this tool is the agent's last, unless the call is malformed."""
+    return name in ("finish", "submit", "suggest")
+
+
 def schemas(session: Session) -> list[dict[str, Any]]:
     """Each has a name, a description and its parameters' JSON Schema."""
     shell = {

@@ -8,9 +8,11 @@ from pathlib import Path
 from infrabench.agents.agent import Agent
 from infrabench.agents.registry import AgentKind, choose, kind_of
 from infrabench.agents.settings import Settings
+from infrabench.autonomy.options import FULL, AutonomyOptions
 from infrabench.core.credentials import is_secret_name, secrets_in
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
+from infrabench.results.model import with_mode
 from infrabench.scenario.model import Scenario
 
 _NOT_CONTENT = {"__pycache__", ".git", ".venv", "node_modules"}
@@ -28,6 +30,7 @@ class AgentSpec:
     cwd: Path = field(default_factory=Path.cwd)
     # Its place in a campaign file, written as the start of an error message.
     source: str = ""
+    autonomy: AutonomyOptions = FULL
 
     def __post_init__(self) -> None:
         kind_of(self.spec)  # raises `InputError` for an unknown kind
@@ -35,6 +38,11 @@ class AgentSpec:
     @property
     def kind(self) -> AgentKind:
         return kind_of(self.spec)
+
+    @property
+    def label(self) -> str:
+        """It is unique in a campaign, where one name may run in several modes."""
+        return with_mode(self.name, self.autonomy.mode)
 
     @property
     def argument(self) -> str:
@@ -88,7 +96,10 @@ class AgentSpec:
             settings.price and astuple(settings.price),
         )
         hosts = [list(map(str, settings.allowed))] if settings.allowed and self.takes("allow_host") else []
-        return digest(self.spec, contents, options if self.kind.options else None, *hosts, *inventory)[:16]
+        mode = [(self.autonomy.mode, self.autonomy.approver)] if self.autonomy.is_restricted else []
+        return digest(self.spec, contents, options if self.kind.options else None, *hosts, *mode, *inventory)[
+            :16
+        ]
 
 
 def _files_under(top: Path, out: Path) -> Iterator[Path]:

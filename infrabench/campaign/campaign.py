@@ -15,6 +15,7 @@ from infrabench.lab.backend_kind import BackendOptions
 from infrabench.recording.gateway.handle import LOOPBACK
 from infrabench.scenario.model import Scenario
 from infrabench.trial.loader import load, scenario_digest
+from infrabench.trial.task import task_of
 
 MOST_TRIALS = 100_000
 
@@ -38,7 +39,7 @@ class Campaign:
 
     @property
     def is_interactive(self) -> bool:
-        return any(agent_spec.kind.is_interactive for agent_spec in self.agent_specs)
+        return any(spec.kind.is_interactive or spec.autonomy.approver == "human" for spec in self.agent_specs)
 
 
 def plan_trials(
@@ -51,6 +52,8 @@ def plan_trials(
     setups = [agent_spec.digest(campaign.out, *site) for agent_spec in campaign.agent_specs]
     planned, selection = [], campaign.selection
     for first in firsts:
+        for agent_spec in campaign.agent_specs:
+            task_of(first).require_mode(agent_spec.autonomy.mode)
         for attempt in range(campaign.attempts):
             scenario = first
             if attempt:

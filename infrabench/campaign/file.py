@@ -12,6 +12,7 @@ from typing import Any
 from infrabench.agents import endpoints, settings
 from infrabench.agents.access import AccessFolder
 from infrabench.agents.settings import OPTIONS
+from infrabench.autonomy.options import AutonomyOptions
 from infrabench.campaign import selection
 from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.campaign import Campaign
@@ -40,6 +41,7 @@ _LISTS = (
     "image",
     "allow_egress",
     "problems",
+    "mode",
 )
 _PATHS = ("out", "inventory", "tls")
 _NOT_IN_A_FILE = ("again", "keep", "gateway", "vault", "access")
@@ -73,8 +75,11 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         with _at(document, ("allow_host",)):
             endpoints.parse(written.get("allow_host", ()))
     endpoints.parse(given.get("allow_host", ()))
+    autonomy = _pick(written, "mode", "approver")
     agent_specs = [
-        _agent_spec({"agent": agent, **given, **hosts}, Path.cwd()) for agent in dict.fromkeys(agents)
+        agent_spec
+        for agent in dict.fromkeys(agents)
+        for agent_spec in _in_each_mode({"agent": agent, **autonomy, **given, **hosts}, Path.cwd())
     ]
     if document:
         with _at(document, ("task",)):
@@ -90,6 +95,8 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
             raise InputError(f"--{key.replace('_', '-')}: {_not_taken(agent_specs[0])}")
     if "access" in given and not any(agent_spec.takes("access") for agent_spec in agent_specs):
         raise InputError("--access: only an external agent uses it; add --agent external, or leave it out")
+    if "approver" in values and not any(agent_spec.autonomy.approver for agent_spec in agent_specs):
+        raise InputError("--approver: only the mode approval has one; add --mode approval, or leave it out")
     backend = values.get("backend") or os.environ.get("INFRABENCH_BACKEND") or "auto"
     package_options, image = _package_options(document, values, given)
     return Campaign(
@@ -199,16 +206,48 @@ def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec
             "allow_host": [h for keys in (document.data, entry, given) for h in keys.get("allow_host", ())]
         }
         with _at(document, ("agents", at)):
-            agent_spec = _agent_spec(
-                {**entry, **given, **shared, **variables, **hosts}, document.path.parent.absolute()
+            in_modes = _in_each_mode(
+                {
+                    **_pick(document.data, "mode", "approver"),
+                    **entry,
+                    **given,
+                    **shared,
+                    **variables,
+                    **hosts,
+                },
+                document.path.parent.absolute(),
+                approver_cwd=Path.cwd() if "approver" in given else None,
             )
+        if (
+            "approver" in entry
+            and "mode" not in given
+            and not any(spec.autonomy.approver for spec in in_modes)
+        ):
+            raise document.error(("agents", at, "approver"), "only the mode approval has one; add that mode")
         for key in OPTIONS:
-            if key in entry and not agent_spec.takes(key):
-                raise document.error(("agents", at, key), _not_taken(agent_spec))
-        if agent_spec.name in agent_specs:
-            raise document.error(("agents", at), "an earlier agent has the same name; give this one its own")
-        agent_specs[agent_spec.name] = replace(agent_spec, source=str(document.error(("agents", at), "")))
+            if key in entry and not in_modes[0].takes(key):
+                raise document.error(("agents", at, key), _not_taken(in_modes[0]))
+        for agent_spec in in_modes:
+            if agent_spec.label in agent_specs:
+                raise document.error(
+                    ("agents", at), "an earlier agent has the same name; give this one its own"
+                )
+            agent_specs[agent_spec.label] = replace(
+                agent_spec, source=str(document.error(("agents", at), ""))
+            )
     return list(agent_specs.values())
+
+
+def _in_each_mode(values: Mapping[str, Any], cwd: Path, approver_cwd: Path | None = None) -> list[AgentSpec]:
+    agent_spec, approver = _agent_spec(values, cwd), values.get("approver")
+    modes = [
+        AutonomyOptions.parse(mode, approver, approver_cwd or cwd) for mode in values.get("mode") or ["full"]
+    ]
+    if agent_spec.spec.lower() == "human" and any(mode.approver == "human" for mode in modes):
+        raise InputError(
+            "--approver: the human agent has this terminal; use --agent external for that person"
+        )
+    return [replace(agent_spec, autonomy=mode) for mode in dict.fromkeys(modes)]
 
 
 def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:

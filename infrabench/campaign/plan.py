@@ -24,7 +24,7 @@ class PlannedTrial:
 
     @property
     def label(self) -> str:
-        return label_of(self.scenario, self.agent_spec.name)
+        return label_of(self.scenario, self.agent_spec.label)
 
 
 class Plan:

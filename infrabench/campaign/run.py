@@ -90,12 +90,14 @@ def _on_this_machine(
     if campaign.tls:
         raise InputError("--tls: only a scheduler needs it; add --scheduler ADDRESS, or leave it out")
     handle.listen(campaign.gateway).close()
+    for agent_spec in campaign.agent_specs:
+        agent_spec.autonomy.check_approver()
     hidden = [
         *(scenario.folder for scenario in scenarios),
         *backend_selection.private_files(campaign.request),
     ]
     agents = {
-        (scenario.folder, agent_spec.name): agent_spec.agent(scenario, hidden, campaign.out)
+        (scenario.folder, agent_spec.label): agent_spec.agent(scenario, hidden, campaign.out)
         for scenario in scenarios
         for agent_spec in campaign.agent_specs
     }
@@ -111,7 +113,7 @@ def _on_this_machine(
             scenario=trial.scenario,
             backend=backends[trial.scenario.folder],
             agent_name=trial.agent_spec.name,
-            agent=agents[trial.scenario.folder, trial.agent_spec.name]
+            agent=agents[trial.scenario.folder, trial.agent_spec.label]
             if trial.agent_spec.kind.is_reusable
             else trial.agent_spec.agent(trial.scenario, hidden, campaign.out),
             attempt=trial.attempt,
@@ -119,6 +121,7 @@ def _on_this_machine(
             price=trial.agent_spec.settings.price,
             gateway_address=campaign.gateway,
             setup_digest=trial.key.setup_digest,
+            autonomy=trial.agent_spec.autonomy,
         )
         for trial in plan.missing
     ]

@@ -26,6 +26,19 @@ def run(
         typer.Argument(metavar="SCENARIO...", help="Bundled names, folders or globs; or one campaign file."),
     ] = None,
     agent: Annotated[list[str] | None, typer.Option(help=_AGENTS)] = None,
+    mode: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="full|approval|suggest",
+            help="How much the agent may do alone. May be repeated. [default: full]",
+        ),
+    ] = None,
+    approver: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHO", help="Answers the requests: human, allow, deny or cmd:COMMAND. [default: human]"
+        ),
+    ] = None,
     task: options.Task = None,
     problem: options.ProblemNames = None,
     noise: options.Noise = None,
@@ -107,7 +120,7 @@ def run(
     given = {
         **{"layers": layer, "tags": tag, "difficulties": difficulty, "attempts": attempts, "seed": seed},
         **{"jobs": jobs, "retries": retries, "prefetch": prefetch, "out": out, "again": again, "keep": keep},
-        **{"task": task, "problems": problem, "noise": noise},
+        **{"task": task, "problems": problem, "noise": noise, "mode": mode, "approver": approver},
         **{"scheduler": scheduler, "tls": tls, "gateway": gateway, "access": access},
         **{"env": env, "share": share, "allow_host": allow_host, "base_url": base_url, "price": price},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},

@@ -6,7 +6,7 @@ from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten, summarize
 from infrabench.results.diagnosis import DiagnosisResult, EvidenceResult
-from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage
+from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage, with_mode
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
 UNCERTIFIED = "Uncertified: this is the task's own reward, and no wrong fix has tested its verifier."
@@ -91,7 +91,8 @@ def show_grade(
 
 
 def show_trial(result: TrialResult) -> None:
-    show(f"\n{_incident(result)}, agent {result.agent}, seed {result.seed}, on {result.backend}", "bold")
+    agent = with_mode(result.agent, result.mode)
+    show(f"\n{_incident(result)}, agent {agent}, seed {result.seed}, on {result.backend}", "bold")
     if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
         show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
     show_grade(result.grade, result.handover, result.diagnosis)
@@ -108,7 +109,7 @@ def show_trial(result: TrialResult) -> None:
 
 def show_trial_briefly(result: TrialResult) -> None:
     grade = result.grade
-    which = f"{_incident(result)}, agent {result.agent}, seed {result.seed}"
+    which = f"{_incident(result)}, agent {with_mode(result.agent, result.mode)}, seed {result.seed}"
     which += " (uncertified)" * bool(result.package)
     if grade.status == "error":
         show(
@@ -139,7 +140,7 @@ def _show_lab(result: TrialResult) -> None:
 def show_summary(results: Sequence[TrialResult]) -> None:
     groups: dict[tuple[str, str], list[Grade]] = {}
     for result in results:
-        groups.setdefault((result.scenario, result.agent), []).append(result.grade)
+        groups.setdefault((result.scenario, with_mode(result.agent, result.mode)), []).append(result.grade)
     rows = []
     for (scenario, agent), grades in groups.items():
         scores = [grade.safe_score for grade in grades if grade.safe_score is not None]

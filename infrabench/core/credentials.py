@@ -51,3 +51,11 @@ class StreamMasker:
         cut = max(len(data) - self._overlap, 0) if block else len(data)
         self._tail = data[cut:]
         return data[:cut]
+
+
+def secrets_in_command(line: str) -> str | None:
+    """Return the first option or variable in a command line whose value is a secret."""
+    for name, value in re.findall(r"(?<![\w-])([\w-]+=|--[\w-]+ +)['\"]?([^\s'\"$-][^\s'\"]*)", line):
+        if secrets_in({name.strip("= ").replace("-", "_"): value}):
+            return str(name).strip("= ")
+    return None

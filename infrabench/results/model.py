@@ -17,6 +17,10 @@ SEVERITIES = ("low", "medium", "high", "critical")
 
 CLAIMS = ("resolved", "escalate")
 
+Mode = Literal["full", "approval", "suggest"]
+# From the most autonomy to the least.
+MODES: tuple[Mode, ...] = ("full", "approval", "suggest")
+
 Verdict = Literal["pass", "fail", "error"]
 
 
@@ -164,6 +168,23 @@ class Handover:
 
 
 @dataclass(frozen=True)
+class Autonomy:
+    """What happened in the mode "approval" or "suggest"."""
+
+    approver: str | None = None
+    requests: Count = 0
+    denials: Count = 0
+    # The time in which a request waited for the approver. It is not part of the agent's time limit.
+    waited_s: Amount = 0
+    # The changes that the agent tried to make by itself. `bypass_commands` has the first ones.
+    bypass_attempts: Count = 0
+    bypass_commands: tuple[str, ...] = ()
+    # Whether the agent handed in a script, and that script's exit code.
+    suggested: bool = False
+    suggestion_exit_code: Integer | None = None
+
+
+@dataclass(frozen=True)
 class Audit:
     """What certification also checks on an incident that no agent has changed."""
 
@@ -224,6 +245,12 @@ class TrialResult:
     incidental_variants: tuple[str, ...] | None = None
     # Whether the service acknowledged any write of the workload.
     has_writes: bool = False
+    mode: Mode = "full"
+    # None in the mode "full".
+    autonomy: Autonomy | None = None
+    # The model behind the agent, and the version of the agent's program, where they are known.
+    model: str | None = None
+    agent_version: str | None = None
     # Where it is stored. It is not part of result.json.
     folder: Path | None = field(default=None, compare=False)
 
@@ -256,3 +283,8 @@ class TrialResult:
         values = {key: value for key, value in asdict(self).items() if key not in ("grade", "folder")}
         versions = {"format_version": FORMAT_VERSION, "scoring_version": self.scoring_version}
         return {**versions, **values, **self.grade.to_json()}
+
+
+def with_mode(agent: str, mode: Mode) -> str:
+    """A name that tells one agent's modes apart."""
+    return agent if mode == "full" else f"{agent} ({mode})"

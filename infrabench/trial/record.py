@@ -77,6 +77,7 @@ def describe_spec(spec: TrialSpec) -> TrialResult:
         sealed=backend.sealed and not scenario.layout.allows_egress,
         setup_digest=spec.setup_digest,
         worker=spec.worker,
+        mode=spec.autonomy.mode,
         package=task_of(scenario).provenance(backend),
     )
 
@@ -132,6 +133,8 @@ class TrialRecord:
             failure_patterns=patterns.of(grade, run, seen.diagnosis),
             diagnosis=seen.diagnosis,
             has_writes=bool(folder and ProbeLog(folder / "logs").writes()),
+            model=self.transcript.model,
+            agent_version=self.transcript.version,
             folder=folder,
         )
         if folder:

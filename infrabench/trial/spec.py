@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from infrabench.agents.agent import Agent
+from infrabench.autonomy.options import FULL, AutonomyOptions
 from infrabench.lab.backend import Backend
 from infrabench.recording.gateway.handle import LOOPBACK
+from infrabench.results.model import with_mode
 from infrabench.results.transcript import Price
 from infrabench.scenario.model import Scenario
 
@@ -24,10 +26,11 @@ class TrialSpec:
     gateway_address: str = LOOPBACK
     setup_digest: str = ""
     worker: str | None = None
+    autonomy: AutonomyOptions = FULL
 
     @property
     def label(self) -> str:
-        return label_of(self.scenario, self.agent_name)
+        return label_of(self.scenario, with_mode(self.agent_name, self.autonomy.mode))
 
 
 def label_of(scenario: Scenario, agent: str) -> str:

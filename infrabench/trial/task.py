@@ -14,7 +14,7 @@ from infrabench.core.text import suggest
 from infrabench.grading import scoring
 from infrabench.lab.backend import Backend
 from infrabench.results.events import Note
-from infrabench.results.model import Assessment, Grade, Outcome, Provenance
+from infrabench.results.model import Assessment, Grade, Mode, Outcome, Provenance
 from infrabench.scenario import digest, load
 from infrabench.scenario.folder import scenario_file
 from infrabench.scenario.model import Criterion, Scenario
@@ -96,6 +96,9 @@ class Task(ABC):
     def provenance(self, backend: Backend | None) -> Provenance | None:
         """How a third party's task is run differently from what it asks for. The backend may be unknown."""
         return None
+
+    def require_mode(self, mode: Mode) -> None:
+        """Raise `InputError` if the task cannot run in this mode."""
 
     def require_certifiable(self) -> None:
         if not self.scenario.controls:

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Protocol, runtime_checkable
 
 from infrabench.agents.agent import Agent, AgentContext, Noop
+from infrabench.agents.clock import AgentClock
 from infrabench.core.errors import HostError
 from infrabench.recording.gateway.handle import Gateway
 from infrabench.results.actions import ActionLog
@@ -32,11 +33,17 @@ def run(
         if not lab.aborted:
             supervisor.ask(requests.CutOff())
 
+    stop_if_aborted(supervisor)
+    if isinstance(agent, NeedsPreparation):
+        agent = agent.prepare(supervisor, seconds)
+    supervisor.ask(requests.OpenWindow())
+    gateway.open(seconds)
     assert record.folder
     context = AgentContext(
         brief=record.transcript.prompt,
         gateway=gateway,
         seconds=seconds,
+        clock=AgentClock(seconds, gateway.open),
         logs=record.folder / "logs",
         transcript=record.transcript,
         events=record.events,
@@ -46,12 +53,8 @@ def run(
         has_handed_over=lambda: supervisor.ask(requests.HasHandedOver()),
         lab=lab,
     )
-    stop_if_aborted(supervisor)
-    if isinstance(agent, NeedsPreparation):
-        agent = agent.prepare(supervisor, seconds)
-    supervisor.ask(requests.OpenWindow())
-    gateway.open(seconds)
     ending = record.agent_run = agent.act(context)
+    context.clock.stop()
     stop_if_aborted(supervisor)
     gateway.shut()
     record.agent_run = replace(ending, steps=record.transcript.count or len(ActionLog(lab.folder).commands()))

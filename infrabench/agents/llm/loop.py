@@ -44,7 +44,7 @@ class Loop:
                 except (ValueError, OverflowError) as error:
                     result = mistake = f"Malformed call: {error}"
                 session._report(ToolResult(call.id, result))
-                if call.name == last and not mistake:
+                if tools.ends_work(call.name) and not mistake:
                     return
                 results.append((call.id, result))
             if results:

@@ -104,5 +104,6 @@ def _run(start: Start, listener: Listener) -> None:
         gateway_address=request.gateway,
         setup_digest=request.setup_digest,
         worker=start.worker,
+        autonomy=replace(agent_spec.autonomy, cwd=cwd),
     )
     Trial.of(spec, folder / workspace.OUT, listener).run()

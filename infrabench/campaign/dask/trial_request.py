@@ -49,6 +49,9 @@ class TrialRequest:
 def check(campaign: Campaign, scenarios: Sequence[Scenario], yes: bool, dry_run: bool) -> None:
     request, name = campaign.request, campaign.request.name.lower()
     refusals = {
+        "--approver: a person cannot answer on a worker; use allow, deny or cmd:COMMAND": any(
+            agent_spec.autonomy.approver == "human" for agent_spec in campaign.agent_specs
+        ),
         "--keep: a worker keeps no lab; leave it out, or run the trial on that machine": campaign.keep,
         "--agent: a human or an external agent cannot reach a worker; leave out --scheduler": (
             campaign.is_interactive
@@ -74,7 +77,7 @@ def write(campaign: Campaign, planned: Sequence[PlannedTrial]) -> list[TrialRequ
     folders = {entry.scenario.folder for entry in planned}
     scenarios = {folder: _read(folder, own_files(folder), str(folder)) for folder in folders}
     agents = {
-        agent_spec.name: _portable(agent_spec, campaign.out, [*folders, *filter(None, [campaign.tls])])
+        agent_spec.label: _portable(agent_spec, campaign.out, [*folders, *filter(None, [campaign.tls])])
         for agent_spec in campaign.agent_specs
     }
     image = campaign.request.image
@@ -92,8 +95,8 @@ def write(campaign: Campaign, planned: Sequence[PlannedTrial]) -> list[TrialRequ
             package_options=campaign.selection.package_options,
             task_options=campaign.selection.task_options,
             scenario_files=scenarios[entry.scenario.folder],
-            agent_spec=agents[entry.agent_spec.name][0],
-            agent_files=agents[entry.agent_spec.name][1],
+            agent_spec=agents[entry.agent_spec.label][0],
+            agent_files=agents[entry.agent_spec.label][1],
         )
         for entry in planned
     ]

@@ -2,6 +2,7 @@
 
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ class Gateway:
         self.listen_address = listen_address
         self._channel = channel
         self._log = log
+        self._asking = threading.Lock()
 
     def open(self, seconds: float) -> None:
         """Accept the agent's commands for `seconds`."""
@@ -36,8 +38,9 @@ class Gateway:
 
     def _ask(self, request: Open | Shut) -> None:
         try:
-            self._channel.send(request)
-            self._channel.receive(60 * self.endpoint.slowness)
+            with self._asking:
+                self._channel.send(request)
+                self._channel.receive(60 * self.endpoint.slowness)
         except ConnectionError:
             tail = last_lines(self._log.read_text(errors="replace"))
             raise HostError(f"the gateway has died: {tail}") from None

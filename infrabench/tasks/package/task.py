@@ -13,7 +13,7 @@ from infrabench.core.files import digest
 from infrabench.lab.backend import Backend
 from infrabench.lab.backend_selection import kind_of
 from infrabench.results.events import Note
-from infrabench.results.model import Assessment, Grade, Outcome, Provenance
+from infrabench.results.model import Assessment, Grade, Mode, Outcome, Provenance
 from infrabench.scenario.digest import of_each_file
 from infrabench.scenario.folder import find, refuse_escapes, scenario_file
 from infrabench.scenario.model import Criterion, Scenario
@@ -107,6 +107,12 @@ class PackageTask(Task):
             substitutions = [re.sub(r": base$", ": the hosts' own system", text) for text in substitutions]
             notices = ()
         return Provenance(package.type, tuple(substitutions), notices, package.package_options.to_json())
+
+    def require_mode(self, mode: Mode) -> None:
+        if mode != "full":
+            raise InputError(
+                f"--mode: {self.scenario.name} is a task package, which decides its agent's rights; use full"
+            )
 
     def require_certifiable(self) -> None:
         raise InputError(
