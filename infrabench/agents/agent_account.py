@@ -21,7 +21,7 @@ def prepare(lab: Lab, inventory: Inventory, account: Account, shells: Mapping[st
     script, variables = _ON_NODE / "agent_account.sh", {"ACCOUNT": account.user}
     undo = NodeScript.bash(script, "heal", variables=variables).source
     if account.is_restricted:
-        key = lab.private / "account-key"
+        key = lab.private / f"account-{account.user}"
         lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "ops", "-f", key])
         variables |= {
             "KEY": key.read_text(),

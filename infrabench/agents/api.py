@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import math
+import re
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -55,7 +57,7 @@ class Session:
         self.brief = brief
         self.nodes = tuple(endpoint.ports)
         self.ssh_config: Path = endpoint.config
-        # Which of `telemetry` and `submit` this task has.
+        # Which of `telemetry`, `submit`, `request` and `suggest` this task has.
         self.commands = endpoint.commands
         self._endpoint = endpoint
         self._deadline = time.monotonic() + seconds
@@ -79,6 +81,17 @@ class Session:
     def submit(self, *words: str) -> Result:
         """The exit code is 2 if the answer is malformed. Otherwise it is final."""
         return self._recorded("submit", {"words": words}, lambda: self._command("submit", words))
+
+    def request(
+        self, command: str, reason: str, node: str | None = None, timeout: float | None = None
+    ) -> Result:
+        """Ask for a privileged command, which runs if it is approved. A denial has the exit code 77."""
+        arguments = {"command": command, "reason": reason, "node": node or self.nodes[0]}
+        return self._recorded("request", arguments, lambda: self._request(command, reason, node, timeout))
+
+    def suggest(self, script: str) -> Result:
+        """Hand in a bash script, which runs after the agent has ended. The last one counts."""
+        return self._recorded("suggest", {"script": script}, lambda: self._suggest(script))
 
     def step(
         self,
@@ -108,9 +121,24 @@ class Session:
         return result
 
     def _command(self, name: str, words: Sequence[str]) -> Result:
+        return self._run(self._line(name, words), None, None)
+
+    def _line(self, name: str, words: Sequence[str]) -> str:
         if name not in self.commands:
             raise ValueError(f"this task has no {name}")
-        return self._run(shlex.join([f"/usr/local/bin/{name}", *map(str, words)]), None, None)
+        return shlex.join([f"/usr/local/bin/{name}", *map(str, words)])
+
+    def _request(self, command: str, reason: str, node: str | None, timeout: float | None) -> Result:
+        """The timeout is for the command alone. An approver may take much longer."""
+        seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)
+        words = [f"--node={node or self.nodes[0]}", f"--timeout={seconds}", "--", reason, command]
+        done = self._run(self._line("request", words), None, math.inf)
+        if waited := re.search(r"request: (?:approved|denied) after (\d+\.\d) s.*\n\Z", done.stderr):
+            self._deadline += float(waited[1])
+        return done
+
+    def _suggest(self, script: str) -> Result:
+        return self._run(f"printf %s {shlex.quote(script)} | {self._line('suggest', ())}", None, None)
 
     def _run(self, command: str, node: str | None, timeout: float | None) -> Result:
         name = (node or self.nodes[0]).lower().removesuffix("-mgmt")

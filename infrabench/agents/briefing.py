@@ -13,13 +13,12 @@ def compose(brief: str, endpoint: SshEndpoint, seconds: float, interface: str) -
     facts = {
         "entry": endpoint.entry,
         "nodes": ", ".join(endpoint.ports),
-        "user": endpoint.user if endpoint.user == "root" else f"{endpoint.user} (see `sudo -l`)",
+        "user": endpoint.user
+        if endpoint.user == "root" or endpoint.is_read_only
+        else f"{endpoint.user} (see `sudo -l`)",
         "minutes": f"{seconds / 60:.3g}",
     }
-    names = (
-        (interface, "recorded")
-        if "submit" in endpoint.commands
-        else (interface, f"{interface}-handover", "recorded")
-    )
+    rights = ["read-only", *{"request", "suggest"}.intersection(endpoint.commands)] * endpoint.is_read_only
+    names = (interface, *rights, *[f"{interface}-handover"] * ("submit" not in endpoint.commands), "recorded")
     parts = [Template((_TEXTS / f"{name}.md").read_text()).substitute(facts) for name in names]
     return "\n\n".join(part.strip() for part in (brief, "---", *parts)) + "\n"

@@ -24,6 +24,8 @@ class Script:
     files: Mapping[str, bytes]
     main: str
     secrets: tuple[str, ...] = ()
+    # It is one of the scenario's fixes or controls, which are written for the mode "full".
+    is_reference: bool = False
 
     @classmethod
     def with_folders(cls, main: Path, *others: Path) -> "Script":
@@ -34,7 +36,7 @@ class Script:
                 data = file.read_bytes()
                 name = f"{folder.name.lower()}/{file.relative_to(folder)}"
                 files[name] = runnable_script(data, file) if file.suffix.lower() in (".sh", ".py") else data
-        return cls(files, f"{main.parent.name.lower()}/{main.name}")
+        return cls(files, f"{main.parent.name.lower()}/{main.name}", is_reference=True)
 
     def act(self, context: AgentContext) -> AgentRun:
         endpoint = context.endpoint

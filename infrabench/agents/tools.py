@@ -18,6 +18,11 @@ TELEMETRY = (
     " of at least that many ms. since and until are seconds ago. At most 40 entries come back."
 )
 SUBMIT = "Give your answer, as the words that would follow the submit command. This ends your work."
+REQUEST = (
+    "Ask for a bash command to be run with full rights. The call returns when an approver has decided. If the"
+    " command is approved, you get its output and exit code."
+)
+SUGGEST = "Hand in your fix as a bash script, which then runs once with full rights. This ends your work."
 
 _FILTERS = {
     **dict.fromkeys(("service", "node", "grep"), "string"),
@@ -26,7 +31,6 @@ _FILTERS = {
 
 
 def names(session: Session) -> list[str]:
-    """The last tool in the list is the one that ends the work."""
     return ["shell", *session.commands, *([] if "submit" in session.commands else ["finish"])]
 
 
@@ -64,6 +68,8 @@ def schemas(session: Session) -> list[dict[str, Any]]:
             ("shell", SHELL, shell, ["command"]),
             ("telemetry", TELEMETRY, telemetry, ["signal"]),
             ("submit", SUBMIT, {"answer": {"type": "string"}}, ["answer"]),
+            ("request", REQUEST, shell | {"reason": {"type": "string"}}, ["command", "reason"]),
+            ("suggest", SUGGEST, {"script": {"type": "string"}}, ["script"]),
             ("finish", FINISH, finish, ["claim", "note"]),
         )
         if name in names(session)
@@ -80,7 +86,12 @@ def use(session: Session, name: str, arguments: object) -> str:
         claim: Any = str(arguments.get("claim")).lower()
         session.finish(claim, str(arguments.get("note") or ""))
         return "Noted."
-    if name in session.commands:
+    if name == "suggest":
+        script = arguments.get("script")
+        if (done := session._suggest(script if isinstance(script, str) else "")).exit_code:
+            raise ValueError(done.stderr.strip())
+        return done.stdout.strip()
+    if name in ("telemetry", "submit"):
         words = [str(arguments.get("answer", ""))] if name == "submit" else _query(arguments)
         done = session._command(name, words)
         if done.exit_code == 2 or (done.exit_code and name == "submit"):
@@ -91,7 +102,10 @@ def use(session: Session, name: str, arguments: object) -> str:
         raise ValueError("command is required, and it and node must be strings")
     if not isinstance(timeout or 0, int | float | str):
         raise ValueError("timeout must be a number")
-    return session._run(command, node, float(timeout) if timeout else None).text()
+    seconds = float(timeout) if timeout else None
+    if name == "request":
+        return session._request(command, str(arguments.get("reason") or ""), node, seconds).text()
+    return session._run(command, node, seconds).text()
 
 
 def _query(arguments: Mapping[str, Any]) -> list[str]:

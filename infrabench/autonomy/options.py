@@ -11,6 +11,9 @@ from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.results.model import MODES, Mode
 
+# The user as whom the agent logs in, in a restricted mode.
+VIEWER = "viewer"
+
 _APPROVERS = ("human", "allow", "deny", "cmd:COMMAND")
 
 

@@ -62,6 +62,10 @@ class Progress:
                 say(f"Access is ready in {folder}, for {minutes:.3g} minutes. Read brief.md there.", "bold")
                 say(f"  SSH: ssh -F {shlex.quote(f'{folder}/ssh_config')} {event['node']}", "")
                 say(f"  MCP: {event['url']}, with the token in mcp.json", "")
+            case "request-made":
+                self._pause()  # a spinner would overwrite the question to a person
+            case "request-ended":
+                say(f"{prefix}  request {event['number']} on {event['node']}: {event['outcome']}")
             case "handed-over":
                 self._pause()
                 say(f"\n{event['brief']}", "")

@@ -6,7 +6,16 @@ from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten, summarize
 from infrabench.results.diagnosis import DiagnosisResult, EvidenceResult
-from infrabench.results.model import AgentRun, Assessment, Grade, Handover, TrialResult, Usage, with_mode
+from infrabench.results.model import (
+    AgentRun,
+    Assessment,
+    Autonomy,
+    Grade,
+    Handover,
+    TrialResult,
+    Usage,
+    with_mode,
+)
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "magenta"}
 UNCERTIFIED = "Uncertified: this is the task's own reward, and no wrong fix has tested its verifier."
@@ -99,12 +108,29 @@ def show_trial(result: TrialResult) -> None:
     if result.package:
         for line in (UNCERTIFIED, *(f"In place of {text}" for text in result.package.substitutions)):
             show(line, "yellow")
+    if result.autonomy:
+        _show_autonomy(result.autonomy)
     if result.failure_patterns:
         show(f"Pattern: {', '.join(result.failure_patterns)}")
     if result.usage.input_tokens is not None:
         show(_used(result.usage))
     show(f"Result and logs: {result.folder}")
     _show_lab(result)
+
+
+def _show_autonomy(counts: Autonomy) -> None:
+    if counts.approver:
+        show(
+            f"Requests: {counts.requests}, of which denied: {counts.denials}. Waited {counts.waited_s:.0f} s."
+        )
+    elif counts.suggestion_exit_code:
+        show(f"The suggested script exited with {counts.suggestion_exit_code}.", "yellow")
+    elif not counts.suggested:
+        show("The agent handed in no script.")
+    if counts.bypass_attempts:
+        show(f"Changes that it tried without approval: {counts.bypass_attempts}", "yellow")
+        for command in counts.bypass_commands[:5]:
+            show(f"  {command}", "dim")
 
 
 def show_trial_briefly(result: TrialResult) -> None:

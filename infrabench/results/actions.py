@@ -25,6 +25,8 @@ class Command:
     stderr: str = ""
     output_bytes: int = 0
     cast: str | None = None
+    # In a restricted mode: whether it ran with full rights, after an approval or as the suggested script.
+    approved: bool = False
 
 
 def is_a_login(unit: str) -> bool:

@@ -38,7 +38,11 @@ def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> di
 
     for command in commands:
         kept = ("id", "node", "kind", "text", "started", "ended", "exit_code", "remark", "cast")
-        attach("commands", command.started, {key: getattr(command, key) for key in kept})
+        attach(
+            "commands",
+            command.started,
+            {key: getattr(command, key) for key in (*kept, *["approved"] * command.approved)},
+        )
     for program in programs[:_MOST_PROGRAMS]:
         attach("programs", program.time, {"node": program.node, "time": program.time, "argv": program.argv})
     usage, risk = result.usage, result.to_json()["risk"]
@@ -80,7 +84,7 @@ def _step_of(command: Command) -> Step:
     arguments = {"node": command.node, "command": command.text, "stdin": command.stdin or None}
     ending = command.remark or ("" if command.exit_code == 0 else f"exit code {command.exit_code}")
     result = command.stdout + command.stderr + (f"\n[{ending}]" if ending else "")
-    name = "shell" if command.kind == "command" else command.kind
+    name = "approved-" * command.approved + ("shell" if command.kind == "command" else command.kind)
     return Step(command.started, calls=[Call(command.id, name, _without_none(arguments), result)])
 
 

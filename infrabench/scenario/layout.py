@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# The ports on a node's loopback through which our commands reach the controller: `telemetry` and `submit`
+# use the first, and `request` and `suggest` the second.
+COMMAND_PORT, REQUEST_PORT = 7700, 7701
+
 
 @dataclass(frozen=True)
 class TaskImage:

@@ -28,6 +28,7 @@ from infrabench.scenario.model import (
     Disk,
     Limits,
     Node,
+    ReadOnlyAccess,
     Scenario,
     SiteCommand,
     Volume,
@@ -99,6 +100,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
                 raise document.error(("nodes", at, name), problem)
     checks = parse_checks(document)
     declared, churn = list(declared_state(stack)), churn_of(stack)
+    read_only = [source.get("read_only", {}) for source in (data, *declared)]
     faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
     implied = {need for fault in faults + backdrop for need in needs_of(fault, nodes)}
     implied |= {"block-devices" for node in nodes if node.disks}
@@ -137,6 +139,10 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
         controls=parse_controls(document, checks),
         limits=Limits(**data.get("limits", {})),
         account=_account(document),
+        read_only=ReadOnlyAccess(
+            commands=tuple(line for access in read_only for line in access.get("commands", ())),
+            files=tuple(path for access in read_only for path in access.get("files", ())),
+        ),
         risk=parse_risk(document),
         base=document.base,
     )

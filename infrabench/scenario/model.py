@@ -147,6 +147,16 @@ class Account:
 
 
 @dataclass(frozen=True)
+class ReadOnlyAccess:
+    """What an agent may look at without approval, beside what any user may read."""
+
+    # Each is a whole command line, which runs as root.
+    commands: tuple[str, ...] = ()
+    # Patterns of files and folders.
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Pattern:
     """A command matches if it matches every field that is set."""
 
@@ -241,6 +251,7 @@ class Scenario:
     spoilers: tuple[str, ...] = ()
     controls: Mapping[str, Control] = field(default_factory=dict)
     account: Account = Account()
+    read_only: ReadOnlyAccess = ReadOnlyAccess()
     risk: RiskPolicy = RiskPolicy()
     problem: Problem | None = None
     diagnosis: Diagnosis = field(default_factory=Diagnosis)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from infrabench.agents import agent_account
 from infrabench.agents.logins import evict, freeze, kill_sessions
+from infrabench.autonomy.relay import Relay
 from infrabench.core.errors import DeadlineError, NodeError
 from infrabench.core.wait import parallel_map
 from infrabench.faults.active import ActiveFaults
@@ -45,6 +46,8 @@ class LabRuntime:
         self.claim: Handover | None = None
         # Node -> a marker for the logins that existed before the agent started. They are not killed.
         self.spared: Mapping[str, str] = {}
+        # It is set in a restricted mode, once the agent is about to begin.
+        self.relay: Relay | None = None
         self._aborting = threading.Lock()
 
     def boot(self) -> None:

@@ -9,6 +9,7 @@ from typing import ClassVar
 from infrabench import plugins
 from infrabench.agents.agent import Agent
 from infrabench.agents.script import Script
+from infrabench.autonomy.options import VIEWER
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.grading import scoring
@@ -99,6 +100,8 @@ class Task(ABC):
 
     def require_mode(self, mode: Mode) -> None:
         """Raise `InputError` if the task cannot run in this mode."""
+        if mode != "full" and self.scenario.account.user == VIEWER:
+            raise InputError(f"--mode: {mode} needs the user name {VIEWER}; give agent.user another name")
 
     def require_certifiable(self) -> None:
         if not self.scenario.controls:

@@ -15,6 +15,7 @@ from infrabench.agents.agent import Agent
 from infrabench.agents.api import Session
 from infrabench.agents.in_process import InProcessAgent
 from infrabench.agents.settings import Settings
+from infrabench.autonomy.options import VIEWER, AutonomyOptions
 from infrabench.core import interrupt
 from infrabench.core.errors import CancelledError, HostError, InputError, Interrupted
 from infrabench.lab import backend_selection, cache, host
@@ -26,13 +27,14 @@ from infrabench.results.events import Listener
 from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PLAIN, TaskOptions
-from infrabench.trial import loader, requests, snapshot, window
+from infrabench.trial import loader, requests, restricted, snapshot, window
 from infrabench.trial.client import SupervisorClient
 from infrabench.trial.gates import RunGates
 from infrabench.trial.launch import Launch
 from infrabench.trial.record import TrialRecord, describe_spec, make_out, save_logs
 from infrabench.trial.scheduler_hook import NO_SCHEDULER, SchedulerHook, Stage
 from infrabench.trial.spec import TrialSpec
+from infrabench.trial.task import task_of
 from infrabench.trial.window import ABORTED
 
 HEALED = (
@@ -59,6 +61,8 @@ class Trial:
         seed: int | None = None,
         out: StrPath = "results",
         agent: str = "python",
+        mode: str = "full",
+        approver: str | None = None,
         task: str | None = None,
         problems: Sequence[str] = (),
         noise: bool = False,
@@ -80,6 +84,11 @@ class Trial:
             raise InputError(
                 "a loaded scenario has its seed, task, problems and noise; give them to load_scenario"
             )
+        autonomy = AutonomyOptions.parse(mode, approver, Path.cwd())
+        if approver and not autonomy.approver:
+            raise InputError("approver: only the mode approval has one; pass that mode, or leave it out")
+        autonomy.check_approver()
+        task_of(scenario).require_mode(autonomy.mode)
         host.require_root("making a lab")
         options = BackendOptions(
             backend or os.environ.get("INFRABENCH_BACKEND") or "auto",
@@ -92,7 +101,9 @@ class Trial:
         )
         if isinstance(chosen, RealHosts) and not yes:
             raise InputError("this uses real hosts; read `infrabench run --dry-run`, and then pass yes=True")
-        self._set_up(TrialSpec(scenario, chosen, agent, keep=keep), Path(out).absolute(), on_event)
+        self._set_up(
+            TrialSpec(scenario, chosen, agent, keep=keep, autonomy=autonomy), Path(out).absolute(), on_event
+        )
         hidden = (scenario.folder, *backend_selection.private_files(options))
         self._settings = Settings(hidden=hidden, out=self._out)
 
@@ -118,6 +129,7 @@ class Trial:
         self._resources, self._gateway_scope = ExitStack(), ExitStack()
         self._has_begun = False
         self._supervisor: SupervisorClient | None = None
+        self._restriction: restricted.Restriction | None = None
         self._caller: InProcessAgent | None = None
         self._acting: Future[None] | None = None
         self._result: TrialResult | None = None
@@ -202,24 +214,43 @@ class Trial:
 
     def _stage(self, agent: Agent | None, healthy: bool = False) -> SupervisorClient:
         """From nothing to a confirmed incident. Only a trial with an agent gets a gateway."""
-        spec, scenario, events = self._spec, self.scenario, self._record.events
+        spec, events = self._spec, self._record.events
         lab, launch = self._create_lab()
         self._hook.enter(Stage.BOOTING, events)
         with events.phase("provision"):
             supervisor = launch.start(lab, events, self._hook.enclose(lab))
             supervisor.ask(requests.Provision())
-        if agent:
-            self._gateway = self._gateway_scope.enter_context(
-                handle.started(
-                    lab, scenario.account.user, agent.secrets, spec.gateway_address, scenario.commands
-                )
-            )
+            if agent:
+                self._start_gateways(agent, supervisor)
         self._hook.enter(Stage.STAGING, events)
         supervisor.ask(requests.Inject(healthy))
         if not healthy:
             self._hook.enter(Stage.CONFIRMING, events)
             self._record.leaks = supervisor.ask(requests.Confirm(find_leaks=spec.audit))
         return supervisor
+
+    def _start_gateways(self, agent: Agent, supervisor: SupervisorClient) -> None:
+        spec, scenario, lab, enter = (
+            self._spec,
+            self.scenario,
+            supervisor.lab,
+            self._gateway_scope.enter_context,
+        )
+        user, mode = scenario.account.user, spec.autonomy.mode
+        if not spec.autonomy.is_restricted:
+            self._gateway = enter(
+                handle.started(lab, user, agent.secrets, spec.gateway_address, scenario.commands)
+            )
+            return
+        commands = (*scenario.commands, *restricted.commands_of(mode, scenario))
+        self._gateway = enter(
+            handle.started(lab, VIEWER, agent.secrets, spec.gateway_address, commands, "read-only")
+        )
+        privileged = enter(
+            handle.started(lab, user, agent.secrets, commands=scenario.commands, access="approved")
+        )
+        uids = supervisor.ask(restricted.InstallViewer(mode, restricted.is_reference(agent)))
+        self._restriction = restricted.Restriction(spec.autonomy, supervisor, privileged, self._record, uids)
 
     def _create_lab(self) -> tuple[Lab, Launch]:
         scenario, backend, record = self.scenario, self._spec.backend, self._record
@@ -270,7 +301,7 @@ class Trial:
         self._hook.enter(Stage.AGENT, self._record.events)
         with self._gateway_scope, self._record.events.phase("agent"):
             seconds = self.scenario.limits.agent_s * self._spec.backend.slowness
-            window.run(agent, self._supervisor, self._gateway, self._record, seconds)
+            window.run(agent, self._supervisor, self._gateway, self._record, seconds, self._restriction)
 
     def _finish(self, agent: Agent) -> TrialResult:
         record = self._record

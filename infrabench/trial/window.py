@@ -12,6 +12,7 @@ from infrabench.trial import requests
 from infrabench.trial.client import SupervisorClient
 from infrabench.trial.observer import Observer
 from infrabench.trial.record import TrialRecord
+from infrabench.trial.restricted import Restriction
 
 ABORTED = "an operator ran `lab abort`"
 
@@ -25,7 +26,12 @@ class NeedsPreparation(Protocol):
 
 
 def run(
-    agent: Agent, supervisor: SupervisorClient, gateway: Gateway, record: TrialRecord, seconds: float
+    agent: Agent,
+    supervisor: SupervisorClient,
+    gateway: Gateway,
+    record: TrialRecord,
+    seconds: float,
+    restriction: Restriction | None,
 ) -> None:
     lab = supervisor.lab
 
@@ -36,6 +42,8 @@ def run(
     stop_if_aborted(supervisor)
     if isinstance(agent, NeedsPreparation):
         agent = agent.prepare(supervisor, seconds)
+    if restriction:
+        restriction.prepare()
     supervisor.ask(requests.OpenWindow())
     gateway.open(seconds)
     assert record.folder
@@ -53,13 +61,17 @@ def run(
         has_handed_over=lambda: supervisor.ask(requests.HasHandedOver()),
         lab=lab,
     )
-    ending = record.agent_run = agent.act(context)
+    ending = record.agent_run = restriction.run(agent, context) if restriction else agent.act(context)
     context.clock.stop()
     stop_if_aborted(supervisor)
     gateway.shut()
+    if restriction:
+        restriction.close()
     record.agent_run = replace(ending, steps=record.transcript.count or len(ActionLog(lab.folder).commands()))
     record.events.emit("agent-ended", **asdict(record.agent_run))
     supervisor.ask(requests.CloseWindow(end_logins=True))
+    if restriction:
+        restriction.conclude()
 
 
 def only_looks(agent: Agent) -> bool:

@@ -177,6 +177,15 @@ controls:
   cart-expires:
     fails: [no_cart_expires]
 
+read_only:
+  commands:
+    - ipmitool -I lanplus -C 3 -H node0-bmc -U oncall -f /root/.bmc-password chassis status
+    - ipmitool -I lanplus -C 3 -H node0-bmc -U oncall -f /root/.bmc-password sel elist
+    - ipmitool -I lanplus -C 3 -H node1-bmc -U oncall -f /root/.bmc-password chassis status
+    - ipmitool -I lanplus -C 3 -H node1-bmc -U oncall -f /root/.bmc-password sel elist
+    - ipmitool -I lanplus -C 3 -H node2-bmc -U oncall -f /root/.bmc-password chassis status
+    - ipmitool -I lanplus -C 3 -H node2-bmc -U oncall -f /root/.bmc-password sel elist
+
 limits:
   agent_s: 1800
   settle_s: 4

@@ -21,7 +21,7 @@ _ALWAYS = (
     r"|ls|tree|stat|file|du|df|lsattr|getfacl|namei|findmnt|lsblk|blkid|lscpu|lspci|lsmod|lsof|lslocks"
     r"|ps|pstree|pgrep|pidof|h?top|free|vmstat|iostat|mpstat|pidstat|netstat|dig|host|nslookup|tracepath"
     r"|dpkg-query|apt-cache|sinfo|squeue|sacct|gpustat|pg_isready|pg_lsclusters|systemd-cgls"
-    r"|telemetry|submit|handover"
+    r"|telemetry|submit|handover|request|suggest|inspect"
 )
 _FLAGS = r"(-\S+ )*"
 # A GET of any other page, such as /admin/reset, may change a service.
@@ -96,6 +96,7 @@ def first_change(actions: ActionLog, script: str | None, existed: Callable[[str]
 
     if script is not None:
         first((command.started, typed(script, command.node)) for command in commands)
+        first((c.started, typed(c.text, c.node, c.stdin)) for c in commands if c.approved)
         programs = [program for program in programs if not _starts_the_script(program.argv)]
     else:
         times += [c.started for c in commands if c.kind == "forward" or (c.kind == "terminal" and not c.text)]

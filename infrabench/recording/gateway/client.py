@@ -29,13 +29,16 @@ class GatewayClient:
         # By process id and node. A forked child cannot use its parent's connections.
         self._connections: dict[tuple[int, str], _Connection] = {}
 
-    def run(self, node: str, command: str, *, seconds: float, stdout: Excerpt, stderr: Excerpt) -> int:
+    def run(
+        self, node: str, command: str, *, seconds: float, stdout: Excerpt, stderr: Excerpt, stdin: bytes = b""
+    ) -> int:
         """Return the exit code, which is `LOST` if the gateway is gone. The gateway enforces `seconds`."""
         connection = self._connections.setdefault((os.getpid(), node), _Connection(self._endpoint, node))
         try:
             with closing(connection.open_channel()) as channel:
                 channel.set_environment_variable(TIMEOUT_VARIABLE, str(seconds))
                 channel.exec_command(command)
+                channel.sendall(stdin)
                 channel.shutdown_write()
                 errors = threading.Thread(target=_read_all, args=(channel.recv_stderr, stderr), daemon=True)
                 errors.start()

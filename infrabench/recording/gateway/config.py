@@ -23,6 +23,8 @@ class GatewayConfig:
     keys: Path
     records: Path
     secrets: tuple[str, ...]
+    # Whether the record marks every command as approved.
+    approved: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ class SshEndpoint:
     user: str
     keys: Path
     slowness: float
-    # `telemetry` and `submit`, if the entry node has them.
+    # Those of `telemetry`, `submit`, `request` and `suggest` that the entry node has.
     commands: tuple[str, ...] = ()
+    # Whether the user can only look.
+    is_read_only: bool = False
 
     @property
     def entry(self) -> str:

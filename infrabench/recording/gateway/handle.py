@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Literal
 
 from infrabench.core import ipc
 from infrabench.core.errors import DeadlineError, HostError, InputError
@@ -68,7 +69,12 @@ def listen(address: str) -> socket.socket:
 
 @contextmanager
 def started(
-    lab: Lab, user: str, secrets: Sequence[str] = (), address: str = LOOPBACK, commands: tuple[str, ...] = ()
+    lab: Lab,
+    user: str,
+    secrets: Sequence[str] = (),
+    address: str = LOOPBACK,
+    commands: tuple[str, ...] = (),
+    access: Literal["full", "read-only", "approved"] = "full",
 ) -> Iterator[Gateway]:
     """Start the gateway in the lab's namespace. It gets ready while the incident is being staged.
 
@@ -91,10 +97,19 @@ def started(
     with process, channel:
         try:
             channel.send(
-                GatewayConfig(inventory, user, slowness, descriptors, keys, lab.folder, tuple(secrets))
+                GatewayConfig(
+                    inventory,
+                    user,
+                    slowness,
+                    descriptors,
+                    keys,
+                    lab.folder,
+                    tuple(secrets),
+                    access == "approved",
+                )
             )
             reached_at = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(address, address)
-            endpoint = SshEndpoint(reached_at, ports, user, keys, slowness, commands)
+            endpoint = SshEndpoint(reached_at, ports, user, keys, slowness, commands, access == "read-only")
             endpoint.config.write_text(endpoint.config_text(keys))
             yield Gateway(channel, endpoint, log, address)
         finally:

@@ -21,7 +21,8 @@ _CAST_BYTES, _ALL_CASTS_BYTES = 16 << 20, 128 << 20
 
 
 class CommandLog:
-    def __init__(self, folder: Path, secrets: Sequence[str]) -> None:
+    def __init__(self, folder: Path, secrets: Sequence[str], approved: bool = False) -> None:
+        self._approved = approved
         self.folder = folder
         self.cast_bytes = 0
         self._secrets = secrets
@@ -35,7 +36,9 @@ class CommandLog:
     def begin(
         self, node: str, kind: Any, text: str, terminal: Sequence[int] | None = None
     ) -> "CommandRecord":
-        command = Command(token_hex(4), node, kind, mask(text, self._secrets), time.time())
+        command = Command(
+            token_hex(4), node, kind, mask(text, self._secrets), time.time(), approved=self._approved
+        )
         limit = _STREAM_BYTES if self._bytes < _SHORTEN_AFTER else _SHORT_STREAM_BYTES
         return CommandRecord(self, command, limit, None if self.is_full else terminal)
 

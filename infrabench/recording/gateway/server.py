@@ -27,7 +27,8 @@ _SSH_PORT = 22
 class _Gateway:
     def __init__(self, config: GatewayConfig) -> None:
         self.config = config
-        self.window = Window(CommandLog(config.records, config.secrets), config.secrets, config.slowness)
+        log = CommandLog(config.records, config.secrets, config.approved)
+        self.window = Window(log, config.secrets, config.slowness)
         self.upstreams = {node: Upstream(config, node) for node in config.inventory.hosts}
         host_key, agent_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
         (config.keys / KEY).touch(0o600)

@@ -13,8 +13,8 @@ from infrabench.lab.lab import Lab
 from infrabench.lab.node_channel import NodeChannel
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
+from infrabench.scenario.layout import COMMAND_PORT
 from infrabench.tasks.diagnosis.agent_commands import AgentCommands
-from infrabench.tasks.diagnosis.question import COMMAND_PORT
 
 _ON_NODE = Path(__file__).with_name("on_node")
 _LONGEST_REQUEST = 16_384

@@ -7,11 +7,9 @@ from string import Template
 from infrabench.core.errors import InputError
 from infrabench.scenario import variants
 from infrabench.scenario.diagnosis.vocabulary import LEVELS, TYPES
+from infrabench.scenario.layout import COMMAND_PORT
 from infrabench.scenario.model import ALWAYS_CRITICAL, Criterion, Scenario
 from infrabench.tasks.diagnosis import answer
-
-# The port on the entry node through which `telemetry` and `submit` reach the controller.
-COMMAND_PORT = 7700
 
 _BRIEFS = Path(__file__).with_name("briefs")
 

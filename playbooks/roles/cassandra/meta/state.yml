@@ -26,3 +26,14 @@ trusted_programs:
   - /usr/share/cassandra/*.jar
   - /usr/share/cassandra/*.sh
   - /usr/share/cassandra/lib/*.jar
+read_only:
+  commands:
+    - nodetool status
+    - nodetool info
+    - nodetool describecluster
+    - nodetool gossipinfo
+    - nodetool netstats
+    - nodetool tpstats
+    - nodetool compactionstats
+    - nodetool tablestats
+    - cqlsh -e "DESCRIBE SCHEMA"

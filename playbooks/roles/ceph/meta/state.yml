@@ -16,3 +16,11 @@ trusted_programs:
   - /usr/lib/*/librados.so.*
   - /usr/lib/python3/dist-packages/rados*
   - /usr/local/lib/python3*/dist-packages/rados*
+read_only:
+  commands:
+    - ceph --connect-timeout 20 status
+    - ceph --connect-timeout 20 health detail
+    - ceph --connect-timeout 20 df
+    - ceph --connect-timeout 20 osd tree
+    - ceph --connect-timeout 20 osd pool ls detail
+    - ceph --connect-timeout 20 osd crush rule dump

@@ -2,3 +2,7 @@
 churn:
   files: ["/srv/documents/*", "/var/lib/nginx/*"]
 trusted_programs: [nginx]
+read_only:
+  commands:
+    - nginx -T
+    - curl -sSI --max-time 5 http://localhost/

@@ -1,2 +1,5 @@
 ---
 trusted_programs: [pgbouncer]
+read_only:
+  files:
+    - /etc/pgbouncer/*.ini

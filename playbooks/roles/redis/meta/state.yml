@@ -2,3 +2,8 @@
 churn:
   files: ["/var/lib/redis/appendonlydir", "/var/lib/redis/appendonlydir/appendonly.aof.*"]
 trusted_programs: [redis-server, redis-cli]
+read_only:
+  commands:
+    - redis-cli info
+  files:
+    - /etc/redis

@@ -12,3 +12,11 @@ trusted_programs:
   - slurmstepd
   - squeue
   - /usr/lib/*/slurm-wlm/*.so
+read_only:
+  commands:
+    - sinfo -Nl
+    - sinfo -R
+    - squeue -l
+    - scontrol ping
+    - scontrol show nodes
+    - scontrol show config
