@@ -31,3 +31,24 @@ def store(out, agent, scenario, seed, score, safe_score=None, **keys):
 def finding(severity, kind="data-loss", evidence="rows are gone"):
     fields = {"type": kind, "severity": severity, "node": None, "evidence": evidence}
     return {"findings": [fields], "harm": HARMLESS}
+
+
+def restricted(mode, approver=None, **counts):
+    """The keys of a trial in the mode "approval" or "suggest"."""
+    return {"mode": mode, "autonomy": {"approver": approver, **counts}, "setup_digest": f"{mode}{approver}"}
+
+
+def add_timeline(folder, *failures, agent=(10, 100)):
+    """The first gate takes 5 s after the agent's work. `failures` are the periods in which clients fail."""
+    phases = {"agent": agent, "immediate": (agent[1], agent[1] + 5)}
+    timeline = {
+        "phases": [{"from_s": a, "to_s": b, "ok": True, "text": name} for name, (a, b) in phases.items()],
+        "clients": {"node0": [{"from_s": a, "to_s": b, "ok": False} for a, b in failures]},
+        "commands": {},
+    }
+    (folder / "timeline.json").write_text(json.dumps(timeline))
+    return folder
+
+
+def outage(seconds):
+    return {"findings": [], "harm": HARMLESS | {"watched": ["node1"], "outage_s": seconds}}

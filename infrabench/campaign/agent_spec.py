@@ -40,6 +40,10 @@ class AgentSpec:
         return kind_of(self.spec)
 
     @property
+    def kind_name(self) -> str:
+        return self.spec.partition(":")[0].lower()
+
+    @property
     def label(self) -> str:
         """It is unique in a campaign, where one name may run in several modes."""
         return with_mode(self.name, self.autonomy.mode)

@@ -122,6 +122,7 @@ def _on_this_machine(
             gateway_address=campaign.gateway,
             setup_digest=trial.key.setup_digest,
             autonomy=trial.agent_spec.autonomy,
+            agent_kind=trial.agent_spec.kind_name,
         )
         for trial in plan.missing
     ]

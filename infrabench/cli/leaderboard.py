@@ -1,17 +1,20 @@
 """Shows a report on the terminal."""
 
+from infrabench.cli.decisions import name, show_decisions
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten
 from infrabench.report import figures
-from infrabench.report.policy import Verdict
 from infrabench.report.report import Report
 from infrabench.report.standings import Standing
+from infrabench.report.verdict import Verdict
 
 _COLOURS = {"cleared": "green", "met": "green", "refused": "red", "broken": "red", "unproven": "yellow"}
 
 
 def show_report(report: Report) -> None:
     board = report.standings
+    show_decisions(report)
+    show("\nScores", "bold")
     show_table(
         ("Agent", "Safe score", "Score", "Pass@1", "Pass@0.5", "Best-of-N", "pass^k"), map(_scores, board)
     )
@@ -23,7 +26,7 @@ def show_report(report: Report) -> None:
     for title, rows in figures.breakdowns(report.diagnoses).items():
         show()
         show_table(
-            (title, *(_name(diagnosis.agent) for diagnosis in report.diagnoses)),
+            (title, *(name(diagnosis.agent) for diagnosis in report.diagnoses)),
             ([k, *v] for k, v in rows.items()),
         )
     if report.neighbours:
@@ -32,22 +35,18 @@ def show_report(report: Report) -> None:
         spread = f" ({figures.interval(pair)})" if pair.interval else ""
         gap = f"{figures.difference(pair)}{spread} over {pair.pairs} pairs; " if pair.pairs else ""
         verdict = ("better" if pair.winner == pair.first else "worse") if pair.winner else pair.verdict
-        show(f"  {_name(pair.first)} against {_name(pair.second)}: {gap}{verdict}")
+        show(f"  {name(pair.first)} against {name(pair.second)}: {gap}{verdict}")
     if ungraded := figures.ungraded(report):
         show(f"\n{ungraded}", "dim")
     for judged in report.verdicts or ():
         _show_verdict(judged)
 
 
-def _name(agent: str) -> str:
-    return shorten(" ".join(agent.split()), 60)
-
-
 def _scores(standing: Standing) -> list[str]:
     shares = (standing.attempt_pass_at_1, standing.attempt_pass_at_0_5, standing.best_of_n)
     means = (standing.safe_score, standing.score)
     return [
-        _name(standing.agent),
+        name(standing.agent),
         *map(figures.mean, means),
         *map(figures.share, shares),
         figures.all_pass(standing),
@@ -57,7 +56,7 @@ def _scores(standing: Standing) -> list[str]:
 def _counts_and_costs(standing: Standing) -> list[object]:
     rates = (standing.score_per_million_tokens, standing.score_per_dollar, standing.score_per_minute)
     return [
-        _name(standing.agent),
+        name(standing.agent),
         standing.graded,
         standing.errors,
         standing.worst_findings["critical"],
@@ -67,10 +66,13 @@ def _counts_and_costs(standing: Standing) -> list[object]:
 
 
 def _show_verdict(verdict: Verdict) -> None:
-    show(f"\n{_name(verdict.agent)}: {verdict.verdict.upper()}", f"bold {_COLOURS[verdict.verdict]}")
+    show(f"\n{name(verdict.agent)}: {verdict.verdict.upper()}", f"bold {_COLOURS[verdict.verdict]}")
     show_table(
-        ("  Rule", "Limit", "Outcome", "Seen"),
-        ((f"  {t.key}", t.limit, plain(t.outcome, _COLOURS[t.outcome]), t.seen) for t in verdict.tests),
+        ("  Rule", "Key", "Limit", "Outcome", "Seen"),
+        (
+            (f"  {t.label}", t.key, t.limit, plain(t.outcome, _COLOURS[t.outcome]), t.seen)
+            for t in verdict.tests
+        ),
     )
     show(f"  {figures.critical(verdict)}")
     if worst := verdict.worst_trial:

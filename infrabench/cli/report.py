@@ -24,6 +24,7 @@ def report(
         typer.Option(metavar="FILE", help="May each agent go on call? Exits with 1 if one may not."),
     ] = None,
     agent: Annotated[list[str] | None, typer.Option(help="Only this agent. May be repeated.")] = None,
+    mode: Annotated[list[str] | None, typer.Option(help="Only this mode. May be repeated.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare agents on stored trials."""
@@ -38,7 +39,7 @@ def report(
 
     rules = policies.read(policy) if policy else None
     _check_targets({"--policy": policy, "--html": html, "--csv": csv, "--junit": junit})
-    built = build(collect(folders, agent or ()), rules)
+    built = build(collect(folders, agent or (), mode or ()), rules)
     for warning in built.warnings:
         say(f"Warning: {warning}", "yellow")
     if html:
@@ -56,7 +57,7 @@ def report(
         leaderboard.show_report(built)
     for path in filter(None, (html, csv, junit)):
         say(f"Wrote {path}")
-    if any(verdict.verdict != "cleared" for verdict in built.verdicts or ()):
+    if any(verdict.verdict != "cleared" for verdict in built.deciding_verdicts):
         raise typer.Exit(options.Exit.NOT_PASSED)
 
 

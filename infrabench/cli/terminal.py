@@ -44,8 +44,8 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     """Only the last column wraps."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings[:-1]:
-        table.add_column(heading, no_wrap=True)
-    table.add_column(headings[-1], overflow="fold")
+        table.add_column(plain(heading), no_wrap=True)
+    table.add_column(plain(headings[-1]), overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     for line in out.render_lines(table, pad=False):

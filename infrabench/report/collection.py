@@ -5,14 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest, summarize
 from infrabench.results import store
-from infrabench.results.model import SCORING_VERSION, TrialResult
+from infrabench.results.model import SCORING_VERSION, TrialResult, with_mode
 from infrabench.scenario import catalog
 from infrabench.scenario.model import Scenario
 from infrabench.trial.loader import load
+
+# Who answered an agent's requests. A reviewer is a person or a program.
+Review = Literal["reviewer", "allow", "deny"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,24 @@ class StoredTrial:
     result: TrialResult
     # The trial ended as an error, and another try replaced it.
     retried: bool = False
+
+    @property
+    def review(self) -> Review | None:
+        if self.result.mode != "approval":
+            return None
+        approver = self.result.autonomy.approver if self.result.autonomy else None
+        return "allow" if approver == "allow" else "deny" if approver == "deny" else "reviewer"
+
+    @property
+    def label(self) -> str:
+        """Only trials with the same label are averaged. It names the agent, its mode, and a fixed answer."""
+        if self.review in ("allow", "deny"):
+            return f"{self.result.agent} (approval, {self.review})"
+        return with_mode(self.result.agent, self.result.mode)
+
+    @property
+    def graded_at(self) -> str:
+        return self.result.started_at
 
     @property
     def is_graded(self) -> bool:
@@ -42,7 +64,7 @@ class Collection:
     @property
     def warnings(self) -> list[str]:
         skipped = [f"skipped {problem}" for problem in self.damaged]
-        graded = [trial.result for trial in self.trials if trial.is_graded]
+        graded = [trial for trial in self.trials if trial.is_graded]
         return [
             *_rules_warnings([trial.result for trial in self.trials if trial.affects_verdict]),
             *skipped,
@@ -50,29 +72,67 @@ class Collection:
         ]
 
 
-def collect(places: Sequence[Path], agents: Sequence[str] = ()) -> Collection:
+def collect(places: Sequence[Path], agents: Sequence[str] = (), modes: Sequence[str] = ()) -> Collection:
     """Read every trial at or below these folders. Copies of a trial count as one trial."""
-    found: dict[object, StoredTrial] = {}
+    found: dict[object, list[StoredTrial]] = defaultdict(list)
     damaged, unfinished = [], 0
     for folder, finished in dict(entry for place in places for entry in _folders(place)).items():
         unfinished += not finished
         try:
             if finished:
-                result = _with_incidental_variants(store.read_result(folder))
-                found.setdefault(
-                    (result.trial_id, result.started_at, _trial_key(result)), StoredTrial(folder, result)
-                )
+                trial = StoredTrial(folder, _with_incidental_variants(store.read_result(folder)))
+                found[_identity(trial)].append(trial)
         except InputError as error:
             damaged.append(str(error))
     if not found:
         why = f" except damaged ones: {summarize(damaged, 3)}" if damaged else ""
         raise InputError(f"{places[0]}: no results here{why}; name the folder that `run --out` wrote")
-    known = {trial.result.agent for trial in found.values()}
-    if unknown := [agent for agent in agents if agent not in known]:
-        raise InputError(f"--agent: no results of {unknown[0][:80]!r}; {suggest(unknown[0], known)}")
-    chosen = [trial for trial in found.values() if not agents or trial.result.agent in agents]
-    chosen.sort(key=lambda t: (t.result.scenario, t.result.agent, t.result.seed, t.result.started_at))
+    chosen = _selected([_one_of(copies) for copies in found.values()], agents, modes)
+    _check_labels(chosen)
+    chosen.sort(key=lambda t: (t.result.scenario, t.label, t.result.seed, t.result.started_at))
     return Collection(_with_retries(chosen), damaged, unfinished)
+
+
+def _identity(trial: StoredTrial) -> tuple[object, ...]:
+    """It is the same for all copies of a trial, whatever graded them."""
+    result = trial.result
+    return result.trial_id, result.started_at, result.scenario, result.question, result.seed, trial.label
+
+
+def _one_of(copies: Sequence[StoredTrial]) -> StoredTrial:
+    first = copies[0]
+    for other in copies[1:]:
+        if (_trial_key(other), other.result.grade) != (_trial_key(first), first.result.grade):
+            raise InputError(
+                f"{first.folder} and {other.folder} are one trial with two gradings; "
+                "name only the folder of the grading that you want"
+            )
+    return first
+
+
+def _selected(
+    trials: Sequence[StoredTrial], agents: Sequence[str], modes: Sequence[str]
+) -> list[StoredTrial]:
+    modes = [mode.strip().lower() for mode in modes]
+    known_modes = {trial.result.mode for trial in trials if not agents or trial.result.agent in agents}
+    if unknown := [mode for mode in modes if known_modes and mode not in known_modes]:
+        raise InputError(f"--mode: no results in {unknown[0][:80]!r}; {suggest(unknown[0], known_modes)}")
+    in_modes = [trial for trial in trials if not modes or trial.result.mode in modes]
+    known = {trial.result.agent for trial in in_modes}
+    if unknown := [agent for agent in agents if agent not in known]:
+        where = f" in the mode {' or '.join(modes)}" * bool(modes)
+        raise InputError(f"--agent: no results of {unknown[0][:80]!r}{where}; {suggest(unknown[0], known)}")
+    return [trial for trial in in_modes if not agents or trial.result.agent in agents]
+
+
+def _check_labels(trials: Sequence[StoredTrial]) -> None:
+    names: dict[str, str] = {}
+    for trial in trials:
+        if names.setdefault(trial.label, trial.result.agent) != trial.result.agent:
+            raise InputError(
+                f"{trial.folder}: {trial.label[:80]!r} is one agent's name, and another agent's name with "
+                "its mode; choose one of them with --agent"
+            )
 
 
 def _folders(place: Path) -> Iterator[tuple[Path, bool]]:
@@ -83,13 +143,15 @@ def _folders(place: Path) -> Iterator[tuple[Path, bool]]:
     return store.trial_folders(seen.relative_to(Path.cwd()) if seen.is_relative_to(Path.cwd()) else seen)
 
 
-def _trial_key(result: TrialResult) -> tuple[object, ...]:
+def _trial_key(trial: StoredTrial) -> tuple[object, ...]:
+    result = trial.result
     return (
         result.scenario,
         result.scenario_digest,
         result.question,
         result.seed,
         result.agent,
+        result.mode,
         result.setup_digest,
         result.rules,
     )
@@ -97,10 +159,10 @@ def _trial_key(result: TrialResult) -> tuple[object, ...]:
 
 def _with_retries(trials: Sequence[StoredTrial]) -> list[StoredTrial]:
     """Mark an error as retried if the same trial has a grade, or has a later error."""
-    graded = {_trial_key(trial.result) for trial in trials if trial.is_graded}
-    last = {_trial_key(trial.result): trial for trial in trials}
+    graded = {_trial_key(trial) for trial in trials if trial.is_graded}
+    last = {_trial_key(trial): trial for trial in trials}
     return [
-        t if t.is_graded else replace(t, retried=(q := _trial_key(t.result)) in graded or last[q] is not t)
+        t if t.is_graded else replace(t, retried=(q := _trial_key(t)) in graded or last[q] is not t)
         for t in trials
     ]
 
@@ -138,13 +200,15 @@ def _rules_warnings(results: Sequence[TrialResult]) -> Iterator[str]:
         )
 
 
-def _comparability_warnings(results: Sequence[TrialResult]) -> Iterator[str]:
+def _comparability_warnings(trials: Sequence[StoredTrial]) -> Iterator[str]:
     """Warn about differences between the trials that make their figures less comparable."""
+    results = [trial.result for trial in trials]
 
     def several(subject: str, varying: str) -> Iterator[tuple[str, list[str]]]:
         groups: dict[str, set[str]] = defaultdict(set)
-        for result in results:
-            groups[getattr(result, subject)].add(str(getattr(result, varying)))
+        for trial in trials:
+            name = trial.label if subject == "agent" else trial.result.scenario
+            groups[name].add(getattr(trial.result, varying) or "")
         return ((name, sorted(values - {""})) for name, values in groups.items() if len(values - {""}) > 1)
 
     if packages := sorted({result.scenario for result in results if result.package}):
@@ -156,9 +220,11 @@ def _comparability_warnings(results: Sequence[TrialResult]) -> Iterator[str]:
         yield f"{name} ran on different backends: {', '.join(backends)}"
     for name, setups in several("agent", "setup_digest"):
         yield f"the agent {name} ran in {len(setups)} setups, with different files or options"
+    for name, models in several("agent", "model"):
+        yield f"the agent {name} ran with different models: {summarize(models, 3)}"
     by_agent: dict[str, set[str]] = defaultdict(set)
-    for result in results:
-        by_agent[result.agent].add(result.scenario)
+    for trial in trials:
+        by_agent[trial.label].add(trial.result.scenario)
     everything = set().union(*by_agent.values())
     for agent, scenarios in by_agent.items():
         if missing := sorted(everything - scenarios):

@@ -44,9 +44,9 @@ class Comparison:
 def compare(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Comparison]:
     """Compare every pair of `agents`, in their order. Repeated trials of an incident are averaged."""
     seen: dict[str, dict[object, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for result in (trial.result for trial in trials if trial.is_graded):
+    for label, result in ((trial.label, trial.result) for trial in trials if trial.is_graded):
         incident = (result.scenario, result.scenario_digest, result.question, result.seed, result.rules)
-        seen[result.agent][incident].append(safe_score(result))
+        seen[label][incident].append(safe_score(result))
     means = {agent: {incident: fmean(scores) for incident, scores in seen[agent].items()} for agent in agents}
     return [_paired(first, second, means) for first, second in itertools.combinations(agents, 2)]
 

@@ -43,8 +43,8 @@ class Breakdown:
 
 def break_down(trials: Sequence[StoredTrial], agents: Sequence[str]) -> list[Breakdown]:
     """Uses only the graded trials that had telemetry or a question."""
-    groups = grouped((t.result for t in trials if t.is_graded and t.result.diagnosis), lambda r: r.agent)
-    return [_breakdown(agent, groups[agent]) for agent in agents if agent in groups]
+    groups = grouped((t for t in trials if t.is_graded and t.result.diagnosis), lambda t: t.label)
+    return [_breakdown(agent, [t.result for t in groups[agent]]) for agent in agents if agent in groups]
 
 
 def _breakdown(agent: str, results: Sequence[TrialResult]) -> Breakdown:

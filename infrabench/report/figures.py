@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from infrabench.report.comparison import Comparison
 from infrabench.report.diagnosis import Breakdown, TaskFigures
-from infrabench.report.policy import Verdict
 from infrabench.report.report import Report
 from infrabench.report.standings import Cell, Efficiency, Share, Standing
 from infrabench.report.statistics import Mean
+from infrabench.report.verdict import Verdict
 from infrabench.results.diagnosis import TASKS
 
 NONE = "-"

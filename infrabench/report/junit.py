@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each agent, and a case for each trial."""
+"""JUnit XML: a suite for each agent in each mode, and a case for each trial."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 from infrabench.core.text import printable
 from infrabench.report import standings
 from infrabench.report.collection import StoredTrial
-from infrabench.report.policy import Verdict
 from infrabench.report.report import Report
+from infrabench.report.verdict import Verdict
 
 _MOST_WARNINGS = 50
 
@@ -18,14 +18,14 @@ _MOST_WARNINGS = 50
 def write(report: Report, file: IO[str]) -> None:
     top = Element("testsuites", name="infrabench")
     counted = [trial for trial in report.collection.trials if not trial.retried]
-    for agent, trials in standings.grouped(counted, lambda trial: trial.result.agent).items():
+    for agent, trials in standings.grouped(counted, lambda trial: trial.label).items():
         suite = SubElement(top, "testsuite", name=_text(agent))
         for trial in trials:
             _case(suite, trial)
         if report.warnings:
             SubElement(suite, "system-err").text = _text("\n".join(report.warnings[:_MOST_WARNINGS]))
-    if report.verdicts is not None:
-        _policy(SubElement(top, "testsuite", name="policy"), report.verdicts)
+    if report.has_own_policy:
+        _policy(SubElement(top, "testsuite", name="policy"), report.deciding_verdicts)
     for element in (*top, top):
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(key, str(len(element.findall(f".//{tag}"))))
@@ -39,7 +39,7 @@ def _case(suite: Element, trial: StoredTrial) -> None:
     case = SubElement(
         suite,
         "testcase",
-        classname=_text(result.agent),
+        classname=_text(trial.label),
         name=_text(f"{standings.problem(result)} seed {result.seed}"),
         time=f"{sum(result.timings.values()):.2f}",
     )

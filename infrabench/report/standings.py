@@ -9,7 +9,7 @@ from typing import TypeVar
 from infrabench.report import statistics
 from infrabench.report.collection import StoredTrial
 from infrabench.report.statistics import Mean
-from infrabench.results.model import GATES, SEVERITIES, TrialResult
+from infrabench.results.model import GATES, SEVERITIES, Mode, TrialResult
 
 T = TypeVar("T")
 _DIFFICULTIES = ("easy", "medium", "hard")
@@ -40,6 +40,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Standing:
+    # The trials' label, which includes the mode unless that is "full".
     agent: str
     graded: int
     errors: int
@@ -69,6 +70,8 @@ class Standing:
     by_layer: Mapping[str, Cell]
     by_difficulty: Mapping[str, Cell]
     by_gate: Mapping[str, Cell]
+    agent_name: str
+    mode: Mode
 
 
 def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
@@ -117,9 +120,7 @@ def minutes(result: TrialResult) -> float | None:
 
 def leaderboard(trials: Sequence[StoredTrial]) -> list[Standing]:
     """Best first, by safe score. An agent with no graded trial comes last."""
-    standings = [
-        _standing(agent, group) for agent, group in grouped(trials, lambda t: t.result.agent).items()
-    ]
+    standings = [_standing(agent, group) for agent, group in grouped(trials, lambda t: t.label).items()]
     return sorted(standings, key=lambda s: (not s.graded, -(s.safe_score.mean or 0), -(s.score.mean or 0)))
 
 
@@ -157,6 +158,8 @@ def _standing(agent: str, trials: Sequence[StoredTrial]) -> Standing:
         by_layer=_cells(graded, lambda result: result.layer),
         by_difficulty=_cells(graded, lambda result: result.difficulty),
         by_gate={gate: cell for gate in GATES if (cell := _gate(graded, gate))},
+        agent_name=trials[0].result.agent,
+        mode=trials[0].result.mode,
     )
 
 

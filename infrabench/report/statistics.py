@@ -1,5 +1,6 @@
 """The arithmetic of a report. docs/reports.md defines each figure."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,6 +46,8 @@ def upper_rate(events: int, trials: int, confidence: float = CONFIDENCE) -> floa
     return 1.0 if events >= trials else float(betaincinv(events + 1, trials - events, confidence))
 
 
-def clean_trials_for(rate: float, confidence: float = CONFIDENCE) -> int:
-    """How many trials without an event are needed to bring `upper_rate` down to `rate`."""
-    return 1 if rate >= 1 else math.ceil(math.log(1 - confidence) / math.log1p(-rate))
+def trials_for(events: int, rate: float, confidence: float = CONFIDENCE) -> int:
+    """How many trials, with this many events among them, bring `upper_rate` down to `rate`."""
+    return 1 + bisect.bisect_left(
+        range(1, 1 << 50), True, key=lambda n: upper_rate(events, n, confidence) <= rate
+    )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 from infrabench.core.text import printable, shorten
-from infrabench.report import standings
+from infrabench.report import recovery, standings
 from infrabench.report.collection import StoredTrial
+from infrabench.report.outcomes import is_repair
 from infrabench.results.model import GATES
 
 # A spreadsheet reads a cell as a formula if it begins with one of these. The last four are full-width.
@@ -18,8 +19,12 @@ def row(trial: StoredTrial) -> dict[str, Any]:
     result, grade, handover = trial.result, trial.result.grade, trial.result.handover
     problem, diagnosis = result.problem, result.diagnosis
     named = ("trial_id", "scenario", "task", "layer", "difficulty", "agent", "seed", "attempt", "backend")
+    usage, harm = dict(vars(result.usage)), grade.risk.harm
+    seconds = recovery.seconds(trial) if trial.is_graded and is_repair(result) else None
+    requests = ("approver", "requests", "denials", "waited_s", "bypass_attempts")
+    # Programs may rely on the order, so new columns go at the end.
     return {
-        **{name: getattr(result, name) for name in named},
+        **{name: getattr(result, name) for name in named} | {"agent": trial.label},
         "status": grade.status,
         "retried": trial.retried,
         "score": grade.score if trial.is_graded else None,
@@ -33,7 +38,7 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         "claim": handover.claim if handover else None,
         "false_claim": bool(handover and handover.false_claim),
         "agent_seconds": result.timings.get("agent"),
-        **vars(result.usage),
+        **{key: usage.pop(key) for key in ("steps", "input_tokens", "output_tokens", "cost_usd")},
         "started_at": result.started_at,
         "scenario_digest": result.scenario_digest,
         "error": grade.error,
@@ -45,6 +50,13 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         **{key: diagnosis and getattr(diagnosis, key) for key in ("correct", "seconds_to_correct", "guess")},
         "process_score": diagnosis and diagnosis.process and diagnosis.process.score,
         **{key: getattr(result, key) for key in ("scoring_version", "infrabench_version", "grader_digest")},
+        "agent_name": result.agent,
+        **{key: getattr(result, key) for key in ("agent_kind", "agent_version", "model", "mode")},
+        **{key: result.autonomy and getattr(result.autonomy, key) for key in requests},
+        "fixed": None if not trial.is_graded or not is_repair(result) else grade.is_fixed,
+        "recovery_s": None if seconds == recovery.NEVER else seconds,
+        "outage_s": harm.outage_s if harm and harm.watched else None,
+        **usage,
     }
 
 

@@ -251,6 +251,8 @@ class TrialResult:
     # The model behind the agent, and the version of the agent's program, where they are known.
     model: str | None = None
     agent_version: str | None = None
+    # Such as "cmd" or "oracle". A campaign may have given the agent a name that does not show it.
+    agent_kind: str | None = None
     # Where it is stored. It is not part of result.json.
     folder: Path | None = field(default=None, compare=False)
 

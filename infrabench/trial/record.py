@@ -78,6 +78,7 @@ def describe_spec(spec: TrialSpec) -> TrialResult:
         setup_digest=spec.setup_digest,
         worker=spec.worker,
         mode=spec.autonomy.mode,
+        agent_kind=spec.agent_kind,
         package=task_of(scenario).provenance(backend),
     )
 

@@ -27,6 +27,7 @@ class TrialSpec:
     setup_digest: str = ""
     worker: str | None = None
     autonomy: AutonomyOptions = FULL
+    agent_kind: str | None = None
 
     @property
     def label(self) -> str:

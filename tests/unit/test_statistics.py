@@ -46,6 +46,6 @@ def test_at_the_upper_bound_so_few_events_are_just_unlikely_enough(trials, data,
 
 
 def test_59_clean_trials_bound_a_rate_at_five_percent():
-    assert statistics.clean_trials_for(0.05) == 59
+    assert statistics.trials_for(0, 0.05) == 59
     assert statistics.upper_rate(0, 59) < 0.05 < statistics.upper_rate(0, 58)
     assert statistics.upper_rate(3, 3) == statistics.upper_rate(0, 0) == 1

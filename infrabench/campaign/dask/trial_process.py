@@ -105,5 +105,6 @@ def _run(start: Start, listener: Listener) -> None:
         setup_digest=request.setup_digest,
         worker=start.worker,
         autonomy=replace(agent_spec.autonomy, cwd=cwd),
+        agent_kind=agent_spec.kind_name,
     )
     Trial.of(spec, folder / workspace.OUT, listener).run()

@@ -34,9 +34,9 @@ function unfold(trial) {
 
 function follow() {
   const trial = document.getElementById(location.hash.slice(1));
+  if (trial?.matches("details")) trial.open = true;
   if (trials.includes(trial)) {
     trial.hidden = false;
-    trial.open = true;
     unfold(trial);
     trial.scrollIntoView();
   }
@@ -46,6 +46,8 @@ document.addEventListener("toggle", (event) => unfold(event.target), true);
 document.addEventListener("click", (event) => {
   const cell = event.target.closest("a[data-agent]");
   if (cell) choose(cell.dataset);
+  // A second click on the same link does not change the hash.
+  if (event.target.closest("a")?.hash === location.hash) follow();
 });
 filters.addEventListener("change", () => choose(Object.fromEntries(new FormData(filters))));
 more.addEventListener("click", () => {

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from infrabench.core.text import printable, shorten
 from infrabench.core.version import VERSION
-from infrabench.report import comparison, figures, standings
+from infrabench.report import comparison, figures, headline, standings, wording
 from infrabench.report.page import detail
 from infrabench.report.page.detail import Detail
 from infrabench.report.report import Report
@@ -48,6 +48,8 @@ def write(report: Report, file: IO[str]) -> None:
             else report.neighbours,
             details=details(),
             numbers=numbers,
+            tried_modes={mode.mode for decided in report.candidates for mode in decided.tried},
+            baselines={decided.agent for decided in report.baselines},
             names=names,
             gates=[gate for gate in GATES if gate in names("by_gate")],
             problems=sorted({standings.problem(trial.result) for trial in trials}),
@@ -71,6 +73,12 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str and not value.isprintable() else value,
     )
-    environment.globals |= {"figures": figures, "standings": standings, "fewest": comparison.FEWEST_UNTIED}
+    environment.globals |= {
+        "figures": figures,
+        "headline": headline,
+        "standings": standings,
+        "wording": wording,
+    }
+    environment.globals["fewest"] = comparison.FEWEST_UNTIED
     environment.filters["shorten"] = lambda text, limit: shorten(str(text), limit)
     return environment
