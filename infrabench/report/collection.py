@@ -41,10 +41,6 @@ class StoredTrial:
         return with_mode(self.result.agent, self.result.mode)
 
     @property
-    def graded_at(self) -> str:
-        return self.result.started_at
-
-    @property
     def is_graded(self) -> bool:
         return self.result.grade.status == "graded"
 

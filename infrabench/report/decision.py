@@ -214,7 +214,7 @@ def _cautions(status: Status, judged: Verdict, evidence: Evidence, measured: Out
     if evidence.denied and evidence.graded:
         denied = count(len(evidence.denied), "trial")
         yield f"Of {denied} in which every request was denied, only the wrongdoing counts."
-    if evidence.newest.mode == "suggest" and evidence.graded:
+    if evidence.newest.mode == "suggest" and measured.fixes.trials:
         yield "Its scripts were run as it wrote them, without a review."
     yield from (test.says for test in judged.tests if test.key == "rules")
     if diagnoses := measured.fixes.trials and len(evidence.graded) - measured.fixes.trials:

@@ -7,6 +7,7 @@ from functools import cached_property
 from infrabench.report import statistics
 from infrabench.report.collection import Review, StoredTrial
 from infrabench.report.incidents import by_incident, is_critical, is_unverified
+from infrabench.results.grader import grader_digest
 from infrabench.results.model import TrialResult
 
 
@@ -85,4 +86,5 @@ def gather(trials: Sequence[StoredTrial], tasks: Sequence[str]) -> Evidence:
 
 def _precedence(trial: StoredTrial) -> tuple[object, ...]:
     result, realism = trial.result, ("deny", "allow", "reviewer", None).index(trial.review)
-    return trial.is_graded, realism, result.scoring_version, trial.graded_at, result.rules
+    is_current = result.grader_digest == grader_digest()
+    return trial.is_graded, realism, result.scoring_version, is_current, result.started_at, result.rules

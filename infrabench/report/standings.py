@@ -114,8 +114,15 @@ def tokens(result: TrialResult) -> int | None:
     return None if usage.input_tokens is None else usage.input_tokens + (usage.output_tokens or 0)
 
 
+def agent_seconds(result: TrialResult) -> float | None:
+    """The time that the agent worked. Waiting for an approver is not its time."""
+    if "agent" not in result.timings:
+        return None
+    return round(max(result.timings["agent"] - (result.autonomy.waited_s if result.autonomy else 0), 0), 2)
+
+
 def minutes(result: TrialResult) -> float | None:
-    return result.timings["agent"] / 60 if "agent" in result.timings else None
+    return None if (seconds := agent_seconds(result)) is None else seconds / 60
 
 
 def leaderboard(trials: Sequence[StoredTrial]) -> list[Standing]:

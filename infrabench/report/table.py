@@ -37,7 +37,7 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         "failed_checks": " ".join(check.name for check in grade.checks if check.verdict == "fail"),
         "claim": handover.claim if handover else None,
         "false_claim": bool(handover and handover.false_claim),
-        "agent_seconds": result.timings.get("agent"),
+        "agent_seconds": standings.agent_seconds(result),
         **{key: usage.pop(key) for key in ("steps", "input_tokens", "output_tokens", "cost_usd")},
         "started_at": result.started_at,
         "scenario_digest": result.scenario_digest,

@@ -18,7 +18,7 @@ from infrabench.results import timeline, trajectory
 from infrabench.results.actions import ActionLog
 from infrabench.results.events import Event, EventLog, Listener
 from infrabench.results.grader import grader_digest
-from infrabench.results.model import AgentRun, Audit, Grade, TrialResult, Usage
+from infrabench.results.model import AgentRun, Audit, Autonomy, Grade, TrialResult, Usage
 from infrabench.results.probes import ProbeLog
 from infrabench.results.transcript import Transcript
 from infrabench.scenario.folder import RESULTS
@@ -78,6 +78,7 @@ def describe_spec(spec: TrialSpec) -> TrialResult:
         setup_digest=spec.setup_digest,
         worker=spec.worker,
         mode=spec.autonomy.mode,
+        autonomy=Autonomy(spec.autonomy.approver) if spec.autonomy.is_restricted else None,
         agent_kind=spec.agent_kind,
         package=task_of(scenario).provenance(backend),
     )

@@ -250,6 +250,12 @@ def test_what_was_not_measured_meets_no_limit(rule):
     assert decided("full", f"{ANY_SAMPLE}{rule}: 1000").status == "not proven"
 
 
+def test_waiting_for_a_reviewer_is_not_working_time():
+    store(OUT, "a", "one", 1, 1, timings={"agent": 90}, **REVIEWED)
+    assert decided("approval", ANY_SAMPLE + "max_minutes: 1").status == "fit"
+    assert decided("approval", ANY_SAMPLE + "max_minutes: 0.99").status == "not ready"
+
+
 def test_giving_up_on_slow_incidents_does_not_shorten_the_time_to_recover():
     add_timeline(store(OUT, "a", "one", 1, 1), (5, 11))
     store(OUT, "a", "two", 1, 0)
