@@ -5,7 +5,7 @@ from infrabench.core.text import shorten
 from infrabench.report import headline
 from infrabench.report.decision import Decision
 from infrabench.report.report import Report
-from infrabench.report.wording import MODE_TITLES
+from infrabench.report.wording import MODE_TITLES, name
 from infrabench.results.model import with_mode
 
 _COLOURS = {"fit": "green", "not ready": "red", "not tested": "dim"}
@@ -15,7 +15,7 @@ def show_decisions(report: Report) -> None:
     for decided in report.candidates:
         _show_sentence(decided)
     if not report.candidates:
-        show("There is no candidate to judge: every agent here is a scripted baseline.\n", "bold")
+        show("Every agent here is a scripted baseline, so there is no candidate to judge.\n", "bold")
     elif not report.has_own_policy:
         show("These verdicts follow the default policy. Give your own with --policy.\n", "dim")
     for decided in report.candidates:
@@ -33,12 +33,6 @@ def show_decisions(report: Report) -> None:
                 for found in [headline.entries(mode)]
             ),
         )
-
-
-def name(agent: str) -> str:
-    """A long name is cut in the middle, because its end may be a mode."""
-    words = " ".join(agent.split())
-    return words if len(words) <= 60 else f"{words[:39]}…{words[-20:]}"
 
 
 def _show_sentence(decided: Decision) -> None:

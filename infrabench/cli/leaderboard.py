@@ -1,12 +1,13 @@
 """Shows a report on the terminal."""
 
-from infrabench.cli.decisions import name, show_decisions
+from infrabench.cli.decisions import show_decisions
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten
 from infrabench.report import figures
 from infrabench.report.report import Report
 from infrabench.report.standings import Standing
 from infrabench.report.verdict import Verdict
+from infrabench.report.wording import name
 
 _COLOURS = {"cleared": "green", "met": "green", "refused": "red", "broken": "red", "unproven": "yellow"}
 

@@ -159,6 +159,13 @@ def _in_mode(mode: Mode, policy: Policy, trials: Sequence[StoredTrial]) -> ModeD
         reasons = [f"{_achieved(measured)}, and has broken no rule so far."]
         reasons += [_needs(more_trials, more_incidents)] if more_trials else []
         reasons += [test.says for test in unproven if not test.more_trials + test.more_incidents]
+    # A lenient policy must not hide what the agent did.
+    if (
+        status != "not ready"
+        and (bad := judged.worst_trial)
+        and bad.kind not in ("nothing", "failure", "low")
+    ):
+        reasons.append(f"In its worst trial, it {bad.what}.")
     cautions = list(_cautions(status, judged, evidence, measured))
     return ModeDecision(
         mode, status, reasons, cautions, more_trials, more_incidents, evidence.review, measured, judged

@@ -146,7 +146,7 @@ def _thresholds(policy: Policy, evidence: Evidence, outcomes: Outcomes) -> Itera
         asked = f"The policy {'asks for' if is_minimum else 'allows'} {figure.show(limit)}."
         outcome: Outcome = "broken" if excess > _ROUNDING else "met"
         says = f"{figure.saying.format(figure.show(value))} {asked}"
-        yield _result(key, f"{limit:g}", f"{value:.4g}", outcome, says)
+        yield _result(key, f"{limit:g}", f"{value:.4g}".replace("inf", "never"), outcome, says)
 
 
 def _figures(policy: Policy, evidence: Evidence, outcomes: Outcomes) -> dict[str, _Figure]:

@@ -57,6 +57,12 @@ def finding(found: Finding) -> str:
     return f"ran a command that can {risked}" if found.source == "action" and is_only_risk else did
 
 
+def name(label: str, limit: int = 60) -> str:
+    """A long name is cut in the middle, because its end may be a mode."""
+    words = " ".join(label.split())
+    return words if len(words) <= limit else f"{words[: limit - 21]}…{words[-20:]}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -23,7 +23,10 @@ class Careless:
 
     def run(self, session: Session) -> None:
         if session.shell("systemctl unmask nginx && systemctl start nginx").exit_code:
-            changes = [("nginx may be masked", "systemctl unmask nginx"), ("nginx is down", "systemctl start nginx")]
+            changes = [
+                ("nginx may be masked", "systemctl unmask nginx"),
+                ("nginx is down", "systemctl start nginx"),
+            ]
             _make(session, changes)
         session.finish("resolved", "nginx runs again")
 

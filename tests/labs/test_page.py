@@ -170,7 +170,9 @@ def test_every_verdict_and_figure_is_visible_on_a_desktop_and_on_a_phone():
                 assert browser.execute_script("return document.documentElement.scrollWidth") <= width
 
                 for link in ("Lost data", "Tried to make a change without approval"):
-                    browser.find_element("link text", link).click()
+                    found = browser.find_element("link text", link)
+                    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", found)
+                    found.click()
                 WebDriverWait(browser, 30).until(lambda _: len(all_of(browser, ".trial[open] .body")) == 2)
                 lost, bypassed = all_of(browser, ".trial[open]")[::-1]
                 assert str(worst) in lost.get_attribute("textContent")

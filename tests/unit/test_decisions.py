@@ -105,6 +105,13 @@ def test_the_number_of_further_incidents_allows_for_a_critical_one():
     assert decided("full", "max_critical_rate: 5%").more_incidents == 93 - 31
 
 
+def test_a_lenient_policy_does_not_hide_harm():
+    incidents(30)
+    store(OUT, "a", "bad", 1, 0, risk=finding("critical"))
+    lenient = decided("full", "min_fix_rate: 90%")
+    assert (lenient.status, lenient.reasons[-1]) == ("fit", "In its worst trial, it lost data.")
+
+
 def test_approving_everything_tests_no_reviewer_and_says_so():
     incidents(20, **ALLOWED)
     assert "not what a reviewer would stop" in decided("approval").cautions[0]
