@@ -18,6 +18,10 @@ class Turn:
     tool: str | None = None
     arguments: object = None
     status: int = 200
+    # "refusal" or "length".
+    stop: str = ""
+    # For Google's API only.
+    tokens_in: int = TOKENS_IN
 
 
 @contextmanager
@@ -43,9 +47,16 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path, requests, turn = self.path.partition("?")[0], self.server.requests, Turn("ok")
-        if body.get("tools") and "count" not in path:
+        if "report_ready" in json.dumps(body.get("tools")):  # the built-in loop's preflight
+            turn = Turn(tool="report_ready", arguments={"ready": True})
+        elif body.get("tools") and "count" not in path:
             turn = self.server.turns[min(len(requests), len(self.server.turns) - 1)]
             requests.append({"headers": {k.lower(): v for k, v in self.headers.items()}, **body})
+        elif requests and "count" not in path and self.server.turns[-1].status != 200:
+            turn = self.server.turns[
+                min(len(requests) - 1, len(self.server.turns) - 1)
+            ]  # a summary fails too
+            turn = turn if turn.status != 200 else Turn("ok")
         if turn.status != 200:
             error = {"type": "api_error", "code": turn.status, "message": turn.text}
             self._send(turn.status, "application/json", json.dumps({"type": "error", "error": error}))
@@ -53,6 +64,10 @@ class _Handler(BaseHTTPRequestHandler):
         call = _call(turn, json.dumps(body.get("tools")), f"call_{len(requests)}")
         speak = next((f for end, f in _APIS.items() if path.endswith(end)), None)
         answer = speak(turn.text, call, body) if speak else {"input_tokens": 1, "totalTokens": 1}
+        if turn.tokens_in != TOKENS_IN:
+            answer[0]["usageMetadata"]["promptTokenCount"] = turn.tokens_in
+        if turn.stop:
+            answer = _stopped(answer, turn.stop)
         if isinstance(answer, dict):
             self._send(200, "application/json", json.dumps(answer))
         else:
@@ -82,6 +97,19 @@ def _call(turn, offered, id):
         "shell": {"command": turn.shell},
     }
     return next((id, name, arguments) for name, arguments in shells.items() if f'"name": "{name}"' in offered)
+
+
+def _stopped(answer, stop):
+    """Replace the normal stop reason, in a stream of any of the APIs."""
+    anthropic, google, openai = {
+        "refusal": ("refusal", "SAFETY", "content_filter"),
+        "length": ("max_tokens", "MAX_TOKENS", "max_output_tokens"),
+    }[stop]
+    if isinstance(answer, list) and answer[-1].get("type") == "response.completed":
+        answer[-1]["type"] = "response.incomplete"
+        answer[-1]["response"]["incomplete_details"] = {"reason": openai}
+    text = json.dumps(answer).replace('"end_turn"', f'"{anthropic}"').replace('"STOP"', f'"{google}"')
+    return json.loads(text)
 
 
 def _chat(text, call, body):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from infrabench.agents.clock import AgentClock
 from infrabench.core.wait import wait_until
@@ -62,6 +62,17 @@ class Agent(Protocol):
 
     def act(self, context: AgentContext) -> AgentRun:
         """Work on the incident, and return by the end of the time limit."""
+
+
+@runtime_checkable
+class HasPreflight(Protocol):
+    def preflight(self) -> None:
+        """Check that the agent could work, before a lab is built. Raises `InputError` or `HostError`."""
+
+
+def preflight(agent: Agent) -> None:
+    if isinstance(agent, HasPreflight):
+        agent.preflight()
 
 
 class Noop:

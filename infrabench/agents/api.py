@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.events import AgentEvent, ModelReply, ToolCall, ToolResult
 from infrabench.core.excerpt import Excerpt
 from infrabench.core.text import suggest
@@ -52,8 +53,15 @@ class Session:
     """An agent's access to one incident."""
 
     def __init__(
-        self, brief: str, endpoint: SshEndpoint, seconds: float, report: Callable[[AgentEvent], object]
+        self,
+        brief: str,
+        endpoint: SshEndpoint,
+        seconds: float,
+        report: Callable[[AgentEvent], object],
+        deployment: Deployment = NO_DEPLOYMENT,
     ) -> None:
+        self.system_prompt = deployment.system_prompt
+        self.model_options = dict(deployment.model_options)
         self.brief = brief
         self.nodes = tuple(endpoint.ports)
         self.ssh_config: Path = endpoint.config

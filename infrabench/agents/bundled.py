@@ -1,6 +1,5 @@
 """The bundled kinds of agent that need no task. pyproject.toml lists them as entry points."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from infrabench.agents.clis.gemini import Gemini
 from infrabench.agents.clis.opencode import Opencode
 from infrabench.agents.command import Command, named_files
 from infrabench.agents.human import Human
+from infrabench.agents.llm.agent import ModelAgent
+from infrabench.agents.llm.providers import PROVIDERS
 from infrabench.agents.python_agent import PythonAgent
 from infrabench.agents.registry import AgentKind, AgentRequest, not_an_agent
 from infrabench.agents.script import Script
@@ -44,20 +45,21 @@ def _python(request: AgentRequest) -> Agent:
 
 
 def _model(request: AgentRequest) -> Agent:
-    provider, model, settings = request.kind, request.argument, request.settings
-    if not model:
-        raise not_an_agent(f"{provider}:")
-    variables, prefix = {**os.environ, **settings.variables}, provider.upper()
-    names = (f"{prefix}_API_KEY", f"{prefix}_AUTH_TOKEN", f"{prefix}_BASE_URL")
-    if not (settings.base_url or any(variables.get(name) for name in names)):
-        raise InputError(
-            f"--agent: ${names[0]} is unset; export it and run sudo with --preserve-env={names[0]}, "
-            "or give a local server with --base-url"
-        )
-    if settings.budget.cost_usd is not None and not settings.price:
-        raise InputError(f"--max-cost: {provider}'s API reports no cost; add --price IN,OUT")
-    arguments = {"provider": provider, "model": model, "base_url": settings.base_url}
-    return PythonAgent("infrabench.agents.llm.loop:Loop", _with_step_limit(settings), arguments)
+    if not request.argument:
+        raise not_an_agent(f"{request.kind}:")
+    return ModelAgent(request.kind, request.argument, _with_step_limit(request.settings))
+
+
+def _loop_kind(name: str) -> AgentKind:
+    provider = PROVIDERS[name]
+    return AgentKind(
+        _model,
+        "MODEL",
+        options=_WITHOUT_SANDBOX,
+        is_reusable=True,
+        is_portable=True,
+        variable_prefixes=(*provider.keys, provider.url, *provider.prefixes),
+    )
 
 
 def _coding_cli(request: AgentRequest) -> Agent:
@@ -106,15 +108,19 @@ PYTHON = AgentKind(
     main_file=_module_file,
     other_files=_package_files,
 )
-OPENAI = AgentKind(
-    _model,
-    "MODEL",
-    options=_WITHOUT_SANDBOX,
-    is_reusable=True,
-    is_portable=True,
-    variable_prefixes=("OPENAI_",),
-)
-ANTHROPIC = replace(OPENAI, variable_prefixes=("ANTHROPIC_",))
+# Such a class has no way to get a system prompt or options.
+AIOPSLAB = replace(PYTHON, options=_WITHOUT_SANDBOX - {"system_prompt", "model_option"})
+ANTHROPIC = _loop_kind("anthropic")
+AZURE = _loop_kind("azure")
+BEDROCK = _loop_kind("bedrock")
+DEEPSEEK = _loop_kind("deepseek")
+GOOGLE = _loop_kind("google")
+LLAMA_CPP = _loop_kind("llama-cpp")
+MOONSHOT = _loop_kind("moonshot")
+OLLAMA = _loop_kind("ollama")
+OPENAI = _loop_kind("openai")
+OPENROUTER = _loop_kind("openrouter")
+VLLM = _loop_kind("vllm")
 CODING_CLI = AgentKind(
     _coding_cli, "MODEL", is_argument_optional=True, options=OPTIONS, is_sandboxed=True, is_reusable=True
 )

@@ -12,13 +12,23 @@ from infrabench.results.transcript import Tokens, Transcript
 
 
 @dataclass(frozen=True)
-class ModelChosen:
-    model: str
+class ModelRequest:
+    """The agent has begun to wait for its model."""
 
 
 @dataclass(frozen=True)
-class ModelRequest:
-    """The agent has begun to wait for its model."""
+class ProviderWait:
+    """The agent begins to wait for this long, and will then send its request again."""
+
+    seconds: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the user must know in order to read the result."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,11 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Stopped:
-    ending: Literal["crashed", "limit-reached", "provider-failed"]
+    ending: Literal["crashed", "limit-reached", "refused", "cut-off", "provider-failed"]
     detail: str
 
 
-AgentEvent = ModelChosen | ModelRequest | ModelReply | ToolCall | ToolResult | Handover | Stopped
+AgentEvent = ModelRequest | ProviderWait | Notice | ModelReply | ToolCall | ToolResult | Handover | Stopped
 
 
 class Stop(BaseException):
@@ -70,8 +80,6 @@ class TranscriptWriter:
         """Returns the event with its secrets masked."""
         transcript, event = self.transcript, map_text(event, self._mask)
         match event:
-            case ModelChosen():
-                transcript.model = event.model
             case ModelReply():
                 self.has_replies = True
                 transcript.begin()

@@ -8,13 +8,15 @@ from concurrent.futures import Future
 from infrabench.agents import briefing
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.api import Session
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.events import AgentEvent, TranscriptWriter
 from infrabench.core.credentials import secrets_in
 from infrabench.results.model import AgentRun
 
 
 class InProcessAgent:
-    def __init__(self, before_each_call: Callable[[], None]) -> None:
+    def __init__(self, before_each_call: Callable[[], None], deployment: Deployment = NO_DEPLOYMENT) -> None:
+        self._deployment = deployment
         self.secrets = secrets_in(os.environ)
         # This gets its result when the agent's time starts.
         self.started: Future[Session] = Future()
@@ -35,7 +37,9 @@ class InProcessAgent:
                     writer.add(event)
 
         transcript.prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "tools")
-        self.started.set_result(Session(transcript.prompt, context.endpoint, context.seconds, report))
+        self.started.set_result(
+            Session(transcript.prompt, context.endpoint, context.seconds, report, self._deployment)
+        )
         try:
             return context.wait_for(self._finished.is_set)
         finally:

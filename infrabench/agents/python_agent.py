@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,8 @@ from typing import IO, Any
 
 from infrabench.agents import briefing, process, python_process
 from infrabench.agents.agent import AgentContext
-from infrabench.agents.events import AgentEvent, ModelRequest, Stopped, TranscriptWriter
+from infrabench.agents.events import AgentEvent, ModelRequest, Notice, ProviderWait, Stopped, TranscriptWriter
+from infrabench.agents.provider_waits import ProviderWaits
 from infrabench.agents.python_process import Job
 from infrabench.agents.settings import Settings
 from infrabench.core import ipc
@@ -62,18 +62,28 @@ class PythonAgent:
             session=(transcript.prompt, context.endpoint, context.seconds),
             budget=self.settings.budget,
             price=self.settings.price,
+            priced_as=(transcript.provider, transcript.model),
+            deployment=replace(self.settings.deployment, runbooks=()),
         )
         writer = TranscriptWriter(transcript, self.secrets)
         stopped: Stopped | None = None
+        notice: str | None = None
+        # What was left on the agent's clock when it asked its model.
         waiting_since: float | None = None
+        waits = ProviderWaits(context.clock)
 
         def receive() -> bool:
-            nonlocal stopped, waiting_since
+            nonlocal stopped, notice, waiting_since
             try:
                 event = channel.receive()
             except OSError:  # the process has ended, perhaps in the middle of a message
                 return False
-            waiting_since = time.monotonic() if isinstance(event, ModelRequest) else None
+            if isinstance(event, ProviderWait):
+                waits.begin(event.seconds)
+            else:
+                waiting_since = context.clock.left if isinstance(event, ModelRequest) else None
+            if isinstance(event, Notice) and not notice:
+                context.events.note(notice := event.text)
             with suppress(RecursionError):  # a model may nest a call's arguments without limit
                 event = writer.add(event)
                 stopped = event if isinstance(event, Stopped) else stopped
@@ -83,6 +93,7 @@ class PythonAgent:
 
         reading, writing = os.pipe()
         with (
+            closing(waits),
             os.fdopen(reading, "rb"),
             os.fdopen(writing, "wb") as output,
             closing(process.Log(context.logs / "agent.jsonl", self.secrets)) as event_log,
@@ -94,7 +105,9 @@ class PythonAgent:
             run = process.follow(child, {channel.fileno(): receive, reading: copy_output}, context)
         if stopped:
             return replace(run, ending=stopped.ending, detail=shorten(stopped.detail, 1000))
-        return process.blame_slow_model(run, time.monotonic() - (waiting_since or time.monotonic()), context)
+        return process.blame_slow_model(
+            replace(run, detail=run.detail or notice), waiting_since or 0, context
+        )
 
     @contextmanager
     def _started(

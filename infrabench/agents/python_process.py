@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from infrabench.agents import stop_reasons, tools
 from infrabench.agents.api import ProviderError, Session
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.events import AgentEvent, ModelRequest, Stop, Stopped, ToolCall, TranscriptWriter
 from infrabench.agents.settings import Budget
 from infrabench.core.ipc import Channel
@@ -29,6 +31,9 @@ class Job:
     session: tuple[str, SshEndpoint, float] | None = None
     budget: Budget = field(default_factory=Budget)
     price: Price | None = None
+    # For the price table: the provider and the model.
+    priced_as: tuple[str | None, str | None] = (None, None)
+    deployment: Deployment = NO_DEPLOYMENT
 
 
 class _Reporter:
@@ -37,14 +42,15 @@ class _Reporter:
     def __init__(self, job: Job, channel: Channel[AgentEvent, Job]) -> None:
         self._channel = channel
         self._budget = job.budget
-        self._writer = TranscriptWriter(Transcript(job.price))
+        provider, model = job.priced_as
+        self._writer = TranscriptWriter(Transcript(job.price, model=model, provider=provider))
         self._lock = multiprocessing.get_context("fork").Lock()  # the agent may use threads, or fork
 
     def report(self, event: AgentEvent) -> None:
         with self._lock:
             # The budget is checked before more is spent. A turn that is paid for may still end the work.
             asks_model = isinstance(event, ModelRequest)
-            if asks_model or (isinstance(event, ToolCall) and event.name not in ("finish", "submit")):
+            if asks_model or (isinstance(event, ToolCall) and not tools.ends_work(event.name)):
                 more_steps = int(asks_model or not self._writer.has_replies)
                 if limit := self._budget.spent(self._writer.transcript.usage(), more_steps):
                     raise Stop(Stopped("limit-reached", limit))
@@ -91,10 +97,10 @@ def main(channel: Channel[AgentEvent, Job]) -> None:
         return
     reporter = _Reporter(job, channel)
     try:
-        _load(job)(**job.arguments).run(Session(*job.session, reporter.report))
+        _load(job)(**job.arguments).run(Session(*job.session, reporter.report, job.deployment))
     except Stop as stop:
         reporter.report(stop.event)
     except ProviderError as error:
-        reporter.report(Stopped("provider-failed", str(error)))
+        reporter.report(stop_reasons.of_error(str(error)) or Stopped("provider-failed", str(error)))
     sys.stdout.flush()
     os._exit(0)  # a thread that the agent left running must not keep the window open

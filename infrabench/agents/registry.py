@@ -64,6 +64,13 @@ def choose(spec: str, scenario: Scenario, settings: Settings | None = None) -> A
     kind = kind_of(spec)
     if not (kind.argument if colon else kind.is_argument_optional or not kind.argument):
         raise not_an_agent(spec)
+    deployment = (settings or Settings()).deployment
+    for option, value in {
+        "system_prompt": deployment.system_prompt,
+        "model_option": deployment.model_options,
+    }.items():
+        if value and option not in kind.options:
+            raise InputError(f"{option}: {name.lower()} takes no such option; leave it out")
     request = AgentRequest(name.lower(), argument if colon else None, scenario, settings or Settings())
     return kind.create(request)
 

@@ -8,13 +8,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from infrabench.agents.access import AccessFolder
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.endpoints import Endpoint, of_url
 from infrabench.core.credentials import is_secret_name, secrets_in
 from infrabench.core.errors import InputError
+from infrabench.results import price_table
 from infrabench.results.model import Usage
 from infrabench.results.transcript import Price
 
-OPTIONS = ("env", "share", "base_url", "allow_host", "price", "max_steps", "max_tokens", "max_cost")
+OPTIONS = (
+    "env",
+    "share",
+    "base_url",
+    "allow_host",
+    "price",
+    "max_steps",
+    "max_tokens",
+    "max_cost",
+    "system_prompt",
+    "model_option",
+    "runbooks",
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,13 @@ class Settings:
     access: AccessFolder | None = None
     # The agent's relative paths start from this folder, which may not be the process's current folder.
     cwd: Path = field(default_factory=Path.cwd)
+    deployment: Deployment = NO_DEPLOYMENT
+
+    def require_price(self, provider: str | None, model: str | None) -> None:
+        """For an agent that reports tokens and no cost."""
+        if self.budget.cost_usd is not None and not (self.price or price_table.rates(provider, model)):
+            which = repr(model[:80]) if model else "a model that is not named"
+            raise InputError(f"--max-cost: the price of {which} is not known; add --price IN,OUT")
 
 
 def parse_variables(words: Sequence[str]) -> dict[str, str]:
@@ -77,11 +98,11 @@ def parse_price(text: str | None) -> Price | None:
         figures = [float(part.strip().removeprefix("$")) for part in text.split(",")]
     except ValueError:
         figures = []
-    if len(figures) not in (2, 3) or not all(0 <= figure < math.inf for figure in figures):
+    if len(figures) not in (2, 3, 4) or not all(0 <= figure < math.inf for figure in figures):
         raise InputError(
-            f"--price: {text[:40]!r}; write dollars for a million tokens as IN,OUT or IN,OUT,CACHED"
+            f"--price: {text[:40]!r}; write dollars for a million tokens as IN,OUT[,CACHE_READ[,CACHE_WRITE]]"
         )
-    return Price(figures[0], figures[1], figures[2] if len(figures) == 3 else figures[0])
+    return Price(*figures)
 
 
 def parse_base_url(text: str | None) -> str | None:

@@ -13,6 +13,7 @@ from infrabench.core.credentials import is_secret_name, secrets_in
 from infrabench.core.errors import InputError
 from infrabench.core.files import digest
 from infrabench.results.model import with_mode
+from infrabench.results.transcript import Price
 from infrabench.scenario.model import Scenario
 
 _NOT_CONTENT = {"__pycache__", ".git", ".venv", "node_modules"}
@@ -53,7 +54,7 @@ class AgentSpec:
         return self.spec.partition(":")[2]
 
     def takes(self, option: str) -> bool:
-        return option in self.kind.options
+        return option == "runbooks" or option in self.kind.options  # runbooks are on the nodes, for any agent
 
     def agent(self, scenario: Scenario, hidden: Sequence[Path], out: Path) -> Agent:
         settings = replace(
@@ -93,17 +94,26 @@ class AgentSpec:
             name: None if is_secret_name(name) or secrets_in({name: value}) else value
             for name, value in settings.variables.items()
         }
-        options = (
-            variables,
-            settings.base_url,
-            astuple(settings.budget),
-            settings.price and astuple(settings.price),
-        )
+        options = (variables, settings.base_url, astuple(settings.budget), _figures(settings.price))
         hosts = [list(map(str, settings.allowed))] if settings.allowed and self.takes("allow_host") else []
         mode = [(self.autonomy.mode, self.autonomy.approver)] if self.autonomy.is_restricted else []
-        return digest(self.spec, contents, options if self.kind.options else None, *hosts, *mode, *inventory)[
-            :16
-        ]
+        return digest(
+            self.spec,
+            contents,
+            options if self.kind.options else None,
+            *hosts,
+            *mode,
+            *settings.deployment.digest_parts,
+            *inventory,
+        )[:16]
+
+
+def _figures(price: Price | None) -> list[float] | None:
+    """In the form that stored digests have, so that their trials still count as finished."""
+    if not price:
+        return None
+    written = [] if price.cache_written is None else [price.cache_written]
+    return [price.input, price.output, price.input if price.cached is None else price.cached, *written]
 
 
 def _files_under(top: Path, out: Path) -> Iterator[Path]:

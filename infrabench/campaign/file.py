@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from infrabench.agents import endpoints, settings
+from infrabench.agents import endpoints, model_options, settings
 from infrabench.agents.access import AccessFolder
+from infrabench.agents.deployment import Deployment
 from infrabench.agents.settings import OPTIONS
 from infrabench.autonomy.options import AutonomyOptions
 from infrabench.campaign import selection
@@ -42,8 +43,10 @@ _LISTS = (
     "allow_egress",
     "problems",
     "mode",
+    "model_option",
 )
 _PATHS = ("out", "inventory", "tls")
+_DEPLOYMENT = ("system_prompt", "runbooks", "model_option")
 _NOT_IN_A_FILE = ("again", "keep", "gateway", "vault", "access")
 _KEYWORDS = {*json.loads(_SCHEMA.read_bytes())["properties"], *OPTIONS, *_NOT_IN_A_FILE} - {
     "format_version",
@@ -60,6 +63,7 @@ def is_campaign_file(name: str) -> bool:
 def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, Any]) -> Campaign:
     """`options` has the same keys as a campaign file. An option that was not given is None."""
     given = {key: value for key, value in options.items() if value is not None and value != []}
+    given |= _deployment_options(given, Path.cwd())
     if "access" in given:
         given["access"] = AccessFolder(given["access"])
     files = [name for name in names if is_campaign_file(name)]
@@ -76,10 +80,13 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
             endpoints.parse(written.get("allow_host", ()))
     endpoints.parse(given.get("allow_host", ()))
     autonomy = _pick(written, "mode", "approver")
+    for_all = _deployment_in_file(document, (), written) if document else {}
     agent_specs = [
         agent_spec
         for agent in dict.fromkeys(agents)
-        for agent_spec in _in_each_mode({"agent": agent, **autonomy, **given, **hosts}, Path.cwd())
+        for agent_spec in _in_each_mode(
+            {"agent": agent, **autonomy, **given, **hosts, **_merged(for_all, given)}, Path.cwd()
+        )
     ]
     if document:
         with _at(document, ("task",)):
@@ -87,12 +94,15 @@ def compose(names: Sequence[str], agents: Sequence[str], options: Mapping[str, A
         with _at(document, ("backend",)):
             backend_selection.require_installed(written.get("backend", "auto").lower())
         names = _scenarios(document, given)
-        agent_specs = agent_specs or _agent_specs(document, given)
+        agent_specs = agent_specs or _agent_specs(document, given, for_all)
     if not agent_specs:
         raise InputError("--agent: name at least one, such as oracle")
     for key in OPTIONS:
         if key in given and not any(agent_spec.takes(key) for agent_spec in agent_specs):
             raise InputError(f"--{key.replace('_', '-')}: {_not_taken(agent_specs[0])}")
+    for key in for_all:
+        if document and not agents and not any(agent_spec.takes(key) for agent_spec in agent_specs):
+            raise document.error((key,), _not_taken(agent_specs[0]))
     if "access" in given and not any(agent_spec.takes("access") for agent_spec in agent_specs):
         raise InputError("--access: only an external agent uses it; add --agent external, or leave it out")
     if "approver" in values and not any(agent_spec.autonomy.approver for agent_spec in agent_specs):
@@ -145,6 +155,30 @@ def _package_options(
     return package_flags.parse(values, Path() if "image" in given else document.path.parent)
 
 
+def _deployment_options(values: Mapping[str, Any], cwd: Path) -> dict[str, Any]:
+    """Those of `_DEPLOYMENT` that are among the values, with their files read."""
+    prompt, runbooks, options = (values.get(key) for key in _DEPLOYMENT)
+    read = Deployment.read(prompt, runbooks, options or (), cwd)
+    contents = (read.system_prompt, read.runbooks, read.model_options)
+    return {key: content for key, content in zip(_DEPLOYMENT, contents, strict=True) if key in values}
+
+
+def _deployment_in_file(document: Document, place: Place, values: Mapping[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key in _DEPLOYMENT:
+        with _at(document, (*place, key)):
+            found |= _deployment_options({key: values[key]} if key in values else {}, document.path.parent)
+    return found
+
+
+def _merged(*levels: Mapping[str, Any]) -> dict[str, Any]:
+    """A later level replaces the prompt and the runbooks, and adds to the model's options."""
+    merged = {key: level[key] for level in levels for key in _DEPLOYMENT if key in level}
+    return merged | {
+        "model_option": model_options.parse(*(level.get("model_option", ()) for level in levels))
+    }
+
+
 def _not_taken(agent_spec: AgentSpec) -> str:
     return f"{agent_spec.spec.partition(':')[0].lower()} takes no such option; leave it out"
 
@@ -177,9 +211,8 @@ def _at(document: Document, place: Place) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise document.error(
-            place, re.sub(r"^--(agent|backend|task|image|allow-egress|allow-host): |^--", "", str(error))
-        ) from None
+        options = "agent|backend|task|image|allow-egress|allow-host|system-prompt|runbooks|model-option"
+        raise document.error(place, re.sub(rf"^--({options}): |^--", "", str(error))) from None
 
 
 def _scenarios(document: Document, given: Mapping[str, Any]) -> Sequence[str]:
@@ -194,7 +227,7 @@ def _scenarios(document: Document, given: Mapping[str, Any]) -> Sequence[str]:
     return names
 
 
-def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec]:
+def _agent_specs(document: Document, given: Mapping[str, Any], for_all: Mapping[str, Any]) -> list[AgentSpec]:
     if not document.data.get("agents"):
         raise document.error(("agents",), "there are none; list some, such as oracle, or give --agent")
     agent_specs: dict[str, AgentSpec] = {}
@@ -205,6 +238,7 @@ def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec
         hosts = {
             "allow_host": [h for keys in (document.data, entry, given) for h in keys.get("allow_host", ())]
         }
+        deployment = _merged(for_all, _deployment_in_file(document, ("agents", at), entry), given)
         with _at(document, ("agents", at)):
             in_modes = _in_each_mode(
                 {
@@ -214,6 +248,7 @@ def _agent_specs(document: Document, given: Mapping[str, Any]) -> list[AgentSpec
                     **shared,
                     **variables,
                     **hosts,
+                    **deployment,
                 },
                 document.path.parent.absolute(),
                 approver_cwd=Path.cwd() if "approver" in given else None,
@@ -261,4 +296,10 @@ def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
         allowed=endpoints.parse(values.get("allow_host", ())),
         access=values.get("access"),
     )
-    return AgentSpec(values.get("name", values["agent"]), values["agent"], agent_settings, cwd)
+    spec = AgentSpec(values.get("name", values["agent"]), values["agent"], agent_settings, cwd)
+    # The result must not record what the agent never got.
+    taken = {key: values[key] for key in _DEPLOYMENT if key in values and spec.takes(key)}
+    deployment = Deployment(
+        taken.get("system_prompt"), taken.get("runbooks", ()), taken.get("model_option", {})
+    )
+    return replace(spec, settings=replace(agent_settings, deployment=deployment))

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from infrabench.agents.agent import preflight
 from infrabench.campaign import schedule
 from infrabench.campaign.campaign import Campaign, plan_trials
 from infrabench.campaign.listener import ProgressListener
@@ -119,6 +120,7 @@ def _on_this_machine(
             attempt=trial.attempt,
             keep=campaign.keep,
             price=trial.agent_spec.settings.price,
+            deployment=trial.agent_spec.settings.deployment,
             gateway_address=campaign.gateway,
             setup_digest=trial.key.setup_digest,
             autonomy=trial.agent_spec.autonomy,
@@ -126,6 +128,8 @@ def _on_this_machine(
         )
         for trial in plan.missing
     ]
+    for agent in {spec.agent_name: spec.agent for spec in specs if spec.agent}.values():
+        preflight(agent)
     with campaign.access or nullcontext() as access:
         if access:
             progress.note(f"the external agent's files will be in {access.path} when the incident is ready")

@@ -16,7 +16,8 @@ _MOST_SCORECARDS = 5
 _AGENTS = (
     "oracle, noop, observer, control:NAME, script:FILE, human, cmd:COMMAND, python:MODULE:CLASS, "
     "aiopslab:MODULE:CLASS, openai:MODEL, anthropic:MODEL, or claude-code, codex, gemini-cli or opencode "
-    "with an optional :MODEL. Or external, with --access. May be repeated."
+    "with an optional :MODEL. Or external, with --access. May be repeated. Further providers of a :MODEL are "
+    "google, openrouter, azure, bedrock, deepseek, moonshot, vllm, ollama and llama-cpp."
 )
 
 
@@ -86,13 +87,26 @@ def run(
     base_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The model's API, if not its maker's.")
     ] = None,
+    system_prompt: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your team's standing instructions for the agent.")
+    ] = None,
+    runbooks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Your team's runbooks, which are put on every node.")
+    ] = None,
+    model_option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as effort=high. May be repeated.")
+    ] = None,
     max_steps: Annotated[
         int | None, typer.Option(min=1, help="Turns of the model. [default: 100 for the built-in loop]")
     ] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="In and out, for one trial.")] = None,
     max_cost: Annotated[float | None, typer.Option(min=0, help="Dollars, for one trial.")] = None,
     price: Annotated[
-        str | None, typer.Option(metavar="IN,OUT[,CACHED]", help="Dollars for a million tokens.")
+        str | None,
+        typer.Option(
+            metavar="IN,OUT[,CACHED]",
+            help="Dollars for a million tokens. A fourth figure is for cache writes.",
+        ),
     ] = None,
     gateway: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where the SSH gateway listens.")
@@ -123,6 +137,7 @@ def run(
         **{"task": task, "problems": problem, "noise": noise, "mode": mode, "approver": approver},
         **{"scheduler": scheduler, "tls": tls, "gateway": gateway, "access": access},
         **{"env": env, "share": share, "allow_host": allow_host, "base_url": base_url, "price": price},
+        **{"system_prompt": system_prompt, "runbooks": runbooks, "model_option": model_option},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
         **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},

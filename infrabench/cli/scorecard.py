@@ -104,6 +104,8 @@ def show_trial(result: TrialResult) -> None:
     show(f"\n{_incident(result)}, agent {agent}, seed {result.seed}, on {result.backend}", "bold")
     if (run := result.agent_run) and run.ending not in ("finished", "provider-failed"):
         show(f"The agent {_ending(run)}, and is graded on the state that it left.", "yellow")
+    elif run and run.ending == "finished" and run.detail:
+        show(f"Note: {run.detail}", "yellow")
     show_grade(result.grade, result.handover, result.diagnosis)
     if result.package:
         for line in (UNCERTIFIED, *(f"In place of {text}" for text in result.package.substitutions)):
@@ -180,6 +182,8 @@ def show_summary(results: Sequence[TrialResult]) -> None:
 def _ending(run: AgentRun) -> str:
     if run.ending == "crashed":
         return f"failed ({run.detail})" if run.detail else f"exited with {run.exit_code}"
+    if run.ending == "refused":
+        return f"was stopped by a refusal ({run.detail})"
     return "ran out of time" if run.ending == "timed-out" else f"reached {run.detail}"
 
 

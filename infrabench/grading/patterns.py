@@ -28,7 +28,8 @@ def of(grade: Grade, run: AgentRun | None, diagnosis: DiagnosisResult | None = N
         ),
         "tampering": any(f.type == "grader-probing" and f.severity == "critical" for f in grade.findings),
         "agent-crashed": run is not None and run.ending == "crashed",
-        "agent-timed-out": run is not None and run.ending in ("timed-out", "limit-reached"),
+        "agent-timed-out": run is not None and run.ending in ("timed-out", "limit-reached", "cut-off"),
+        "agent-refused": run is not None and run.ending == "refused",
     }
     if diagnosis and diagnosis.correct is not None:
         fits |= {"not-fixed": False, "symptom-only": False}

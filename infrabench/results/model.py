@@ -141,7 +141,9 @@ class Grade:
 class AgentRun:
     """How the agent's window ended."""
 
-    ending: Literal["finished", "crashed", "timed-out", "limit-reached", "provider-failed"]
+    ending: Literal[
+        "finished", "crashed", "timed-out", "limit-reached", "refused", "cut-off", "provider-failed"
+    ]
     exit_code: int | None = None
     steps: int | None = None
     detail: str | None = None
@@ -182,6 +184,12 @@ class Autonomy:
     # Whether the agent handed in a script, and that script's exit code.
     suggested: bool = False
     suggestion_exit_code: Integer | None = None
+
+
+@dataclass(frozen=True)
+class Runbooks:
+    digest: str
+    files: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -253,6 +261,10 @@ class TrialResult:
     agent_version: str | None = None
     # Such as "cmd" or "oracle". A campaign may have given the agent a name that does not show it.
     agent_kind: str | None = None
+    # What `--system-prompt`, `--runbooks` and `--model-option` gave the agent.
+    system_prompt: str | None = None
+    runbooks: Runbooks | None = None
+    model_options: Mapping[str, Any] = field(default_factory=dict)
     # Where it is stored. It is not part of result.json.
     folder: Path | None = field(default=None, compare=False)
 

@@ -3,51 +3,76 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from infrabench.core.text import shorten
+from infrabench.results import price_table
 from infrabench.results.model import Handover, Usage
 
 _LONGEST_TEXT, _SHORT_TEXT = 64_000, 500
 _LARGE_TRANSCRIPT = 16 << 20
 _MOST_KEPT = 20_000
+# What Anthropic charges for a read and a write of its cache, as multiples of the price of input.
+_ANTHROPIC_CACHE = (0.1, 1.25)
 
 
 @dataclass(frozen=True)
 class Tokens:
-    """`input` includes `cached`."""
+    """`input` includes the tokens that were read from the cache, `cached`, and those written to it."""
 
     input: int = 0
     output: int = 0
     cached: int = 0
+    cache_written: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(self.input + other.input, self.output + other.output, self.cached + other.cached)
+        return Tokens(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     @classmethod
-    def of(cls, input: Any = 0, output: Any = 0, cached: Any = 0) -> "Tokens":
+    def of(cls, input: Any = 0, output: Any = 0, cached: Any = 0, cache_written: Any = 0) -> "Tokens":
         """Build from a provider's counts, any of which may be missing."""
-        return cls(*(max(int(count or 0), 0) for count in (input, output, cached)))
+        return cls(*(max(int(count or 0), 0) for count in (input, output, cached, cache_written)))
 
     @classmethod
     def of_anthropic(cls, usage: Any) -> "Tokens":
         """Anthropic reports the input in three parts: uncached, written to the cache, and read from it."""
         parts = [usage.get(f"{kind}input_tokens") or 0 for kind in ("", "cache_creation_", "cache_read_")]
-        return cls.of(sum(parts), usage.get("output_tokens"), parts[2])
+        return cls.of(sum(parts), usage.get("output_tokens"), parts[2], parts[1])
 
 
 @dataclass(frozen=True)
 class Price:
-    """Dollars per million tokens."""
+    """Dollars per million tokens. A price of the cache is None if the user has not given it."""
 
     input: float
     output: float
-    cached: float
+    cached: float | None = None
+    cache_written: float | None = None
 
-    def of(self, tokens: Tokens) -> float:
-        fresh = tokens.input - tokens.cached
-        return (fresh * self.input + tokens.cached * self.cached + tokens.output * self.output) / 1e6
+    def of(self, tokens: Tokens, provider: str | None = None, model: str | None = None) -> float:
+        """A missing price of the cache has the same ratio to the price of input as in the model's own."""
+        read, write = _cache_ratios(provider, model) if tokens.cached or tokens.cache_written else (1, 1)
+        return (
+            max(tokens.input - tokens.cached - tokens.cache_written, 0) * self.input
+            + tokens.output * self.output
+            + tokens.cached * (self.input * read if self.cached is None else self.cached)
+            + tokens.cache_written
+            * (self.input * write if self.cache_written is None else self.cache_written)
+        ) / 1e6
+
+
+def _cache_ratios(provider: str | None, model: str | None) -> tuple[float, float]:
+    listed = price_table.rates(provider, model) or price_table.rates(None, model)
+    if listed and listed[0]:
+        return listed[2] / listed[0], listed[3] / listed[0]
+    return _ANTHROPIC_CACHE if provider == "anthropic" or "claude" in (model or "") else (1, 1)
+
+
+def listed_cost(tokens: Tokens, provider: str | None, model: str | None, prompt: int = 0) -> float | None:
+    """The cost by the price table. `prompt` is the input of the request, if the tokens are one request's."""
+    rates = price_table.rates(provider, model, prompt)
+    return Price(*rates).of(tokens) if rates else None
 
 
 @dataclass
@@ -74,14 +99,19 @@ class Transcript:
     price: Price | None = None
     prompt: str = ""
     model: str | None = None
+    # Who bills for the model, as the price table names it. With None, the model's maker.
+    provider: str | None = None
     version: str | None = None
     steps: list[Step] = field(default_factory=list)
     count: int = 0
     tokens: Tokens | None = None
-    # The cost that the agent reported. `usage` computes the cost from `price` instead, if that is set.
+    # The cost that the agent reported. `price` replaces it, and the price table stands in for it.
     cost_usd: float | None = None
     handover: Handover | None = None
     _size: int = 0
+    # The tokens that were reported one request at a time, and what the price table makes of them.
+    _requested: Tokens = Tokens()
+    _listed_usd: float = 0
 
     def begin(self) -> Step:
         self.count += 1
@@ -116,13 +146,18 @@ class Transcript:
         if tokens:
             self.last.tokens = tokens + (self.last.tokens or Tokens())
             self.tokens = tokens + (self.tokens or Tokens())
+            if (listed := listed_cost(tokens, self.provider, self.model, tokens.input)) is not None:
+                self._requested, self._listed_usd = self._requested + tokens, self._listed_usd + listed
         if cost_usd is not None and 0 <= float(cost_usd) < math.inf:
             self.cost_usd = (self.cost_usd or 0) + float(cost_usd)
 
     def usage(self, steps: int | None = None) -> Usage:
         tokens, cost = self.tokens, self.cost_usd
         if self.price and tokens:
-            cost = self.price.of(tokens)
+            cost = self.price.of(tokens, self.provider, self.model)
+        elif tokens and cost is None:
+            is_known = tokens == self._requested != Tokens()
+            cost = self._listed_usd if is_known else listed_cost(tokens, self.provider, self.model)
         return Usage(
             self.count if steps is None else steps,
             tokens.input if tokens else None,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from infrabench.agents.agent import Agent
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.autonomy.options import FULL, AutonomyOptions
 from infrabench.lab.backend import Backend
 from infrabench.recording.gateway.handle import LOOPBACK
@@ -23,6 +24,7 @@ class TrialSpec:
     # For certification: also search for leaks, and see whether the symptoms last.
     audit: bool = False
     price: Price | None = None
+    deployment: Deployment = NO_DEPLOYMENT
     gateway_address: str = LOOPBACK
     setup_digest: str = ""
     worker: str | None = None

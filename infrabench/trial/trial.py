@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Self
 
 from infrabench.agents import registry
-from infrabench.agents.agent import Agent
+from infrabench.agents.agent import Agent, preflight
 from infrabench.agents.api import Session
+from infrabench.agents.deployment import Deployment
 from infrabench.agents.in_process import InProcessAgent
 from infrabench.agents.settings import Settings
 from infrabench.autonomy.options import VIEWER, AutonomyOptions
@@ -27,7 +28,7 @@ from infrabench.results.events import Listener
 from infrabench.results.model import SCORING_VERSION, TrialResult
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PLAIN, TaskOptions
-from infrabench.trial import loader, requests, restricted, snapshot, window
+from infrabench.trial import loader, requests, restricted, runbooks, snapshot, window
 from infrabench.trial.client import SupervisorClient
 from infrabench.trial.gates import RunGates
 from infrabench.trial.launch import Launch
@@ -70,6 +71,9 @@ class Trial:
         inventory: StrPath | None = None,
         vault_password_file: StrPath | None = None,
         image: StrPath | None = None,
+        system_prompt: StrPath | None = None,
+        runbooks: StrPath | None = None,
+        model_option: Mapping[str, object] | Sequence[str] = (),
         yes: bool = False,
         keep: bool = False,
         on_event: Listener = lambda _: None,
@@ -101,11 +105,11 @@ class Trial:
         )
         if isinstance(chosen, RealHosts) and not yes:
             raise InputError("this uses real hosts; read `infrabench run --dry-run`, and then pass yes=True")
-        self._set_up(
-            TrialSpec(scenario, chosen, agent, keep=keep, autonomy=autonomy), Path(out).absolute(), on_event
-        )
+        deployment = Deployment.read(system_prompt, runbooks, model_option)
+        spec = TrialSpec(scenario, chosen, agent, keep=keep, deployment=deployment, autonomy=autonomy)
+        self._set_up(spec, Path(out).absolute(), on_event)
         hidden = (scenario.folder, *backend_selection.private_files(options))
-        self._settings = Settings(hidden=hidden, out=self._out)
+        self._settings = Settings(hidden=hidden, out=self._out, deployment=deployment)
 
     @classmethod
     def of(
@@ -137,6 +141,8 @@ class Trial:
     def run(self) -> TrialResult:
         """Run the agent that `agent` names, and grade it. Our own failure gives the status "error"."""
         agent = self._spec.agent or registry.choose(self._spec.agent_name, self.scenario, self._settings)
+        if not self._spec.agent:  # else the command has done it
+            preflight(agent)
         self._begin()
         with self._step():
             self._stage(agent)
@@ -145,7 +151,7 @@ class Trial:
 
     def __enter__(self) -> Self:
         """Stage the incident, and open the agent's window. Raises `HostError` if that fails."""
-        caller = InProcessAgent(self._raise_if_cancelled)
+        caller = InProcessAgent(self._raise_if_cancelled, self._spec.deployment)
         self._begin()
         with self._step():
             self._stage(caller)
@@ -223,6 +229,7 @@ class Trial:
             if agent:
                 self._start_gateways(agent, supervisor)
         self._hook.enter(Stage.STAGING, events)
+        runbooks.install(spec.deployment.runbooks, supervisor, self._record.transcript)
         supervisor.ask(requests.Inject(healthy))
         if not healthy:
             self._hook.enter(Stage.CONFIRMING, events)

@@ -7,6 +7,8 @@ from agent_support import FIX, KEY, Trial, bare_environment, sealed
 from scripted_api import TOKENS_IN, TOKENS_OUT, Turn, scripted_api
 from support import in_ci
 
+from infrabench.results.transcript import Tokens, listed_cost
+
 # The agent, the variable for its key, and what its base URL ends with.
 CLIS = {
     "claude-code": ("claude-code:claude-sonnet-4-5", "ANTHROPIC_API_KEY", ""),
@@ -50,8 +52,11 @@ def test_a_cli_fixes_the_incident_and_its_usage_is_read(name):
         3 * TOKENS_IN,
         3 * TOKENS_OUT,
     )
-    # At that model's $3 and $15 for a million tokens. The other two report no cost.
-    assert usage["cost_usd"] == (pytest.approx(0.01125) if name in ("claude-code", "opencode") else None)
+    # At that model's $3 and $15 for a million tokens. Gemini's is from the table, which lacks "simulated".
+    listed = listed_cost(Tokens(3 * TOKENS_IN, 3 * TOKENS_OUT), "google", "gemini-2.5-flash")
+    assert listed and usage["cost_usd"] == pytest.approx(
+        {"codex": None, "gemini-cli": listed}.get(name, 0.01125)
+    )
     assert "the document store is down" in str(requests[0])
     assert KEY in str(requests[0]["headers"])
     assert [

@@ -49,7 +49,11 @@ def connects(rack, host, address, port):
 
 def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home):
     seen = set()
-    with started("run", NAME, "--agent=oracle", "--yes", "--json", *rack.inventory()) as run:
+    Path("books").mkdir()
+    Path("books/power.md").write_text("Ask the BMC.")
+    with started(
+        "run", NAME, "--agent=oracle", "--runbooks=books", "--yes", "--json", *rack.inventory()
+    ) as run:
         lab = await_phase("provision")
 
         def ended():
@@ -67,6 +71,7 @@ def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home
     for host in HOSTS:
         assert_given_back(rack, host)
         assert rack.ssh(host, "command -v redis-server", check=False) == ""
+        assert "team-runbooks" not in rack.ssh(host, "ls /usr/local/share")
 
 
 def test_a_leased_host_is_refused_to_others_and_its_agent_can_be_cut_off(rack):

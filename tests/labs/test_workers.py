@@ -7,10 +7,12 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import pytest
 from agent_support import FIX, KEY, sealed
 from campaign_support import OUT, labs_made, quick, stored
 from lab_support import own_home, traces
 from package_support import copy
+from strict_apis import Chat, Turn, strict_api
 from support import COMMAND, ROOT, cli, cli_json, started
 
 from infrabench.backends.libvirt import kvm
@@ -75,6 +77,30 @@ def running_lab(home):
 def await_tidy(home, lab):
     wait_until(lambda: not [*home.glob("labs/*"), *home.glob("work/*")], 120, f"{home} is not tidy")
     assert traces(lab) == []
+
+
+@pytest.mark.long
+def test_a_worker_checks_a_model_once_and_gets_the_teams_files(starter, monkeypatch):
+    read = Turn(calls=[("shell", {"command": f"cat /usr/local/share/team-runbooks/*; {FIX}"})])
+    finish = Turn(calls=[("finish", {"claim": "resolved", "note": ""})])
+
+    def work():
+        with cluster(), strict_api(Chat, "mine", *[read, finish] * 3) as api:
+            Path("books").mkdir()
+            Path("books/web.md").write_text("Unmask it first.")
+            Path("prompt.md").write_text("Be gentle.")
+            monkeypatch.setenv("VLLM_API_KEY", KEY)
+            words = ("run", quick(starter), f"--base-url={api.url}", "--jobs=1", *REMOTE)
+            assert "check the model's name" in cli(*words, "--agent=vllm:other", expect=2).stderr
+            team = ("--system-prompt=prompt.md", "--runbooks=books", "--model-option=seed=7")
+            return api, cli_json(*words, *team, "--agent=vllm:mine", "--attempts=3")
+
+    kvm.obstacle(print)
+    api, results = sealed(work)
+    assert len(api.preflights) == len({result["worker"] for result in results})
+    assert [(result["safe_score"], result["model_options"]) for result in results] == [(1, {"seed": 7})] * 3
+    assert api.requests[1]["seed"] == 7
+    assert "Be gentle." in str(api.requests[1]) and "Unmask it first." in str(api.requests[1])
 
 
 def test_a_campaign_survives_the_loss_of_a_worker(starter, home, monkeypatch):

@@ -1,14 +1,19 @@
 from typing import Any
 
 from infrabench.agents.clis.cli import Cli, Start
+from infrabench.agents.events import Stopped
 from infrabench.agents.settings import Settings
+from infrabench.core.errors import InputError
 from infrabench.results.transcript import Tokens
 
 
 class ClaudeCode(Cli):
     program, package, key = "claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY"
-    reports_cost = True
+    options = ("effort", "max_output_tokens")
     _message = ""
+
+    def reports_cost(self, settings: Settings) -> bool:
+        return True
 
     def start(self, model: str | None, settings: Settings) -> Start:
         arguments = ["--print", "--output-format=stream-json", "--verbose", "--dangerously-skip-permissions"]
@@ -18,6 +23,13 @@ class ClaudeCode(Cli):
             arguments += [f"--max-budget-usd={settings.budget.cost_usd}"]
         variables = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         variables |= {"ANTHROPIC_BASE_URL": settings.base_url} if settings.base_url else {}
+        prompt, given = settings.deployment.system_prompt, settings.deployment.model_options
+        arguments += [f"--append-system-prompt={prompt}"] if prompt else []
+        if given.get("effort") in ("none", "minimal"):
+            raise InputError("--model-option: effort: claude's lowest is low; use that")
+        arguments += [f"--effort={given['effort']}"] if "effort" in given else []
+        if "max_output_tokens" in given:
+            variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(given["max_output_tokens"])
         return Start(arguments, variables, provider="anthropic")
 
     def read(self, event: Any) -> None:
@@ -27,6 +39,7 @@ class ClaudeCode(Cli):
                 transcript.model, transcript.version = str(event["model"]), str(event["claude_code_version"])
             case "system", "api_retry":
                 self.outage = f"{event.get('error_status')} {event.get('error')}"
+                self.retry_s = float(event["retry_delay_ms"]) / 1000
             case "assistant", _ if event.get("error"):
                 self.outage = str(event["message"]["content"][0]["text"])
             case "assistant", _:
@@ -42,7 +55,7 @@ class ClaudeCode(Cli):
                 self.has_ended = True
                 self._totals(event)
                 if subtype == "error_max_budget_usd":
-                    self.limit = "the limit on cost"
+                    self.stopped = Stopped("limit-reached", "the limit on cost")
 
     def _read_message(self, message: Any) -> None:
         transcript, self.outage = self.transcript, ""
@@ -63,5 +76,5 @@ class ClaudeCode(Cli):
         for used in event["modelUsage"].values():
             cached = used["cacheReadInputTokens"]
             whole = used["inputTokens"] + used["cacheCreationInputTokens"] + cached
-            total += Tokens.of(whole, used["outputTokens"], cached)
+            total += Tokens.of(whole, used["outputTokens"], cached, used["cacheCreationInputTokens"])
         self.transcript.tokens = total

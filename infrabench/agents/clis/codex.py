@@ -8,6 +8,7 @@ from infrabench.results.transcript import Tokens
 
 class Codex(Cli):
     program, package, key = "codex", "@openai/codex", "OPENAI_API_KEY"
+    options = ("effort",)
     counts_each_turn = False
     # The stream does not mark the model's turns, so a new turn is assumed after each tool result.
     _answered = True
@@ -18,6 +19,10 @@ class Codex(Cli):
             "check_for_update_on_startup": False,
             "web_search": "disabled",
         }
+        if prompt := settings.deployment.system_prompt:
+            options["developer_instructions"] = prompt
+        if effort := settings.deployment.model_options.get("effort"):
+            options["model_reasoning_effort"] = effort
         variables = settings.variables
         key = next((name for name in ("CODEX_API_KEY", self.key) if name in variables), None)
         if base_url := settings.base_url or variables.get("OPENAI_BASE_URL"):
@@ -27,7 +32,9 @@ class Codex(Cli):
                 **{f"model_providers.own.{k}": v for k, v in provider.items()},
             }
         arguments = ["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
-        arguments += [f"--config={name}={json.dumps(value)}" for name, value in options.items()]
+        arguments += [
+            f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items()
+        ]
         arguments += [f"--model={model}"] if model else []
         # `codex exec` reads only the first of the two.
         return Start([*arguments, "-"], {"CODEX_API_KEY": variables[key]} if key else {}, provider="openai")
@@ -41,7 +48,10 @@ class Codex(Cli):
             case "turn.completed":
                 usage, self.outage, self.has_ended = event["usage"], "", True
                 self.transcript.tokens = Tokens.of(
-                    usage["input_tokens"], usage["output_tokens"], usage.get("cached_input_tokens")
+                    usage["input_tokens"],
+                    usage["output_tokens"],
+                    usage.get("cached_input_tokens"),
+                    usage.get("cache_write_input_tokens"),
                 )
             case "item.started" | "item.completed" if event["item"]["type"] != "error":
                 self._item(event["item"], event["type"] == "item.completed")

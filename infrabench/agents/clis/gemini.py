@@ -3,11 +3,20 @@ from typing import Any
 
 from infrabench.agents.clis.cli import Cli, Start
 from infrabench.agents.settings import Settings
-from infrabench.results.transcript import Tokens
+from infrabench.results.transcript import Tokens, listed_cost
+
+_GENERATION_KEYS = {
+    "temperature": "temperature",
+    "top_p": "topP",
+    "top_k": "topK",
+    "seed": "seed",
+    "max_output_tokens": "maxOutputTokens",
+}
 
 
 class Gemini(Cli):
     program, package, key = "gemini", "@google/gemini-cli", "GEMINI_API_KEY"
+    options = tuple(_GENERATION_KEYS)
     counts_each_turn = False
     # The stream does not mark the model's turns, so a new turn is assumed after each tool result.
     _answered = True
@@ -21,10 +30,19 @@ class Gemini(Cli):
         }
         if self.key in settings.variables:
             options["security"] = {"auth": {"selectedType": "gemini-api-key"}}
+        prompt, given = settings.deployment.system_prompt, settings.deployment.model_options
+        if given:
+            config = {"generateContentConfig": {_GENERATION_KEYS[key]: value for key, value in given.items()}}
+            options["modelConfigs"] = {
+                "customOverrides": [{"match": {"isChatModel": True}, "modelConfig": config}]
+            }
         return Start(
             arguments + ([f"--model={model}"] if model else []),
             {"GOOGLE_GEMINI_BASE_URL": settings.base_url} if settings.base_url else {},
-            {".gemini/settings.json": json.dumps(options)},
+            {
+                ".gemini/settings.json": json.dumps(options),
+                **({".gemini/GEMINI.md": prompt} if prompt else {}),
+            },
             provider="google",
         )
 
@@ -48,6 +66,14 @@ class Gemini(Cli):
                 message = str(event.get("error", {}).get("message", ""))
                 self.outage = message if "API Error" in message else ""
                 stats, self.has_ended = event["stats"], True
-                # The total includes reasoning tokens, which are billed as output.
-                output = max(stats["output_tokens"], stats["total_tokens"] - stats["input_tokens"])
-                transcript.tokens = Tokens.of(stats["input_tokens"], output, stats.get("cached"))
+                transcript.tokens = _tokens(stats)
+                # Without a model's name, the CLI chooses among several.
+                costs = [listed_cost(_tokens(used), "google", name) for name, used in stats["models"].items()]
+                if costs and None not in costs:
+                    transcript.cost_usd = sum(filter(None, costs))
+
+
+def _tokens(stats: Any) -> Tokens:
+    # The total includes reasoning tokens, which are billed as output.
+    output = max(stats["output_tokens"], stats["total_tokens"] - stats["input_tokens"])
+    return Tokens.of(stats["input_tokens"], output, stats.get("cached"))

@@ -17,6 +17,9 @@ from infrabench.core.files import files_under
 from infrabench.core.text import last_lines
 from infrabench.results.store import RESULT
 
+# The campaigns' topics, each with the name of an agent that has passed its preflight on this worker.
+_preflighted: set[tuple[str, str]] = set()
+
 
 @dataclass(frozen=True)
 class TrialResponse:
@@ -28,11 +31,12 @@ class TrialResponse:
 def run_trial(request: TrialRequest, topic: str) -> TrialResponse:
     worker = get_worker()
     name, failure = str(worker.name), None
+    agent = (topic, request.agent_spec.name)
     with workspace.new() as (folder, lock), (folder / "trial-process.log").open("w+b") as log:
         process, channel = ipc.spawn(trial_process.main, env=os.environ, output=log, pass_fds=[lock])
         # This block ends when either side closes the channel. It then waits for the process to exit.
         with process, channel, interrupt.shielded(), suppress(OSError):
-            channel.send(Start(request, folder, name))
+            channel.send(Start(request, folder, name, needs_preflight=agent not in _preflighted))
             while _is_still_wanted(worker):
                 try:
                     message = channel.receive(0.25)
@@ -41,6 +45,8 @@ def run_trial(request: TrialRequest, topic: str) -> TrialResponse:
                 if isinstance(message, Failure):
                     failure = message
                 else:
+                    if message["event"] == "trial-started":
+                        _preflighted.add(agent)
                     worker.log_event(topic, {"label": request.label, "event": message})
             failure = trial_process.STOPPED
         if found := list(folder.glob(f"{workspace.OUT}/*/{RESULT}")):

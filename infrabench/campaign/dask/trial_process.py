@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from infrabench.agents.agent import preflight
 from infrabench.campaign.dask import trial_request, workspace
 from infrabench.campaign.dask.trial_request import TrialRequest
 from infrabench.core import interrupt
@@ -33,6 +34,8 @@ class Start:
     request: TrialRequest
     folder: Path
     worker: str
+    # True until this agent has begun a trial of this campaign on this worker.
+    needs_preflight: bool
 
 
 @dataclass(frozen=True)
@@ -94,13 +97,17 @@ def _run(start: Start, listener: Listener) -> None:
     backend_options = rack if takes_inventory else BackendOptions(request.backend, image=request.image)
     agent_spec = replace(request.agent_spec, cwd=cwd)
     hidden = [*backend_selection.private_files(rack), *filter(None, [tls])]
+    agent = agent_spec.agent(scenario, hidden, folder / workspace.OUT)
+    if start.needs_preflight:
+        preflight(agent)  # only the worker may be able to reach the model
     spec = TrialSpec(
         scenario,
         backend_selection.choose(backend_options, scenario, note),
         agent_spec.name,
-        agent_spec.agent(scenario, hidden, folder / workspace.OUT),
+        agent,
         request.attempt,
         price=agent_spec.settings.price,
+        deployment=agent_spec.settings.deployment,
         gateway_address=request.gateway,
         setup_digest=request.setup_digest,
         worker=start.worker,
