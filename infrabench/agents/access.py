@@ -19,7 +19,7 @@ from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS, SshEndpoint
 _PREFIX = "on-call."
 # In the order in which they are written. They are removed in the reverse order, so the other files are
 # ours only while the key is there.
-_NAMES = (_PREFIX + KEY, _PREFIX + KNOWN_HOSTS, "brief.md", "mcp.json", "ssh_config")
+_NAMES = (_PREFIX + KEY, _PREFIX + KNOWN_HOSTS, "brief.md", "mcp.json", "prometheus_url", "ssh_config")
 _PARTIAL = _PREFIX + "partial"
 # An ssh_config cannot quote these, or only in recent versions of OpenSSH.
 _UNQUOTABLE = re.compile(r'["\\\x00-\x1f]|\$\{')
@@ -57,14 +57,20 @@ class AccessFolder:
         os.close(self._descriptor)
 
     @contextmanager
-    def published(self, endpoint: SshEndpoint, *, brief: str, mcp_config: str) -> Iterator[None]:
+    def published(
+        self, endpoint: SshEndpoint, *, brief: str, mcp_config: str, prometheus_url: str | None = None
+    ) -> Iterator[None]:
         """The files exist during the block. Each appears complete, and ssh_config appears last."""
         keys = [(endpoint.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)]
         # With the relative path, a copy of the folder works too, if ssh is started in that copy.
         ssh_config = endpoint.config_text(self.path, Path(), prefix=_PREFIX)
         with ExitStack() as cleanup:
             cleanup.callback(self._remove, _PARTIAL)
-            for name, text in zip(_NAMES, [*keys, brief, mcp_config, ssh_config], strict=True):
+            for name, text in zip(
+                _NAMES, [*keys, brief, mcp_config, prometheus_url, ssh_config], strict=True
+            ):
+                if text is None:
+                    continue
                 self._write_partial(text)
                 if self._has(name):
                     raise HostError(self._in_the_way(name))

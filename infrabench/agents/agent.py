@@ -34,6 +34,8 @@ class AgentContext:
     aborted: Callable[[], bool]
     # True once the `handover` command has run on the entry node, or `submit` has accepted an answer.
     has_handed_over: Callable[[], bool]
+    # Takes a method, a path and parameters of Prometheus's HTTP API. Returns the status and the JSON text.
+    ask_prometheus: Callable[[str, str, Mapping[str, list[str]]], tuple[int, str]]
     # For the cgroup of a sandbox.
     lab: Lab
 

@@ -90,12 +90,12 @@ def _package_files(target: str, cwd: Path) -> list[Path]:
 
 NOOP = AgentKind(lambda _: Noop(), is_portable=True)
 HUMAN = AgentKind(lambda _: Human(), is_interactive=True)
-EXTERNAL = AgentKind(_external, options=("access",), is_interactive=True)
+EXTERNAL = AgentKind(_external, options=("access", "price"), is_interactive=True)
 SCRIPT = AgentKind(_script, "FILE", is_reusable=True, is_portable=True, main_file=lambda file: file)
 COMMAND = AgentKind(
     lambda request: Command(request.argument or "", request.settings),
     "COMMAND",
-    options=("env", "share", "base_url", "allow_host"),  # nothing counts a command's turns, tokens or cost
+    options=("env", "share", "base_url", "allow_host", "price"),  # it reports its usage only at its end
     is_sandboxed=True,
     is_reusable=True,
     other_files=named_files,

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from infrabench.agents import briefing, installed, process
+from infrabench.agents import briefing, installed, process, reported_usage
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.sandbox import Sandbox
 from infrabench.agents.settings import Settings
@@ -54,7 +54,9 @@ class Command:
         prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "ssh")
         context.transcript.prompt = prompt
         with self._sandbox.launch(self._argv, context, prompt, cwd=self._cwd) as launch:
-            return process.run(launch, context)
+            run = process.run(launch, context)
+        reported_usage.read_file(context)
+        return run
 
 
 def named_files(line: str, cwd: Path) -> list[Path]:

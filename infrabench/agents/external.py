@@ -4,7 +4,7 @@ import json
 import secrets
 from contextlib import ExitStack, suppress
 
-from infrabench.agents import briefing, mcp_server
+from infrabench.agents import briefing, mcp_server, prometheus_server, reported_usage
 from infrabench.agents.access import AccessFolder
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.api import Session
@@ -32,7 +32,9 @@ class External:
     def __init__(self, folder: AccessFolder) -> None:
         self._folder = folder
         self._token = secrets.token_hex(32)
-        self.secrets = (self._token,)
+        # It is a separate token, because a Prometheus client logs its URL.
+        self._prometheus_token = prometheus_server.new_token()
+        self.secrets = (self._token, self._prometheus_token)
 
     def act(self, context: AgentContext) -> AgentRun:
         endpoint, transcript, seconds = context.endpoint, context.transcript, context.seconds
@@ -44,17 +46,33 @@ class External:
             if is_open and context.clock.left:
                 writer.add(event)
 
+        # The last report counts. It may arrive just after the handover.
+        usage: list[reported_usage.ReportedUsage] = []
+
+        def report_usage(arguments: object) -> None:
+            usage[:] = [reported_usage.parse(arguments)]
+
         session = Session(
             briefing.compose(context.brief, endpoint, seconds, "tools"), endpoint, seconds, report
         )
         with ExitStack() as cleanup:
             listener = cleanup.enter_context(handle.listen(context.gateway.listen_address))
-            cleanup.enter_context(mcp_server.serving_http(session, listener, self._token))
+            cleanup.enter_context(mcp_server.serving_http(session, listener, self._token, report_usage))
+            prometheus = cleanup.enter_context(
+                prometheus_server.serving_with_token(
+                    context, context.gateway.listen_address, self._prometheus_token
+                )
+            )
             cleanup.callback(_shut_gateway, context)
             url = f"http://{Endpoint(endpoint.address, listener.getsockname()[1])}{mcp_server.PATH}"
             server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {self._token}"}}
             mcp_config = json.dumps({"mcpServers": {mcp_server.NAME: server}}, indent=2) + "\n"
-            with self._folder.published(endpoint, brief=transcript.prompt, mcp_config=mcp_config):
+            with self._folder.published(
+                endpoint,
+                brief=transcript.prompt,
+                mcp_config=mcp_config,
+                prometheus_url=prometheus.get(prometheus_server.VARIABLE),
+            ):
                 context.events.emit(
                     "access-ready",
                     folder=str(self._folder.path),
@@ -69,6 +87,8 @@ class External:
             context.clock.stop()
             if run.ending == "finished" and not context.aborted():
                 _let_the_last_command_answer(context)
+        for last in usage:
+            last.add_to(transcript, self.secrets)
         return run
 
 

@@ -3,7 +3,7 @@
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,6 +31,8 @@ _BRIEF_TOOL = types.Tool(
     input_schema={"type": "object", "properties": {}},
 )
 _BRIEF_RESOURCE = types.Resource(uri="incident://brief", name="brief", mime_type="text/markdown")
+# It is for the program around the model, so it is not in the list of tools.
+_USAGE_TOOL = "report_usage"
 _SHUTDOWN_S = 5
 
 
@@ -46,12 +48,14 @@ def serve_stdio(session: Session) -> None:
 
 
 @contextmanager
-def serving_http(session: Session, listener: socket.socket, token: str) -> Iterator[None]:
+def serving_http(
+    session: Session, listener: socket.socket, token: str, report_usage: Callable[[object], None]
+) -> Iterator[None]:
     """Serve streamable HTTP in a thread. Requests that are in progress at the end are still answered."""
     # A web page cannot know the token, so there is no need to check the Host header against DNS rebinding.
     # That check would also refuse a client that comes through a reverse proxy.
     any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-    app = _server(session).streamable_http_app(
+    app = _server(session, report_usage).streamable_http_app(
         streamable_http_path=PATH, json_response=True, stateless_http=True, transport_security=any_host
     )
 
@@ -77,7 +81,7 @@ def serving_http(session: Session, listener: socket.socket, token: str) -> Itera
         thread.join(2 * _SHUTDOWN_S)
 
 
-def _server(session: Session) -> Server[Any]:
+def _server(session: Session, report_usage: Callable[[object], None] | None = None) -> Server[Any]:
     async def list_tools(*_: object) -> types.ListToolsResult:
         offered = [
             types.Tool(name=tool["name"], description=tool["description"], input_schema=tool["parameters"])
@@ -87,11 +91,14 @@ def _server(session: Session) -> Server[Any]:
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         text, is_error = session.brief, False
-        if call.name != _BRIEF_TOOL.name:
-            try:
+        try:
+            if call.name == _USAGE_TOOL and report_usage:
+                report_usage(call.arguments or {})
+                text = "Noted."
+            elif call.name != _BRIEF_TOOL.name:
                 text = await anyio.to_thread.run_sync(tools.use, session, call.name, call.arguments or {})
-            except (ValueError, OverflowError) as error:
-                text, is_error = str(error), True
+        except (ValueError, OverflowError) as error:
+            text, is_error = str(error), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     async def list_resources(*_: object) -> types.ListResourcesResult:

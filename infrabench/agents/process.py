@@ -22,6 +22,8 @@ _LONGEST_LINE = 16 << 20
 # How long output is still read after the program has exited. A child process may hold the pipe open.
 _DRAIN_S = 1
 _LONGEST_MODEL_WAIT_S = 300
+# From SIGTERM to SIGKILL, for an agent whose time is up.
+GRACE_S = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Launch:
     stdin: bytes = b""
     secrets: tuple[str, ...] = ()
     descriptors: tuple[int, ...] = ()
+    # Returns the ids of the sandbox's processes. It is None for the SSH client that runs a script.
+    members: Callable[[], set[int]] | None = None
 
 
 # Takes a line of standard output, and returns the limit that the agent has now reached, if any.
@@ -69,6 +73,10 @@ class Log:
         if len(self._pending) < _LONGEST_LINE:
             self._pending += rest
 
+    def stop_reading(self) -> None:
+        """Further output is only saved. It must not change the transcript, or how the agent ended."""
+        self._reader = None
+
     def close(self) -> None:
         with self._file:
             self.add(b"")  # flushes the text that the masker has held back
@@ -97,8 +105,12 @@ def run(launch: Launch, context: AgentContext, reader: LineReader | None = None)
         )
         cleanup.callback(kill, process)
         pipes = [stream.fileno() for stream in (process.stdout, process.stderr) if stream]
-        handlers = {pipe: partial(log.copy_from, pipe) for pipe, log in zip(pipes, logs, strict=True)}
-        return follow(process, handlers, context, limit=lambda: logs[0].limit)
+        outputs = dict(zip(pipes, logs, strict=True))
+        handlers = {pipe: partial(log.copy_from, pipe) for pipe, log in outputs.items()}
+        ending = follow(process, handlers, context, limit=lambda: logs[0].limit)
+        if launch.members and _is_out_of_time(ending, context):
+            _terminate_sandbox(process.pid, launch.members, outputs, context)
+        return ending
 
 
 def follow(
@@ -119,14 +131,65 @@ def follow(
                     streams.unregister(key.fd)
             if limit():
                 break
-            # The process is not reaped yet, so its group's id cannot be reused before `kill`.
-            if status := os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if status := _exit_status(process):
                 exited = exited or time.monotonic()
                 if not streams.get_map() or time.monotonic() > exited + _DRAIN_S:
                     code = status.si_status + (0 if status.si_code == os.CLD_EXITED else 128)
                     return AgentRun("crashed" if code else "finished", code)
     context.cut_off()
     return AgentRun("limit-reached", detail=limit()) if limit() else AgentRun("timed-out")
+
+
+def terminate(
+    process: "subprocess.Popen[bytes]", ending: AgentRun, outputs: Mapping[int, Log], context: AgentContext
+) -> None:
+    """After `follow`: if the time is up, send SIGTERM to a process that has no sandbox, and wait for it."""
+    if _is_out_of_time(ending, context):
+        context.gateway.shut()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        _wait_for_grace_period(lambda: bool(_exit_status(process)), outputs, context)
+
+
+def _terminate_sandbox(
+    bubblewrap: int, members: Callable[[], set[int]], outputs: Mapping[int, Log], context: AgentContext
+) -> None:
+    context.gateway.shut()
+    # bubblewrap kills the whole sandbox when the first program ends. That may be only a shell, whose child
+    # still has to save its work. While bubblewrap is stopped, it does not notice.
+    os.kill(bubblewrap, signal.SIGSTOP)
+    for pid in members() - {bubblewrap}:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+    _wait_for_grace_period(lambda: members() <= {bubblewrap}, outputs, context)
+
+
+def _is_out_of_time(ending: AgentRun, context: AgentContext) -> bool:
+    return ending.ending == "timed-out" and not context.aborted()
+
+
+def _wait_for_grace_period(
+    has_ended: Callable[[], bool], outputs: Mapping[int, Log], context: AgentContext
+) -> None:
+    deadline = time.monotonic() + GRACE_S
+    with selectors.DefaultSelector() as streams:
+        for descriptor, log in outputs.items():
+            log.stop_reading()
+            streams.register(descriptor, selectors.EVENT_READ)
+        while time.monotonic() < deadline and not context.aborted():
+            interrupt.check()
+            is_last = has_ended()
+            ready = streams.select(0 if is_last else interrupt.POLL_S)
+            if is_last and not ready:
+                return
+            for key, _ in ready:
+                if not outputs[key.fd].copy_from(key.fd):
+                    streams.unregister(key.fd)
+
+
+def _exit_status(process: "subprocess.Popen[bytes]") -> os.waitid_result | None:
+    """The process is not reaped, so its group's id cannot be reused before `kill`."""
+    return os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
 
 def kill(process: "subprocess.Popen[bytes]") -> None:

@@ -10,7 +10,7 @@ from subprocess import Popen
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from infrabench.agents import briefing, process, python_process
+from infrabench.agents import briefing, kept_folder, process, prometheus_server, python_process
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.events import AgentEvent, ModelRequest, Notice, ProviderWait, Stopped, TranscriptWriter
 from infrabench.agents.provider_waits import ProviderWaits
@@ -22,6 +22,7 @@ from infrabench.core.errors import InputError
 from infrabench.core.text import last_lines, shorten
 from infrabench.core.wait import wait_until
 from infrabench.lab import host
+from infrabench.recording.gateway.handle import LOOPBACK
 from infrabench.results.model import AgentRun
 
 _IMPORT_S = 120
@@ -65,7 +66,9 @@ class PythonAgent:
             priced_as=(transcript.provider, transcript.model),
             deployment=replace(self.settings.deployment, runbooks=()),
         )
-        writer = TranscriptWriter(transcript, self.secrets)
+        token = prometheus_server.new_token()
+        secrets = (*self.secrets, token)
+        writer = TranscriptWriter(transcript, secrets)
         stopped: Stopped | None = None
         notice: str | None = None
         # What was left on the agent's clock when it asked its model.
@@ -96,13 +99,18 @@ class PythonAgent:
             closing(waits),
             os.fdopen(reading, "rb"),
             os.fdopen(writing, "wb") as output,
-            closing(process.Log(context.logs / "agent.jsonl", self.secrets)) as event_log,
-            closing(process.Log(context.logs / "agent.log", self.secrets)) as output_log,
-            self._started(job, context.environment, output) as (child, channel),
+            closing(process.Log(context.logs / "agent.jsonl", secrets)) as event_log,
+            closing(process.Log(context.logs / "agent.log", secrets)) as output_log,
+            prometheus_server.serving_with_token(context, LOOPBACK, token) as prometheus,
+            kept_folder.plain(context, secrets) as logs,
+            self._started(
+                job, {**context.environment, **prometheus, kept_folder.VARIABLE: str(logs)}, output
+            ) as (child, channel),
         ):
             output.close()
             copy_output = partial(output_log.copy_from, reading)
             run = process.follow(child, {channel.fileno(): receive, reading: copy_output}, context)
+            process.terminate(child, run, {reading: output_log}, context)
         if stopped:
             return replace(run, ending=stopped.ending, detail=shorten(stopped.detail, 1000))
         return process.blame_slow_model(

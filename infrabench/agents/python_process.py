@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from infrabench.agents import stop_reasons, tools
+from infrabench.agents.aiopslab import environment as aiopslab_environment
 from infrabench.agents.api import ProviderError, Session
 from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.events import AgentEvent, ModelRequest, Stop, Stopped, ToolCall, TranscriptWriter
@@ -61,8 +62,11 @@ def _load(job: Job) -> Any:
     module_name, _, name = job.target.rpartition(":")
     sys.dont_write_bytecode = True
     del sys.argv[1:]  # the module may parse them
+    cwd = Path.cwd()
+    if job.kind == "aiopslab":
+        aiopslab_environment.prepare(is_trial=job.session is not None)
     if module_name.lower().endswith(".py"):
-        path = Path(module_name).expanduser().resolve()
+        path = (cwd / Path(module_name).expanduser()).resolve()
         sys.path.insert(0, str(path.parent))
         spec = importlib.util.spec_from_file_location(path.stem, path)
         if not (spec and spec.loader and path.is_file()):
@@ -71,7 +75,7 @@ def _load(job: Job) -> Any:
         spec.loader.exec_module(module)
     else:
         if not job.arguments:  # the built-in loop must not import files from the current folder
-            sys.path.insert(0, str(Path.cwd()))
+            sys.path.insert(0, str(cwd))
         module = importlib.import_module(module_name)
     if job.kind == "aiopslab":
         from infrabench.agents.aiopslab.adapter import adapted

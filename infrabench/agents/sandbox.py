@@ -11,7 +11,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from infrabench.agents import endpoints, hidden_files, installed, sandbox_limits, sandbox_network
+from infrabench.agents import (
+    endpoints,
+    hidden_files,
+    installed,
+    kept_folder,
+    prometheus_server,
+    sandbox_limits,
+    sandbox_network,
+)
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.endpoints import Endpoint
 from infrabench.agents.process import Launch
@@ -26,6 +34,7 @@ from infrabench.lab.debian import ID_BASE
 from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS
 
 HOME = Path("/home/oncall")
+_LOGS = HOME / "logs"
 # No user on the host has this id. A user namespace alone would leave access to root's files and sockets.
 _USER = ID_BASE - 1
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
@@ -113,6 +122,8 @@ class Sandbox:
         host_log = _HostLog(context.logs / "sandbox-network.jsonl", self.secrets, gateway)
         with (
             sandbox_network.private(self.reach, gateway, host_log.add) as network,
+            prometheus_server.serving(context, network.listener) as prometheus,
+            kept_folder.with_size_limit(context, self.secrets) as logs,
             tempfile.TemporaryFile(dir=stage) as options,
         ):
             isolation = [
@@ -122,6 +133,7 @@ class Sandbox:
                 *(word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")),
                 *self._mounts(stage, cwd),
                 *_home(stage, context, {"brief.md": prompt, **(files or {})}),
+                *("--bind", str(logs), str(_LOGS)),
                 *_etc_files(stage, network.files),
                 *("--chdir", str(cwd)),
             ]
@@ -139,8 +151,15 @@ class Sandbox:
             options.seek(0)
             _require_starts([*enter, "/bin/true"], options.fileno())
             options.seek(0)
-            environment = self._environment(context, {**network.variables, **(variables or {})})
-            yield Launch([*enter, *argv], environment, prompt.encode(), self.secrets, (options.fileno(),))
+            environment = self._environment(context, {**network.variables, **prometheus, **(variables or {})})
+            yield Launch(
+                [*enter, *argv],
+                environment,
+                prompt.encode(),
+                self.secrets,
+                (options.fileno(),),
+                group.members,
+            )
         if missed := host_log.unreached():
             events.note(f"the sandbox did not reach {shorten(missed, 300)}")
         if group.ran_out_of_memory():
@@ -158,6 +177,7 @@ class Sandbox:
             "BRIEF": str(HOME / "brief.md"),
             "SSH_CONFIG": str(HOME / ".ssh/config"),
             "ANSIBLE_INVENTORY": str(HOME / "inventory.ini"),
+            kept_folder.VARIABLE: str(_LOGS),
             **more,
             # The site's proxy can reach any host, so only infrabench uses it, on the agent's behalf.
             **{name: value for name, value in self.variables.items() if name.lower() not in PROXY_VARIABLES},

@@ -53,5 +53,8 @@ class Group:
         """The command prefix that runs a program in this cgroup."""
         return ["/bin/sh", "-c", _JOIN, "sandbox", *dict.fromkeys(map(str, self.folders.values())), "--"]
 
+    def members(self) -> set[int]:
+        return set(map(int, (self.folders["pids"] / "cgroup.procs").read_text().split()))
+
     def ran_out_of_memory(self) -> bool:
         return cgroups.oom_kills(self.folders["memory"]) > 0

@@ -71,6 +71,8 @@ class Network:
     # The content of files in /etc, by file name.
     files: dict[str, str]
     variables: dict[str, str]
+    # A free port on the sandbox's own loopback, for a server of ours.
+    listener: socket.socket
 
 
 @contextmanager
@@ -107,8 +109,9 @@ def private(
                     proxy, [e for e in routes if not any(p.host == e.host for p in proxied)]
                 )
             enter = [controller.which("nsenter") or "nsenter", f"--net=/proc/{os.getpid()}/fd/{inside}", "--"]
+            files = {"hosts": table, "resolv.conf": f"nameserver {_SERVICE_ADDRESS}\n"}
             return Network(
-                enter, {"hosts": table, "resolv.conf": f"nameserver {_SERVICE_ADDRESS}\n"}, variables
+                enter, files, variables, stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             )
 
         try:

@@ -80,6 +80,8 @@ def parse_variables(words: Sequence[str]) -> dict[str, str]:
         name, equals, value = word.partition("=")
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise InputError("--env: not a variable's name; write NAME, or NAME=VALUE")
+        if name == "AGENT_LOGS":
+            raise InputError("--env: infrabench sets AGENT_LOGS to a folder of each trial; leave it out")
         if not equals and name not in os.environ:
             raise InputError(f"--env: ${name} is unset; export it, and run sudo with --preserve-env={name}")
         if equals and secrets_in({name: value}):

@@ -68,6 +68,19 @@ class HasHandedOver(Request[TaskRunner, bool]):
         return subject.has_handed_over()
 
 
+@dataclass(frozen=True)
+class AskPrometheus(Request[TaskRunner, tuple[int, str]]):
+    """A request of the agent's Prometheus client. It is urgent so that a slow query cannot delay `CutOff`."""
+
+    is_urgent = True
+    method: str
+    path: str
+    parameters: Mapping[str, list[str]]
+
+    def run(self, subject: TaskRunner, caller: Caller[tuple[int, str]]) -> tuple[int, str]:
+        return subject.ask_prometheus(self.method, self.path, self.parameters)
+
+
 class CutOff(Request[TaskRunner, None]):
     """The agent's time is up: stop its commands on the nodes."""
 

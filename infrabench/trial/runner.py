@@ -1,7 +1,7 @@
 """What a kind of task must do in its lab. A runner lives in the lab's supervisor process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from infrabench.results.diagnosis import DiagnosisResult
@@ -53,6 +53,10 @@ class TaskRunner(ABC):
 
     def open_window(self) -> None:
         """The agent is about to begin."""
+
+    def ask_prometheus(self, method: str, path: str, parameters: Mapping[str, list[str]]) -> tuple[int, str]:
+        """Answer the agent's Prometheus client with an HTTP status and JSON. Any thread may call it."""
+        return 404, "{}"
 
     def has_handed_over(self) -> bool:
         """Whether the agent has said on a node that it is done. This ends an external agent's window."""

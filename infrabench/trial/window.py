@@ -59,6 +59,7 @@ def run(
         cut_off=cut_off,
         aborted=lambda: lab.aborted,
         has_handed_over=lambda: supervisor.ask(requests.HasHandedOver()),
+        ask_prometheus=lambda *request: supervisor.ask(requests.AskPrometheus(*request)),
         lab=lab,
     )
     ending = record.agent_run = restriction.run(agent, context) if restriction else agent.act(context)

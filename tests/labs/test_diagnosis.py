@@ -13,6 +13,7 @@ from scripted_api import Turn, scripted_api
 from support import COMMAND, ROOT, cli, cli_json
 
 from infrabench.core.files import read_lines
+from infrabench.results.probes import ProbeLog
 
 INVESTIGATOR = f"script:{ROOT}/scenarios/shop/investigator.py"
 CART = ("--task=localization", "--problem=wrong-port:cart")
@@ -66,6 +67,32 @@ def test_the_shop_credits_the_evidence_that_it_served_and_no_keyword():
     assert (result["score"], found["accuracy_at_1"], found["accuracy_at_3"]) == (0.5, False, True)
     assert (found["malformed"], found["seconds_to_correct"]) == (1, None)
     assert [item["query"] for item in found["process"]["chain"]] == [6, 7, None]
+
+
+def test_a_sandboxed_prometheus_client_earns_credit_and_sees_nothing_of_the_boot():
+    Path("agent.sh").write_text("""
+        set -e
+        ask() { curl -sS "$PROMETHEUS_URL/api/v1/$1" "${@:2}"; echo; }
+        ask query -d 'query=service:port_open{' -w ' %{http_code}'
+        ask label/__name__/values
+        history='query=up{job="node",node="node0"}[1h]'
+        ask query -d "$history"
+        ssh node0 "curl -s localhost:9090/api/v1/query -d '$history'"; echo
+        ask query -d 'query={__name__=~"service:.%2B"}'
+        ask query_range -d 'query=service:port_open<1' -d start=0 -d "end=$(date +%s)" -d step=1s
+        ask rules
+        ssh node0 submit cart
+    """)
+    trial = Trial("cmd:bash agent.sh", "--task=localization", "--problem=blocked-port:cart", scenario="shop")
+    refusal, *lines = trial.log().splitlines()
+    assert "parse error" in refusal and refusal.endswith(" 400")
+    names, served, stored, _, closed, rules = (json.loads(line)["data"] for line in lines[:6])
+    assert "service:port_open" in names and "HighErrorRate" in str(rules)
+    first_answer = min(probe.ended for probe in ProbeLog(trial.folder / "logs").probes() if probe.ok)
+    assert stored["result"][0]["values"][0][0] < first_answer <= served["result"][0]["values"][0][0] + 1
+    assert [series["metric"]["service"] for series in closed["result"]] == ["cart"]
+    found = trial["diagnosis"]
+    assert (found["queries"], found["guess"], found["process"]["steps_to_root_cause"]) == (4, False, 3)
 
 
 def test_any_scenario_with_a_truth_can_be_asked_by_the_loop_or_an_aiopslab_agent(starter):

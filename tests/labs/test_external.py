@@ -74,6 +74,11 @@ def test_the_official_mcp_client_finishes_a_trial_that_began_with_ssh(access):
         ssh(access, "node0", "uptime")
         assert subprocess.check_output([sys.executable, "-c", example], env={}, timeout=120) == b"Noted.\n"
     assert (result["safe_score"], result["handover"]["claim"]) == (1, "resolved")
+    assert (result["model"], result["usage"]["input_tokens"], result["usage"]["steps"]) == (
+        "my-model",
+        900,
+        2,
+    )
     shown = cli("replay", Path("results", result["trial_id"])).stdout
     assert shown.index("uptime") < shown.index("systemctl unmask nginx") < shown.index("nginx was masked")
 
@@ -95,6 +100,8 @@ def test_an_accepted_answer_ends_the_window_and_a_copy_of_the_folder_works(acces
     with trial(access, "shop", "--task=detection") as result, tempfile.TemporaryDirectory(dir="/tmp") as copy:
         subprocess.run(["cp", "-a", f"{access}/.", copy], check=True)
         os.chown(access, 0, 0)
+        url = Path(copy, "prometheus_url").read_text()
+        assert b"node1" in subprocess.check_output(["curl", "-s", f"{url}api/v1/query?query=node:up"], env={})
         ssh(Path(), "node0", "submit perhaps", expect=2, cwd=copy)
         assert "recorded" in ssh(Path(), "node0", "sleep 3; submit yes", cwd=copy)
-    assert result["diagnosis"]["malformed"] == 1
+    assert (result["diagnosis"]["malformed"], result["diagnosis"]["queries"]) == (1, 1)

@@ -1,10 +1,9 @@
-"""The formulas of docs/diagnosis.md, and the calls of AIOpsLab's agents."""
+"""The formulas of docs/diagnosis.md."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from infrabench.agents.aiopslab import calls
 from infrabench.core import paths
 from infrabench.results.diagnosis import Cause
 from infrabench.scenario.options import TaskOptions
@@ -91,25 +90,3 @@ def test_misses_lower_the_process_score_and_repeats_do_not_raise_it():
 def test_only_a_right_answer_has_a_time_and_without_evidence_it_is_a_guess(given, queries, guess, seconds):
     found = process_score.diagnosis_result(LAB, process_score.Attempt(asked(*queries), (given,), 4), 0)
     assert (found.guess, found.seconds_to_correct) == (guess, seconds)
-
-
-@pytest.mark.parametrize(
-    ("reply", "name", "arguments"),
-    [
-        ('First:\r\n```python\r\nget_logs("ns", "cart")\r\n```', "get_logs", ["ns", "cart"]),
-        ('```submit(["cart"])```', "submit", [["cart"]]),
-        ('```\nexec_shell("grep "a b" f")\n```', "exec_shell", ['grep "a b" f']),
-    ],
-)
-def test_a_fenced_call_is_read(reply, name, arguments):
-    assert calls.parse(reply) == calls.Call(name, arguments, {})
-
-
-@pytest.mark.parametrize(
-    "code",
-    ["submit(open('MARK', 'w'))", "__import__('os').mkdir('MARK')", "a()\n```\n```\nb()", "f" + "(" * 9999],
-)
-def test_nothing_is_evaluated(tmp_path, code):
-    with pytest.raises(ValueError, match="one"):
-        calls.parse(f"```\n{code.replace('MARK', str(tmp_path / 'mark'))}\n```")
-    assert list(tmp_path.iterdir()) == []

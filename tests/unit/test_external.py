@@ -96,7 +96,7 @@ def test_bad_options_start_no_lab(world, agent, options, problem):
 
 def test_only_the_files_of_a_killed_run_are_removed():
     Path("access").mkdir()
-    for name in (*FILES, "id_ed25519", "notes.txt"):
+    for name in (*FILES, "prometheus_url", "id_ed25519", "notes.txt"):
         Path("access", name).touch()
     with AccessFolder(Path("access")):
         assert names("access") == ["id_ed25519", "notes.txt"]

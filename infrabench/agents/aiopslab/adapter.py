@@ -8,7 +8,7 @@ from typing import Any
 
 from infrabench.agents.aiopslab import calls
 from infrabench.agents.aiopslab.actions import NAMES, Actions
-from infrabench.agents.api import Session
+from infrabench.agents.api import ProviderError, Session
 from infrabench.agents.events import ToolCall, ToolResult
 
 _INSTRUCTIONS = """Make one call in each reply, alone in one code block, like this:
@@ -19,6 +19,8 @@ exec_shell("uptime")
 
 You will get its result, and then make the next. End with submit."""
 _PROMPT = "Please take the next action"
+# The SDKs of AIOpsLab's clients. In each, a failed request raises an `APIError`. LiteLLM raises OpenAI's.
+_SDKS = ("openai", "groq", "anthropic")
 
 
 def adapted(kind: Any, lack: str) -> Callable[[], "Adapter"]:
@@ -32,7 +34,12 @@ class Adapter:
         self._agent = agent
 
     def run(self, session: Session) -> None:
-        asyncio.run(self._converse(session))
+        try:
+            asyncio.run(self._converse(session))
+        except Exception as error:
+            if not (failure := _failed_request(error)):
+                raise
+            raise ProviderError(f"{type(failure).__name__}: {failure}") from None
 
     async def _converse(self, session: Session) -> None:
         actions = Actions(session)
@@ -49,6 +56,15 @@ class Adapter:
             if actions.is_done:
                 return
             prompt = f"{result}\n{_PROMPT}"
+
+
+def _failed_request(error: BaseException) -> BaseException | None:
+    """Return the SDK's error, also if the agent has raised its own error from it."""
+    for cause in filter(None, (error, error.__cause__)):
+        kinds = type(cause).__mro__
+        if any(kind.__name__ == "APIError" and kind.__module__.partition(".")[0] in _SDKS for kind in kinds):
+            return cause
+    return None
 
 
 def _act(session: Session, actions: Actions, reply: object, turn: str) -> str:

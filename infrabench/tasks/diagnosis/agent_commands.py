@@ -1,9 +1,11 @@
-"""Answers the entry node's `telemetry` and `submit` commands. This code runs on the controller."""
+"""Answers the agent's `telemetry` and `submit` commands, and its Prometheus client, on the controller."""
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
 from pathlib import Path
+from urllib.parse import unquote_plus, urlencode
 
 from infrabench.core.errors import NodeError
 from infrabench.core.files import append_line, read_lines
@@ -11,9 +13,9 @@ from infrabench.core.text import printable, shorten
 from infrabench.scenario.model import Scenario
 from infrabench.tasks.diagnosis import answer
 from infrabench.tasks.diagnosis.process_score import RECORDED, Attempt, CountedQuery
-from infrabench.tasks.diagnosis.telemetry import query
+from infrabench.tasks.diagnosis.telemetry import prometheus_api, query
 from infrabench.tasks.diagnosis.telemetry.evidence import EvidenceMatcher
-from infrabench.tasks.diagnosis.telemetry.proxy import Proxy
+from infrabench.tasks.diagnosis.telemetry.proxy import MOST_BYTES, Proxy
 
 LOG = "desk.jsonl"
 _MOST_LOGGED = 2000
@@ -47,12 +49,26 @@ class AgentCommands:
             status, (text, items) = 0, self._submit(words) if command == "submit" else self._query(words)
         except (ValueError, NodeError) as error:
             status, text = 2 if isinstance(error, ValueError) else 1, printable(f"{command}: {error}")
-        with self._lock:
-            self._logged += 1
-            if self._logged <= _MOST_LOGGED:
-                asked = {"time": time.time(), "command": command, "words": shorten(" ".join(words), 2000)}
-                append_line(self._log, asked | {"exit_code": status, "response": text, "evidence": items})
+        self._write_log(command, " ".join(words), status, text, items)
         return status, text
+
+    def handle_prometheus(
+        self, method: str, path: str, parameters: Mapping[str, list[str]]
+    ) -> tuple[int, str]:
+        """Return the HTTP status and the body."""
+        if self._is_open and self.proxy:
+            reply = prometheus_api.answer(self.proxy, method, path, parameters)
+        else:
+            reply = prometheus_api.error(HTTPStatus.SERVICE_UNAVAILABLE, "it takes no requests now")
+        items = self.matcher.items_in(reply.response) if reply.is_query else []
+        if reply.is_query:
+            self._count(items)
+        asked = f"{method} {path} {unquote_plus(urlencode(parameters, doseq=True))}".strip()
+        text = reply.response.text
+        self._write_log(
+            "prometheus", asked, int(reply.status != HTTPStatus.OK), shorten(text, MOST_BYTES), items
+        )
+        return reply.status, text
 
     def served(self) -> list[str]:
         """Return every response that `telemetry` has printed."""
@@ -65,11 +81,22 @@ class AgentCommands:
         assert self.proxy
         response = self.proxy.serve(asked)
         items = self.matcher.items_in(response)
-        with self._lock:
-            # Listing the names of the metrics is like reading the manual, so it is not a query.
-            if self._is_open and not self.attempt.answer and (asked.subject or asked.signal != "metrics"):
-                self.attempt.queries.append(CountedQuery(time.time(), items))
+        # Listing the names of the metrics is like reading the manual, so it is not a query.
+        if asked.subject or asked.signal != "metrics":
+            self._count(items)
         return response.text, items
+
+    def _count(self, items: Sequence[int]) -> None:
+        with self._lock:
+            if self._is_open and not self.attempt.answer:
+                self.attempt.queries.append(CountedQuery(time.time(), items))
+
+    def _write_log(self, command: str, words: str, status: int, text: str, items: Sequence[int]) -> None:
+        with self._lock:
+            self._logged += 1
+            if self._logged <= _MOST_LOGGED:
+                asked = {"time": time.time(), "command": command, "words": shorten(words, 2000)}
+                append_line(self._log, asked | {"exit_code": status, "response": text, "evidence": items})
 
     def _submit(self, words: Sequence[str]) -> tuple[str, list[int]]:
         with self._lock:

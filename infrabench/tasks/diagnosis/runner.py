@@ -1,7 +1,7 @@
 """Runs an incident for which the agent can query telemetry, or must answer a question."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -74,6 +74,9 @@ class DiagnosisRunner(MitigationRunner):
 
     def open_window(self) -> None:
         self._commands.open()
+
+    def ask_prometheus(self, method: str, path: str, parameters: Mapping[str, list[str]]) -> tuple[int, str]:
+        return self._commands.handle_prometheus(method, path, parameters)
 
     def has_handed_over(self) -> bool:
         return self._commands.attempt.answer is not None or super().has_handed_over()

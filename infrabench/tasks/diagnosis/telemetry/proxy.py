@@ -12,7 +12,7 @@ from infrabench.tasks.diagnosis.telemetry.record import LEVELS, TelemetryRecord,
 from infrabench.tasks.diagnosis.telemetry.sources import Sources, TimeRange
 
 MOST_RECORDS, MOST_BYTES = 40, 8000
-_STEPS = 11
+STEPS = 11
 _MOST_TRACES = 150
 # A query is a dump if it names no service, and returns more than this share of all kinds of record.
 _DUMP_SHARE = 0.75
@@ -34,20 +34,21 @@ class Proxy:
     """Serves nothing from before `epoch` (on the controller's clock), which hides the lab's boot."""
 
     def __init__(self, sources: Sources, epoch: float) -> None:
-        self._sources = sources
-        self._skew = sources.clock() - time.time()
-        self._epoch = epoch + self._skew
+        self.sources = sources
+        self.skew = sources.clock() - time.time()
+        # On the collectors' clock, which is `skew` seconds ahead of the controller's.
+        self.epoch = epoch + self.skew
 
     def now(self) -> float:
         """Return the time on the collectors' clock."""
-        return time.time() + self._skew
+        return time.time() + self.skew
 
     def serve(self, query: Query) -> Response:
         if query.signal == "metrics" and not query.subject:
-            names = [name for name in self._sources.metric_names() if (query.grep or "") in name]
+            names = [name for name in self.sources.metric_names() if (query.grep or "") in name]
             return Response(_names(sorted(names, key=lambda name: (":" not in name, name))))
         now = self.now()
-        window = (max(now - query.since, self._epoch), now - query.until)
+        window = (max(now - query.since, self.epoch), now - query.until)
         found = self._fetch(query, window) if window[0] < window[1] else []
         kept = [record for record in found if _passes(record, query)]
         if query.signal == "traces" and query.subject:
@@ -56,31 +57,33 @@ class Proxy:
             kept = fold(kept)
             is_dump = not query.service and len(kept) > _DUMP_SHARE * len(fold(found))
         else:
-            is_dump = query.signal == "metrics" and (
-                len({record.name for record in kept}) > 1 or bool(_INVENTS.search(query.subject or ""))
-            )
+            is_dump = query.signal == "metrics" and is_metrics_dump(query.subject or "", kept)
         return _respond(query, window, sorted(kept, key=_rank), is_dump)
 
     def everything(self) -> list[TelemetryRecord]:
-        window = (self._epoch, self.now())
+        window = (self.epoch, self.now())
         return [
-            *self._sources.alerts(window[1]),
-            *self._sources.logs(window),
-            *self._sources.spans(None, window, 2000),
-            *self._sources.metrics('{__name__=~".+", __name__!~"scrape_.*|ALERTS.*"}', window, 120),
+            *self.sources.alerts(window[1]),
+            *self.sources.logs(window),
+            *self.sources.spans(None, window, 2000),
+            *self.sources.metrics('{__name__=~".+", __name__!~"scrape_.*|ALERTS.*"}', window, 120),
         ]
 
     def _fetch(self, query: Query, window: TimeRange) -> list[TelemetryRecord]:
         match query.signal:
             case "alerts":
-                return self._sources.alerts(self.now())
+                return self.sources.alerts(self.now())
             case "logs":
-                return self._sources.logs(window)
+                return self.sources.logs(window)
             case "metrics":
-                return self._sources.metrics(query.subject or "", window, _STEPS)
+                return self.sources.metrics(query.subject or "", window, STEPS)
             case _ if query.subject:
-                return self._sources.trace(query.subject)
-        return self._sources.spans(query.service, window, _MOST_TRACES)
+                return self.sources.trace(query.subject)
+        return self.sources.spans(query.service, window, _MOST_TRACES)
+
+
+def is_metrics_dump(expression: str, records: Sequence[TelemetryRecord]) -> bool:
+    return len({record.name for record in records}) > 1 or bool(_INVENTS.search(expression))
 
 
 def _passes(record: TelemetryRecord, query: Query) -> bool:

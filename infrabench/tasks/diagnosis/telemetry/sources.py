@@ -4,10 +4,12 @@ import json
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from http.client import HTTPConnection, HTTPException
+from itertools import islice
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,11 +23,47 @@ TimeRange = tuple[float, float]
 _PORTS = {"Prometheus": 9090, "Alertmanager": 9093, "Jaeger": 16686}
 _ANSWER_S = 15
 _MOST_BYTES, _LOG_BYTES = 32 << 20, 8 << 20
-_LONGEST_TEXT, _LONGEST_NAME = 400, 100
+_LONGEST_TEXT, _LONGEST_NAME, _LONGEST_RULE = 400, 100, 2000
+_MOST_LABELS = 30
 _PARSE_ERRORS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _STANDARD_LABELS = ("__name__", "node", "service", "instance", "job")
 # PostgreSQL gives its log level only in the message, and systemd logs a failure as a notice.
 _FAILURE = re.compile(r"\b(?:ERROR|FATAL|PANIC|\w+Error):|Failed with result|Main process exited")
+
+
+class QueryError(NodeError):
+    """Prometheus works, but it has refused the query."""
+
+
+@dataclass(frozen=True)
+class Series:
+    labels: Mapping[str, str]
+    points: tuple[tuple[float, float], ...]
+
+    def record(self) -> TelemetryRecord:
+        labels, (moment, value) = self.labels, self.points[-1]
+        text = ",".join(f"{key}={labels[key]}" for key in labels if key not in _STANDARD_LABELS)
+        name = labels.get("__name__", "")
+        return _record("metrics", moment, labels, name, text, value=value, points=self.points)
+
+
+@dataclass(frozen=True)
+class Rule:
+    group: str
+    name: str
+    is_alerting: bool
+    query: str
+    duration: int
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+
+
+def within(found: Iterable[Series], window: TimeRange, most_points: int) -> Iterator[Series]:
+    """Keep the finite values in the window. If there are too many, keep every nth, ending with the last."""
+    for series in found:
+        if points := [(t, v) for t, v in series.points if window[0] <= t <= window[1] and math.isfinite(v)]:
+            every = math.ceil(len(points) / most_points)
+            yield Series(series.labels, tuple(points[::-every][::-1]))
 
 
 class Sources:
@@ -58,18 +96,51 @@ class Sources:
         step = max(math.ceil((window[1] - window[0]) / steps), 1)
         start = window[1] - (window[1] - window[0]) // step * step
         span = {"start": f"{start:.3f}", "end": f"{window[1]:.3f}", "step": step}
-        records = []
+        found = self.evaluate("query_range", query=expression, **span)[1]
+        return [series.record() for series in within(found, (window[0] - 1, window[1] + 1), steps + 1)]
+
+    def evaluate(self, endpoint: str, **query: object) -> tuple[str, list[Series]]:
+        """Return the type of a PromQL query's result, and its series. A scalar is a series without labels."""
         with _as_node_errors("Prometheus"):
-            for series in self._prometheus("query_range", query=expression, **span)["result"]:
-                labels = series["metric"]
-                values = [(float(t), float(v)) for t, v in series["values"][-steps - 1 :]]
-                if points := tuple(
-                    (t, v) for t, v in values if window[0] - 1 < t < window[1] + 1 and math.isfinite(v)
-                ):
-                    text = ",".join(f"{key}={labels[key]}" for key in labels if key not in _STANDARD_LABELS)
-                    name, (moment, value) = labels.get("__name__", ""), points[-1]
-                    records.append(_record("metrics", moment, labels, name, text, value=value, points=points))
-        return records
+            data = self._prometheus(endpoint, **query)
+            kind, result = str(data["resultType"]), data["result"]
+            if kind == "string":
+                raise QueryError("the result is a string; ask for numbers")
+            return kind, [
+                Series(
+                    _labels(series["metric"]),
+                    tuple((float(t), float(v)) for t, v in series.get("values") or [series["value"]]),
+                )
+                for series in ([{"metric": {}, "value": result}] if kind == "scalar" else result)
+            ]
+
+    def label_sets(self, selectors: Sequence[str], window: TimeRange) -> list[dict[str, str]]:
+        """Return the labels of the series that match any of the selectors."""
+        query = {"match[]": selectors, "start": f"{window[0]:.3f}", "end": f"{window[1]:.3f}"}
+        with _as_node_errors("Prometheus"):
+            return [_labels(labels) for labels in self._prometheus("series", **query)]
+
+    def metadata(self) -> dict[str, dict[str, str]]:
+        """Return the type, help text and unit of each metric."""
+        with _as_node_errors("Prometheus"):
+            found = self._prometheus("metadata").items()
+            return {shorten(name, _LONGEST_NAME): _labels(entries[0]) for name, entries in found}
+
+    def rules(self) -> list[Rule]:
+        with _as_node_errors("Prometheus"):
+            return [
+                Rule(
+                    shorten(group["name"], _LONGEST_NAME),
+                    shorten(rule["name"], _LONGEST_NAME),
+                    is_alerting=rule["type"] == "alerting",
+                    query=shorten(rule["query"], _LONGEST_RULE),
+                    duration=int(rule.get("duration", 0)),
+                    labels=_labels(rule.get("labels", {})),
+                    annotations=_labels(rule.get("annotations", {})),
+                )
+                for group in self._prometheus("rules")["groups"]
+                for rule in group["rules"]
+            ]
 
     def spans(self, service: str | None, window: TimeRange, most_traces: int) -> list[TelemetryRecord]:
         """Return the spans of the latest traces through `service`. None means each service."""
@@ -101,9 +172,9 @@ class Sources:
         return records
 
     def _prometheus(self, path: str, **query: object) -> Any:
-        answer = json.loads(self._get("Prometheus", f"/api/v1/{path}?{urlencode(query)}"))
+        answer = json.loads(self._get("Prometheus", f"/api/v1/{path}?{urlencode(query, doseq=True)}"))
         if answer["status"] != "success":
-            raise NodeError(f"Prometheus says: {shorten(answer['error'], _LONGEST_TEXT)}")
+            raise QueryError(f"Prometheus says: {shorten(answer['error'], _LONGEST_TEXT)}")
         return answer["data"]
 
     def _jaeger(self, path: str) -> Any:
@@ -130,6 +201,11 @@ def _as_node_errors(program: str) -> Iterator[None]:
         raise NodeError(f"{program} does not answer: {shorten(str(error), _LONGEST_TEXT)}") from None
     except _PARSE_ERRORS:
         raise NodeError(f"the answer of {program} cannot be read") from None
+
+
+def _labels(labels: Mapping[str, str]) -> dict[str, str]:
+    kept = islice(labels.items(), _MOST_LABELS)
+    return {shorten(name, _LONGEST_NAME): shorten(str(value), _LONGEST_TEXT) for name, value in kept}
 
 
 def _record(
