@@ -508,6 +508,8 @@ class _Handler(BaseHTTPRequestHandler):
             require(dialect.key(self.headers) == KEY, f"Incorrect API key: {dialect.key(self.headers)}", 401)
             body = json.loads(data)
             require(not re.search("[\ud800-\udfff]", json.dumps(body, ensure_ascii=False)), "lone surrogate")
+            names = re.findall(r'"name": ?"([^"]*)"', data.decode())
+            require(all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name) for name in names), "invalid tool name")
             require(dialect.model(path, body) == server.model, "The model does not exist", 404)
             dialect.check(body)
         except Refused as refusal:

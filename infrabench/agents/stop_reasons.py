@@ -28,11 +28,14 @@ _CONTEXT = re.compile(
 # A limit on tokens for each minute or day can be described in the same words.
 _RATE_LIMIT = re.compile(r"rate.?limit|per.?(min|day)|quota", re.IGNORECASE)
 _REFUSAL = re.compile(
-    r"content.?(filter|policy)|(usage|cyber).polic|flagged_input|invalid_prompt|anthropic\.com/legal/aup",
+    r"content.?(filter|policy)|(usage|cyber).polic|flagged_input|invalid_prompt|anthropic\.com/legal/aup"
+    r"|response was blocked due to",
     re.IGNORECASE,
 )
 # In the words of the coding CLIs.
-_CUT_OFF = re.compile(r"output token maximum|reason: max_output_tokens|OutputLengthError")
+_CUT_OFF = re.compile(
+    r"output token maximum|reason: max_output_tokens|OutputLengthError|response was truncated"
+)
 
 
 def of_error(message: str) -> Stopped | None:

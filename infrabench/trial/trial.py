@@ -142,7 +142,8 @@ class Trial:
         """Run the agent that `agent` names, and grade it. Our own failure gives the status "error"."""
         agent = self._spec.agent or registry.choose(self._spec.agent_name, self.scenario, self._settings)
         if not self._spec.agent:  # else the command has done it
-            preflight(agent)
+            with self._tearing_down_on_error():
+                preflight(agent)
         self._begin()
         with self._step():
             self._stage(agent)

@@ -80,10 +80,10 @@ def test_gemini_cli_may_see_by_itself_that_its_context_window_is_full():
     assert ending(result) == FULL
 
 
-@pytest.mark.parametrize("name", in_ci(["claude-code", "codex", "opencode"]))
+@pytest.mark.parametrize("name", in_ci(CLIS))
 @pytest.mark.parametrize(("stop", "expected"), [("refusal", "refused"), ("length", "cut-off")])
 def test_a_clis_refusal_or_cut_off_reply_is_graded(name, stop, expected):
-    result, _ = trial_of(name, Turn(shell="true"), Turn("I will", stop=stop))
+    result, _ = trial_of(name, Turn(shell="true"), Turn("" if name == "gemini-cli" else "I will", stop=stop))
     assert ending(result)[:2] == ("graded", expected)
 
 

@@ -137,7 +137,7 @@ def test_openai_gets_its_reasoning_back_encrypted_and_stores_nothing():
 def test_a_models_mistakes_never_pass_for_the_providers(name):
     bad = ['{"command": ', "[1]", '{"timeout": NaN}'] if "open" in name else [{"cmd": "ls"}]
     mistakes = [Turn(calls=[("shell", arguments)]) for arguments in bad]
-    run = loop(name, *mistakes, LOOK, Turn("Half a character: \ud83d", [("bash", {})]), FINISH)
+    run = loop(name, *mistakes, LOOK, Turn("Half a character: \ud83d", [("shell<|channel|>", {})]), FINISH)
     assert (run.stopped, run.commands, run.api.refusals) == (None, ["uptime"], [])
 
 

@@ -1,10 +1,12 @@
 import json
 from typing import Any
 
+from infrabench.agents import stop_reasons
 from infrabench.agents.clis.cli import Cli, Start
 from infrabench.agents.settings import Settings
 from infrabench.results.transcript import Tokens, listed_cost
 
+_SMALLEST_WINDOW = 1_000_000
 _GENERATION_KEYS = {
     "temperature": "temperature",
     "top_p": "topP",
@@ -20,6 +22,7 @@ class Gemini(Cli):
     counts_each_turn = False
     # The stream does not mark the model's turns, so a new turn is assumed after each tool result.
     _answered = True
+    _previous = ""
 
     def start(self, model: str | None, settings: Settings) -> Start:
         arguments = ["--output-format=stream-json", "--approval-mode=yolo", "--skip-trust"]
@@ -48,6 +51,7 @@ class Gemini(Cli):
 
     def read(self, event: Any) -> None:
         transcript = self.transcript
+        previous, self._previous = self._previous, event["type"]
         if event["type"] == "tool_use" or event.get("role") == "assistant":
             if self._answered:
                 transcript.begin()
@@ -62,11 +66,17 @@ class Gemini(Cli):
             case "tool_result":
                 transcript.answer(event["tool_id"], event.get("output") or event.get("error", ""))
                 self._answered = True
+            case "error":
+                self.stopped = stop_reasons.of_error(event["message"])
             case "result":
                 message = str(event.get("error", {}).get("message", ""))
                 self.outage = message if "API Error" in message else ""
                 stats, self.has_ended = event["stats"], True
                 transcript.tokens = _tokens(stats)
+                # If the next request would not fit, the CLI does not send it, and reports a success.
+                is_sudden = (previous, event["status"]) == ("tool_result", "success")
+                if is_sudden and stats["input_tokens"] >= _SMALLEST_WINDOW:
+                    self.stopped = stop_reasons.CONTEXT_FULL
                 # Without a model's name, the CLI chooses among several.
                 costs = [listed_cost(_tokens(used), "google", name) for name, used in stats["models"].items()]
                 if costs and None not in costs:

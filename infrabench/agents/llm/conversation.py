@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -157,7 +158,8 @@ class Conversation:
 
 
 def _read_call(part: messages.ToolCallPart) -> ToolCall:
-    """Arguments that are no JSON object are removed from the part, because servers refuse such a history."""
+    """It also repairs the part, since servers refuse a history with a malformed name or arguments."""
+    part.tool_name = re.sub(r"[^\w-]", "_", part.tool_name, flags=re.ASCII)[:64] or "unnamed"
     arguments: object = part.args or {}
     try:
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
