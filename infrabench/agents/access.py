@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from infrabench.agents.deployment import FILE_VARIABLES, NO_DEPLOYMENT, Deployment
 from infrabench.core.errors import HostError, InputError
 from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS, SshEndpoint
 
@@ -19,7 +20,15 @@ from infrabench.recording.gateway.endpoint import KEY, KNOWN_HOSTS, SshEndpoint
 _PREFIX = "on-call."
 # In the order in which they are written. They are removed in the reverse order, so the other files are
 # ours only while the key is there.
-_NAMES = (_PREFIX + KEY, _PREFIX + KNOWN_HOSTS, "brief.md", "mcp.json", "prometheus_url", "ssh_config")
+_NAMES = (
+    _PREFIX + KEY,
+    _PREFIX + KNOWN_HOSTS,
+    "brief.md",
+    "mcp.json",
+    "prometheus_url",
+    *FILE_VARIABLES,
+    "ssh_config",
+)
 _PARTIAL = _PREFIX + "partial"
 # An ssh_config cannot quote these, or only in recent versions of OpenSSH.
 _UNQUOTABLE = re.compile(r'["\\\x00-\x1f]|\$\{')
@@ -58,7 +67,13 @@ class AccessFolder:
 
     @contextmanager
     def published(
-        self, endpoint: SshEndpoint, *, brief: str, mcp_config: str, prometheus_url: str | None = None
+        self,
+        endpoint: SshEndpoint,
+        *,
+        brief: str,
+        mcp_config: str,
+        prometheus_url: str | None = None,
+        deployment: Deployment = NO_DEPLOYMENT,
     ) -> Iterator[None]:
         """The files exist during the block. Each appears complete, and ssh_config appears last."""
         keys = [(endpoint.keys / name).read_text() for name in (KEY, KNOWN_HOSTS)]
@@ -67,7 +82,16 @@ class AccessFolder:
         with ExitStack() as cleanup:
             cleanup.callback(self._remove, _PARTIAL)
             for name, text in zip(
-                _NAMES, [*keys, brief, mcp_config, prometheus_url, ssh_config], strict=True
+                _NAMES,
+                [
+                    *keys,
+                    brief,
+                    mcp_config,
+                    prometheus_url,
+                    *map(deployment.files.get, FILE_VARIABLES),
+                    ssh_config,
+                ],
+                strict=True,
             ):
                 if text is None:
                     continue

@@ -27,6 +27,7 @@ _CLIS: dict[str, type[Cli]] = {
     "opencode": Opencode,
 }
 _WITHOUT_SANDBOX = frozenset(OPTIONS) - {"allow_host"}
+_FOR_THE_MODEL = ("system_prompt", "model_option")
 _LOOP_STEPS = 100
 
 
@@ -71,7 +72,7 @@ def _external(request: AgentRequest) -> Agent:
         raise InputError("--agent: external needs a folder for its brief and credentials; add --access DIR")
     from infrabench.agents.external import External  # importing the MCP server takes a second
 
-    return External(request.settings.access)
+    return External(request.settings.access, request.settings.deployment)
 
 
 def _with_step_limit(settings: Settings) -> Settings:
@@ -90,12 +91,13 @@ def _package_files(target: str, cwd: Path) -> list[Path]:
 
 NOOP = AgentKind(lambda _: Noop(), is_portable=True)
 HUMAN = AgentKind(lambda _: Human(), is_interactive=True)
-EXTERNAL = AgentKind(_external, options=("access", "price"), is_interactive=True)
+EXTERNAL = AgentKind(_external, options=("access", "price", *_FOR_THE_MODEL), is_interactive=True)
 SCRIPT = AgentKind(_script, "FILE", is_reusable=True, is_portable=True, main_file=lambda file: file)
 COMMAND = AgentKind(
     lambda request: Command(request.argument or "", request.settings),
     "COMMAND",
-    options=("env", "share", "base_url", "allow_host", "price"),  # it reports its usage only at its end
+    # It reports its usage only at its end, so no limit on that can stop it.
+    options=("env", "share", "base_url", "allow_host", "price", *_FOR_THE_MODEL),
     is_sandboxed=True,
     is_reusable=True,
     other_files=named_files,
@@ -109,7 +111,7 @@ PYTHON = AgentKind(
     other_files=_package_files,
 )
 # Such a class has no way to get a system prompt or options.
-AIOPSLAB = replace(PYTHON, options=_WITHOUT_SANDBOX - {"system_prompt", "model_option"})
+AIOPSLAB = replace(PYTHON, options=_WITHOUT_SANDBOX - set(_FOR_THE_MODEL))
 ANTHROPIC = _loop_kind("anthropic")
 AZURE = _loop_kind("azure")
 BEDROCK = _loop_kind("bedrock")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from infrabench.agents import briefing, installed, process, reported_usage
 from infrabench.agents.agent import AgentContext
-from infrabench.agents.sandbox import Sandbox
+from infrabench.agents.deployment import FILE_VARIABLES
+from infrabench.agents.sandbox import HOME, Sandbox
 from infrabench.agents.settings import Settings
 from infrabench.core.credentials import secrets_in_command
 from infrabench.core.errors import InputError
@@ -48,12 +49,16 @@ class Command:
             *(installed.find(word, cwd, _REMEDY) for word in tokens if _is_program(word, cwd)),
         ]
         self._sandbox = Sandbox.around(programs, settings, list(_scripts(tokens, cwd)))
+        self._files = settings.deployment.files
         self.secrets = self._sandbox.secrets
 
     def act(self, context: AgentContext) -> AgentRun:
         prompt = briefing.compose(context.brief, context.endpoint, context.seconds, "ssh")
         context.transcript.prompt = prompt
-        with self._sandbox.launch(self._argv, context, prompt, cwd=self._cwd) as launch:
+        variables = {FILE_VARIABLES[name]: str(HOME / name) for name in self._files}
+        with self._sandbox.launch(
+            self._argv, context, prompt, cwd=self._cwd, variables=variables, files=self._files
+        ) as launch:
             run = process.run(launch, context)
         reported_usage.read_file(context)
         return run

@@ -22,6 +22,9 @@ from infrabench.results.model import Runbooks
 _LONGEST_PROMPT = 100_000
 _MOST_RUNBOOK_BYTES, _MOST_RUNBOOKS = 16 << 20, 2000
 
+# The files that a program gets, and the variables that name them in a sandbox.
+FILE_VARIABLES = {"system_prompt.md": "SYSTEM_PROMPT_FILE", "model_options.json": "MODEL_OPTIONS_FILE"}
+
 StrPath = str | os.PathLike[str]
 
 
@@ -71,7 +74,7 @@ class Deployment:
     def files(self) -> Mapping[str, str]:
         """For an agent that is a program: the names and the texts of the files that it gets."""
         options = json.dumps(self.model_options) + "\n" if self.model_options else None
-        texts = {"system_prompt.md": self.system_prompt, "model_options.json": options}
+        texts = dict(zip(FILE_VARIABLES, (self.system_prompt, options), strict=True))
         return {name: text for name, text in texts.items() if text}
 
 

@@ -8,6 +8,7 @@ from infrabench.agents import briefing, mcp_server, prometheus_server, reported_
 from infrabench.agents.access import AccessFolder
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.api import Session
+from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.endpoints import Endpoint
 from infrabench.agents.events import AgentEvent, TranscriptWriter
 from infrabench.core import interrupt
@@ -29,7 +30,8 @@ class External:
     made from the gateway's record, which has the commands of both in one order.
     """
 
-    def __init__(self, folder: AccessFolder) -> None:
+    def __init__(self, folder: AccessFolder, deployment: Deployment = NO_DEPLOYMENT) -> None:
+        self._deployment = deployment
         self._folder = folder
         self._token = secrets.token_hex(32)
         # It is a separate token, because a Prometheus client logs its URL.
@@ -72,6 +74,7 @@ class External:
                 brief=transcript.prompt,
                 mcp_config=mcp_config,
                 prometheus_url=prometheus.get(prometheus_server.VARIABLE),
+                deployment=self._deployment,
             ):
                 context.events.emit(
                     "access-ready",

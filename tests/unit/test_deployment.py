@@ -126,6 +126,25 @@ class Mine:
     assert result.handover.note == "Be gentle {'top_p': 0.5}"
 
 
+def test_a_command_gets_them_as_files():
+    command = "cmd:cat $SYSTEM_PROMPT_FILE $MODEL_OPTIONS_FILE"
+    result = Trial(NAME, agent=command, system_prompt="prompt.md", model_option={"seed": 1}).run()
+    assert (result.folder / "logs/agent.log").read_text() == 'Be gentle.\nAsk first.{"seed": 1}\n'
+
+
+def test_an_external_agent_gets_them_as_files(world):
+    seen = {}
+    world.scripted["handed over"] = [
+        lambda: seen.update({p.name: p.read_text() for p in Path("access").iterdir()}) or True
+    ]
+    run_campaign(NAME, "external", access="access", system_prompt="prompt.md", model_option="seed=1")
+    assert (seen["system_prompt.md"], seen["model_options.json"]) == (
+        "Be gentle.\nAsk first.",
+        '{"seed": 1}\n',
+    )
+    assert not list(Path("access").iterdir())
+
+
 def test_the_caller_of_a_trial_gets_them():
     with Trial(NAME, system_prompt="prompt.md", runbooks="books") as trial:
         assert trial.session.system_prompt.startswith("Be gentle") and "team-runbooks" in trial.brief
