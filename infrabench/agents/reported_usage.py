@@ -33,6 +33,8 @@ class ReportedUsage:
     def add_to(self, transcript: Transcript, secrets: Sequence[str]) -> None:
         names = (name and printable(mask(name, secrets)) for name in (self.model, self.agent_version))
         transcript.model, transcript.version = names
+        if "/" in (self.model or ""):  # LiteLLM writes PROVIDER/MODEL
+            transcript.provider = str(transcript.model).partition("/")[0]
         counts = (self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens)
         # `spend` would add a step, and would price the totals as one long request.
         transcript.tokens = None if self.input_tokens is None else Tokens.of(*counts)

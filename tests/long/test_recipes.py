@@ -159,6 +159,7 @@ from aiopslab.orchestrator.parser import ResponseParser
 print(json.dumps([ResponseParser().parse(reply)["args"][0] for reply in json.load(sys.stdin)]))
 """
     paste(f"{sys.executable} -m pip install --target colours colorama==0.4.6")
+    paste("cp AIOpsLab/aiopslab/config.yml.example AIOpsLab/aiopslab/config.yml")
     variables = {"HOME": str(Path.cwd()), "PYTHONPATH": "AIOpsLab:colours"}
     replies = json.dumps([fenced(call) for call in SHELL_CALLS]).encode()
     argv = [sys.executable, "-c", script]

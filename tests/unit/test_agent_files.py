@@ -12,6 +12,7 @@ from agent_support import KEY
 from infrabench import load_results, run_campaign
 from infrabench.agents import external, kept_folder, process, reported_usage
 from infrabench.agents.clock import AgentClock
+from infrabench.results.transcript import Transcript
 
 USAGE = {"model": "m-1", "agent_version": "2.0", "input_tokens": 900, "output_tokens": 40, "cost_usd": 0.25}
 
@@ -58,6 +59,16 @@ def test_a_commands_usage_reaches_the_result_and_adds_no_step(options, cost):
     result, notes = command(writes_usage(json.dumps(USAGE)), **options)
     assert (figures(result), result.usage.steps) == (("m-1", "2.0", 900, 40, cost), 0)
     assert "ignored" not in notes
+
+
+@pytest.mark.parametrize(
+    ("model", "cost"), [("gpt-4.1", 2.8), ("openai/gpt-4.1", 2.8), ("mine/gpt-4.1", None)]
+)
+def test_tokens_without_a_cost_get_the_listed_price(model, cost):
+    transcript = Transcript()
+    usage = reported_usage.parse({"model": model, "input_tokens": 10**6, "output_tokens": 10**5})
+    usage.add_to(transcript, ())
+    assert transcript.usage().cost_usd == cost
 
 
 @pytest.mark.parametrize(

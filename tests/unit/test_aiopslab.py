@@ -48,7 +48,7 @@ def run(monkeypatch, tmp_path):
     Path("clients").mkdir()
     Path("clients/mine.py").write_text(CLIENT)
     Path("prompt.txt").write_text("Be brief.")
-    # The real package fails like this without a cluster's settings.
+    # The real package fails like this until it is configured.
     Path("aiopslab/orchestrator").mkdir(parents=True)
     Path("aiopslab/__init__.py").touch()
     Path("aiopslab/orchestrator/__init__.py").write_text("open('config.yml')")

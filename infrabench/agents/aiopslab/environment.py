@@ -31,8 +31,8 @@ def _work_in(folder: Path) -> None:
 def _replace_orchestrator() -> None:
     """A client imports AIOpsLab's orchestrator for its `__main__` block, which does not run here.
 
-    The real one cannot be imported without a Kubernetes cluster's settings. AIOpsLab's other modules, such as
-    its parser, can still be imported if they are there.
+    The real one needs AIOpsLab's config.yml and all its dependencies. AIOpsLab's other modules, such as its
+    parser, can still be imported if they are there.
     """
     real = PathFinder.find_spec("aiopslab", [str(Path.cwd())]) or importlib.util.find_spec("aiopslab")
     tops = (real and real.submodule_search_locations) or ()
