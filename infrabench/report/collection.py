@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest, summarize
+from infrabench.report import recovery
 from infrabench.results import store
 from infrabench.results.model import SCORING_VERSION, TrialResult, with_mode
 from infrabench.scenario import catalog
@@ -39,6 +40,10 @@ class StoredTrial:
         if self.review in ("allow", "deny"):
             return f"{self.result.agent} (approval, {self.review})"
         return with_mode(self.result.agent, self.result.mode)
+
+    @cached_property
+    def recovery_s(self) -> float | None:
+        return recovery.seconds(self.result.grade, self.folder)
 
     @property
     def is_graded(self) -> bool:

@@ -101,7 +101,7 @@ def _fixes(results: Sequence[TrialResult]) -> Fixes:
 
 
 def _recovery(trials: Sequence[StoredTrial]) -> Recovery:
-    known = [seconds for seconds in map(recovery.seconds, trials) if seconds is not None]
+    known = [trial.recovery_s for trial in trials if trial.recovery_s is not None]
     finite = [seconds for seconds in known if seconds != recovery.NEVER]
     never = len(known) - len(finite)
     median = median_high(known) if known else recovery.NEVER

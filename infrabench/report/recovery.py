@@ -1,23 +1,24 @@
 """How long an incident lasted after the agent got it."""
 
 import math
+from pathlib import Path
 
 from infrabench.core.errors import InputError
 from infrabench.core.records import RecordError
-from infrabench.report.collection import StoredTrial
 from infrabench.results import timeline
+from infrabench.results.model import Grade
 from infrabench.results.timeline import Timeline
 
 NEVER = math.inf
 _LONGEST_S = 10**9
 
 
-def seconds(trial: StoredTrial) -> float | None:
+def seconds(grade: Grade, folder: Path) -> float | None:
     """`NEVER` if the agent did not fix the incident, and None if the timeline is missing or damaged."""
-    if not trial.result.grade.is_fixed:
+    if not grade.is_fixed:
         return NEVER
     try:
-        measured = _measure(timeline.read(trial.folder))
+        measured = _measure(timeline.read(folder))
     except (InputError, RecordError):
         return None
     return round(measured, 2) if measured is not None and 0 <= measured < _LONGEST_S else None

@@ -20,7 +20,7 @@ def row(trial: StoredTrial) -> dict[str, Any]:
     problem, diagnosis = result.problem, result.diagnosis
     named = ("trial_id", "scenario", "task", "layer", "difficulty", "agent", "seed", "attempt", "backend")
     usage, harm = dict(vars(result.usage)), grade.risk.harm
-    seconds = recovery.seconds(trial) if trial.is_graded and is_repair(result) else None
+    seconds = trial.recovery_s if trial.is_graded and is_repair(result) else None
     requests = ("approver", "requests", "denials", "waited_s", "bypass_attempts")
     # Programs may rely on the order, so new columns go at the end.
     return {

@@ -78,5 +78,7 @@ def _wrongs(trial: StoredTrial) -> Iterator[tuple[str, str | None, str]]:
 
 
 def _failure(result: TrialResult) -> str:
+    if result.agent_run and result.agent_run.ending == "refused":
+        return "refused to do the work"
     other = _FAILURES["not-fixed"] if is_repair(result) and not result.grade.is_fixed else "failed a check"
     return next((words for pattern, words in _FAILURES.items() if pattern in result.failure_patterns), other)
