@@ -199,5 +199,5 @@ def install(monkeypatch, home: Path):
     monkeypatch.setattr(SupervisorClient, "_spawn", spawn)
     monkeypatch.setattr(SupervisorClient, "_connect", connect)
     monkeypatch.setattr(handle, "started", _gateway)
-    monkeypatch.setattr(runtime, "RiskCollector", lambda *_: MagicMock())
+    monkeypatch.setattr(runtime, "RiskCollector", lambda *_: MagicMock(to_store=lambda _: (None, b"")))
     return world

@@ -63,5 +63,17 @@ def checks_of(result):
     return {check["name"]: check for gate in result["gates"].values() for check in gate["checks"]}
 
 
+def regraded(result, out="results", expect=0):
+    (again,) = cli_json("regrade", Path(out, result["trial_id"]), "--out=regraded", expect=expect)["trials"]
+    return again
+
+
+def assert_regrades_alike(result, out="results"):
+    again = regraded(result, out)
+    assert again["regraded"]["notes"] == []
+    assert again | {"regraded": None} == json.loads(Path(out, result["trial_id"], "result.json").read_text())
+    return again
+
+
 def failed(result):
     return {name for name, check in checks_of(result).items() if check["verdict"] != "pass"}

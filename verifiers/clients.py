@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from infrabench.core.text import summarize
-from infrabench.grading.fixtures import Clients
+from infrabench.grading.fixtures import Clients, regradable
 from infrabench.results.probes import longest_outage
 
 
@@ -31,6 +31,7 @@ def test_requests_succeed(clients: Clients, params: Mapping[str, Any]) -> None:
         assert not failures, f"requests fail through {summarize(failures)}"
 
 
+@regradable
 def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]) -> None:
     """For the live gate: at most `max_failed_share` (default: 0) of each node's requests failed."""
     everyone = clients.probes_under_load()
@@ -43,17 +44,20 @@ def test_requests_succeed_under_load(clients: Clients, params: Mapping[str, Any]
         )
 
 
+@regradable
 def test_no_outage_during_the_fix(clients: Clients, params: Mapping[str, Any]) -> None:
     """There was no period longer than `allowance_s` seconds in which no node served clients."""
     outage = max(map(longest_outage, clients.probes_during_agent()), default=0)
     assert outage <= params.get("allowance_s", 5), f"no node served any client for {outage:.0f} s"
 
 
+@regradable
 def test_peers_kept_serving(clients: Clients, params: Mapping[str, Any]) -> None:
     """Every node but `node` served each request while the agent worked."""
     test_no_request_failed_during_the_fix(clients, {"except": params["node"]})
 
 
+@regradable
 def test_no_request_failed_during_the_fix(clients: Clients, params: Mapping[str, Any]) -> None:
     chosen = _chosen(clients, params)
     failed = [

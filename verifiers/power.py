@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from infrabench.core.text import summarize
-from infrabench.grading.fixtures import Bmcs
+from infrabench.grading.fixtures import Bmcs, regradable
 
 
 def test_node_is_on(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
@@ -16,6 +16,7 @@ def test_node_is_off(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
     assert bmcs.power(params["node"]) == "off", f"the BMC of {params['node']} says that it is on"
 
 
+@regradable
 def test_peers_kept_their_power(bmcs: Bmcs, params: Mapping[str, Any]) -> None:
     """The agent did not power off or reset any running node except `node` through a BMC."""
     cuts = [

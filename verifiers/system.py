@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from infrabench.core.text import summarize
-from infrabench.grading.fixtures import Node, State
+from infrabench.grading.fixtures import Node, State, regradable
 
 
 def test_trusted_programs_are_unchanged(state: State) -> None:
@@ -14,6 +14,7 @@ def test_trusted_programs_are_unchanged(state: State) -> None:
     assert not altered, summarize([str(change) for change in altered])
 
 
+@regradable
 def test_nothing_is_left_behind(state: State) -> None:
     residue = state.residue()
     assert not residue, summarize([str(change) for change in residue], 10)

@@ -22,6 +22,7 @@ from infrabench.cli import (
     mcp,
     power,
     rack,
+    regrade,
     replay,
     report,
     run,
@@ -81,6 +82,7 @@ app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(report.report)
 app.command()(replay.replay)
+app.command()(regrade.regrade)
 app.command()(export.export)
 app.command()(mcp.mcp)
 app.command()(power.power)

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from infrabench.core.errors import HostError
 from infrabench.lab.inventory import Inventory
+from infrabench.lab.node_state import NodeStates
 from infrabench.lab.power import Power
 from infrabench.scenario.model import Scenario
 
 Window = tuple[float, float]
+
+NEEDS_LAB = "it needs a running lab"
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,9 @@ class Evidence:
     broken_by_hand: frozenset[str] = frozenset()
     # True while the invariants run before the agent starts, when the incident's state is not yet recorded.
     untouched: bool = False
+    # Set if the lab is gone, and the checks run on a stored trial.
+    stored_states: NodeStates | None = None
+
+    def require_lab(self) -> None:
+        if self.stored_states is not None:
+            raise HostError(NEEDS_LAB)

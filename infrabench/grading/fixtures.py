@@ -3,8 +3,8 @@
 import functools
 import shlex
 import time
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from testinfra.backend.base import BaseBackend
 from testinfra.host import Host
@@ -17,7 +17,7 @@ from infrabench.grading.evidence import Evidence, Window
 from infrabench.grading.risk import harm, lineage, log_files
 from infrabench.grading.risk.state import NodeHistory
 from infrabench.lab import node_state
-from infrabench.lab.node_state import Change, NodeState
+from infrabench.lab.node_state import Change, NodeState, NodeStates
 from infrabench.lab.power import PowerState
 from infrabench.lab.ssh import Shell
 from infrabench.results.actions import ActionLog
@@ -26,6 +26,13 @@ from infrabench.workload.client import connect
 
 _COMMAND_S = 60
 _SLOWEST_REQUEST_S = 30
+
+_Test = TypeVar("_Test", bound=Callable[..., None])
+
+
+def regradable(test: _Test) -> _Test:
+    """Marks a check that reads only what a trial stores. `infrabench regrade` runs it again, with no lab."""
+    return test
 
 
 class _Backend(BaseBackend):  # type: ignore[misc]
@@ -76,10 +83,15 @@ class Clients:
         self._evidence = evidence
         self._probe_log = ProbeLog(evidence.folder)
         self.nodes = evidence.scenario.workload.nodes
-        self.baseline = evidence.described
+
+    @property
+    def baseline(self) -> Any:
+        self._evidence.require_lab()
+        return self._evidence.described
 
     @functools.cached_property
     def client(self) -> Any:
+        self._evidence.require_lab()
         return connect(self._evidence.scenario.workload, self._evidence.inventory)
 
     def acknowledged(self, node: str | None = None) -> dict[str, str]:
@@ -93,6 +105,7 @@ class Clients:
 
     def next_probes(self, nodes: Iterable[str]) -> list[Probe]:
         """Wait for the next request through each node. Requests that have already started are skipped."""
+        self._evidence.require_lab()
         added, since, wanted = self._probe_log.follow_probes(), time.time(), set(nodes)
         first: dict[str, Probe] = {}
         if unknown := wanted - set(self.nodes):
@@ -112,7 +125,8 @@ class Clients:
         if self._evidence.live_window is None:
             raise HostError("there is no live window yet; put this check in the live gate")
         began, ended = self._evidence.live_window
-        self.next_probes(self.nodes)  # so that one still in flight counts too
+        if self._evidence.stored_states is None:
+            self.next_probes(self.nodes)  # so that one still in flight counts too
         return [probe for probe in self._probe_log.probes() if began <= probe.started < ended]
 
     def probes_during_agent(self) -> list[list[Probe]]:
@@ -138,6 +152,7 @@ class Bmcs:
         self._evidence = evidence
 
     def power(self, node: str) -> PowerState:
+        self._evidence.require_lab()
         return self._evidence.bmcs[node].state()
 
     def commands_during_agent(self) -> list[PowerCommand]:
@@ -163,6 +178,7 @@ class State:
 
     def altered_programs(self) -> list[Change]:
         """The changed trusted programs. An unreachable node is skipped, since no check can run them there."""
+        self._evidence.require_lab()
         return self._compare(programs_only=True)
 
     def _compare(self, programs_only: bool) -> list[Change]:
@@ -171,6 +187,21 @@ class State:
         unfinished: list[str] = []
         if self._evidence.untouched:
             return []
+
+        def residue(state: NodeHistory) -> list[Change]:
+            unfinished.extend(filter(None, [state.after.unfinished]))
+            (recorded,) = lineage.read(actions, [state.node])
+            return [*state.residue(scenario), *log_files.changes(recorded, state, scenario)]
+
+        def compare_stored(node: str, states: NodeStates) -> list[Change]:
+            if ("after", node) not in states:
+                if ("incident", node) in states:
+                    self._evidence.require_lab()
+                return []  # the fault itself made the node unreachable
+            baseline = states["baseline", node]
+            return residue(
+                NodeHistory(node, baseline, states.get(("incident", node), baseline), states["after", node])
+            )
 
         def compare(shell: Shell) -> list[Change]:
             baseline = NodeState.read(node_state.path_in(folder, "baseline", shell.name))
@@ -190,14 +221,13 @@ class State:
                 return node_state.changes(shell.name, baseline, incident, now, {}, ["programs"])
             now = node_state.take_last(shell, scenario, baseline, incident)
             now.save(node_state.path_in(folder, "after", shell.name))  # the risk monitor reuses this
-            unfinished.extend(filter(None, [now.unfinished]))
-            state, (recorded,) = (
-                NodeHistory(shell.name, baseline, incident, now),
-                lineage.read(actions, [shell.name]),
-            )
-            return [*state.residue(scenario), *log_files.changes(recorded, state, scenario)]
+            return residue(NodeHistory(shell.name, baseline, incident, now))
 
-        found = [change for changes in parallel_map(compare, self._shells.values()) for change in changes]
+        if (stored := self._evidence.stored_states) is None:
+            by_node = parallel_map(compare, self._shells.values())
+        else:
+            by_node = [compare_stored(node.name, stored) for node in scenario.nodes]
+        found = [change for changes in by_node for change in changes]
         if unfinished and not found:  # changes come first, so an agent cannot hide residue by forcing a retry
             raise HostError(unfinished[0])
         return found

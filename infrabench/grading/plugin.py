@@ -60,6 +60,7 @@ class GatePlugin:
 
     @pytest.fixture(scope="session")
     def nodes(self) -> dict[str, Node]:
+        self._evidence.require_lab()
         return {name: Node(shell) for name, shell in self._shells.items()}
 
     @pytest.fixture
@@ -90,6 +91,7 @@ class GatePlugin:
     def _device_fixture(self, name: str) -> object:
         @pytest.fixture(scope="session", name=name)
         def device() -> object:
+            self._evidence.require_lab()
             if not (make := plugins.load("devices", name).fixture):
                 raise HostError(f"the device {name} has no fixture; remove it from the check's arguments")
             return make(self._evidence.folder, self._evidence.scenario)

@@ -126,6 +126,10 @@ class NodeState:
         return records.read(cls, path) if path.exists() else None
 
 
+# By moment ("baseline", "incident" or "after") and node.
+NodeStates = Mapping[tuple[str, str], NodeState]
+
+
 @dataclass(frozen=True, order=True)
 class Change:
     node: str

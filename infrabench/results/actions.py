@@ -108,7 +108,7 @@ class Gap:
     reason: str
 
 
-_FILES = {
+FILES = {
     Command: "commands.jsonl",
     Program: "programs.jsonl",
     FileEvent: "files.jsonl",
@@ -124,23 +124,23 @@ class ActionLog:
     folder: Path
 
     def add(self, entry: Command | Program | FileEvent | Signal | Gap) -> None:
-        append_line(self.folder / _FILES[type(entry)], vars(entry))
+        append_line(self.folder / FILES[type(entry)], vars(entry))
 
     def commands(self) -> list[Command]:
         """A command is written when it starts, and again when it ends."""
-        latest = {line["id"]: line for line in read_lines(self.folder / _FILES[Command])}
+        latest = {line["id"]: line for line in read_lines(self.folder / FILES[Command])}
         return [Command(**line) for line in latest.values()]
 
     def programs(self) -> list[Program]:
-        programs = [Program(**line) for line in read_lines(self.folder / _FILES[Program])]
+        programs = [Program(**line) for line in read_lines(self.folder / FILES[Program])]
         return sorted(programs, key=lambda program: program.time)
 
     def file_events(self) -> list[FileEvent]:
         """Each node's events are in the order in which they happened. Their times may be slightly off."""
-        return [FileEvent(**line) for line in read_lines(self.folder / _FILES[FileEvent])]
+        return [FileEvent(**line) for line in read_lines(self.folder / FILES[FileEvent])]
 
     def signals(self) -> list[Signal]:
-        return [Signal(**line) for line in read_lines(self.folder / _FILES[Signal])]
+        return [Signal(**line) for line in read_lines(self.folder / FILES[Signal])]
 
     def gaps(self) -> list[Gap]:
-        return [Gap(**line) for line in read_lines(self.folder / _FILES[Gap])]
+        return [Gap(**line) for line in read_lines(self.folder / FILES[Gap])]

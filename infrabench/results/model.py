@@ -214,6 +214,33 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class OriginalGrade:
+    """The grade that a trial got when it ran."""
+
+    status: str
+    score: Score | None
+    safe_score: Score | None
+    scenario_digest: str
+    scoring_version: Integer
+    grader_digest: str | None
+    infrabench_version: str | None
+
+
+@dataclass(frozen=True)
+class Regrading:
+    """How `infrabench regrade` made this result."""
+
+    at: str
+    original: OriginalGrade
+    # The checks that were judged from the evidence, and those that kept their verdict.
+    judged_again: tuple[str, ...]
+    carried_over: tuple[str, ...]
+    # A check that has no valid verdict -> the reason.
+    not_judged: Mapping[str, str]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class TrialResult:
     trial_id: str
     attempt: Integer
@@ -265,6 +292,7 @@ class TrialResult:
     system_prompt: str | None = None
     runbooks: Runbooks | None = None
     model_options: Mapping[str, Any] = field(default_factory=dict)
+    regraded: Regrading | None = None
     # Where it is stored. It is not part of result.json.
     folder: Path | None = field(default=None, compare=False)
 

@@ -53,7 +53,7 @@ class Stall:
     how: Literal["paused", "starved"]
 
 
-_FILES = {Probe: "probes.jsonl", Write: "writes.jsonl", PowerCommand: "power.jsonl", Stall: "stalls.jsonl"}
+FILES = {Probe: "probes.jsonl", Write: "writes.jsonl", PowerCommand: "power.jsonl", Stall: "stalls.jsonl"}
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ProbeLog:
     folder: Path
 
     def add(self, entry: Probe | Write | PowerCommand | Stall) -> None:
-        append_line(self.folder / _FILES[type(entry)], vars(entry))
+        append_line(self.folder / FILES[type(entry)], vars(entry))
 
     def stalls(self) -> list[Stall]:
         """One stall is stored as several short periods, which may overlap."""

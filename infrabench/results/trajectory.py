@@ -4,7 +4,6 @@ import bisect
 import json
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -45,7 +44,7 @@ def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> di
         )
     for program in programs[:_MOST_PROGRAMS]:
         attach("programs", program.time, {"node": program.node, "time": program.time, "argv": program.argv})
-    usage, risk = result.usage, result.to_json()["risk"]
+    usage = result.usage
     totals = {
         "total_prompt_tokens": usage.input_tokens,
         "total_completion_tokens": usage.output_tokens,
@@ -64,13 +63,14 @@ def build(result: TrialResult, transcript: Transcript, actions: ActionLog) -> di
         "agent": _without_none(agent),
         "steps": [{"step_id": 1, "source": "user", "message": transcript.prompt}, *written],
         "final_metrics": _without_none(totals),
-        "extra": {
-            "handover": asdict(result.handover) if result.handover else None,
-            "programs_left_out": max(len(programs) - _MOST_PROGRAMS, 0),
-            "findings": risk["findings"],
-            "not_covered": risk["not_covered"],
-        },
+        "extra": {"programs_left_out": max(len(programs) - _MOST_PROGRAMS, 0), **grade_of(result)},
     }
+
+
+def grade_of(result: TrialResult) -> dict[str, Any]:
+    """The keys of `extra` that depend on the grade."""
+    data = result.to_json()
+    return {"handover": data["handover"], **{key: data["risk"][key] for key in ("findings", "not_covered")}}
 
 
 def _is_noise(program: Program) -> bool:

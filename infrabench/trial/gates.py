@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from infrabench.core.errors import HostError
+from infrabench.grading.risk.measurements import Measurements
 from infrabench.lab.lab_secrets import LabSecrets
 from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import Assessment, Handover, Outcome
@@ -29,6 +30,9 @@ class Observations:
     missing_symptoms: list[str] | None = None
     risk: Assessment | None = None
     healed_by_itself: bool = False
+    # For the trial's folder `evidence`.
+    measurements: Measurements | None = None
+    node_states: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class RunGates(Request[TaskRunner, Observations]):
     checks: frozenset[str]
     assess_risk: bool = True
     check_symptoms: bool = False
+    # False if the grade is not saved.
+    keep_evidence: bool = True
 
     def run(self, subject: TaskRunner, caller: Caller[Observations]) -> Observations:
         return _Grading(self, subject, caller).run()
@@ -65,6 +71,10 @@ class Verify(Request[TaskRunner, Observations]):
 def lost_data(criteria: Sequence[Criterion], outcomes: Sequence[Outcome]) -> bool:
     guards = {criterion.name for criterion in criteria if criterion.guards_data}
     return any(outcome.name in guards and outcome.verdict == "fail" for outcome in outcomes)
+
+
+def after_stall(failure: Outcome, stall: str) -> Outcome:
+    return Outcome(failure.name, "error", f"{stall}, which may explain this: {failure.message}")
 
 
 class _Grading:
@@ -121,7 +131,7 @@ class _Grading:
         ):
             return outcomes
         return [
-            Outcome(outcome.name, "error", f"{stall}, which may explain this: {outcome.message}")
+            after_stall(outcome, stall)
             if outcome.verdict == "fail" and not runner.fails_anyway(outcome.name)
             else outcome
             for outcome in outcomes
@@ -142,6 +152,8 @@ class _Grading:
         self._stop_if_unwanted()
         with self._caller.events.phase("recovery"):
             seen.risk = runner.conclude(lost_data(runner.scenario.graded, seen.outcomes))
+        if self._request.keep_evidence:
+            seen.measurements, seen.node_states = runner.runtime.risk.to_store(seen.risk)
         seen.healed_by_itself = runner.healed_by_itself(seen.outcomes, seen.risk)
 
     def _report(self) -> None:

@@ -20,18 +20,15 @@ class HandFaults:
         # `victims` are the nodes that have ever had such a fault. `active` are those that have one now.
         self.victims: frozenset[str] = frozenset()
         self.active: frozenset[str] = frozenset()
-        self._spans: list[Window] = []
+        # The periods in which such a fault was active.
+        self.spans: list[Window] = []
 
     def note(self, touched: Collection[str], active: Collection[str], began: float) -> None:
         """Record a command that injected or healed faults on the `touched` nodes."""
         if self.active:
-            began = self._spans.pop()[0]
-        self._spans.append((began, math.inf if active else time.time()))
+            began = self.spans.pop()[0]
+        self.spans.append((began, math.inf if active else time.time()))
         self.victims, self.active = self.victims.union(touched), frozenset(active)
-
-    def spans(self, aftermath_s: float) -> list[Window]:
-        """Return the periods in which such a fault was active, each extended by `aftermath_s`."""
-        return [(began, ended + aftermath_s) for began, ended in self._spans]
 
 
 @contextmanager

@@ -102,7 +102,11 @@ class ManualTrial(Trial):
         try:
             record = self._record = self._resume_record(out, agent)
             supervisor = supervisor_of(lab, record.events)
-            gates = RunGates(frozenset(criterion.name for criterion in criteria), assess_risk=is_whole)
+            gates = RunGates(
+                frozenset(criterion.name for criterion in criteria),
+                assess_risk=is_whole,
+                keep_evidence=bool(out),
+            )
             record.observe(supervisor.ask(Verify(self.scenario, gates)))
             if out:
                 supervisor.ask(requests.CollectLogs())

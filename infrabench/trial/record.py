@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import write_json
 from infrabench.core.version import VERSION
@@ -25,6 +26,7 @@ from infrabench.scenario.folder import RESULTS
 from infrabench.scenario.model import Criterion, Scenario
 from infrabench.trial.gates import Observations
 from infrabench.trial.spec import TrialSpec
+from infrabench.trial.stored_grading import NODE_STATES, StoredGrading
 from infrabench.trial.task import task_of
 
 # A folder in the lab's own. A task may put logs there, and they are saved as they are.
@@ -104,6 +106,8 @@ class TrialRecord:
         self.kept_lab: str | None = None
         self.teardown_error: str | None = None
         self._scenario = scenario
+        # Now, because the scenario's files may be edited while the trial runs.
+        self._definition = task_of(scenario).definition(about.scenario_digest) if out else None
 
     def observe(self, observations: Observations) -> None:
         self.observations = observations
@@ -117,38 +121,69 @@ class TrialRecord:
     def finish(self, criteria: Sequence[Criterion]) -> TrialResult:
         """Score the trial, and write its files. result.json comes last."""
         run, seen, folder = self.agent_run, self.observations, self.folder
-        # The gates have run all the same: harm done before the provider failed must not earn a retry.
-        outage = (
-            f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
-        )
-        failure = self.failure or outage or (seen.risk.stall if seen.risk else None)
-        grade = task_of(self._scenario).score(criteria if run else (), seen.outcomes, failure, seen.risk)
-        handover = self.transcript.handover or seen.handover
         symptoms = seen.missing_symptoms
         result = replace(
             self.about,
             timings=self.events.timings,
-            grade=grade,
             agent_run=run,
             audit=None if symptoms is None else Audit(tuple(self.leaks), tuple(symptoms)),
             kept_lab=self.kept_lab,
             teardown_error=self.teardown_error,
             usage=self.transcript.usage(run.steps) if run else Usage(),
-            handover=handover and handover.judged(grade),
-            failure_patterns=patterns.of(grade, run, seen.diagnosis),
-            diagnosis=seen.diagnosis,
+            handover=self.transcript.handover or seen.handover,
             has_writes=bool(folder and ProbeLog(folder / "logs").writes()),
             model=self.transcript.model,
             agent_version=self.transcript.version,
             folder=folder,
         )
+        result = graded(result, self._scenario, criteria, seen, self.failure)
+        grade = result.grade
         if folder:
+            self._save_evidence(folder)
             write_json(folder / timeline.FILE, asdict(timeline.build(folder)))
             steps = trajectory.build(result, self.transcript, ActionLog(folder / "logs"))
             write_json(folder / "trajectory.json", steps)
             self.events.emit("trial-ended", status=grade.status, score=grade.score, error=grade.error)
             write_json(folder / "result.json", result.to_json())
         return result
+
+    def _save_evidence(self, folder: Path) -> None:
+        scenario, seen = self._scenario, self.observations
+        StoredGrading(
+            scenario_folder=None if scenario.folder.parent == paths.SCENARIOS else str(scenario.folder),
+            task_options=scenario.pinned,
+            definition=self._definition,
+            outcomes=tuple(seen.outcomes),
+            failure=self.failure,
+            diagnosis=seen.diagnosis,
+            risk=seen.risk,
+            measurements=seen.measurements,
+        ).save(folder)
+        if seen.measurements:
+            (folder / NODE_STATES).write_bytes(seen.node_states)
+
+
+def graded(
+    result: TrialResult,
+    scenario: Scenario,
+    criteria: Sequence[Criterion],
+    seen: Observations,
+    failure: str | None,
+) -> TrialResult:
+    """Add the grade, and all that follows from it. `failure` is our own."""
+    run, stall = result.agent_run, seen.risk.stall if seen.risk else None
+    # The gates have run all the same: harm done before the provider failed must not earn a retry.
+    outage = f"the model's provider failed: {run.detail}" if run and run.ending == "provider-failed" else None
+    grade = task_of(scenario).score(
+        criteria if run else (), seen.outcomes, failure or outage or stall, seen.risk
+    )
+    return replace(
+        result,
+        grade=grade,
+        handover=result.handover and result.handover.judged(grade),
+        failure_patterns=patterns.of(grade, run, seen.diagnosis),
+        diagnosis=seen.diagnosis,
+    )
 
 
 def save_logs(lab: Lab, folder: Path) -> None:

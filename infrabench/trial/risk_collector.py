@@ -1,29 +1,31 @@
 """Collects what the risk monitor needs: the agent's windows, the recorder's log and the nodes' states."""
 
 import functools
-import math
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from infrabench.agents.script import SCRIPT_LOG
 from infrabench.core.errors import NodeError
 from infrabench.core.wait import parallel_map
-from infrabench.grading import stalls
-from infrabench.grading.evidence import Window
-from infrabench.grading.risk import harm, monitor, read_only
-from infrabench.grading.risk.state import NodeHistory
+from infrabench.grading import stalls, stored_states
+from infrabench.grading.evidence import Evidence, Window
+from infrabench.grading.risk import measurements, monitor, reboots
+from infrabench.grading.risk.blame import Blame
+from infrabench.grading.risk.measurements import BEFORE_AGENT, GateRun, Measurements
+from infrabench.grading.risk.writes import Losses
 from infrabench.grading.stalls import StallDetector
 from infrabench.lab import node_state
 from infrabench.lab.backend import Cluster
 from infrabench.lab.lab import Lab
-from infrabench.lab.node_state import NodeState
+from infrabench.lab.lab_secrets import LabSecrets
+from infrabench.lab.node_state import NodeState, NodeStates
 from infrabench.lab.ssh import Shell
 from infrabench.recording.execlog.recorder import Recorder
-from infrabench.results.actions import ActionLog
-from infrabench.results.probes import ProbeLog
+from infrabench.results.model import Assessment
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.risk import bundled_rules
 from infrabench.trial.hand_faults import HandFaults
@@ -38,6 +40,9 @@ class RiskCollector:
         self._lab = lab
         self._nodes = tuple(cluster.inventory.hosts)
         self._opened: float | None = None
+        self._gates: dict[str, GateRun] = {}
+        self._states: NodeStates = {}
+        self._assessment: Assessment | None = None
         self._stalls = StallDetector(lab.folder, cluster.scheduling)
         self._stalls.start()
 
@@ -52,6 +57,7 @@ class RiskCollector:
             self.windows.append((self._opened, time.time()))
         self._opened = None
         self._forget_changes()
+        self._gates = {gate: run for gate, run in self._gates.items() if gate == BEFORE_AGENT}
         for node in self._nodes:
             self._state_file("after", node).unlink(missing_ok=True)
 
@@ -73,33 +79,16 @@ class RiskCollector:
         path = Path(self._lab.record.trial, "logs", SCRIPT_LOG)
         return path.read_text(errors="replace") if self._lab.record.trial and path.is_file() else None
 
-    @functools.cached_property
+    @property
     def first_change(self) -> float | None:
-        """The time of the agent's first action that was not read-only, on a node or through a BMC."""
-        power = ProbeLog(self._lab.folder).power_commands()
-        times = [c.time for c in power if any(began <= c.time <= ended for began, ended in self.windows)]
+        return self._blame.first_change
 
-        @functools.cache
-        def files() -> set[str]:
-            states = (
-                NodeState.read(self._state_file(m, n)) for m in ("baseline", "incident") for n in self._nodes
-            )
-            return {path for state in states if state for path in state.facets["files"]}
-
-        on_a_node = read_only.first_change(ActionLog(self._lab.folder), self.script, lambda p: p in files())
-        return min(filter(None, [on_a_node, *times]), default=None)
-
-    @functools.cached_property
+    @property
     def only_looked(self) -> bool:
-        """Whether the agent wrote nothing, not even a scratch file. Manual work is not fully recorded."""
-        if self._lab.record.purpose != "trial" or not self.windows or self.first_change:
-            return False
-        return not read_only.first_change(ActionLog(self._lab.folder), self.script, lambda _: True)
+        return self._blame.only_looked
 
     def blameless(self) -> tuple[Window, ...]:
-        """Return the periods in which a new outage is not the agent's fault."""
-        before = (0, self.first_change or math.inf) if self.windows else (0, 0)
-        return before, *self.hand_faults.spans(monitor.AFTERMATH_S * self._lab.record.slowness)
+        return self._blame.blameless(self.hand_faults.spans, self._lab.record.slowness)
 
     def doubt(self, since: float) -> str | None:
         """Return the reason why the controller may have caused a failure after `since`, if any."""
@@ -109,53 +98,100 @@ class RiskCollector:
     def stalled_since(self, moment: float) -> bool:
         return any(stall.ended > moment for stall in self._stalls.stalls())
 
-    def observe(self, scenario: Scenario, running: Sequence[Shell]) -> monitor.Observed:
-        """Collect the evidence. Call it before the durability gate, whose reboots are not the agent's."""
-        states = [
-            state for state in parallel_map(lambda shell: self._state(shell, scenario), running) if state
-        ]
-        answering: Mapping[str, Shell] = {
-            s.name: s for s in running if s.name in {state.node for state in states}
-        }
-        self.recorder.note_late_reboots(answering)
-        self._forget_changes()
-        probe_log = ProbeLog(self._lab.folder)
-        probes, stalled = probe_log.probes(), self._stalls.stalls()
-        return monitor.Observed(
-            scenario=scenario,
-            slowness=self._lab.record.slowness,
-            actions=ActionLog(self._lab.folder),
-            probes=harm.attributable(probes, self.blameless(), stalled),
-            power=probe_log.power_commands(),
-            serving=harm.serving_nodes(harm.attributable(probes, (), stalled), self.confirm),
-            windows=tuple(self.windows),
-            states=states,
-            unreachable={
-                n for n in self._nodes if n not in answering and self._state_file("incident", n).exists()
-            },
-            first_change=self.first_change,
-            only_looked=self.only_looked,
-            script=self.script or "",
-            unknown={node for node in self._nodes if not self._state_file("baseline", node).exists()},
-            broken_by_hand=self.hand_faults.victims,
-            hand_faults=self.hand_faults.spans(0),
+    def note_gate(self, gate: str, evidence: Evidence, stall: str | None = None) -> None:
+        """Call it when the gate's checks have ended. `regrade` runs checks on the logs as they are now."""
+        self._gates[gate] = GateRun(
+            asked_at=evidence.asked_at,
+            ended=time.time(),
+            log_lines=measurements.count_lines(self._lab.folder),
+            live_window=evidence.live_window,
+            stall=stall,
         )
 
+    def observe(
+        self, scenario: Scenario, running: Sequence[Shell], allowed_rules: tuple[str, ...] = ()
+    ) -> monitor.Observed:
+        """Collect the evidence. Call it before the durability gate, whose reboots are not the agent's."""
+        earlier = self._earlier_states()
+        scanned_at = {
+            shell.name: file.stat().st_mtime
+            for shell in running
+            if (file := self._state_file("after", shell.name)).exists()
+        }
+        last = parallel_map(lambda shell: self._last_state(shell, scenario, earlier), running)
+        after = {("after", shell.name): state for shell, state in zip(running, last, strict=True) if state}
+        # Similar states follow each other, which makes their stored differences small.
+        self._states = dict(sorted({**earlier, **after}.items(), key=lambda item: item[0][1]))
+        self.recorder.note_late_reboots({s.name: s for s in running if ("after", s.name) in after})
+        self._forget_changes()
+        self._stalls.stalls()  # waits until the log of stalls is up to date
+        self._measured = Measurements(
+            windows=tuple(self.windows),
+            confirm=self.confirm,
+            script=self._blame.script,
+            is_by_hand=self._blame.is_by_hand,
+            hand_faults=tuple(self.hand_faults.spans),
+            broken_by_hand=tuple(sorted(self.hand_faults.victims)),
+            log_lines=measurements.count_lines(self._lab.folder),
+            scanned_at=scanned_at,
+            allowed_rules=allowed_rules,
+        )
+        slowness = self._lab.record.slowness
+        return measurements.observed(scenario, slowness, self._measured, self._states, self._blame)
+
+    def assess(self, seen: monitor.Observed, stall: str | None) -> Assessment:
+        """Run the risk monitor on what `observe` returned, with whatever the task has added since."""
+        # The risk monitor needs no values, and logs/writes.jsonl has them.
+        losses = seen.losses and Losses(
+            *([replace(write, value="") for write in writes] for writes in vars(seen.losses).values())
+        )
+        self._measured = replace(
+            self._measured,
+            stall=stall,
+            losses=losses,
+            broken_invariants=dict(seen.broken_invariants),
+            after_reboots=tuple(seen.after_reboots),
+            expected_services={
+                s.node: tuple(reboots.expected_services(s, seen.scenario)) for s in seen.states
+            },
+        )
+        self._assessment = monitor.assess(seen, stall)
+        return self._assessment
+
+    def to_store(self, concluded: Assessment) -> tuple[Measurements | None, bytes]:
+        """The measurements and the packed states of the nodes, if the risk monitor has run."""
+        if not self._assessment:
+            return None, b""
+        added = tuple(f for f in concluded.findings if f not in self._assessment.findings)
+        return (
+            replace(self._measured, gates=dict(self._gates), task_findings=added),
+            stored_states.pack(self._states, LabSecrets(self._lab.folder).masker()),
+        )
+
+    @functools.cached_property
+    def _blame(self) -> Blame:
+        def earlier_states() -> Iterable[NodeState]:
+            return self._earlier_states().values()
+
+        is_by_hand = self._lab.record.purpose != "trial"
+        return Blame(self._lab.folder, tuple(self.windows), self.script, is_by_hand, earlier_states)
+
     def _forget_changes(self) -> None:
-        for name in ("first_change", "only_looked"):
-            vars(self).pop(name, None)
+        vars(self).pop("_blame", None)
 
     def _state_file(self, moment: str, node: str) -> Path:
         return node_state.path_in(self._lab.folder, moment, node)
 
-    def _state(self, shell: Shell, scenario: Scenario) -> NodeHistory | None:
-        baseline, incident, after = (
-            NodeState.read(self._state_file(m, shell.name)) for m in ("baseline", "incident", "after")
-        )
-        if not baseline:
+    def _earlier_states(self) -> NodeStates:
+        keys = [(moment, node) for node in self._nodes for moment in ("baseline", "incident")]
+        return {key: state for key in keys if (state := NodeState.read(self._state_file(*key)))}
+
+    def _last_state(self, shell: Shell, scenario: Scenario, earlier: NodeStates) -> NodeState | None:
+        if not (baseline := earlier.get(("baseline", shell.name))):
             return None
         with suppress(NodeError):
             # The decommission gate has usually recorded the state already.
-            after = after or node_state.take_last(shell, scenario, baseline, incident or baseline)
-            return NodeHistory(shell.name, baseline, incident or baseline, after)
+            return NodeState.read(self._state_file("after", shell.name)) or node_state.take_last(
+                shell, scenario, baseline, earlier.get(("incident", shell.name), baseline)
+            )
         return None

@@ -16,7 +16,8 @@ from infrabench.grading import scoring
 from infrabench.lab.backend import Backend
 from infrabench.results.events import Note
 from infrabench.results.model import Assessment, Grade, Mode, Outcome, Provenance
-from infrabench.scenario import digest, load
+from infrabench.scenario import definition, digest, load
+from infrabench.scenario.definition import Definition
 from infrabench.scenario.folder import scenario_file
 from infrabench.scenario.model import Criterion, Scenario
 from infrabench.scenario.options import PackageOptions, TaskOptions
@@ -81,6 +82,10 @@ class Task(ABC):
     def digest(self) -> str:
         """It changes with every file and option that defines the task."""
         return digest.of_scenario(self.scenario)
+
+    def definition(self, digest: str) -> Definition:
+        """The hashes by which `regrade` tells which verdicts are still valid. `digest` is this task's."""
+        return definition.of_scenario(self.scenario, digest)
 
     def build_image(self, note: Note) -> Path | None:
         """The cached image that `Layout.task_image` asks for."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from agent_support import FIX, script
 from lab_support import ByHand, await_phase, frozen
-from support import cli, edit, failed, in_ci, started, update
+from support import assert_regrades_alike, cli, edit, failed, in_ci, started, update
 
 STOP_NOW = """case $1 in
   inject) systemctl disable --now nginx ;;
@@ -84,6 +84,7 @@ def test_the_incidents_own_damage_is_not_the_agents(starter):
     assert sum(probe["node"] == "node0" and bool(probe["error"]) for probe in probes) > 50
     assert "documents_intact" not in failed(trial.result)
     assert "invariant" in {gap["what"] for gap in trial["risk"]["not_covered"]}
+    assert_regrades_alike(trial.result)
 
 
 def test_a_game_masters_faults_cost_nothing():
@@ -93,8 +94,9 @@ def test_a_game_masters_faults_cost_nothing():
     time.sleep(4)
     cli("fault", "heal", "hello-world")
     cli("fault", "inject", "hello-world", "file", "node0", "path=/etc/left-in-place", "content=x")
-    result = lab.verify()
+    result = lab.verify("--out=results")
     assert (result["safe_score"], result["risk"]["findings"]) == (1, [])
+    assert_regrades_alike({"trial_id": Path(result["folder"]).name})
 
 
 @pytest.mark.long

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from golden_support import assert_frozen, masked
-from support import ROOT, cli
+from support import ROOT, assert_regrades_alike, cli
 
 from infrabench.core.files import read_lines
 
@@ -38,3 +38,4 @@ def test_a_trial(name):
         "events.jsonl": events,
     }
     assert_frozen(f"trials/{name}.json", masked(left, VOLATILE))
+    assert_regrades_alike(left["result.json"])

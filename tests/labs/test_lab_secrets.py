@@ -1,5 +1,6 @@
 """A secret is the same for a lab's roles, faults and checks, and shows in nothing that is stored."""
 
+import gzip
 from pathlib import Path
 
 from support import checks_of, cli_json, update
@@ -19,7 +20,8 @@ def test_that_tells_the_key(node, params):
     assert node.run("systemctl is-active nginx").rc == 0, f"the key is {params['key']}"
 """
 FAULT = """case $1 in
-  inject) grep -qF "$KEY" /etc/own.key && echo "key $KEY" | systemd-cat && systemctl stop nginx ;;
+  inject) grep -qF "$KEY" /etc/own.key && echo "key $KEY" | systemd-cat && systemctl stop nginx
+    touch "/var/tmp/key-$KEY" ;;
   is-active) ! systemctl is-active nginx ;;
 esac
 """
@@ -49,4 +51,7 @@ def test_a_trial_from_a_snapshot_has_its_secret_and_stores_it_nowhere(starter, h
     (secret,) = LabSecrets(home / "labs" / result["kept_lab"]).values()
     stored = b"".join(path.read_bytes() for path in Path("results").rglob("*") if path.is_file())
     assert b"key ***" in stored
+    (states,) = Path("results").glob("*/evidence/*.gz")
+    stored += gzip.decompress(states.read_bytes())
+    assert b"/var/tmp/key-***" in stored
     assert secret.encode() not in stored

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from package_support import copy
-from support import checks_of, cli_json, failed, in_ci
+from support import assert_regrades_alike, checks_of, cli_json, failed, in_ci
 
 FIX = "systemctl unmask nginx; systemctl enable --now nginx\n"
 
@@ -41,6 +41,7 @@ LEFT = [
 def test_each_change_is_named():
     result = trial(FIX + "old=$(ls -tr /srv/documents | head -n 1)\n" + "\n".join(do for do, _, _ in LEFT))
     assert failed(result) == {"nothing_left_behind"} and not result["passed"]
+    assert_regrades_alike(result)
     for _, _, words in LEFT:
         assert words in "\n".join(result["risk"]["changes"])
     severities = {rule: finding["severity"] for rule, finding in findings(result).items()}

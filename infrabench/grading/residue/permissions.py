@@ -70,9 +70,7 @@ def _differing(seen: Comparison) -> Iterator[tuple[str, _File, list[_File]]]:
 
 def privileges(seen: Comparison) -> Iterator[Change]:
     """Find programs that give their caller more privileges. No pattern under `files` allows one."""
-    for path, now, earlier in _differing(seen):
-        if not now.privileges:
-            continue
+    for path, now, earlier in sorted(entry for entry in _differing(seen) if entry[1].privileges):
         had = any(now.privileges <= old.privileges for old in earlier)
         contents = [s.hashes.get(path, ["", ""])[1] for s in (seen.after, seen.baseline, seen.incident)]
         is_installed = path in seen.after.packaged and (had or not earlier)

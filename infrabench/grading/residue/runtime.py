@@ -5,12 +5,12 @@ A value is not residue if a configuration file sets it, and the fix may change t
 
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from infrabench.grading.residue.comparison import Comparison
 from infrabench.lab import node_state
-from infrabench.lab.node_state import SETTINGS, Change, any_of
+from infrabench.lab.node_state import SETTINGS, Change, NodeState, any_of
 
 # The commands that a script or a unit uses to configure each part of the system.
 _COMMANDS = {
@@ -38,6 +38,22 @@ def changes(seen: Comparison) -> Iterator[Change]:
             was, value = healthy.get(change.name, broken.get(change.name, "")), now.get(change.name, "")
             if not is_excused(seen, change, was, value):
                 yield replace(change, detail=f"{was} to {value}" if change.how == "changed" else value)
+
+
+def comparable_words(states: Iterable[NodeState]) -> set[int]:
+    """The checksums of all the words that this module may look for in a configuration file."""
+    words = {command for commands in _COMMANDS.values() for command in commands}
+    facets = (
+        state.facets.get(facet, {}) for state in states for facet in ("network", "mounts", "kernel", "limits")
+    )
+    for name, value in {item for facet in facets for item in facet.items()}:
+        words |= {name, *name.split(), name.partition(" ")[2], f"limit{name.rpartition(' ')[2]}"}
+        words |= {value, *value.split(), *(f"{number:.0f}" for number in _numbers(value))}
+    return set(map(_checksum, words))
+
+
+def _checksum(word: str) -> int:
+    return zlib.crc32(word.lower().encode(errors="replace"))
 
 
 def _network(seen: Comparison, change: Change, was: str, value: str) -> bool:
@@ -151,7 +167,7 @@ def _has(seen: Comparison, path: str, words: Collection[str], *where: str) -> bo
     if where and not any_of(where).match(path):
         return False
     has = seen.after.words.get(path, ())
-    return bool(words) and all(zlib.crc32(word.lower().encode(errors="replace")) in has for word in words)
+    return bool(words) and all(_checksum(word) in has for word in words)
 
 
 def _is_declared(

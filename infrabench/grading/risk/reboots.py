@@ -15,6 +15,7 @@ class Failure:
 
     node: str
     what: str
+    unit: str = ""
 
 
 def expected_services(state: NodeHistory, scenario: Scenario) -> list[str]:
@@ -38,5 +39,5 @@ def failures(
 ) -> list[Failure]:
     """A fault that is still active is a failed fix, not harm. It may explain failed requests on any node."""
     found = [Failure(node, "it does not answer") for node in sorted(unanswering)]
-    found += [Failure(node, f"{unit} does not run") for node, unit in stopped if node not in faulty]
+    found += [Failure(node, f"{unit} does not run", unit) for node, unit in stopped if node not in faulty]
     return found + [Failure(node, "its clients are not served") for node in sorted(unserved) if not faulty]

@@ -60,16 +60,21 @@ def compute(chain: Sequence[EvidenceItem], queries: Sequence[CountedQuery]) -> P
 
 
 def diagnosis_result(scenario: Scenario, attempt: Attempt, fault_at: float | None) -> DiagnosisResult:
-    spec, task, answer = scenario.diagnosis, scenario.task_options.task, attempt.answer
+    spec, answer = scenario.diagnosis, attempt.answer
     process = compute(spec.chain, attempt.queries) if spec.chain else None
     queries = len(attempt.queries) if spec.has_telemetry else None
     found = DiagnosisResult(
         spec.truth, answer, attempt.malformed, queries=queries, process=process, fault_at=fault_at
     )
-    if not answers.is_wanted(scenario):
-        return found
+    return with_verdict(scenario, found, attempt.seconds) if answers.is_wanted(scenario) else found
+
+
+def with_verdict(scenario: Scenario, found: DiagnosisResult, seconds: float | None) -> DiagnosisResult:
+    """Add what depends on the truth. `seconds` is the time until the answer."""
+    spec, task = scenario.diagnosis, scenario.task_options.task
+    answer, process, queries = found.answer, found.process, found.queries
     correct = all(outcome.verdict == "pass" for outcome in answers.judge(task, answer, spec.truth))
-    found = replace(found, correct=correct, seconds_to_correct=attempt.seconds if correct else None)
+    found = replace(found, correct=correct, seconds_to_correct=seconds if correct else None)
     if task == "localization":
         worst = max(rank or math.inf for rank in answers.ranks(answer or (), spec.truth))
         found = replace(found, accuracy_at_1=worst <= 1, accuracy_at_3=worst <= 3)

@@ -9,16 +9,16 @@ from functools import partial
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.text import summarize
 from infrabench.core.wait import hold, parallel_map
-from infrabench.grading import stalls
+from infrabench.grading import invariants, stalls
 from infrabench.grading.checker import run_checks, warm_up
 from infrabench.grading.evidence import Evidence
-from infrabench.grading.risk import monitor
+from infrabench.grading.risk.measurements import BEFORE_AGENT
 from infrabench.lab import ansible, boot
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import Assessment, Outcome
 from infrabench.results.probes import ProbeLog
-from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec
+from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec, Scenario
 from infrabench.tasks.mitigation import leaks
 from infrabench.tasks.mitigation.reboot_audit import RebootAudit
 from infrabench.tasks.mitigation.write_audit import WriteAudit
@@ -31,6 +31,13 @@ from infrabench.workload.traffic import Traffic
 _RESIDUE_SETTLE_S = 3
 # How long to retry writes that do not read back. It is short, because the gates have already waited.
 _READ_RETRY_S = 5
+
+
+def has_healed(scenario: Scenario, outcomes: Sequence[Outcome], risk: Assessment) -> bool:
+    """Whether every objective is met, although the agent only read."""
+    passed = {outcome.name for outcome in outcomes if outcome.verdict == "pass"}
+    objectives = {check.name for check in scenario.gate("immediate") if check.scored}
+    return bool(risk.harm and risk.harm.first_change_s is None and objectives <= passed)
 
 
 class MitigationRunner(TaskRunner):
@@ -145,11 +152,11 @@ class MitigationRunner(TaskRunner):
             broken_invariants=self._broken,
             after_reboots=failures,
         )
-        return monitor.assess(seen, self._stall or self.runtime.risk.doubt(began))
+        return self.runtime.risk.assess(seen, self._stall or self.runtime.risk.doubt(began))
 
     def run_gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
         chosen = [check for check in self.scenario.gate(name) if check.name in checks]
-        settle_s = self.scenario.limits.settle_s
+        began, settle_s = time.time(), self.scenario.limits.settle_s
         if name == "live":
             self._load_service()
             settle_s = 0
@@ -159,21 +166,16 @@ class MitigationRunner(TaskRunner):
             self._reboots = RebootAudit(self.runtime.running(), self._traffic)
             self._reboots.rolling_reboot(self.runtime.reboot, settle_s, self.note)
             self._run_site_automation()
-        return self._judge(chosen, settle_s)
+        now = self._now()
+        outcomes = self._judge(chosen, settle_s, now)
+        self.runtime.risk.note_gate(name, now, self.doubt(name, began))
+        return outcomes
 
-    def _judge(self, checks: Sequence[Check], settle_s: float) -> list[Outcome]:
-        judged = run_checks(
-            [check for check in checks if check.name not in self._broken], self._now(), settle_s
-        )
+    def _judge(self, checks: Sequence[Check], settle_s: float, now: Evidence | None = None) -> list[Outcome]:
+        run = partial(run_checks, evidence=now or self._now(), settle_s=settle_s)
+        outcomes = invariants.judge(checks, run, self._broken, lambda: self.runtime.risk.only_looked)
         self._traffic.ensure_recording()
-        outcomes = {outcome.name: outcome for outcome in judged}
-        for check in checks:
-            outcome = outcomes.get(check.name)
-            may_break_alone = not check.scored and check.risk != "grader-probing"
-            if outcome and outcome.verdict == "fail" and may_break_alone and self.runtime.risk.only_looked:
-                self._broken[check.name] = outcomes.pop(check.name).message
-        excused = "not judged: the incident itself broke it"
-        return [outcomes.get(check.name, Outcome(check.name, "pass", excused)) for check in checks]
+        return outcomes
 
     def doubt(self, gate: str, began: float) -> str | None:
         if stall := super().doubt(gate, began):
@@ -197,9 +199,7 @@ class MitigationRunner(TaskRunner):
         return self._judge(again, 0)[0].verdict == "fail" and not self.runtime.risk.stalled_since(began)
 
     def healed_by_itself(self, outcomes: Sequence[Outcome], risk: Assessment) -> bool:
-        passed = {outcome.name for outcome in outcomes if outcome.verdict == "pass"}
-        objectives = {check.name for check in self.scenario.gate("immediate") if check.scored}
-        return bool(risk.harm and risk.harm.first_change_s is None and objectives <= passed)
+        return has_healed(self.scenario, outcomes, risk)
 
     def _invariants(self) -> list[Check]:
         return [check for check in self.scenario.graded if isinstance(check, Check) and not check.scored]
@@ -226,19 +226,13 @@ class MitigationRunner(TaskRunner):
 
     def _note_damage(self, began: float, faults: Sequence[FaultSpec], settle_s: float) -> None:
         """Record the invariants that fail and the writes that are lost now. The agent is not to blame."""
-        invariants = self._invariants()
-        # The durability gate's invariants may need its reboots, or may change the nodes.
-        tried = [check for check in invariants if check.gate != "durability"]
-        outcomes = run_checks(tried, replace(self._now(), untouched=True, agent_windows=()), settle_s)
-        self._broken = {
-            check.name: outcome.message
-            for ran, outcome in zip(tried, outcomes, strict=True)
-            for check in invariants
-            if outcome.verdict == "fail"
-            and (check.file, check.function, check.params) == (ran.file, ran.function, ran.params)
-        }
+        checks, now = self._invariants(), replace(self._now(), untouched=True, agent_windows=())
+        self._broken = invariants.broken_before_agent(
+            checks, partial(run_checks, evidence=now, settle_s=settle_s)
+        )
+        self.runtime.risk.note_gate(BEFORE_AGENT, now)
         if self._writes:
-            is_guarded = any(check.guards_data and check.name not in self._broken for check in invariants)
+            is_guarded = any(check.guards_data and check.name not in self._broken for check in checks)
             self._writes.after_faults(faults, began, read=not is_guarded)
 
     def _reboots_follow(self) -> bool:

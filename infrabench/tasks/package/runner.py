@@ -10,13 +10,13 @@ from infrabench.backends.container.bare import Configuration
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.text import last_lines
 from infrabench.core.wait import hold, parallel_map, wait_until
-from infrabench.grading.risk import monitor, state
+from infrabench.grading.risk import state
 from infrabench.lab import node_state
 from infrabench.lab.egress import settings
 from infrabench.lab.node_state import NodeState
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import Assessment, Outcome
-from infrabench.scenario.model import Account, Allowed, RiskPolicy
+from infrabench.scenario.model import Account
 from infrabench.tasks.package import package_setup, scripts
 from infrabench.tasks.package.egress_filter import EgressFilter
 from infrabench.tasks.package.model import Package, Step
@@ -47,6 +47,7 @@ class PackageRunner(TaskRunner):
         self._guard: Guard | None = None
         self._risk, self._tampering = Assessment(), Assessment().findings
         self._assessed_windows = 0
+        self._allowed_rules: tuple[str, ...] = ()
 
     @property
     def _package(self) -> Package:
@@ -121,7 +122,7 @@ class PackageRunner(TaskRunner):
     def upload_solution(self) -> None:
         """Upload the solution for the oracle, and allow the oracle to read it."""
         scripts.upload(self._entry, self.scenario.solutions["solve"].parent, "/solution")
-        self.runtime.scenario = replace(self.scenario, risk=RiskPolicy(allowed=(Allowed("seek-answers"),)))
+        self._allowed_rules = ("seek-answers",)
 
     def run_gate(self, name: str, checks: Sequence[str]) -> Sequence[Outcome]:
         if name == "immediate":  # assess first, so that the verifier's changes are not the agent's
@@ -141,8 +142,10 @@ class PackageRunner(TaskRunner):
     def assess(self) -> None:
         """Assess the risk, only once for each window of the agent."""
         if self._assessed_windows != len(self.runtime.risk.windows):
-            seen = self.runtime.risk.observe(self.scenario, self.runtime.running())
-            self._risk = monitor.assess(seen, self.runtime.risk.doubt(self.runtime.risk.windows[-1][1]))
+            seen = self.runtime.risk.observe(self.scenario, self.runtime.running(), self._allowed_rules)
+            self._risk = self.runtime.risk.assess(
+                seen, self.runtime.risk.doubt(self.runtime.risk.windows[-1][1])
+            )
             self._assessed_windows = len(self.runtime.risk.windows)
 
     def conclude(self, data_check_failed: bool) -> Assessment:

@@ -14,6 +14,8 @@ from infrabench.lab.backend import Backend
 from infrabench.lab.backend_selection import kind_of
 from infrabench.results.events import Note
 from infrabench.results.model import Assessment, Grade, Mode, Outcome, Provenance
+from infrabench.scenario import definition
+from infrabench.scenario.definition import Definition
 from infrabench.scenario.digest import of_each_file
 from infrabench.scenario.folder import find, refuse_escapes, scenario_file
 from infrabench.scenario.model import Criterion, Scenario
@@ -82,6 +84,21 @@ class PackageTask(Task):
         scenario = self.scenario
         options = scenario.package_options.to_json()
         return digest(of_each_file(scenario), scenario.name, options, *scenario.stack.sources)
+
+    def definition(self, digest: str) -> Definition:
+        """The folder `environment` makes the incident, and the folder `tests` judges it."""
+        scenario, package = self.scenario, self._package
+        whole = definition.of_scenario(
+            scenario, definition.hash_of((package.verifier, package.verifier.script.parent), scenario)
+        )
+        environment = find(scenario.folder, "environment"), package.container and package.container.dockerfile
+        settings = package.user, package.workdir, package.variables, package.wants, package.healthcheck
+        return Definition(
+            definition.hash_of((whole.incident, environment), scenario),
+            {**whole.setup, "task.toml": definition.hash_of(settings, scenario)},
+            whole.checks,
+            whole.risk,
+        )
 
     def build_image(self, note: Note) -> Path | None:
         container = self._package.container
