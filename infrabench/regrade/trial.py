@@ -17,6 +17,7 @@ from infrabench.regrade.scenarios import Today
 from infrabench.regrade.stored_trial import StoredTrial
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import SCORING_VERSION, Assessment, Regrading, TrialResult, Uncovered
+from infrabench.scenario.definition import READ_ONLY
 from infrabench.scenario.model import Scenario
 from infrabench.tasks.diagnosis import answer
 from infrabench.tasks.mitigation.runner import has_healed
@@ -99,7 +100,7 @@ def _differences(trial: StoredTrial, today: Today) -> list[str]:
     return [
         f"the scenario's {name} has changed, and the trial ran with the old version"
         for name, hashed in earlier.setup.items()
-        if today.definition.setup.get(name) != hashed
+        if today.definition.setup.get(name) != hashed and (name != READ_ONLY or trial.result.mode != "full")
     ]
 
 

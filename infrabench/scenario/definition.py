@@ -16,6 +16,8 @@ from infrabench.scenario.fault_keys import defaults_of
 from infrabench.scenario.folder import own_files
 from infrabench.scenario.model import ALWAYS_CRITICAL, Check, Criterion, FaultSpec, Scenario
 
+# This part shapes a trial only in the modes "approval" and "suggest".
+READ_ONLY = "read-only access"
 # A method of the fixture `state` -> the scenario's keys that its answer depends on.
 _READ_BY_STATE = {"residue": ("may_change", "risk"), "altered_programs": ("trusted_programs",)}
 
@@ -53,6 +55,7 @@ def of_scenario(scenario: Scenario, task_digest: str) -> Definition:
         "backdrop": _faults(scenario.backdrop + scenario.noise),
         "limits": (scenario.limits, diagnosis.history_s, diagnosis.ramp_s),
         "agent's account": scenario.account,
+        READ_ONLY: scenario.read_only,
         "site automation": scenario.site_automation,
     }
     files = [*own_files(scenario.folder), *files_under(paths.VERIFIERS)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from support import COMMAND, ROOT, cli, cli_json, in_ci, update
+from support import COMMAND, ROOT, assert_regrades_alike, cli, cli_json, in_ci, update
 
 from infrabench import Trial
 from infrabench.agents import tools
@@ -91,6 +91,7 @@ def test_with_approvals_the_agent_looks_and_only_an_approved_command_changes_the
         line["text"] for line in read_lines(result.folder / "logs/commands.jsonl") if line["approved"]
     }
     assert approved == {entry["command"] for entry in asked[1:]}
+    assert_regrades_alike(result.to_json())
 
 
 def test_a_suggested_script_runs_after_the_agent_and_is_judged_like_any_work():
