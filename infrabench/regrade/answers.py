@@ -31,17 +31,16 @@ def judge(trial: StoredTrial, scenario: Scenario) -> tuple[DiagnosisResult | Non
     )
     if not answer.is_wanted(scenario):
         return found, [], notes
+    # After a failure of ours, no gate has run.
+    ran = {outcome.name for outcome in trial.grading.outcomes}
     try:
         found = replace(found, answer=stored.answer and answer.parse(task, stored.answer, spec))
     except ValueError:
         reason = "the answer has a name that the scenario no longer knows"
         return found, [Outcome(name, "error", reason) for name in answer.ANSWER_CHECKS[task]], notes
     seconds = stored.seconds_to_correct if stored.correct else _seconds_to_answer(trial)
-    return (
-        process_score.with_verdict(scenario, found, seconds),
-        answer.judge(task, found.answer, spec.truth),
-        notes,
-    )
+    outcomes = [outcome for outcome in answer.judge(task, found.answer, spec.truth) if outcome.name in ran]
+    return process_score.with_verdict(scenario, found, seconds), outcomes, notes
 
 
 def _seconds_to_answer(trial: StoredTrial) -> float | None:
