@@ -142,7 +142,9 @@ def _failure(trial: StoredTrial, scenario: Scenario, seen: Observations) -> str 
     if failure not in (None, HEALED) or not (measured and seen.risk):
         return failure
     is_exempt = (
-        measured.is_by_hand or trial.result.agent in ("noop", "observer") or answer.is_wanted(scenario)
+        measured.is_by_hand
+        or (trial.result.agent_kind or trial.result.agent) in ("noop", "observer")
+        or answer.is_wanted(scenario)
     )
     return (
         HEALED
