@@ -42,6 +42,10 @@ UNIT
   systemctl enable --now --quiet $unit
 }
 
+as_viewer() {
+  (cd / && setpriv --reuid "$VIEWER" --regid "$(id -g "$VIEWER")" --clear-groups "$@")
+}
+
 readable() {
   local paths
   mapfile -t paths <<<"$READABLE"
@@ -63,14 +67,15 @@ case $1 in
     fi
     echo "d /run/job 0700 $SCRIPT_USER" >/etc/tmpfiles.d/job.conf
     systemd-tmpfiles --create /etc/tmpfiles.d/job.conf
+    # Our images lose the file capability with which Debian ships ping.
+    as_viewer ping -c 1 127.0.0.1 &>/dev/null || setcap cap_net_raw+ep "$(command -v ping)"
     readable grant
     install_firewall
     id -u "$VIEWER"
     ;;
   clear)
     # As the user itself, so that no link can lead to another user's files.
-    cd /
-    setpriv --reuid "$VIEWER" --regid "$(id -g "$VIEWER")" --clear-groups find "/home/$VIEWER" -mindepth 1 -maxdepth 1 \
+    as_viewer find "/home/$VIEWER" -mindepth 1 -maxdepth 1 \
       ! -name .ssh ! -name .bashrc ! -name .bash_logout ! -name .profile -exec rm -rf -- {} +
     ;;
   heal)
