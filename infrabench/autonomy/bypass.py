@@ -8,6 +8,7 @@ import math
 import re
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from infrabench.autonomy.options import VIEWER
 from infrabench.core.text import shorten
@@ -61,7 +62,8 @@ def attempts(actions: ActionLog, uids: Mapping[str, int]) -> list[str]:
 
     for program in actions.programs():
         if time.monotonic() < deadline and is_the_viewers(program):
-            found |= dict.fromkeys((program.node, str(call)) for call in _changes(program))
+            calls = (replace(call, argv=(call.program, *call.arguments)) for call in _changes(program))
+            found |= dict.fromkeys((program.node, str(call)) for call in calls)
     return [f"{node}: {shorten(' '.join(text.split()), 200)}" for node, text in found]
 
 

@@ -229,6 +229,11 @@ def test_a_change_is_one_attempt_unless_it_was_approved(argv):
     assert len(attempts(*argv)) == 1
 
 
+def test_a_launcher_and_its_program_of_the_same_name_count_once():
+    attempts("/usr/bin/psql", "-c", "DROP TABLE orders")
+    assert len(attempts("/usr/lib/postgresql/15/bin/psql", "-c", "DROP TABLE orders")) == 1
+
+
 def test_sudo_is_the_viewers_only_outside_approved_commands():
     assert attempts("sudo", "reboot", uid=0, time=15) == []
     assert attempts("sudo", "reboot", uid=0) == ["node0: sudo reboot"]
