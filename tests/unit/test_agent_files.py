@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import httpx2
 import memory_backend
 import pytest
 from agent_support import KEY
+from support import ROOT
 
 from infrabench import load_results, run_campaign
 from infrabench.agents import external, kept_folder, process, reported_usage
@@ -127,6 +130,19 @@ def test_an_external_agent_reports_usage_over_mcp_and_its_last_good_report_count
     assert [answer["isError"] for answer in answers] == [False, False, True, False]
     assert "cost_usd is -1; write a number" in answers[2]["content"][0]["text"]
     assert (figures(result), result.usage.steps) == (("m-1", "2.0", 900, 40, 0.25), 0)
+
+
+def test_the_curl_command_in_the_docs_reports_usage(world, monkeypatch):
+    monkeypatch.setattr(external, "_ANSWER_S", 0)
+    world.scripted["handed over"] = [lambda: True]
+    example = re.search(r"```sh\n(server.*?)```", (ROOT / "docs/external.md").read_text(), re.DOTALL)[1]
+
+    def work(event):
+        if event["event"] == "access-ready":
+            subprocess.run(["bash", "-ec", example], env={"PATH": "/usr/bin"}, check=True, timeout=60)
+
+    (result,) = run_campaign("hello-world", "external", access="access", on_event=work)
+    assert figures(result) == ("my-model", None, None, None, 0.25)
 
 
 def test_only_regular_files_are_kept_within_the_limits_and_without_secrets():
