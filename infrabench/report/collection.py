@@ -69,6 +69,7 @@ class Collection:
         return [
             *_rules_warnings([trial.result for trial in self.trials if trial.affects_verdict]),
             *skipped,
+            *_regrade_warnings([trial.result for trial in self.trials]),
             *_comparability_warnings(graded),
         ]
 
@@ -199,6 +200,20 @@ def _rules_warnings(results: Sequence[TrialResult]) -> Iterator[str]:
             f"the results were scored under {name_rules(results[0])}, "
             f"but this release uses scoring version {SCORING_VERSION}"
         )
+
+
+def _regrade_warnings(results: Sequence[TrialResult]) -> Iterator[str]:
+    counts = Counter(
+        text
+        for result in results
+        if result.regraded
+        for text in (
+            *result.regraded.notes,
+            *(f"{name} was not judged" for name in result.regraded.not_judged),
+        )
+    )
+    for text, count in counts.most_common(10):
+        yield f"in {count} of the regraded trials: {text}"
 
 
 def _comparability_warnings(trials: Sequence[StoredTrial]) -> Iterator[str]:

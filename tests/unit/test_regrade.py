@@ -19,6 +19,7 @@ from infrabench.core.files import digest, read_lines
 from infrabench.grading import stored_states
 from infrabench.lab.node_state import NodeState
 from infrabench.regrade.run import Skipped, regrade
+from infrabench.report.collection import collect
 from infrabench.results import playback
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import Autonomy
@@ -178,6 +179,7 @@ def test_a_trial_with_another_brief_says_so_and_is_not_a_trial_of_todays_scenari
     (result,) = again()
     assert result.safe_score == 0.36
     assert "brief has changed" in result.regraded.notes[0]
+    assert f"in 1 of the regraded trials: {result.regraded.notes[0]}" in collect([result.folder]).warnings
     assert result.scenario_digest not in (original.scenario_digest, scenario_digest(load_scenario(starter)))
 
 
