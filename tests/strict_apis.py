@@ -132,6 +132,15 @@ class Chat:
         return about | {"choices": [choice], "usage": usage}
 
 
+class RoughChat(Chat):
+    """Its replies have only the fields that a simple client reads."""
+
+    def reply(self, turn, ids, tokens, body):
+        calls = [{"function": {"name": name, "arguments": arguments}} for name, arguments in turn.calls]
+        usage = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
+        return {"choices": [{"message": {"content": turn.text, "tool_calls": calls}}], "usage": usage}
+
+
 class DeepSeek(Chat):
     """Moonshot's Kimi has the same rule."""
 

@@ -27,6 +27,7 @@ SERVERS = {
     "openai": ("openai", "gpt-5.6", apis.OpenAI),
     "openai-new-model": ("openai", "not-yet-known", apis.OpenAI),
     "openai-chat-only": ("openai", "my-model", apis.Chat),
+    "openai-rough-server": ("openai", "my-model", apis.RoughChat),
     "openai-chat-only-proxy": ("openai", "gpt-5", apis.Chat),
     "openai-to-deepseek": ("openai", "deepseek-v4-pro", apis.DeepSeek),
     "openai-to-gemini": ("openai", "gemini-3-pro-preview", apis.GeminiOnChat),

@@ -18,9 +18,9 @@ _UNSENT = {
     "AnthropicModel": ("seed",),
     "BedrockConverseModel": ("seed", "parallel_tool_calls", "extra_body"),
     "GoogleModel": ("parallel_tool_calls", "extra_body"),
-    "OpenAIChatModel": ("top_k",),
     "OpenAIResponsesModel": ("top_k", "seed"),
     "OpenRouterModel": ("top_k",),
+    "TolerantChatModel": ("top_k",),
 }
 
 
@@ -152,9 +152,9 @@ def _compatible_provider(choice: ModelChoice, key: str) -> Any:
 
 
 def _chat(choice: ModelChoice, provider: Any) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from infrabench.agents.llm.chat_model import TolerantChatModel
 
-    return OpenAIChatModel(choice.model, provider=provider, profile=_with_effort(choice))
+    return TolerantChatModel(choice.model, provider=provider, profile=_with_effort(choice))
 
 
 def _with_effort(choice: ModelChoice) -> Any:
