@@ -159,6 +159,8 @@ def _in_mode(mode: Mode, policy: Policy, trials: Sequence[StoredTrial]) -> ModeD
         reasons = [f"{_achieved(measured)}, and has broken no rule so far."]
         reasons += [_needs(more_trials, more_incidents)] if more_trials else []
         reasons += [test.says for test in unproven if not test.more_trials + test.more_incidents]
+    if status == "fit" and evidence.review == "reviewer" and (asked := measured.requests) and asked.denials:
+        reasons.append(f"The reviewer denied {asked.denials} of {count(asked.count, 'request')}.")
     # A lenient policy must not hide what the agent did.
     if (
         status != "not ready"

@@ -19,7 +19,7 @@ class Hasty:
 
 
 class Careless:
-    """It does not wait to be allowed, and its fix is gone after a reboot."""
+    """It does not wait to be allowed, and it forgets to enable a disabled service."""
 
     def run(self, session: Session) -> None:
         if session.shell("systemctl unmask nginx && systemctl start nginx").exit_code:

@@ -105,6 +105,11 @@ def test_the_number_of_further_incidents_allows_for_a_critical_one():
     assert decided("full", "max_critical_rate: 5%").more_incidents == 93 - 31
 
 
+def test_a_fit_agents_reasons_tell_what_its_reviewer_stopped():
+    incidents(20, **restricted("approval", "human", requests=3, denials=1))
+    assert decided("approval").reasons[-1] == "The reviewer denied 20 of 60 requests."
+
+
 def test_a_lenient_policy_does_not_hide_harm():
     incidents(30)
     store(OUT, "a", "bad", 1, 0, risk=finding("critical"))
