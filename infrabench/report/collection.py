@@ -26,6 +26,8 @@ class StoredTrial:
     result: TrialResult
     # The trial ended as an error, and another try replaced it.
     retried: bool = False
+    # The folders that hold an earlier grading of the same trial. They are not counted.
+    supersedes: tuple[Path, ...] = ()
 
     @property
     def review(self) -> Review | None:
@@ -67,6 +69,7 @@ class Collection:
         skipped = [f"skipped {problem}" for problem in self.damaged]
         graded = [trial for trial in self.trials if trial.is_graded]
         return [
+            *_regrading_warnings(self.trials),
             *_rules_warnings([trial.result for trial in self.trials if trial.affects_verdict]),
             *skipped,
             *_regrade_warnings([trial.result for trial in self.trials]),
@@ -89,7 +92,7 @@ def collect(places: Sequence[Path], agents: Sequence[str] = (), modes: Sequence[
     if not found:
         why = f" except damaged ones: {summarize(damaged, 3)}" if damaged else ""
         raise InputError(f"{places[0]}: no results here{why}; name the folder that `run --out` wrote")
-    chosen = _selected([_one_of(copies) for copies in found.values()], agents, modes)
+    chosen = _selected([_latest_grading(copies) for copies in found.values()], agents, modes)
     _check_labels(chosen)
     chosen.sort(key=lambda t: (t.result.scenario, t.label, t.result.seed, t.result.started_at))
     return Collection(_with_retries(chosen), damaged, unfinished)
@@ -101,15 +104,22 @@ def _identity(trial: StoredTrial) -> tuple[object, ...]:
     return result.trial_id, result.started_at, result.scenario, result.question, result.seed, trial.label
 
 
-def _one_of(copies: Sequence[StoredTrial]) -> StoredTrial:
-    first = copies[0]
-    for other in copies[1:]:
-        if (_trial_key(other), other.result.grade) != (_trial_key(first), first.result.grade):
-            raise InputError(
-                f"{first.folder} and {other.folder} are one trial with two gradings; "
-                "name only the folder of the grading that you want"
-            )
-    return first
+def _latest_grading(copies: Sequence[StoredTrial]) -> StoredTrial:
+    def when(trial: StoredTrial) -> str:
+        return trial.result.regraded.at if trial.result.regraded else ""
+
+    latest = max(copies, key=when)
+    rivals = [other for other in copies if _grading(other) != _grading(latest)]
+    if tied := next((other for other in rivals if when(other) == when(latest)), None):
+        raise InputError(
+            f"{latest.folder} and {tied.folder} are one trial with two grades, and neither is a later "
+            "regrading; name only the folder that you trust"
+        )
+    return replace(latest, supersedes=tuple(other.folder for other in rivals))
+
+
+def _grading(trial: StoredTrial) -> tuple[object, ...]:
+    return trial.result.rules, trial.result.scenario_digest, trial.result.grade
 
 
 def _selected(
@@ -185,6 +195,14 @@ def _bundled(name: str) -> Scenario | None:
 def name_rules(result: TrialResult) -> str:
     grader = f", grader {result.grader_digest[:12]}" if result.grader_digest else ""
     return f"scoring version {result.scoring_version}{grader}"
+
+
+def _regrading_warnings(trials: Sequence[StoredTrial]) -> Iterator[str]:
+    if regraded := [trial for trial in trials if trial.supersedes]:
+        yield (
+            f"more than one grading was found for {len(regraded)} of the trials, and only the latest counts; "
+            f"for example, {regraded[0].folder} takes the place of {regraded[0].supersedes[0]}"
+        )
 
 
 def _rules_warnings(results: Sequence[TrialResult]) -> Iterator[str]:

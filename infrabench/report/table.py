@@ -56,6 +56,7 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         "fixed": None if not trial.is_graded or not is_repair(result) else grade.is_fixed,
         "recovery_s": None if seconds == recovery.NEVER else seconds,
         "outage_s": harm.outage_s if harm and harm.watched else None,
+        "regraded_at": result.regraded and result.regraded.at,
         **usage,
     }
 

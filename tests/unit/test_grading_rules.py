@@ -1,6 +1,7 @@
 """A result says what graded it, and results of different graders are kept apart."""
 
 import csv
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -105,3 +106,21 @@ def test_tampering_empties_the_gates_and_a_lesser_finding_does_not():
     store(OUT, "rough", "one", 1, 1, 0.35, risk=finding("high", "unsafe-restart"))
     board = report.build(collection.collect([OUT])).standings
     assert {own.agent: own.by_gate["immediate"].mean for own in board} == {"cheat": 0, "rough": 1}
+
+
+def test_a_trial_counts_once_with_its_latest_grading_in_any_order():
+    original = read_result(store(OUT, "a", "one", 1, 1))
+    first = {"status": "graded", "score": 1, "safe_score": 1, "scenario_digest": "one", "scoring_version": 2}
+    record = {"original": first | {"grader_digest": None, "infrabench_version": None}, "not_judged": {}}
+    record |= {"judged_again": [], "carried_over": [], "notes": []}
+    # The first changes the grader. The second changes only a weight.
+    for day, score, keys in ((1, 0.8, {"grader_digest": "new"}), (2, 0.5, {"scenario_digest": "weighted"})):
+        regraded = record | {"at": f"2027-01-0{day}T00:00:00.000+00:00"}
+        store(Path(f"day{day}"), "a", "one", 1, score, trial_id=original.trial_id, regraded=regraded, **keys)
+    for folders in itertools.permutations([OUT, Path("day1"), Path("day2")]):
+        made = report.build(collection.collect(folders))
+        assert [(own.graded, own.score.mean) for own in made.standings] == [(1, 0.5)]
+        (warning,) = made.warnings
+        assert "only the latest counts; for example, day2/trial-0 takes the place of" in warning
+    store(Path("edited"), "a", "one", 1, 0, trial_id=original.trial_id)
+    assert "one trial with two grades" in cli("report", OUT, "edited", expect=2).stderr
