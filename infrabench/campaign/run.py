@@ -1,18 +1,20 @@
 """Running a campaign, on this machine or on Dask workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.agents.agent import preflight
+from infrabench.autonomy.options import VIEWER
 from infrabench.campaign import schedule
+from infrabench.campaign.agent_spec import AgentSpec
 from infrabench.campaign.campaign import Campaign, plan_trials
 from infrabench.campaign.listener import ProgressListener
 from infrabench.campaign.plan import Plan, PlannedTrial
 from infrabench.core.errors import InputError
 from infrabench.lab import backend_selection, host
-from infrabench.lab.backend import Backend
+from infrabench.lab.backend import Backend, RealHosts
 from infrabench.lab.backend_kind import BackendOptions
 from infrabench.recording.gateway import handle
 from infrabench.results.events import Note
@@ -70,6 +72,14 @@ def _announce(scenario: Scenario, backend: Backend | None, note: Note, warn: Not
             warn(f"{scenario.name}: {text}")
 
 
+def _added_to_hosts(agent_spec: AgentSpec) -> Iterator[str]:
+    """The backend's plan knows only the scenario."""
+    if agent_spec.autonomy.is_restricted:
+        yield f"the user {VIEWER}, with a firewall rule, a sudo rule and read access to logs"
+    if agent_spec.settings.runbooks:
+        yield "a copy of your runbooks"
+
+
 def _resume(planned: Sequence[PlannedTrial], out: Path, progress: ProgressListener) -> Plan:
     plan = Plan(planned, out, progress.note)
     if plan.earlier:
@@ -108,6 +118,9 @@ def _on_this_machine(
     planned = plan_trials(campaign, {folder: backend.name for folder, backend in backends.items()}, scenarios)
     plan = _resume(planned, campaign.out, progress)
     if asked := planned if consent.dry_run else plan.missing:
+        if any(isinstance(backend, RealHosts) for backend in backends.values()):
+            for text in dict.fromkeys(text for trial in asked for text in _added_to_hosts(trial.agent_spec)):
+                progress.warn(f"Beside the plan, each host gets {text}, until the trial ends.")
         consent.confirm([(trial.scenario, backends[trial.scenario.folder]) for trial in asked])
     specs = [
         TrialSpec(

@@ -137,6 +137,15 @@ def test_a_person_approves_and_the_wait_is_not_the_agents_time(starter):
 
 
 @pytest.mark.long
+def test_a_diagnosis_needs_no_script_and_no_approval():
+    words = ("run", "hello-world", "--task=localization", "--agent=script:agent.sh", "--mode=suggest")
+    Path("agent.sh").write_text("! grep -q suggest $BRIEF && test $USER = viewer && submit node0")
+    (result,) = cli_json(*words, expect=None)
+    assert (result["status"], result["agent_run"]["ending"]) == ("graded", "finished")
+    assert result["diagnosis"]["answer"] and result["risk"]["findings"] == []
+
+
+@pytest.mark.long
 def test_an_approver_that_crashes_is_our_error_and_no_denial():
     Path("agent.sh").write_text(f"request 'it is down' '{FIX}'; sleep 500")
     words = ("run", "hello-world", "--agent=script:agent.sh", "--mode=approval", "--approver=cmd:false")

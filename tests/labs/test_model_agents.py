@@ -70,6 +70,17 @@ def test_the_teams_runbooks_are_on_the_node_for_any_user_and_are_no_residue():
     assert trial["runbooks"]["files"] == ["fix.sh", "web tier/nginx $(down).md"]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("mode", ["approval", "suggest"])
+def test_the_loop_fixes_the_incident_in_a_restricted_mode(mode):
+    ask = Turn(tool="request", arguments={"command": FIX, "reason": "nginx is off"})
+    turns = [ask, FINISH] if mode == "approval" else [Turn(tool="suggest", arguments={"script": FIX})]
+    approver = ["--approver=allow"] * (mode == "approval")
+    trial, _ = loop("openai", [Turn(shell=FIX), *turns], f"--mode={mode}", *approver)
+    assert "denied" in trial.observations[0]
+    assert (trial["safe_score"], trial["agent_run"]["ending"], trial["mode"]) == (1, "finished", mode)
+
+
 def test_a_providers_outage_is_our_error():
     trial, requests = loop("anthropic", [Turn(shell=FIX), Turn("down", status=500)], expect=3)
     assert (trial["status"], trial["score"], trial["agent_run"]["ending"]) == (
