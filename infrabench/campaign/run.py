@@ -76,7 +76,7 @@ def _added_to_hosts(agent_spec: AgentSpec) -> Iterator[str]:
     """The backend's plan knows only the scenario."""
     if agent_spec.autonomy.is_restricted:
         yield f"the user {VIEWER}, with a firewall rule, a sudo rule and read access to logs"
-    if agent_spec.settings.runbooks:
+    if agent_spec.settings.deployment.runbooks:
         yield "a copy of your runbooks"
 
 
