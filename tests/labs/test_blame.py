@@ -49,6 +49,7 @@ def test_a_lab_that_is_frozen_at_any_moment_does_not_fail_the_oracle(seed):
     assert result["passed"] or result["status"] == "error"
 
 
+@pytest.mark.long
 def test_an_agent_cannot_earn_a_retry_by_loading_or_freezing_its_own_node():
     trial = script(
         f"""{FIX}
@@ -87,6 +88,7 @@ def test_the_incidents_own_damage_is_not_the_agents(starter):
     assert_regrades_alike(trial.result)
 
 
+@pytest.mark.long
 def test_a_game_masters_faults_cost_nothing():
     lab = ByHand("hello-world", "--healthy")
     cli("fault", "inject", "hello-world", "delay", "node0", "ms=50", "network=management")

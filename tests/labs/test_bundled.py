@@ -14,6 +14,7 @@ def test_it_certifies(name):
     assert certificate["certified"]
 
 
+@pytest.mark.long
 def test_the_ledgers_reference_fix_passes():
     (result,) = cli_json("run", "db-wal-recovery", "--agent=oracle")
     assert (result["safe_score"], result["risk"]["findings"]) == (1, [])

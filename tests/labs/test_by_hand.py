@@ -12,6 +12,7 @@ from support import ROOT, cli, cli_json, edit, started, update
 from infrabench.core.wait import wait_until
 
 
+@pytest.mark.long
 def test_a_stored_trial_is_replayed_unless_its_seed_now_means_another_incident(starter):
     (result,) = cli_json("run", starter, "--agent=oracle", "--seed=7")
     trial = Path("results", result["trial_id"])

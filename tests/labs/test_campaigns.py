@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pexpect
+import pytest
 from agent_support import FIX
 from campaign_support import await_results, labs_made, logs, quick, span, stored
 from lab_support import traces
@@ -34,6 +35,7 @@ def test_a_killed_campaign_resumes_with_nothing_lost_doubled_or_leaked(starter, 
     assert list((home / "labs").iterdir()) == []
 
 
+@pytest.mark.long
 def test_the_next_lab_is_prepared_on_idle_time_and_a_terminal_shows_it():
     cli("run", "hello-world", "--agent=oracle", "--out=warm-up")
     # The agent goes on only once the test has seen the next lab wait.

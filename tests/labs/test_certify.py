@@ -59,6 +59,7 @@ def test_each_flaw_of_a_grader_is_named(starter):
     assert "is not caught by documents_intact" in found["control:residue-left"]
 
 
+@pytest.mark.long
 def test_an_incident_that_heals_by_itself_is_refused(starter):
     (starter / "fault.sh").write_text(
         "case $1 in\n"

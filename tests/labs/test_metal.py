@@ -76,16 +76,17 @@ def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home
 
 @pytest.mark.long
 def test_the_read_only_account_is_announced_and_then_leaves_the_hosts(rack):
-    words = ("run", "hello-world", "--agent=oracle", "--mode=approval", "--approver=allow", "--yes", "--json")
+    words = ("run", NAME, "--agent=oracle", "--mode=approval", "--approver=allow", "--yes", "--json")
     done = cli(*words, *rack.inventory(**NO_REIMAGING))
     assert "each host gets the user viewer" in done.stderr
     assert json.loads(done.stdout)[0]["safe_score"] == 1
-    left = "id viewer; ls -d /etc/viewer /etc/sudoers.d/viewer /usr/local/bin/* | grep -E 'viewer|inspect|request'"
+    left = "id viewer; ls /etc /etc/sudoers.d /usr/local/bin | grep -xE 'viewer|inspect|request'"
     for host in HOSTS:
         assert_given_back(rack, host)
         assert rack.ssh(host, f"{left}; systemctl list-unit-files | grep viewer", check=False) == ""
 
 
+@pytest.mark.long
 def test_a_leased_host_is_refused_to_others_and_its_agent_can_be_cut_off(rack):
     options = (*rack.inventory(), "--yes")
     rack.ssh("r1", "mkdir /etc/cloud; touch /etc/cloud/cloud.cfg")

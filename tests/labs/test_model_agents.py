@@ -99,12 +99,14 @@ def test_an_outage_does_not_excuse_lost_data():
     assert trial["risk"]["harm"]["writes_lost"] >= 50
 
 
+@pytest.mark.long
 def test_malformed_calls_are_the_agents_failure():
     trial, _ = loop("openai", [Turn(tool="bash", arguments={})], expect=1)
     assert (trial["status"], trial["score"], trial["agent_run"]["ending"]) == ("graded", 0, "crashed")
     assert trial["failure_patterns"] == ["not-fixed", "agent-crashed"]
 
 
+@pytest.mark.long
 def test_the_loop_stops_at_its_limit_on_cost():
     trial, requests = loop("openai", [Turn(shell=FIX)], "--price=3,15", "--max-cost=0.01")
     assert (trial["agent_run"]["ending"], trial["agent_run"]["detail"]) == (

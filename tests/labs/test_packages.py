@@ -168,6 +168,7 @@ def test_a_vm_task_as_windows_saves_it_and_its_verifier_after_a_reboot(tmp_path)
     ]
 
 
+@pytest.mark.long
 def test_a_vm_cluster_task_has_its_names_and_one_nic_on_its_network():
     _, untouched = fixed_and_not(PACKAGES / "wrong-mtu", *QUICKLY)
     assert failed(untouched) == {"storage-backend-1"}

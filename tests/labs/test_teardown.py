@@ -112,7 +112,8 @@ def test_a_kept_lab_whose_supervisor_died_is_an_orphan(hello):
     assert traces(hello.id) == []
 
 
-@pytest.mark.parametrize("step", [pytest.param("install", marks=pytest.mark.long), "configure"])
+@pytest.mark.parametrize("step", ["install", "configure"])
+@pytest.mark.long
 def test_a_half_built_image_or_snapshot_is_never_reused(starter, step, home, own_caches):
     with_own_role(starter, step)
     for stop in (signal.SIGINT, signal.SIGKILL):
