@@ -41,7 +41,7 @@ class LabRecord:
     trial: str = ""
     # The cache entries that the lab uses. None means that it may use any.
     uses: list[str] | None = None
-    # The user's options for a task package.
+    # The options of a task package. It is empty for any other task: the release of real hosts relies on that.
     options: dict[str, Any] = field(default_factory=dict)
     posed: dict[str, Any] = field(default_factory=dict)
     # The rules by which the lab's supervisor grades. That process may still run after an upgrade.

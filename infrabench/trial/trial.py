@@ -275,7 +275,7 @@ class Trial:
                 slowness=backend.slowness,
                 trial=str(record.folder.resolve()) if record.folder else "",
                 uses=[cache.name_of(entry) for entry in (boot_source.image, boot_source.snapshot) if entry],
-                options=scenario.package_options.to_json(),
+                options=scenario.package_options.to_json() if scenario.layout.foreign_scripts else {},
                 posed=asdict(scenario.pinned),
                 scoring_version=SCORING_VERSION,
             )

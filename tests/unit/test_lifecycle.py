@@ -35,6 +35,12 @@ def phases(folder):
     return [(event["phase"], event["ok"]) for event in events if event["event"] == "phase-ended"]
 
 
+def test_a_scenarios_lab_is_not_recorded_as_a_task_packages():
+    """A real host would then be quarantined for the files that the scenario's own roles wrote."""
+    with Trial(NAME):
+        assert [lab.record.options for lab in Lab.all()] == [{}]
+
+
 def test_the_steps_run_in_order(world):
     result = Trial(NAME, agent="fixer").run()
     assert [step for step in world.steps if step != "limit"] == [
