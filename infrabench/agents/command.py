@@ -6,13 +6,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from infrabench.agents import briefing, installed, process, reported_usage
+from infrabench.agents import briefing, installed, process, reported_usage, stop_reasons
 from infrabench.agents.agent import AgentContext
 from infrabench.agents.deployment import FILE_VARIABLES
+from infrabench.agents.events import Stopped
 from infrabench.agents.sandbox import HOME, Sandbox
 from infrabench.agents.settings import Settings
 from infrabench.core.credentials import secrets_in_command
 from infrabench.core.errors import InputError
+from infrabench.core.text import last_lines, shorten
 from infrabench.results.model import AgentRun
 
 _INTERPRETERS = re.compile(r"(python|node|ruby|perl|bash|sh|dash|zsh|deno|bun|ansible-playbook)[\d.]*")
@@ -61,7 +63,12 @@ class Command:
         ) as launch:
             run = process.run(launch, context)
         reported_usage.read_file(context)
-        return run
+        if run.exit_code != os.EX_TEMPFAIL:
+            return run
+        # The command has reported its provider's error, as a Python class does with `ProviderError`.
+        said = shorten(last_lines((context.logs / "agent.log").read_text(errors="replace"), 1), 1000)
+        stopped = stop_reasons.of_error(said) or Stopped("provider-failed", said)
+        return AgentRun(stopped.ending, run.exit_code, detail=stopped.detail)
 
 
 def named_files(line: str, cwd: Path) -> list[Path]:

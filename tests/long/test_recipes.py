@@ -126,6 +126,17 @@ def test_mini_swe_agent_fixes_the_incident_and_reports_its_usage_even_out_of_tim
     assert "it was off" in (logs / "agent/mini.json").read_text()
 
 
+@pytest.mark.parametrize("title", ["HolmesGPT", "mini-swe-agent"])
+def test_a_providers_failure_is_not_graded_as_the_agents_crash(title):
+    install, configure, command = recipe(title)
+    paste(install + configure)
+    prepare("hello-world")
+    command = command.replace("shop --task localization --problem blocked-port:cart", "hello-world")
+    result, _, _ = run(command, scripted_api(Turn("the key was revoked", status=401)), "/v1")
+    assert (result["status"], result["agent_run"]["ending"]) == ("error", "provider-failed")
+    assert "the key was revoked" in result["error"]
+
+
 def test_a_python_agent_earns_credit_with_prometheus_api_client():
     paste(f"{sys.executable} -m pip install --no-compile --target packages prometheus-api-client==0.7.2")
     text = (ROOT / "docs/diagnosis.md").read_text().partition("### Your own Prometheus client")[2]

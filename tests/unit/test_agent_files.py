@@ -48,6 +48,19 @@ def command(script, **options):
     return result, " ".join(event["text"] for event in events if event["event"] == "note")
 
 
+@pytest.mark.parametrize(
+    ("said", "code", "outcome"),
+    [
+        ("429: slow down", 75, ("error", "provider-failed")),
+        ("This model's maximum context length is 8192 tokens", 75, ("graded", "limit-reached")),
+        ("429: slow down", 1, ("graded", "crashed")),
+    ],
+)
+def test_a_command_reports_its_providers_error_with_its_exit_code(said, code, outcome):
+    result, _ = command(f'echo working; echo "{said}"; exit {code}')
+    assert (result.status, result.agent_run.ending) == outcome
+
+
 def writes_usage(text):
     return f"cat >$AGENT_LOGS/usage.json <<'END'\n{text}\nEND\n"
 
