@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import ssl
+from dataclasses import replace
 from pathlib import Path
 
 from infrabench.backends.container import podman
@@ -15,6 +16,7 @@ from infrabench.lab.inventory import Host
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
 from infrabench.scenario.model import Role, Stack
+from infrabench.scenario.stack import STANDARD_PACKAGES
 
 # With this file in place, packages start no service.
 NO_SERVICES = {"usr/sbin/policy-rc.d": ("#!/bin/sh\nexit 101\n", 0o755)}
@@ -46,11 +48,13 @@ def install_digest(stack: Stack) -> str:
     inputs = [
         (f"{folder.name}/{file.relative_to(folder)}", digest(file))
         for folder in stack.sources
+        if folder not in stack.after_install
         for file in files_under(folder)
         if str(file.relative_to(folder)) not in _AFTER_INSTALL
     ]
     names = [role.name for role in stack.roles if role.has("install")]
-    return digest(names, sorted(inputs), stack.vars, *ansible.PLAYBOOK)
+    variables = {} if names == [STANDARD_PACKAGES] else stack.vars  # so that ordinary stacks share an image
+    return digest(names, sorted(inputs), variables, *ansible.PLAYBOOK)
 
 
 def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:
@@ -61,11 +65,11 @@ def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:
 
 
 def joined(first: Stack, stack: Stack) -> Stack:
-    return Stack(
-        first.roles + stack.roles,
-        stack.vars,
-        first.sources + stack.sources,
-        first.search_path + stack.search_path,
+    return replace(
+        stack,
+        roles=first.roles + stack.roles,
+        sources=first.sources + stack.sources,
+        search_path=first.search_path + stack.search_path,
     )
 
 

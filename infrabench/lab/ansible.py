@@ -1,41 +1,63 @@
 """A stack's steps and other playbooks, run through ansible-runner."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from infrabench import plugins
 from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, Interrupted
-from infrabench.core.files import write_json
+from infrabench.core.files import digest, write_json
 from infrabench.core.text import last_lines, redact
-from infrabench.lab import lab_secrets, openssh
+from infrabench.lab import ansible_output, galaxy, lab_secrets, openssh
 from infrabench.lab.device import devices_of
+from infrabench.lab.egress import downloads
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
+from infrabench.lab.runner import Runner
 from infrabench.results.events import Note
 from infrabench.scenario import secret_references
-from infrabench.scenario.model import Node, Scenario, Stack
+from infrabench.scenario.ansible_project import VARIABLE_FOLDERS
+from infrabench.scenario.model import Node, Role, Scenario, Stack
+from infrabench.scenario.stack import uses
 
 # The playbook and the files that it includes. They are in the cache key of everything that it builds.
 PLAYBOOK = (paths.PLAYBOOKS / "run/stack.yml", paths.PLAYBOOKS / "run/tasks")
+
+_CONNECT = "Connect to the lab's nodes"
+_CONNECTION = (
+    *(f"ansible_{ssh}{key}" for key in ("host", "port", "user", "private_key_file") for ssh in ("", "ssh_")),
+    *(
+        "ansible_connection",
+        "ansible_ssh_common_args",
+        "ansible_ssh_extra_args",
+        "ansible_python_interpreter",
+    ),
+)
+# Any variable of Ansible's that is not known to exist without facts. A false match only costs a second.
+_FACT = re.compile(rb"\bansible_(?!(?:managed|host|port|check_mode|loop|play_\w+)\b)")
 
 
 @dataclass(frozen=True)
 class _Job:
     verb: str
     name: str
-    playbook: Path
+    playbook: Path | None
     variables: Mapping[str, Any]
     limit: Sequence[str]
     check_mode: bool = False
+    # For ordinary Ansible: its plays, in place of the playbook's file.
+    plays: Sequence[Mapping[str, Any]] = ()
 
 
 def inventory_of(
@@ -57,12 +79,88 @@ def inventory_of(
     }
     for name, command in (proxies or {}).items():
         hosts[name]["ansible_ssh_extra_args"] = shlex.quote(f"-oProxyCommand={command}")
+    common = shlex.join(openssh.options(inventory.key, inventory.known_hosts))
+    for name, host in inventory.hosts.items():
+        values = {"host": host.address, "port": host.port, "user": "root", "private_key_file": inventory.key}
+        hosts[name]["lab_connection"] = {
+            **{f"ansible_{ssh}{key}": value for key, value in values.items() for ssh in ("", "ssh_")},
+            "ansible_connection": "ssh",
+            "ansible_ssh_common_args": common,
+            "ansible_ssh_extra_args": hosts[name].get("ansible_ssh_extra_args", ""),
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
     groups: dict[str, Any] = {}
     for name, host in inventory.hosts.items():
         for group in host.groups:
             groups.setdefault(group, {"hosts": {}})["hosts"][name] = None
-    common = {"ansible_ssh_common_args": shlex.join(openssh.options(inventory.key, inventory.known_hosts))}
-    return {"all": {"hosts": hosts, "vars": common, "children": groups}}
+    return {"all": {"hosts": hosts, "vars": {"ansible_ssh_common_args": common}, "children": groups}}
+
+
+def configure(
+    lab: Lab,
+    scenario: Scenario,
+    inventory: Inventory,
+    shells: Mapping[str, Runner],
+    note: Note,
+    *,
+    sealed: bool,
+) -> None:
+    """Run the roles in their order, then the site playbook, and then the `load` step.
+
+    It runs in the supervisor, after `galaxy.install`. `sealed` nodes get the proxy for ordinary Ansible.
+    """
+    stack, seconds = scenario.stack, scenario.limits.step_s
+    hosts = inventory_of(inventory, scenario.nodes)
+    roles = [role for role in stack.roles if role.ordinary or role.has("configure")]
+    with ExitStack() as proxy:
+        if sealed and stack.is_ordinary:
+            note("opening the proxy, and updating the package lists")
+            proxy.enter_context(downloads.allowed(inventory.hosts, shells.values(), seconds))
+        for ordinary, group in groupby(roles, lambda role: role.ordinary):
+            if ordinary:
+                plays = [_connection_play(), *_role_plays(list(group), len(inventory.hosts))]
+                _run(
+                    lab,
+                    hosts,
+                    stack,
+                    _Job("apply", "run of the roles", None, {}, (), plays=plays),
+                    seconds,
+                    note,
+                )
+            else:
+                run_step(lab, hosts, replace(stack, roles=tuple(group)), "configure", seconds, note)
+        if site := stack.project.playbook:
+            plays = [_connection_play(), {"import_playbook": str(site)}]
+            _run(
+                lab,
+                hosts,
+                stack,
+                _Job("site", f"run of {site.name}", None, {}, (), plays=plays),
+                seconds,
+                note,
+            )
+    run_step(lab, hosts, stack, "load", seconds, note)
+
+
+def ordinary_inputs(stack: Stack, downloaded: str) -> object:
+    """What a snapshot depends on, besides the content of the stack's sources. `downloaded` is a hash."""
+    code = (Path(__file__), paths.PLAYBOOKS / "ansible.cfg", downloads.PROGRAM) if stack.is_ordinary else ()
+    named = [(source.name, digest(source)) for source in sorted(stack.after_install) if source.is_file()]
+    return downloaded, digest(stack.project.playbook, *code), named
+
+
+def _connection_play() -> dict[str, Any]:
+    """A team's variables may name its real hosts and logins. Facts take precedence over those."""
+    facts = {name: f"{{{{ lab_connection.{name} }}}}" for name in _CONNECTION}
+    task = {"name": _CONNECT, "ansible.builtin.set_fact": facts}
+    return {"hosts": "all", "gather_facts": False, "tasks": [task]}
+
+
+def _role_plays(roles: Sequence[Role], node_count: int) -> Iterator[dict[str, Any]]:
+    if len(roles[0].nodes) < node_count:
+        yield {"hosts": "all"}  # templates read the facts of other nodes
+    for nodes, group in groupby(roles, lambda role: role.nodes):
+        yield {"hosts": list(nodes), "any_errors_fatal": True, "roles": [role.name for role in group]}
 
 
 def run_step(
@@ -110,27 +208,22 @@ def _run(
     import ansible_runner  # slow to import, and a trial from a snapshot never needs it
 
     work = Path(tempfile.mkdtemp(dir=lab.private))
-    write_json(work / "inventory.json", ansible_inventory)
-    variables = secret_references.filled(stack.vars, lambda name: f"{{{{ lookup('lab_secret', '{name}') }}}}")
-    write_json(work / "vars.json", {"lab_slowness": lab.record.slowness, **variables, **job.variables})
+    inventories = _write_inputs(lab, work, ansible_inventory, stack, job)
     hide = lab_secrets.LabSecrets(lab.folder).mask
-    failures: list[str] = []
+    failures = ansible_output.Failures()
     output: list[str] = []
     changes: list[bool] = []
 
     def on_event(event: dict[str, Any]) -> bool:
         data = event.get("event_data", {})
         output.append(event.get("stdout", ""))
-        if event["event"] == "playbook_on_task_start" and data.get("role"):
-            note(f"{job.verb} {data['role']}: {data['task']}")
-        elif event["event"] == "runner_on_ok":
-            changes.append(bool(data["res"].get("changed")))
-        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and not data.get(
-            "ignore_errors"
-        ):
-            failures.append(
-                f"{data.get('task_path')}: {data['task']!r} on {data['host']}: {_why(data['res'])}"
-            )
+        failures.add(event["event"], data)
+        if event["event"] in ("playbook_on_task_start", "playbook_on_handler_task_start"):
+            if data.get("role") or (job.plays and data["task"] != _CONNECT):
+                verb = "configure" if job.plays else job.verb
+                note(hide(f"{verb} {data.get('role') or data['play']}: {data['task']}"))
+        elif event["event"] in ("runner_on_ok", "runner_on_skipped") and data["task"] != _CONNECT:
+            changes.append(bool(data.get("res", {}).get("changed")))
         return False  # keep no copy among the artifacts
 
     def on_status(status: dict[str, Any], **_: object) -> None:
@@ -141,8 +234,8 @@ def _run(
         runner = ansible_runner.run(
             private_data_dir=str(work),
             ident="step",
-            playbook=str(job.playbook),
-            inventory=str(work / "inventory.json"),
+            playbook=str(job.playbook or work / "plays/site.json"),
+            inventory=inventories,
             limit=",".join([*job.limit, "localhost"]) if job.limit else None,
             cmdline=shlex.join(["--extra-vars", f"@{work / 'vars.json'}", *["--check"] * job.check_mode]),
             envvars=_environment(lab, work, stack, job),
@@ -162,11 +255,49 @@ def _run(
     if runner.status == "timeout":
         raise HostError(f"Ansible's {job.name} took over {seconds:g} s; raise limits.step_s if it needs to")
     if runner.status != "successful":
-        reason = failures[0] if failures else last_lines("\n".join(output), 15)
+        reason = failures.reason or ansible_output.failure_in("\n".join(output))
         raise HostError(f"Ansible's {job.name} failed: {hide(reason)}")
-    if not any("PLAY RECAP" in text for text in output) or any("no hosts matched" in t for t in output):
+    if job.verb == "site" and not changes:
+        raise HostError(
+            f"Ansible's {job.name} reached no node; give the nodes the `groups` that its plays name"
+        )
+    unmatched = job.verb != "site" and any("no hosts matched" in text for text in output)
+    if unmatched or not any("PLAY RECAP" in text for text in output):
         raise HostError(f"Ansible's {job.name} reached no node: {last_lines(chr(10).join(output))}")
     return sum(changes)
+
+
+def _write_inputs(
+    lab: Lab, work: Path, ansible_inventory: Mapping[str, Any], stack: Stack, job: _Job
+) -> list[str]:
+    """Write the inventory, the variables and the plays. Returns the inventory's files."""
+    variables = secret_references.filled(stack.vars, lambda name: f"{{{{ lookup('lab_secret', '{name}') }}}}")
+    everyone = dict(ansible_inventory["all"])
+    if job.verb == "apply":  # as extra variables, they would override what a role sets for itself
+        everyone["vars"], variables = {**variables, **everyone["vars"]}, {}
+    write_json(work / "vars.json", {"lab_slowness": lab.record.slowness, **variables, **job.variables})
+    write_json(work / "inventory.json", {"all": everyone})
+    inventories = [work / "inventory.json"]
+    # Ansible reads the variables beside each inventory, and the last one takes precedence.
+    for at, home in enumerate(reversed(stack.project.variables) if job.plays else ()):
+        inventories.append(work / f"variables{at}/inventory.json")
+        inventories[-1].parent.mkdir()
+        write_json(inventories[-1], {"all": {}})
+        for name in VARIABLE_FOLDERS:
+            inventories[-1].with_name(name).symlink_to(home / name)
+    if job.plays:
+        (work / "plays").mkdir()
+        write_json(work / "plays/site.json", job.plays)
+    return list(map(str, inventories))
+
+
+def search_paths(stack: Stack, ordinary: bool) -> dict[str, str]:
+    """Ordinary Ansible does not see the bundled roles. They have no main.yml, so they would do nothing."""
+    project = stack.project
+    roles = [*(project.roles_path if ordinary else stack.search_path), *galaxy.search_path(project, "roles")]
+    collections = [*project.collections_path, *galaxy.search_path(project, "collections")]
+    found = {"ANSIBLE_ROLES_PATH": roles or [os.devnull], "ANSIBLE_COLLECTIONS_PATH": collections}
+    return {name: os.pathsep.join(map(str, folders)) for name, folders in found.items() if folders}
 
 
 def _interrupted() -> bool:
@@ -177,20 +308,20 @@ def _interrupted() -> bool:
     return False
 
 
-def _why(result: Mapping[str, Any]) -> str:
-    items = [item for item in result.get("results", ()) if isinstance(item, dict) and item.get("failed")]
-    result = items[0] if items else result
-    return last_lines("\n".join(str(result[key]) for key in ("stdout", "stderr", "msg") if result.get(key)))
+def _steps_only(stack: Stack) -> Stack:
+    return replace(stack, sources=tuple(set(stack.sources) - stack.after_install))
 
 
 def _environment(lab: Lab, work: Path, stack: Stack, job: _Job) -> dict[str, str]:
     variables = lab.environment()
     programs = [sysconfig.get_path("scripts"), str(Path(sys.executable).parent)]
+    has_facts = job.plays or (job.playbook == PLAYBOOK[0] and uses(_steps_only(stack), _FACT))
     return variables | {
         "PATH": os.pathsep.join([*programs, variables["PATH"]]),
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_CONFIG": str(paths.PLAYBOOKS / "ansible.cfg"),
-        "ANSIBLE_ROLES_PATH": os.pathsep.join(map(str, stack.search_path)),
+        **search_paths(stack, bool(job.plays)),
+        "ANSIBLE_GATHERING": "implicit" if has_facts else "explicit",
         "ANSIBLE_LOOKUP_PLUGINS": str(Path(__file__).with_name("lookup_plugins")),
         lab_secrets.VARIABLE: "" if job.verb == "install" else str(lab.folder),
         "ANSIBLE_HOME": str(work / "home"),

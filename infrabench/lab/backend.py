@@ -25,10 +25,6 @@ class BootSource:
     # A `docker` task's image. With it, our image only provides sshd and Python.
     task_image: Path | None = None
 
-    @property
-    def steps(self) -> tuple[str, ...]:
-        return () if self.snapshot else ("configure", "load")
-
 
 class Machine(Switch, Protocol):
     # The seconds that this machine needs for a boot, if that is more than the scenario allows.

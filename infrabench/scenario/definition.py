@@ -47,6 +47,7 @@ def of_scenario(scenario: Scenario, task_digest: str) -> Definition:
     # A role's state.yml holds rules of the grading.
     sources = sorted(stack.sources, key=lambda role: role.name)
     roles = [f for role in sources for f in files_under(role) if f != role / "meta/state.yml"]
+    roles += filter(None, [stack.project.playbook])
     setup = {
         "nodes": scenario.nodes,
         "stack": ([(role.name, role.nodes) for role in stack.roles], stack.vars, stack.runbooks, roles),

@@ -50,22 +50,45 @@ class Node:
 @dataclass(frozen=True)
 class Role:
     name: str
+    # It does not exist for a role from a collection or from requirements.yml.
     folder: Path
     nodes: tuple[str, ...]
+    # An ordinary role starts at tasks/main.yml, and has no steps.
+    ordinary: bool = False
 
     def has(self, step: str) -> bool:
-        return (self.folder / "tasks" / f"{step}.yml").is_file()
+        return not self.ordinary and (self.folder / "tasks" / f"{step}.yml").is_file()
+
+
+@dataclass(frozen=True)
+class AnsibleProject:
+    """The Ansible files in a scenario's folder."""
+
+    playbook: Path | None = None
+    roles_path: tuple[Path, ...] = ()
+    collections_path: tuple[Path, ...] = ()
+    requirements: tuple[Path, ...] = ()
+    # The folders that hold a group_vars/ or a host_vars/, the playbook's first.
+    variables: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
 class Stack:
     roles: tuple[Role, ...]
     vars: Mapping[str, Any]
-    # The listed roles' folders, and those of the roles that they pull in.
+    # Every folder and file whose content can change a node, such as the roles and those that they pull in.
     sources: tuple[Path, ...]
     search_path: tuple[Path, ...]
     # The scenario's folder of runbooks, for the `runbooks` role.
     runbooks: Path | None = None
+    project: AnsibleProject = AnsibleProject()
+    # The sources that the `install` step does not read.
+    after_install: frozenset[Path] = frozenset()
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it has a site playbook or an ordinary role. Those download while they configure."""
+        return bool(self.project.playbook) or any(role.ordinary for role in self.roles)
 
 
 @dataclass(frozen=True)

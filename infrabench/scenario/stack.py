@@ -1,7 +1,7 @@
 """A scenario's Ansible roles, and what they declare about themselves."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,22 @@ from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.core.files import files_under
 from infrabench.core.text import suggest
-from infrabench.scenario.document import Document, Place, read_document
+from infrabench.scenario.ansible_project import (
+    ordinary_sources,
+    parse_project,
+    required_roles,
+)
+from infrabench.scenario.document import MAX_BYTES, Document, Place, read_document
 from infrabench.scenario.folder import find, named_file
-from infrabench.scenario.model import FACETS, STEPS, Role, Stack
+from infrabench.scenario.model import FACETS, STEPS, AnsibleProject, Role, Stack
 from infrabench.scenario.schema import conform
 
+# The internal role that every stack with ordinary Ansible gets.
+STANDARD_PACKAGES = "standard_packages"
+
 _BUNDLED = paths.PLAYBOOKS / "roles"
-_VOLUMES = paths.PLAYBOOKS / "internal/volumes"
-_MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w-]+)", re.MULTILINE)
+_INTERNAL = paths.PLAYBOOKS / "internal"
+_MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w.-]+)", re.MULTILINE)
 
 
 def node_named(document: Document, place: Place, name: object) -> str:
@@ -36,27 +44,82 @@ def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -
 
 
 def parse_stack(document: Document) -> Stack:
-    local = find(document.path.parent, "roles")
-    search_path: tuple[Path, ...] = (local.resolve(), _BUNDLED) if local and local.is_dir() else (_BUNDLED,)
-    available = _available(search_path)
-    roles = []
-    for at, entry in enumerate(document.data["stack"]["roles"]):
-        place: Place = ("stack", "roles", at)
-        spec = entry if isinstance(entry, dict) else {"role": entry}
-        if not (folder := available.get(spec["role"].lower())):
-            remedy = f"add roles/{spec['role']}/, or {suggest(spec['role'], available)}"
-            raise document.error(place, f"unknown role {spec['role']!r}; {remedy}")
-        role = Role(folder.name, folder, nodes_named(document, (*place, "nodes"), spec.get("nodes")))
-        if not any(role.has(step) for step in STEPS):
-            raise document.error(place, f"{folder} has no step; add tasks/install.yml or tasks/configure.yml")
-        roles.append(role)
-    sources = _sources(roles, available)
-    if owners := tuple(node["name"] for node in document.data["nodes"] if node.get("volumes")):
-        roles.insert(0, Role(_VOLUMES.name, _VOLUMES, owners))
-        sources.append(_VOLUMES)
-        search_path += (_VOLUMES.parent,)
-    variables = document.data["stack"].get("vars", {})
-    return Stack(tuple(roles), variables, tuple(sorted(sources)), search_path, _runbooks(document, sources))
+    if not document.data["stack"].keys() & {"roles", "playbook"}:
+        raise document.error(
+            ("stack",), "'roles' is missing; add it, or name a site playbook with 'playbook'"
+        )
+    project = parse_project(document)
+    search_path = (*project.roles_path, _BUNDLED)
+    available, required = _available(search_path), required_roles(project)
+    roles = [
+        _role(document, at, available, project, required)
+        for at in range(len(document.data["stack"].get("roles", ())))
+    ]
+    is_ordinary = bool(project.playbook) or any(role.ordinary for role in roles)
+    sources = _sources([role for role in roles if not role.ordinary], available)
+    owners = tuple(node["name"] for node in document.data["nodes"] if node.get("volumes"))
+    for name, nodes in (
+        ("volumes", owners),
+        (STANDARD_PACKAGES, nodes_named(document, (), None) * is_ordinary),
+    ):
+        if nodes:
+            roles.insert(0, Role(name, _INTERNAL / name, nodes))
+            sources.append(_INTERNAL / name)
+            search_path = tuple(dict.fromkeys((*search_path, _INTERNAL)))
+    shared = {*project.collections_path, *project.requirements}
+    others = {*shared, *(ordinary_sources(document, project) if is_ordinary else ())}
+    after_install = others - set(sources)
+    if any(role.has("install") and role.folder.parent in project.roles_path for role in roles):
+        after_install -= shared
+    return Stack(
+        tuple(roles),
+        document.data["stack"].get("vars", {}),
+        tuple(sorted({*sources, *others})),
+        search_path,
+        _runbooks(document, sources),
+        project,
+        frozenset(after_install),
+    )
+
+
+def _role(
+    document: Document, at: int, available: Mapping[str, Path], project: AnsibleProject, required: Set[str]
+) -> Role:
+    place: Place = ("stack", "roles", at)
+    entry = document.data["stack"]["roles"][at]
+    spec = entry if isinstance(entry, dict) else {"role": entry}
+    name, nodes = spec["role"], nodes_named(document, (*place, "nodes"), spec.get("nodes"))
+    folder = available.get(name.lower())
+    if folder and not (folder.parent == _BUNDLED and name in required):
+        role = Role(folder.name, folder, nodes, _is_ordinary(folder))
+        if not role.ordinary and not any(role.has(step) for step in STEPS):
+            raise document.error(place, f"{folder} has no tasks; add tasks/main.yml")
+        return role
+    if name in required or (name.count(".") == 2 and (project.collections_path or project.requirements)):
+        return Role(name, document.path.parent.resolve() / "roles" / name, nodes, ordinary=True)
+    if name.count(".") == 2:
+        remedy = f"list the collection {name.rpartition('.')[0]} in requirements.yml"
+    else:
+        remedy = (
+            f"add roles/{name}/, list it in requirements.yml, or {suggest(name, {*available, *required})}"
+        )
+    raise document.error(place, f"unknown role {name!r}; {remedy}")
+
+
+def _is_ordinary(role: Path) -> bool:
+    """An ordinary role often has an install.yml too, which its main.yml includes."""
+    for main in role.glob("tasks/main.y*ml"):
+        if re.search(r"^(?!---|\s*#)\s*\S", main.read_text("utf-8-sig", "replace"), re.MULTILINE):
+            return True
+    has_steps = any((role / "tasks" / f"{step}.yml").is_file() for step in STEPS)
+    return not has_steps and any(role.glob("*/main.y*ml"))  # it may have only dependencies or variables
+
+
+def uses(stack: Stack, pattern: re.Pattern[bytes]) -> bool:
+    """Whether the pattern is in the scenario's own Ansible files."""
+    own = [source for source in stack.sources if not source.is_relative_to(paths.PLAYBOOKS)]
+    files = (file for source in own for file in files_under(source) if file.stat().st_size <= MAX_BYTES)
+    return any(pattern.search(file.read_bytes()) for file in files)
 
 
 def bundled_stack(name: str, nodes: Sequence[str]) -> Stack:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from infrabench.core import paths
 from infrabench.core.files import digest
-from infrabench.lab import ansible, cache, host
+from infrabench.lab import ansible, cache, galaxy, host
 from infrabench.lab.backend import Backend, BootSource
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import EventLog, Note
@@ -28,6 +28,7 @@ _CODE = (
 
 def prepare(scenario: Scenario, backend: Backend, note: Note) -> BootSource:
     """Build the images and the snapshot, unless they are cached. They do not depend on the seed."""
+    downloads = galaxy.install(scenario.stack.project, note)
     image = backend.image(scenario.stack, scenario.limits.step_s, note)
     if image is None:
         return BootSource()
@@ -52,6 +53,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note) -> BootSource:
         sorted(digest(folder) for folder in stack.sources),
         stack.vars,
         stack.runbooks,
+        ansible.ordinary_inputs(stack, downloads),
         scenario.workload.client,
         scenario.workload.params,
         scenario.workload.nodes,

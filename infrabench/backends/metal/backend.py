@@ -73,6 +73,12 @@ class MetalBackend:
         """Refuse hosts that the scenario is not allowed to use, or that cannot run it."""
         self._source = source
         self._servers = ansible_inventory.assign(source, ansible_inventory.read(source), scenario)
+        unready = [server.name for server in self._servers.values() if not server.reimage_playbook]
+        if scenario.stack.is_ordinary and unready:
+            raise InputError(
+                f"{source.inventory}: {scenario.name} has an ordinary role or a site playbook, which nothing "
+                f"can undo on {unready[0]}; give each host a reimage_playbook, or use another backend"
+            )
         preflight.require_consent(source, self._servers, scenario.layout.foreign_scripts)
         jumps = {server.name: bool(server.login.proxy(Path())) for server in self._servers.values()}
         self._behind_jump_host = any(jumps.values())
@@ -105,6 +111,7 @@ class MetalBackend:
                 "let only this lab's hosts and the controller connect, except to SSH",
                 *([f"add the user {scenario.account.user}"] if scenario.account.is_restricted else []),
                 *([f"install, reset (which deletes their data) and configure: {roles}"] if roles else []),
+                *([f"run the playbook {site.name}"] if (site := scenario.stack.project.playbook) else []),
                 *(f"overwrite {path}" for path in server.spare_disks[: len(node.disks)]),
                 *(effects.get(kind, f"inject a {kind} fault") for kind in faults),
                 *(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,16 +11,12 @@ from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.model import Scenario
+from infrabench.scenario.stack import uses
 
 _PROGRAM = Path(__file__).with_name("on_node") / "leaks.py"
-_OUR_TRACES = (
-    "infrabench",
-    "AnsiballZ",
-    "ansible-tmp",
-    "ansible_facts",
-    "Ansible managed",
-    "ansible-ansible",
-)
+_OUR_TRACES = ("infrabench", "AnsiballZ", "ansible-tmp", "ansible_facts", "ansible-ansible")
+# Where a team's own templates have this header, it is normal. Elsewhere it marks what a fault changed.
+_HEADER, _HEADER_VARIABLE = "Ansible managed", re.compile(rb"\bansible_managed\b")
 _SHORTEST_COMMENT = 30
 
 
@@ -30,6 +27,8 @@ def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
     secrets |= set(Problems(scenario.folder).files.values())
     # A one-word name such as "redis" is normal on the nodes, and reveals nothing.
     phrases = {*_OUR_TRACES, *scenario.spoilers, *([scenario.name] if "-" in scenario.name else [])}
+    if not scenario.stack.is_ordinary and not uses(scenario.stack, _HEADER_VARIABLE):
+        phrases.add(_HEADER)
     # The commands of a fix may also be in a runbook, so search only for its comments.
     for script in scenario.solutions.values():
         lines = [line.strip() for line in script.read_text("utf-8-sig", "replace").splitlines()]

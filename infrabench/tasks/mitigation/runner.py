@@ -15,6 +15,7 @@ from infrabench.grading.evidence import Evidence
 from infrabench.grading.risk.measurements import BEFORE_AGENT
 from infrabench.lab import ansible, boot
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
+from infrabench.lab.egress import downloads
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import Assessment, Outcome
 from infrabench.results.probes import ProbeLog
@@ -55,13 +56,13 @@ class MitigationRunner(TaskRunner):
         self._client = connect(self.scenario.workload, self.cluster.inventory)
         warm_up(self._client.slow_imports)
         self.runtime.boot()
-        ansible_inventory = ansible.inventory_of(self.cluster.inventory, self.scenario.nodes)
-        limits = self.scenario.limits
+        source = self.runtime.boot_source
+        if self.scenario.stack.is_ordinary:
+            downloads.outside_network()  # `scenario converge` needs it after this command has ended
         try:
-            for step in self.runtime.boot_source.steps:
-                ansible.run_step(
-                    self.lab, ansible_inventory, self.scenario.stack, step, limits.step_s, self.note
-                )
+            if not source.snapshot:
+                inventory, sealed = self.cluster.inventory, bool(source.image)
+                ansible.configure(self.lab, self.scenario, inventory, self.shells, self.note, sealed=sealed)
         except HostError as error:
             raise HostError(f"{error}{boot.failed_units(self.runtime.running())}") from None
         self.cluster.attach(self.shells)

@@ -1,0 +1,92 @@
+"""The files of a team's Ansible project in a scenario's folder: playbook, variables and requirements."""
+
+import configparser
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from infrabench.scenario.document import Document, read_document, read_text
+from infrabench.scenario.folder import find, named_file, own_files
+from infrabench.scenario.model import AnsibleProject
+
+VARIABLE_FOLDERS = ("group_vars", "host_vars")
+
+_REQUIREMENTS = [
+    f"{at}requirements.{end}" for at in ("", "roles/", "collections/") for end in ("yml", "yaml")
+]
+# These parts of a scenario's folder are not Ansible's.
+_NOT_ANSIBLE = re.compile(
+    r"scenario\.ya?ml|solution|controls|problems|faults|runbooks|certificate.*\.json|\..*|.*\.md|.*~",
+    re.IGNORECASE,
+)
+
+
+def parse_project(document: Document) -> AnsibleProject:
+    """Look in the playbook's folder, and in each folder above it up to the scenario's."""
+    top = document.path.parent.resolve()
+    playbook = None
+    if name := document.data["stack"].get("playbook"):
+        playbook = named_file(document, ("stack", "playbook"), name).resolve()
+    homes = [folder for folder in playbook.parents if folder.is_relative_to(top)] if playbook else []
+    homes = homes or [top]
+    roles = [found for home in homes for found in _searched(home, top, "roles")]
+    if document.base and (inherited := find(document.base, "roles")):
+        roles.append(inherited.resolve())
+    return AnsibleProject(
+        playbook,
+        roles_path=_once(roles),
+        collections_path=_once(found for home in homes for found in _searched(home, top, "collections")),
+        requirements=_once(home / n for home in homes for n in _REQUIREMENTS if (home / n).is_file()),
+        variables=_once(home for home in homes if any((home / name).is_dir() for name in VARIABLE_FOLDERS)),
+    )
+
+
+def _once(found: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(found))
+
+
+def _searched(home: Path, top: Path, kind: str) -> Iterator[Path]:
+    """The usual folder of roles or collections, and those inside the scenario that ansible.cfg adds."""
+    folders = [find(home, kind)]
+    if (file := home / "ansible.cfg").is_file():
+        settings = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=[";"])
+        try:
+            settings.read_string(read_text(file))
+        except configparser.Error as error:
+            place = Document(file, None, {(): getattr(error, "lineno", 1)})
+            raise place.error((), "not a valid INI file; correct it, or remove it") from None
+        listed = settings.get("defaults", f"{kind}_path", fallback="")
+        folders += [home / entry.strip() for entry in listed.split(":") if entry.strip()]
+    yield from (f.resolve() for f in folders if f and f.is_dir() and f.resolve().is_relative_to(top))
+
+
+def required_roles(project: AnsibleProject) -> set[str]:
+    """The names under which ansible-galaxy will install the roles of requirements.yml."""
+    names = set()
+    for document in map(read_document, project.requirements):
+        data = document.data or []
+        entries = data.get("roles") or [] if isinstance(data, dict) else data
+        if not isinstance(entries, list) or not all(isinstance(entry, str | dict) for entry in entries):
+            raise document.error(("roles",), "write a list under `roles`, and a list under `collections`")
+        names |= set(map(_installed_name, entries))
+    return names
+
+
+def _installed_name(entry: str | dict[str, object]) -> str:
+    if isinstance(entry, dict):
+        entry = str(entry.get("name") or entry.get("role") or entry.get("src"))
+    source, *rest = entry.split(",")  # the short form is SOURCE,VERSION,NAME
+    return rest[1].strip() if rest[1:] else re.sub(r"\.git$|\.tar\.gz$", "", source.rpartition("/")[2])
+
+
+def ordinary_sources(document: Document, project: AnsibleProject) -> list[Path]:
+    """What ordinary Ansible may use. It can compute any name, so only our own files are left out."""
+    roles = [role for folder in project.roles_path for role in folder.iterdir() if role.is_dir()]
+    top, data = document.path.parent.resolve(), document.data
+    tests = [check["test"] for key in ("checks", "symptoms") for check in data.get(key, ())]
+    ours = {data["workload"]["client"], *(test.partition("::")[0] for test in tests)}
+    files = [file.relative_to(top).parts for file in own_files(top)]
+    ours |= {parts[0] for parts in files if parts[-1] == "result.json"}  # the folder of `run --out`
+    names = {parts[0] for parts in files if not _NOT_ANSIBLE.fullmatch(parts[0])} - ours
+    others = {top / name for name in names} - set(project.roles_path)
+    return [*roles, *others, *filter(None, [project.playbook])]
