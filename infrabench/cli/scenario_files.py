@@ -107,6 +107,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
 def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:
     """Check scenarios' files, without starting anything."""
     from infrabench.cli import terminal
+    from infrabench.lab import ansible_check
     from infrabench.trial import loader
     from infrabench.trial.task import task_of
 
@@ -114,9 +115,11 @@ def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) ->
     for name in options.each_of(scenarios):
         problem, warnings = None, []
         try:
-            task = task_of(loader.by_name(name))
+            found = loader.by_name(name)
+            task = task_of(found)
             notices = provenance.notices if (provenance := task.provenance(None)) else ()
             warnings = [*task.warnings(), *(f"{name}: {notice}" for notice in notices)]
+            warnings += ansible_check.check(found, terminal.say)
         except InputError as error:
             problem = str(error)
             terminal.say(problem, "red")

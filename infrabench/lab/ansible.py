@@ -296,7 +296,7 @@ def search_paths(stack: Stack, ordinary: bool) -> dict[str, str]:
     project = stack.project
     roles = [*(project.roles_path if ordinary else stack.search_path), *galaxy.search_path(project, "roles")]
     collections = [*project.collections_path, *galaxy.search_path(project, "collections")]
-    found = {"ANSIBLE_ROLES_PATH": roles or [os.devnull], "ANSIBLE_COLLECTIONS_PATH": collections}
+    found = {"ANSIBLE_ROLES_PATH": roles or [Path(os.devnull)], "ANSIBLE_COLLECTIONS_PATH": collections}
     return {name: os.pathsep.join(map(str, folders)) for name, folders in found.items() if folders}
 
 
