@@ -139,24 +139,42 @@ def new(
     source: Annotated[
         str, typer.Option("--from", metavar="SCENARIO", help="The scenario to copy.")
     ] = "hello-world",
+    roles: Annotated[
+        list[Path] | None,
+        typer.Option("--role", metavar="DIR", help="Start from a copy of this Ansible role."),
+    ] = None,
+    playbook: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start from a copy of this site playbook's project.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Start a scenario of your own, as a copy of one that certifies."""
     from infrabench.cli import terminal
-    from infrabench.scenario import catalog
+    from infrabench.scenario import catalog, from_ansible
     from infrabench.scenario.folder import scenario_file
     from infrabench.trial import loader
 
-    original = loader.by_name(source)
-    name = catalog.copy(original.folder, folder)
+    if sum(map(bool, (roles, playbook, source != "hello-world"))) > 1:
+        raise InputError("--from, --role and --playbook each give the stack; use only one of them")
+    if roles:
+        name = from_ansible.around_roles(roles, folder)
+    elif playbook:
+        name = from_ansible.around_playbook(playbook, folder)
+    else:
+        name = catalog.copy(loader.by_name(source).folder, folder)
     if as_json:
         options.print_json({"name": name, "folder": str(folder.resolve())})
         return
     path = shlex.quote(str(folder) if "/" in str(folder) else f"./{folder}")
-    if not scenario_file(original.folder):
+    if not scenario_file(folder):
         terminal.show(f"Copied the task package. Edit it, then:\n\n  infrabench scenario validate {path}")
         return
-    terminal.show(f"Made the scenario {name}. Edit its scenario.yaml and instruction.md, then:\n")
+    edit = (
+        "the lines marked CHANGE in its scenario.yaml"
+        if roles or playbook
+        else "its scenario.yaml and instruction.md"
+    )
+    terminal.show(f"Made the scenario {name}. Edit {edit}, then:\n")
     terminal.show(f"  infrabench scenario validate {path}\n  sudo infrabench scenario certify {path}")
 
 

@@ -104,42 +104,34 @@ def configure(
     note: Note,
     *,
     sealed: bool,
-) -> None:
-    """Run the roles in their order, then the site playbook, and then the `load` step.
+) -> list[str]:
+    """Run the roles in their order, the site playbook, and the `load` step. Returns the tasks that changed.
 
     It runs in the supervisor, after `galaxy.install`. `sealed` nodes get the proxy for ordinary Ansible.
     """
     stack, seconds = scenario.stack, scenario.limits.step_s
     hosts = inventory_of(inventory, scenario.nodes)
     roles = [role for role in stack.roles if role.ordinary or role.has("configure")]
+    changed: list[str] = []
+
+    def play(verb: str, name: str, *plays: Mapping[str, Any]) -> list[str]:
+        job = _Job(verb, name, None, {}, (), plays=[_connection_play(), *plays])
+        return _run(lab, hosts, stack, job, seconds, note)
+
     with ExitStack() as proxy:
         if sealed and stack.is_ordinary:
             note("opening the proxy, and updating the package lists")
             proxy.enter_context(downloads.allowed(inventory.hosts, shells.values(), seconds))
         for ordinary, group in groupby(roles, lambda role: role.ordinary):
             if ordinary:
-                plays = [_connection_play(), *_role_plays(list(group), len(inventory.hosts))]
-                _run(
-                    lab,
-                    hosts,
-                    stack,
-                    _Job("apply", "run of the roles", None, {}, (), plays=plays),
-                    seconds,
-                    note,
-                )
+                changed += play("apply", "run of the roles", *_role_plays(list(group), len(inventory.hosts)))
             else:
-                run_step(lab, hosts, replace(stack, roles=tuple(group)), "configure", seconds, note)
+                changed += run_step(
+                    lab, hosts, replace(stack, roles=tuple(group)), "configure", seconds, note
+                )
         if site := stack.project.playbook:
-            plays = [_connection_play(), {"import_playbook": str(site)}]
-            _run(
-                lab,
-                hosts,
-                stack,
-                _Job("site", f"run of {site.name}", None, {}, (), plays=plays),
-                seconds,
-                note,
-            )
-    run_step(lab, hosts, stack, "load", seconds, note)
+            changed += play("site", f"run of {site.name}", {"import_playbook": str(site)})
+    return changed + run_step(lab, hosts, stack, "load", seconds, note)
 
 
 def ordinary_inputs(stack: Stack, downloaded: str) -> object:
@@ -171,21 +163,13 @@ def run_step(
     seconds: float,
     note: Note,
     limit: Sequence[str] = (),
-) -> None:
+) -> list[str]:
     """Run `tasks/STEP.yml` of each role that has one. A host named `image` gets every role."""
     roles = [{"name": role.name, "nodes": [*role.nodes, "image"]} for role in stack.roles if role.has(step)]
     if step == "reset":  # a role may use what an earlier one made, such as a user or a file system
         roles.reverse()
-    if roles:
-        variables = {"stack_step": step, "stack_roles": roles}
-        _run(
-            lab,
-            ansible_inventory,
-            stack,
-            _Job(step, f"{step} step", PLAYBOOK[0], variables, limit),
-            seconds,
-            note,
-        )
+    job = _Job(step, f"{step} step", PLAYBOOK[0], {"stack_step": step, "stack_roles": roles}, limit)
+    return _run(lab, ansible_inventory, stack, job, seconds, note) if roles else []
 
 
 def run_playbook(
@@ -199,12 +183,13 @@ def run_playbook(
 ) -> int:
     """Run a user's playbook on one node. Returns how many tasks changed something, or would have."""
     job = _Job("play", f"run of {playbook.name}", playbook, variables, [node], dry)
-    return _run(lab, ansible_inventory, scenario.stack, job, scenario.limits.step_s, lambda _: None)
+    return len(_run(lab, ansible_inventory, scenario.stack, job, scenario.limits.step_s, lambda _: None))
 
 
 def _run(
     lab: Lab, ansible_inventory: Mapping[str, Any], stack: Stack, job: _Job, seconds: float, note: Note
-) -> int:
+) -> list[str]:
+    """Returns the tasks that changed something, each with its node."""
     import ansible_runner  # slow to import, and a trial from a snapshot never needs it
 
     work = Path(tempfile.mkdtemp(dir=lab.private))
@@ -212,7 +197,7 @@ def _run(
     hide = lab_secrets.LabSecrets(lab.folder).mask
     failures = ansible_output.Failures()
     output: list[str] = []
-    changes: list[bool] = []
+    results: list[tuple[str, bool]] = []
 
     def on_event(event: dict[str, Any]) -> bool:
         data = event.get("event_data", {})
@@ -223,7 +208,8 @@ def _run(
                 verb = "configure" if job.plays else job.verb
                 note(hide(f"{verb} {data.get('role') or data['play']}: {data['task']}"))
         elif event["event"] in ("runner_on_ok", "runner_on_skipped") and data["task"] != _CONNECT:
-            changes.append(bool(data.get("res", {}).get("changed")))
+            task = f"{data.get('role') or data['play']}: {data['task']} on {data['host']}"
+            results.append((task, bool(data.get("res", {}).get("changed"))))
         return False  # keep no copy among the artifacts
 
     def on_status(status: dict[str, Any], **_: object) -> None:
@@ -257,14 +243,14 @@ def _run(
     if runner.status != "successful":
         reason = failures.reason or ansible_output.failure_in("\n".join(output))
         raise HostError(f"Ansible's {job.name} failed: {hide(reason)}")
-    if job.verb == "site" and not changes:
+    if job.verb == "site" and not results:
         raise HostError(
             f"Ansible's {job.name} reached no node; give the nodes the `groups` that its plays name"
         )
     unmatched = job.verb != "site" and any("no hosts matched" in text for text in output)
     if unmatched or not any("PLAY RECAP" in text for text in output):
         raise HostError(f"Ansible's {job.name} reached no node: {last_lines(chr(10).join(output))}")
-    return sum(changes)
+    return [hide(task) for task, changed in results if changed]
 
 
 def _write_inputs(

@@ -47,13 +47,19 @@ def _folder(name: str) -> Path:
     )
 
 
-def copy(source: Path, target: Path) -> str:
-    """Copy a valid scenario to an empty or new folder, and name it after that folder."""
+def name_for(target: Path) -> str:
+    """The name of a new scenario in this folder, which must be new or empty."""
     name = re.sub(r"[^a-z0-9]+", "-", target.resolve().name.lower()).strip("-")[:63]
     if not name:
         raise InputError(f"{target}: a scenario is named after its folder; use letters or digits in it")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} already exists and is not empty; choose a new folder")
+    return name
+
+
+def copy(source: Path, target: Path) -> str:
+    """Copy a valid scenario to an empty or new folder, and name it after that folder."""
+    name = name_for(target)
     if target.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{target} lies inside the scenario that it copies; choose another folder")
     try:

@@ -148,6 +148,13 @@ def _sources(roles: Sequence[Role], available: Mapping[str, Path]) -> list[Path]
     return sources
 
 
+def with_dependencies(role: Path) -> list[Path]:
+    """The role's folder, and those of the roles beside it that it may include."""
+    beside = _available([role.parent])
+    roles = {name: folder for name, folder in beside.items() if any(folder.glob("*/main.y*ml"))}
+    return _sources([Role(role.name, role, ())], roles)
+
+
 def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
     if _BUNDLED / "runbooks" not in sources:
         return None
