@@ -4,7 +4,7 @@ The bundled ones are declared in pyproject.toml, in the same way as those of any
 """
 
 import functools
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any, Literal
 
 from infrabench.core.errors import HostError
@@ -43,4 +43,10 @@ def _entry_points(group: Group) -> dict[str, list[EntryPoint]]:
 
 
 def _package(entry: EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.module
+    return _name_of(entry.dist) if entry.dist else entry.module
+
+
+@functools.cache
+def _name_of(package: Distribution) -> str:
+    """Each use of `name` parses the package's metadata again."""
+    return package.name

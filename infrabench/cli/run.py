@@ -152,6 +152,7 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
     from infrabench.cli import consent, scorecard
     from infrabench.cli.campaign_progress import CampaignProgress
     from infrabench.cli.terminal import show
+    from infrabench.lab.lab_processes import forked_from_here
 
     scenarios = select(campaign.selection, campaign.seed)
     count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
@@ -159,7 +160,10 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
     show_trial = scorecard.show_trial if in_full else scorecard.show_trial_briefly
     confirm = partial(consent.confirm, yes=yes, dry_run=dry_run, as_json=as_json)
     interrupt.catch_signals()
-    with CampaignProgress(None if as_json else show_trial, plainly=campaign.is_interactive) as progress:
+    with (
+        forked_from_here(),
+        CampaignProgress(None if as_json else show_trial, plainly=campaign.is_interactive) as progress,
+    ):
         results, new = run_campaign(campaign, scenarios, progress, Consent(confirm, yes, dry_run))
     if as_json:
         options.print_json([result.to_json() for result in results])

@@ -57,6 +57,7 @@ def up(
     from infrabench.cli.progress import Progress
     from infrabench.cli.terminal import say, show, warn
     from infrabench.lab.backend_kind import BackendOptions
+    from infrabench.lab.lab_processes import forked_from_here
     from infrabench.scenario.options import TaskOptions
     from infrabench.tasks.package import options as package_flags
     from infrabench.trial import kept_labs
@@ -76,7 +77,7 @@ def up(
     options.as_root("making a lab")
     source = choose_backend(found, BackendOptions(backend, inventory, vault, cloud_image), say, warn)
     consent.confirm([(found, source)], yes, dry_run, as_json)
-    with Progress() as progress:
+    with forked_from_here(), Progress() as progress:
         spec = TrialSpec(found, source, "human")
         lab, timings = ManualTrial.of(spec, None, progress.listener(found.name)).bring_up(healthy)
     if as_json:

@@ -6,7 +6,7 @@ from pathlib import Path
 from infrabench.lab import cgroups
 from infrabench.lab.lab import Lab
 
-_JOIN = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
+JOIN = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
 # Each control file, with its lowest and its usual value. cpu.idle needs Linux 5.15, and yields at once.
 _CONTROLS = (("cpu.idle", "1", "0"), ("cpu.weight", "1", "100"), ("cpu.shares", "2", "1024"))
 
@@ -25,7 +25,7 @@ def lower(lab: Lab) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
     control, lowest, _ = _control(lab)
     control.write_text(lowest)
-    return ["sh", "-c", _JOIN, str(folder)]
+    return ["sh", "-c", JOIN, str(folder)]
 
 
 def restore(lab: Lab) -> None:

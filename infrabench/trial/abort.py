@@ -22,7 +22,9 @@ def abort(lab: Lab) -> None:
     def login(process: Path) -> bool:
         command = (process / "cmdline").read_bytes()
         by_hand = processes.program(process) == "ssh" and b"\0root@" in command
-        gateway = b"\0-m\0infrabench." in command and b".gateway." in command
+        gateway = command.startswith(b"infrabench.recording.gateway.") or (
+            b"\0-m\0infrabench." in command and b".gateway." in command  # not a fork
+        )
         return ours(process) and (by_hand or gateway)
 
     with suppress(FileNotFoundError):  # the lab has just been torn down

@@ -1,20 +1,23 @@
 """Starting a lab's supervisor, and sending it requests."""
 
-import threading
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Client
 from typing import Any, TypeVar
 
 from infrabench.core import ipc, pace, paths
-from infrabench.core.errors import DeadlineError, HostError
+from infrabench.core.errors import DeadlineError, HostError, Interrupted
 from infrabench.core.text import last_lines
+from infrabench.lab import lab_processes
 from infrabench.lab.lab import Lab
 from infrabench.results.events import EventLog, Note
 from infrabench.trial import supervisor
 from infrabench.trial.supervisor import Create, Done, Failed, Partial, Progress, Reply, Request
 
 Answer = TypeVar("Answer")
+
+_started = itertools.count()
 
 
 class SupervisorClient:
@@ -65,11 +68,12 @@ class SupervisorClient:
             "INFRABENCH_HOME": str(paths.home()),
             pace.VARIABLE: str(slowness),
         }
+        if next(_started):  # for a single lab it is quicker to import them while the nodes boot
+            lab_processes.preload(["infrabench.trial.preload:everything"])
         with (lab.folder / "supervisor.log").open("ab") as log:
-            process, channel = ipc.spawn(
+            kill, channel = lab_processes.start(
                 supervisor.main, prefix=prefix, env=lab.environment() | variables, output=log
             )
-        threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
         try:
             with channel:
                 channel.send(lab.folder)
@@ -78,6 +82,9 @@ class SupervisorClient:
             raise self.died() from None
         except TimeoutError as error:
             raise DeadlineError(f"the lab's supervisor is not listening: {error}") from None
+        except Interrupted:
+            kill()  # the teardown would miss a process that is not forked yet
+            raise
 
     def died(self) -> HostError:
         log = self.lab.folder / "supervisor.log"

@@ -18,6 +18,7 @@ from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 from infrabench.core.errors import DeadlineError, HostError, NodeError, ToolError
 from infrabench.core.ipc import Channel
 from infrabench.core.values import map_text
+from infrabench.grading import checker
 from infrabench.lab import host
 from infrabench.lab.lab import Lab
 from infrabench.lab.lab_secrets import LabSecrets
@@ -127,6 +128,7 @@ class Server:
 def main(parent: Channel[None, Path]) -> NoReturn:
     """It receives the lab's folder, and answers once it listens."""
     sys.dont_write_bytecode = True  # a stack's client may lie in the user's own folder
+    checker.fork_server()
     with parent:
         lab = Lab(parent.receive())
         lab.supervise()

@@ -11,6 +11,7 @@ from typing import Literal
 from infrabench.core import ipc
 from infrabench.core.errors import DeadlineError, HostError, InputError
 from infrabench.core.text import last_lines
+from infrabench.lab import lab_processes
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
 from infrabench.recording.gateway.config import GatewayConfig, Message, Open, Shut
@@ -87,14 +88,14 @@ def started(
         listeners = {node: stack.enter_context(listen(address)) for node in inventory.hosts}
         ports = {node: listener.getsockname()[1] for node, listener in listeners.items()}
         descriptors = {node: listener.fileno() for node, listener in listeners.items()}
-        process, channel = ipc.spawn(
+        kill, channel = lab_processes.start(
             serve_gateway,
             prefix=inventory.prefix,
             env=lab.environment(),
             output=stack.enter_context(log.open("ab")),
             pass_fds=list(descriptors.values()),
         )
-    with process, channel:
+    with channel:
         try:
             channel.send(
                 GatewayConfig(
@@ -113,4 +114,4 @@ def started(
             endpoint.config.write_text(endpoint.config_text(keys))
             yield Gateway(channel, endpoint, log, address)
         finally:
-            process.kill()
+            kill()
