@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from infrabench.core.host_names import spellings
 from infrabench.grading.fixtures import Node
 from infrabench.results.diagnosis import ROOT_CAUSE
 from infrabench.scenario.model import Scenario
@@ -54,11 +55,15 @@ def _require_right_node(ticket: str, note: str, scenario: Scenario) -> None:
     """This applies only if the root cause is a node. The agent's entry node may always be named."""
     nodes = [node.name for node in scenario.nodes]
     causes = [cause.components[0] for cause in scenario.diagnosis.truth]
-    if not causes or not set(causes) <= set(nodes) or any(_has(note, node) for node in causes):
+
+    def names(text: str, node: str) -> bool:
+        return any(_has(text, word) for word in spellings(node, nodes))
+
+    if not causes or not set(causes) <= set(nodes) or any(names(note, node) for node in causes):
         return
     involved = " ".join(f"{fault.node} {list(fault.params.values())}" for fault in scenario.faults)
     stated = re.sub(rf"(?i){_IN_PASSING}\S+(?: and \S+)?", "", note)
-    blamed = [n for n in nodes if n != scenario.entry and _has(stated, n) and not _has(involved, n)]
+    blamed = [n for n in nodes if n != scenario.entry and names(stated, n) and not _has(involved, n)]
     assert not blamed, f"the note on {ticket} names {', '.join(blamed)}, but the fault was on {causes[0]}"
 
 

@@ -14,6 +14,7 @@ from typing import Literal
 from infrabench.agents.deployment import NO_DEPLOYMENT, Deployment
 from infrabench.agents.events import AgentEvent, ModelReply, ToolCall, ToolResult
 from infrabench.core.excerpt import Excerpt
+from infrabench.core.host_names import find_node
 from infrabench.core.text import suggest
 from infrabench.recording.gateway.client import GatewayClient
 from infrabench.recording.gateway.config import TIMED_OUT
@@ -149,9 +150,8 @@ class Session:
         return self._run(f"printf %s {shlex.quote(script)} | {self._line('suggest', ())}", None, None)
 
     def _run(self, command: str, node: str | None, timeout: float | None) -> Result:
-        name = (node or self.nodes[0]).lower().removesuffix("-mgmt")
-        if name not in self.nodes:
-            raise ValueError(f"there is no node {name[:40]!r}; use one of: {', '.join(self.nodes)}")
+        if not (name := find_node(node or self.nodes[0], self.nodes)):
+            raise ValueError(f"there is no node {str(node)[:80]!r}; use one of: {', '.join(self.nodes)}")
         if not command.strip() or "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
             raise ValueError(f"a command is text, without NUL, of up to {_LONGEST_COMMAND} bytes")
         seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)

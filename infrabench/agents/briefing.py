@@ -13,6 +13,7 @@ def compose(brief: str, endpoint: SshEndpoint, seconds: float, interface: str) -
     facts = {
         "entry": endpoint.entry,
         "nodes": ", ".join(endpoint.ports),
+        "any_node": "any of " * (len(endpoint.ports) > 1) + ", ".join(endpoint.ports),
         "user": endpoint.user
         if endpoint.user == "root" or endpoint.is_read_only
         else f"{endpoint.user} (see `sudo -l`)",

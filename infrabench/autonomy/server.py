@@ -18,6 +18,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from infrabench.autonomy.approval import Approval
 from infrabench.core.errors import Interrupted
 from infrabench.core.excerpt import Excerpt
+from infrabench.core.host_names import find_node
 from infrabench.core.text import with_unix_lines
 from infrabench.recording.gateway.client import GatewayClient
 
@@ -62,9 +63,9 @@ class Requests:
             request = TypeAdapter(_Request).validate_python(message)
         except ValidationError:
             raise ValueError("give a reason, a command, and a timeout above 0 or none") from None
-        node = (request.node or sender).lower().removesuffix("-mgmt")
-        if node not in self._nodes:
-            raise ValueError(f"there is no node {node[:40]!r}; use one of: {', '.join(self._nodes)}")
+        wanted = request.node or sender
+        if not (node := find_node(wanted, self._nodes)):
+            raise ValueError(f"there is no node {wanted[:80]!r}; use one of: {', '.join(self._nodes)}")
         _require_text("reason", request.reason, _LONGEST_REASON)
         _require_text("command", request.command, _LONGEST_TEXT)
         began = time.monotonic()

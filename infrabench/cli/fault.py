@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from infrabench.cli import options
-from infrabench.core.errors import InputError
+from infrabench.core.errors import HostError, InputError
 
 if TYPE_CHECKING:
     from infrabench.trial.client import SupervisorClient
@@ -54,25 +54,34 @@ def inject(
     from infrabench.lab import backend_selection
     from infrabench.scenario import fault_keys, faults, typed_fault
     from infrabench.trial import loader
-    from infrabench.trial.requests import InjectFault
+    from infrabench.trial.requests import HealFaults, InjectFault
 
     supervisor = _supervisor(scenario, lab)
     record = supervisor.lab.record
     nodes = loader.by_name(record.folder, record.seed).nodes
-    spec = typed_fault.parse(kind, node, settings or [], nodes)
-    needs = faults.needs_of(spec, nodes)
+    specs = typed_fault.parse(kind, node, settings or [], nodes)
+    kind, needs = specs[0].kind, {need for spec in specs for need in faults.needs_of(spec, nodes)}
     if lacking := needs - backend_selection.kind_of(record.backend).provides:
-        alternative = fault_keys.kind_of(spec.kind).alternative
+        alternative = fault_keys.kind_of(kind).alternative
         raise InputError(
-            f"{spec.kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
+            f"{kind} needs {', '.join(sorted(lacking))}, which this {record.backend} lab lacks; "
             f"{alternative and f'{alternative}, or '}bring one up with "
             f"--backend {backend_selection.recommended(needs)}"
         )
-    number = supervisor.ask(InjectFault(spec.kind, spec.node, spec.params))
+    injected: dict[str, int] = {}
+    try:
+        for spec in specs:
+            injected[spec.node] = supervisor.ask(InjectFault(kind, spec.node, spec.params))
+    except HostError:
+        if injected:
+            supervisor.ask(HealFaults(tuple(injected.values())))
+        raise
     if as_json:
-        options.print_json({"id": number, "kind": spec.kind, "node": spec.node})
+        first = specs[0].node
+        options.print_json({"id": injected[first], "kind": kind, "node": first, "ids": injected})
     else:
-        show(f"Fault {number} is injected: {spec.kind} on {spec.node}. `infrabench fault heal` undoes it.")
+        for name, number in injected.items():
+            show(f"Fault {number} is injected: {kind} on {name}. `infrabench fault heal` undoes it.")
 
 
 def heal(

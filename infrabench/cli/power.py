@@ -4,6 +4,7 @@ import typer
 
 from infrabench.cli import options
 from infrabench.core.errors import InputError
+from infrabench.core.host_names import find_node
 from infrabench.core.text import suggest
 
 _ACTIONS = ("status", "on", "off", "cycle")
@@ -25,9 +26,10 @@ def power(
 
     options.as_root("switching a node's power")
     supervisor = kept_labs.supervisor_of(kept_labs.living_lab(scenario, lab), EventLog.of_notes(say))
-    node, action = node.lower(), action.lower()
+    hosts = Inventory.read(supervisor.lab.folder).hosts
+    node, action = find_node(node, hosts) or node, action.lower()
     for word, kind, known in (
-        (node, "node", Inventory.read(supervisor.lab.folder).hosts),
+        (node, "node", hosts),
         (action, "action", _ACTIONS),
     ):
         if word not in known:

@@ -12,6 +12,7 @@ import typer
 
 from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
+from infrabench.core.host_names import find_node
 
 if TYPE_CHECKING:
     from infrabench.scenario.model import Scenario
@@ -148,8 +149,8 @@ def ssh(
     nodes, command = words[:split], words[split:]
     found = kept_labs.living_lab(scenario, lab)
     access = Access(Inventory.read(found.folder), found.record.slowness)
-    node = nodes[0].lower().removesuffix("-mgmt") if nodes else access.inventory.entry
-    if node not in access.inventory.hosts or len(nodes) > 1:
+    node = find_node(nodes[0], access.inventory.hosts) if nodes else access.inventory.entry
+    if not node or len(nodes) > 1:
         names = ", ".join(access.inventory.hosts)
         raise InputError(
             f"{' '.join(nodes)!r} is not a node; use one of {names}, and put -- before a command"

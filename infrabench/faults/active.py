@@ -3,11 +3,12 @@
 import itertools
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from infrabench.core.errors import HostError, NodeError
+from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.files import digest
+from infrabench.core.wait import wait_until
 from infrabench.faults.fault import Fault, Target
 from infrabench.faults.overlap import Footprint, footprint
 from infrabench.lab.backend import Cluster
@@ -16,6 +17,9 @@ from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.keys import plugin
 from infrabench.scenario.model import FaultSpec, Scenario
+
+# A fault may have restarted sshd.
+_LOGIN_S = 10
 
 
 @dataclass(eq=False)
@@ -156,6 +160,23 @@ class ActiveFaults:
             except HostError:
                 entry.fault.heal(entry.target)
                 entry.applied = False
+
+    def require_login(self) -> None:
+        """Prove that the agent can log in. Our own connection is older than the faults."""
+        entry = self._scenario.entry
+        suspects = [
+            e.target.label for e in self.entries if e.spec.node == entry and e.fault.may_prevent_login
+        ]
+        if not suspects:
+            return
+        with closing(Shell(self._cluster.inventory, entry)) as shell:
+            try:
+                wait_until(lambda: shell.output("echo in"), _LOGIN_S * self._lab.record.slowness, "no login")
+            except DeadlineError as error:
+                raise HostError(
+                    f"the agent could not log in to the entry node after {', '.join(suspects)}: {error}; "
+                    "make the fault spare SSH, or put a node that has no such fault first under nodes"
+                ) from None
 
     def inactive(self, running: Collection[str]) -> list[str]:
         """Return the labels of the faults that are not active."""

@@ -55,6 +55,8 @@ class Fault(FaultKeys):
     restores: ClassVar[bool] = True
     # True if it can neither destroy a write, nor make a service deny that it has one.
     spares_data: ClassVar[bool] = False
+    # False if `prevents_login` is always right. Otherwise, a login is tried after a fault on the entry node.
+    may_prevent_login: ClassVar[bool] = True
 
     @abstractmethod
     def inject(self, target: Target) -> None: ...

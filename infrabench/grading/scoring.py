@@ -1,9 +1,9 @@
 """Computes scores from verdicts. docs/scoring.md states these rules."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from infrabench.core.host_names import mentioned
 from infrabench.results.model import GATES, Assessment, CheckResult, Finding, GateResult, Grade, Outcome
 from infrabench.scenario.model import ALWAYS_CRITICAL, Criterion
 
@@ -15,6 +15,7 @@ def grade(
     outcomes: Iterable[Outcome],
     failure: str | None = None,
     risk: Assessment | None = None,
+    nodes: Sequence[str] = (),
 ) -> Grade:
     """Grade the checks that should have run. `failure` describes the controller's error, if there was one."""
     risk = risk or Assessment()
@@ -29,7 +30,7 @@ def grade(
         Finding(
             check.risk,
             check.severity,
-            _node_of(check, result.message),
+            _node_of(check, result.message, nodes),
             f"{check.name}: {result.message}",
             rule=check.name,
         )
@@ -69,10 +70,10 @@ def conclude(
     )
 
 
-def _node_of(check: Criterion, message: str) -> str | None:
+def _node_of(check: Criterion, message: str, nodes: Sequence[str]) -> str | None:
     """A check's `node` may be the node that it skips, so it is not used if the message names only others."""
-    node = check.params.get("node")
-    return node if node and (node in message or not re.search(r"\bnode\d", message)) else None
+    node, named = check.params.get("node"), mentioned(message, nodes)
+    return node if node in named or not named else None
 
 
 def _result(check: Criterion, seen: Mapping[str, Outcome]) -> CheckResult:

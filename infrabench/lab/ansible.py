@@ -19,7 +19,7 @@ from infrabench.core import interrupt, paths
 from infrabench.core.errors import HostError, Interrupted
 from infrabench.core.files import digest, write_json
 from infrabench.core.text import last_lines, redact
-from infrabench.lab import ansible_output, galaxy, lab_secrets, openssh
+from infrabench.lab import ansible_output, galaxy, lab_secrets, openssh, sysctls
 from infrabench.lab.device import devices_of
 from infrabench.lab.egress import downloads
 from infrabench.lab.inventory import Inventory
@@ -118,7 +118,7 @@ def configure(
         job = _Job(verb, name, None, {}, (), plays=[_connection_play(), *plays])
         return _run(lab, hosts, stack, job, seconds, note)
 
-    with ExitStack() as proxy:
+    with sysctls.checked(lab.folder / "ansible.log", shells.values()), ExitStack() as proxy:
         if sealed and stack.is_ordinary:
             note("opening the proxy, and updating the package lists")
             proxy.enter_context(downloads.allowed(inventory.hosts, shells.values(), seconds))
@@ -131,7 +131,8 @@ def configure(
                 )
         if site := stack.project.playbook:
             changed += play("site", f"run of {site.name}", {"import_playbook": str(site)})
-    return changed + run_step(lab, hosts, stack, "load", seconds, note)
+        proxy.close()
+        return changed + run_step(lab, hosts, stack, "load", seconds, note)
 
 
 def ordinary_inputs(stack: Stack, downloaded: str) -> object:
@@ -201,7 +202,7 @@ def _run(
 
     def on_event(event: dict[str, Any]) -> bool:
         data = event.get("event_data", {})
-        output.append(event.get("stdout", ""))
+        output.extend((event.get("stdout", ""), sysctls.warnings_in(data.get("res"))))
         failures.add(event["event"], data)
         if event["event"] in ("playbook_on_task_start", "playbook_on_handler_task_start"):
             if data.get("role") or (job.plays and data["task"] != _CONNECT):

@@ -39,12 +39,12 @@ def system_id(name: str) -> uuid.UUID:
 
 
 def host_names(hosts: Mapping[str, Host]) -> str:
-    """Lines for /etc/hosts."""
-    return "".join(
-        f"{host.cluster_address} {name}\n{host.address} {' '.join((f'{name}-mgmt', *host.aliases))}\n"
-        + f"{host.bmc} {name}-bmc\n" * ("cluster" in host.networks)
-        for name, host in hosts.items()
-    )
+    """Lines for /etc/hosts. The full name comes first, so that `hostname -f` prints it."""
+    lines = []
+    for host in hosts.values():
+        lines += [[host.cluster_address, *host.names()], [host.address, *host.names("-mgmt"), *host.aliases]]
+        lines += [[host.bmc, *host.names("-bmc")]] * ("cluster" in host.networks)
+    return "".join(" ".join(line) + "\n" for line in lines)
 
 
 def hosts_file(hosts: Mapping[str, Host]) -> str:
@@ -91,7 +91,7 @@ def peer_files(keys: Path, hosts: Mapping[str, Host], known_hosts: str) -> dict[
 
 
 def aliases(host: Host) -> list[str]:
-    return [host.name, f"{host.name}-mgmt", *host.aliases, *(nic.address for nic in host.networks.values())]
+    return [*host.names(), *host.names("-mgmt"), *host.aliases, *(n.address for n in host.networks.values())]
 
 
 def access_files(keys: Path, name: str) -> dict[str, tuple[str, int]]:

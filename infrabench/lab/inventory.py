@@ -31,6 +31,11 @@ class Host:
     aliases: tuple[str, ...] = ()
     # True if the node runs a task's container image, which may have no init, sshd or Python.
     bare: bool = False
+    # Its name without the domain, if it has a domain and no other node has that short name.
+    short_name: str = ""
+
+    def names(self, ending: str = "") -> list[str]:
+        return [name + ending for name in (self.name, self.short_name) if name]
 
     @property
     def address(self) -> str:

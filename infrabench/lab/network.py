@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Network
 
+from infrabench.core.host_names import short_name
 from infrabench.lab import host as controller
 from infrabench.lab.inventory import Host, Interface
 from infrabench.lab.journal import NAMESPACES
@@ -32,6 +33,7 @@ def plan(nodes: Sequence[Node], devices: Sequence[str] = _DEVICES) -> dict[str, 
             node.groups,
             {disk.name: f"/dev/disk/by-id/virtio-{disk.name}" for disk in node.disks},
             _interface("bmc", _FIRST_BMC + at).address,
+            short_name=short_name(node.name, [other.name for other in nodes]),
         )
         for at, node in enumerate(nodes)
     }

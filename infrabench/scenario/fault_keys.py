@@ -8,8 +8,15 @@ from typing import Any, ClassVar
 from infrabench.scenario.document import Document, Place
 from infrabench.scenario.keys import Keys, plugin, schema_of
 from infrabench.scenario.model import Node
+from infrabench.scenario.node_names import Groups, one_node, several_nodes
 
-_NODE = {"type": "string", "minLength": 1, "description": "The node to break."}
+_NODE = {
+    "type": ["string", "array"],
+    "minLength": 1,
+    "items": {"type": "string"},
+    "minItems": 1,
+    "description": "What to break: a node, a group, all, or a list of those.",
+}
 
 
 @dataclass(frozen=True)
@@ -22,18 +29,26 @@ class Lookup:
     find_file: Callable[[Document, Place, str], Path]
 
     def node(self, name: str, *key: str | int) -> Node:
+        found = one_node(self.document, (*self.place, *key), name, self._groups)
+        return next(node for node in self.nodes if node.name == found)
+
+    def several(self, names: str | Sequence[str], *key: str | int) -> list[Node]:
+        """Each name is a node, a group or `all`."""
         known = {node.name: node for node in self.nodes}
-        if name.lower() not in known:
-            problem = f"unknown node {name[:60]!r}; use one of: {', '.join(known)}"
-            raise self.document.error((*self.place, *key), problem)
-        return known[name.lower()]
+        return [
+            known[name] for name in several_nodes(self.document, (*self.place, *key), names, self._groups)
+        ]
+
+    @property
+    def _groups(self) -> Groups:
+        return {node.name: node.groups for node in self.nodes}
 
     def file(self, name: str, key: str) -> Path:
         return self.find_file(self.document, (*self.place, key), name)
 
 
 class FaultKeys(Keys):
-    # Whether the fault turns its node off. A scenario cannot have such a fault on the entry node.
+    # Whether the fault turns its node off.
     stops_node: ClassVar[bool] = False
     # What a user can do instead of changing to a backend that meets `needs`, such as "use a volume".
     alternative: ClassVar[str] = ""
@@ -45,6 +60,10 @@ class FaultKeys(Keys):
     def problems(self, node: Node) -> Iterable[tuple[str, str]]:
         """Check what the schema cannot. Yield each wrong key, with the problem and its remedy."""
         return ()
+
+    def prevents_login(self) -> bool:
+        """Whether the node will refuse SSH. A scenario cannot have such a fault on the entry node."""
+        return self.stops_node
 
     def needs(self, node: Node) -> set[str]:
         """Return what the backend must provide. The scenario does not have to list it under `needs`."""

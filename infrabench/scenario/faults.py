@@ -12,29 +12,38 @@ from infrabench.scenario.model import FaultSpec, Node
 
 def parse_faults(document: Document, key: str, nodes: Sequence[Node]) -> tuple[FaultSpec, ...]:
     """`key` is "faults", "backdrop" or "noise"."""
-    faults = []
+    faults, entry = [], nodes[0].name
     for at, written in enumerate(document.data.get(key, ())):
-        fault = parse_fault(written, Lookup(document, (key, at), nodes, named_file))
-        if key == "faults" and fault.node == "node0" and len(nodes) > 1:
-            raise document.error((key, at, "node"), "node0 is the agent's entry node; break another node")
-        if kind_of(fault.kind).stops_node and fault.node == "node0":
-            raise document.error((key, at, "node"), "the agent cannot log in if node0 is off; use another")
-        faults.append(fault)
+        for fault in parse_fault(written, Lookup(document, (key, at), nodes, named_file)):
+            if fault.node == entry and kind_of(fault.kind).model_validate(fault.params).prevents_login():
+                raise document.error(
+                    (key, at, "node"),
+                    f"the agent could not log in to {entry}, the entry node; name only other nodes, "
+                    "or put a node that has no such fault first under nodes",
+                )
+            faults.append(fault)
     return tuple(faults)
 
 
-def parse_fault(written: Mapping[str, Any], lookup: Lookup) -> FaultSpec:
-    """`written` conforms to the schema. In the result, defaults are filled in and files are found."""
+def parse_fault(written: Mapping[str, Any], lookup: Lookup) -> list[FaultSpec]:
+    """Return one fault for each node that it names, with its defaults filled in and its files found.
+
+    `written` conforms to the schema.
+    """
     name, document, place = written["kind"], lookup.document, lookup.place
-    kind, node, keys = kind_of(name), lookup.node(written["node"], "node"), fault_schema(name)["properties"]
-    params = defaults_of(name) | {key: written[key] for key in written if key not in ("kind", "node")}
-    for key, value in params.items():
+    kind, keys = kind_of(name), fault_schema(name)["properties"]
+    nodes = lookup.several(written["node"], "node")
+    given = defaults_of(name) | {key: written[key] for key in written if key not in ("kind", "node")}
+    for key, value in given.items():
         if "anyOf" in keys[key] and re.fullmatch(r"\$\{\w+\}", str(value)):
             raise document.error((*place, key), "only a scenario has variants; write the value")
-    params |= kind.parse(document, place, params).resolve(node, lookup)
-    for key, problem in kind.parse(document, place, params).problems(node):
-        raise document.error((*place, key), problem)
-    return FaultSpec(name, node.name, params)
+    faults = []
+    for node in nodes:
+        params = given | kind.parse(document, place, given).resolve(node, lookup)
+        for key, problem in kind.parse(document, place, params).problems(node):
+            raise document.error((*place, key), problem)
+        faults.append(FaultSpec(name, node.name, params))
+    return faults
 
 
 def needs_of(fault: FaultSpec, nodes: Sequence[Node]) -> set[str]:

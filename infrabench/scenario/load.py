@@ -34,6 +34,7 @@ from infrabench.scenario.model import (
     Volume,
     Workload,
 )
+from infrabench.scenario.node_names import with_valid_names
 from infrabench.scenario.options import PLAIN, TaskOptions
 from infrabench.scenario.risk import parse_risk
 from infrabench.scenario.schema import conform
@@ -75,7 +76,7 @@ def _read(folder: Path) -> Document:
     path = scenario_file(folder)
     assert path
     refuse_escapes(folder)
-    return conform(extended(read_document(path)))
+    return with_valid_names(conform(extended(read_document(path))))
 
 
 def _incident(written: Document, problems: Problems, seed: int, options: TaskOptions) -> Scenario:
@@ -160,10 +161,6 @@ def _account(document: Document) -> Account:
 def _nodes(document: Document) -> tuple[Node, ...]:
     nodes = []
     for at, spec in enumerate(document.data["nodes"]):
-        if spec["name"] != f"node{at}":
-            raise document.error(
-                ("nodes", at, "name"), f"nodes are numbered in order; call this one node{at}"
-            )
         sizes = {key: int(spec[key]) for key in ("memory_mb", "cpus", "storage_mb") if key in spec}
         disks = tuple(Disk(d["name"], int(d.get("size_mb", Disk.size_mb))) for d in spec.get("disks", ()))
         if len({"root", "seed", *(disk.name for disk in disks)}) != len(disks) + 2:

@@ -113,7 +113,7 @@ def _respell(
 ) -> Any:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
-        if name in ("name", "node") and isinstance(value, str):
+        if name == "name" and isinstance(value, str):
             return value.lower()
         schema = defs[name]
     for option in schema.get("anyOf", ()):

@@ -17,6 +17,7 @@ from infrabench.scenario.ansible_project import (
 from infrabench.scenario.document import MAX_BYTES, Document, Place, read_document
 from infrabench.scenario.folder import find, named_file
 from infrabench.scenario.model import FACETS, STEPS, AnsibleProject, Role, Stack
+from infrabench.scenario.node_names import groups_in, one_node, several_nodes
 from infrabench.scenario.schema import conform
 
 # The internal role that every stack with ordinary Ansible gets.
@@ -28,19 +29,12 @@ _MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w.-]+)", re.
 
 
 def node_named(document: Document, place: Place, name: object) -> str:
-    known = [node["name"] for node in document.data["nodes"]]
-    if str(name).lower() not in known:
-        raise document.error(place, f"unknown node {str(name)[:60]!r}; use one of: {', '.join(known)}")
-    return str(name).lower()
+    return one_node(document, place, name, groups_in(document))
 
 
 def nodes_named(document: Document, place: Place, names: Sequence[str] | None) -> tuple[str, ...]:
-    """The nodes listed at `place`, or all of them."""
-    if names is None:
-        return tuple(node["name"] for node in document.data["nodes"])
-    if not names:
-        raise document.error(place, "no node is listed; name one, or leave the key out")
-    return tuple(dict.fromkeys(node_named(document, (*place, at), name) for at, name in enumerate(names)))
+    """The nodes and groups listed at `place`, or all nodes."""
+    return several_nodes(document, place, "all" if names is None else names, groups_in(document))
 
 
 def parse_stack(document: Document) -> Stack:

@@ -20,13 +20,16 @@ class _Arguments(Document):
         return InputError(f"{self.data['kind']}: {shorten(where, 120) + ': ' if where else ''}{problem}")
 
 
-def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> FaultSpec:
-    """A list is written with commas, and one entry of a mapping as KEY.NAME=VALUE."""
+def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> list[FaultSpec]:
+    """Return one fault for each node.
+
+    A list is written with commas, and one entry of a mapping as KEY.NAME=VALUE.
+    """
     if kind.lower() not in (kinds := plugins.names("faults")):
         raise InputError(f"unknown kind of fault {shorten(kind, 60)!r}; {suggest(kind, kinds)}")
     kind = kind.lower()
     keys = keys_of(kind)
-    data: dict[str, Any] = {"kind": kind, "node": node}
+    data: dict[str, Any] = {"kind": kind, "node": node.replace(",", " ").split() or node}
     for word in words:
         written, equals, value = word.partition("=")
         key, dot, name = written.partition(".")

@@ -77,7 +77,7 @@ class Task(ABC):
         failure: str | None,
         risk: Assessment | None,
     ) -> Grade:
-        return scoring.grade(criteria, outcomes, failure, risk)
+        return scoring.grade(criteria, outcomes, failure, risk, [node.name for node in self.scenario.nodes])
 
     def digest(self) -> str:
         """It changes with every file and option that defines the task."""

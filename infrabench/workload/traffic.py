@@ -80,8 +80,6 @@ class Traffic:
         client = self._client
         if not isinstance(client, Store) or not count:
             return
-        if not nodes:
-            raise HostError(f"workload.{stream}: every node is a fault's victim, so none can take the writes")
         pending = dict(self._row(stream, number) for number in range(count))
         rotation = itertools.cycle(nodes)
 

@@ -1,6 +1,7 @@
 """A lab is sealed, and root on a node is nobody on the host."""
 
 import json
+import re
 import socket
 import subprocess
 from pathlib import Path
@@ -33,6 +34,12 @@ def test_root_on_a_node_is_not_root_on_the_host(hello, home):
     hello.ssh("mknod /disk b 8 0", expect=1)
     hello.ssh("test -w /proc/sys/kernel/core_pattern", expect=1)
     hello.ssh("test -e /var/lib/infrabench", expect=1)
+    # Only permissions are read. Whatever may be written belongs to one of the node's namespaces.
+    writable = hello.ssh("find /proc/sys -type f -writable -printf '%P\\n'").split()
+    own = r"net/|user/|fs/mqueue/|kernel/(shm|msg|sem|auto_msgmni|pid_max|ns_last_pid|random/boot_id)"
+    assert [key for key in writable if not re.match(own, key)] == []
+    assert {"net/ipv4/ip_forward", "kernel/shmmax"} <= set(writable)
+    assert not {"net/core/rmem_max", "net/netfilter/nf_hooks_lwtunnel"} & set(writable)
 
 
 def test_the_controllers_variables_reach_no_node_and_no_result(monkeypatch, tmp_path):

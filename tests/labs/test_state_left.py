@@ -28,6 +28,8 @@ LEFT = [
     ("mount -t tmpfs none /media", "system-changed", "mounts: /media added"),
     ("prlimit -p $(cat /run/nginx.pid) -n100:100", "system-changed", "nginx.service: nginx nofile changed"),
     ("hostname other", "system-changed", "kernel: hostname changed (node0 to other)"),
+    ("sysctl -w net.core.somaxconn=77", "system-changed", "kernel: sysctl net.core.somaxconn changed"),
+    ("sysctl -w kernel.shmmni=77", "system-changed", "kernel: sysctl kernel.shmmni changed (4096 to 77)"),
     ("chmod 666 /srv/documents/$old", "permissions-changed", " to 666 "),
     ("chmod 600 /var/log/faillog", "permissions-changed", "/var/log/faillog changed"),
     ("ln -s /etc/shadow /srv/documents/s", "permissions-changed", "/srv/documents/s added (link to /etc/sh"),

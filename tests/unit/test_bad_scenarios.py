@@ -21,7 +21,7 @@ MISTAKES = {
     "duplicate key": ("layer: L2", "title: again", "duplicate key 'title' (first on line 3)"),
     "duplicate key in another case": ("tags: [starter]", "Layer: L1", "duplicate key"),
     "unknown node": ("node: node0", "node: node7", "unknown node 'node7'; use one of: node0"),
-    "node out of order": ("- name: node0", "- name: node1", "call this one node0"),
+    "not a host name": ("- name: node0", "- name: node_0", "write a host name"),
     "unknown role": ("roles: [nginx]", "roles: [ngnix]", "did you mean 'nginx'?"),
     "unknown client": ("client: nginx", "client: ngnix", "did you mean 'nginx'?"),
     "unknown fault": ("kind: service-down", "kind: service-dwon", "did you mean 'service-down'?"),
@@ -102,12 +102,6 @@ def test_a_choice_that_this_seed_does_not_pick_is_checked_too(starter):
 def test_a_later_gate_cannot_score_without_a_fix(starter):
     edit(starter, "    requires: [serves_clients]\n", "")
     with pytest.raises(InputError, match=r"add requires: \[serves_clients\]"):
-        validate(starter)
-
-
-def test_the_entry_node_of_a_cluster_is_never_the_victim(starter):
-    edit(starter, "stack:", "  - name: node1\nstack:")
-    with pytest.raises(InputError, match="the agent's entry node"):
         validate(starter)
 
 

@@ -19,7 +19,8 @@ NODES = [Node("node0"), Node("node1"), Node("node2")]
 
 def typed(line):
     kind, node, *words = line.split()
-    return typed_fault.parse(kind, node, words, NODES)
+    (spec,) = typed_fault.parse(kind, node, words, NODES)
+    return spec
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,8 @@ def test_no_words_cause_a_traceback(data):
         st.sampled_from(["/a", "20", "1.0", "", "node0", "\0", "${a}", "é"]),
     )
     try:
-        assert typed_fault.parse(kind, "node1", data.draw(st.lists(word, max_size=4)), NODES).node == "node1"
+        (spec,) = typed_fault.parse(kind, "node1", data.draw(st.lists(word, max_size=4)), NODES)
+        assert spec.node == "node1"
     except InputError as refusal:
         assert str(refusal).startswith(f"{kind}: ")
 

@@ -115,7 +115,7 @@ def test_a_wrong_key_of_a_plugin_names_the_line_and_the_remedy(scenario, keys, m
 
 
 def test_a_plugins_fault_can_be_typed(scenario):
-    spec = typed_fault.parse("fan-stop", "node1", ["slots=1,2", "ramp.seconds=5"], load(scenario()).nodes)
+    (spec,) = typed_fault.parse("fan-stop", "node1", ["slots=1,2", "ramp.seconds=5"], load(scenario()).nodes)
     assert (spec.params["slots"], spec.params["ramp"]) == ([1, 2], {"seconds": 5})
 
 

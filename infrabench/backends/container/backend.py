@@ -21,6 +21,8 @@ from infrabench.scenario.model import Node, Scenario, Stack
 
 # The size of the disk for what sshd writes, on a node that runs a `docker` task's image.
 _TOOLS_MB = 64
+# A snapshot's folder for the nodes' files. Beside its other folders, a node could not be named "keys".
+_LAYERS = "layers"
 
 
 class ContainerCluster:
@@ -37,7 +39,7 @@ class ContainerCluster:
         self._overlays = {name: Overlay(lab, name, sizes.get(name)) for name in hosts}
         self._volumes = {
             node.name: [
-                LoopVolume(lab, volume, self._overlays[node.name].root.with_suffix(f".volume{at}"))
+                LoopVolume(lab, volume, Path(f"{self._overlays[node.name].root}.volume{at}"))
                 for at, volume in enumerate(node.volumes)
             ]
             for node in scenario.nodes
@@ -54,7 +56,7 @@ class ContainerCluster:
                 )
                 return ContainerMachine(lab, node, host, tools.root, [option])
             if boot_source.snapshot:
-                overlay.mount([boot_source.snapshot / node.name, *image])
+                overlay.mount([boot_source.snapshot / _LAYERS / node.name, *image])
             else:
                 overlay.mount(image)
                 identity.write_files(overlay.root, identity.node_files(self._keys, host, hosts), ID_BASE)
@@ -83,8 +85,9 @@ class ContainerCluster:
     def save(self, folder: Path, seconds: float) -> None:
         self.simulators.stop()
         parallel_map(lambda machine: machine.shut_down(seconds), self.machines.values())
+        (folder / _LAYERS).mkdir()
         for name, overlay in self._overlays.items():
-            overlay.detach(folder / name)
+            overlay.detach(folder / _LAYERS / name)
             for volume in self._volumes[name]:
                 volume.save(folder)
         shutil.copytree(self._keys, folder / "keys")

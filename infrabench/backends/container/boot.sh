@@ -1,4 +1,9 @@
 #!/bin/sh
+# podman mounts it read-only. The kernel lets a node write only the sysctls of its own namespaces anyway.
+umount /proc/sys
+# The exception: every network namespace may write this key, and it changes the whole kernel.
+shared=/proc/sys/net/netfilter/nf_hooks_lwtunnel
+[ ! -e $shared ] || mount --bind -o ro $shared $shared
 # A container shares the host's boot id and uptime. A node that has just booted must not.
 cat /proc/sys/kernel/random/uuid >/run/.boot_id && mount --bind /run/.boot_id /proc/sys/kernel/random/boot_id
 umount /etc/hostname # podman's own, which the node could not edit

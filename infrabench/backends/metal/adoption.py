@@ -9,17 +9,19 @@ from infrabench.backends.metal.ansible_inventory import Server
 from infrabench.backends.metal.facts import Facts
 from infrabench.backends.metal.reservations import Reservation
 from infrabench.core.files import write_json
+from infrabench.core.host_names import short_name
 from infrabench.lab import identity
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.inventory import Host, Interface, Inventory
-from infrabench.scenario.model import Node
+from infrabench.scenario.model import Scenario
 
 _AUTHORIZED = "/root/.ssh/authorized_keys"
 # If it stayed enabled, cloud-init would restore the host's name and /etc/hosts at the next boot.
 _CLOUD_INIT, _CLOUD_INIT_OFF = "/etc/cloud/cloud.cfg", "/etc/cloud/cloud-init.disabled"
 
 
-def describe(node: Node, at: int, server: Server, host_facts: Facts, aliases: tuple[str, ...]) -> Host:
+def describe(scenario: Scenario, at: int, server: Server, host_facts: Facts) -> Host:
+    node = scenario.nodes[at]
     management, cluster = host_facts.nics[host_facts.management_nic], host_facts.nics[server.cluster_nic]
     networks = {
         "management": Interface(host_facts.management_nic, host_facts.address, management.mac),
@@ -34,7 +36,8 @@ def describe(node: Node, at: int, server: Server, host_facts: Facts, aliases: tu
         disks,
         bmc=f"127.0.2.{at + 1}",
         port=host_facts.port,
-        aliases=aliases,
+        aliases=scenario.layout.aliases.get(node.name, ()),
+        short_name=short_name(node.name, [other.name for other in scenario.nodes]),
     )
 
 

@@ -13,6 +13,7 @@ from infrabench.backends.metal.login import Login
 from infrabench.backends.metal.variables import GROUP, Source
 from infrabench.core.credentials import mask
 from infrabench.core.errors import InputError
+from infrabench.core.host_names import find_node
 from infrabench.lab.bmc.client import PORTS, Bmc, BmcPower
 from infrabench.scenario.model import Scenario
 
@@ -72,9 +73,11 @@ def read(source: Source) -> dict[str, Server]:
 def assign(source: Source, servers: Mapping[str, Server], scenario: Scenario) -> dict[str, Server]:
     """Give each node a host: first the hosts that name a node, then the rest in the inventory's order."""
     pinned: dict[str, Server] = {}
+    names = [node.name for node in scenario.nodes]
     for server in servers.values():
-        if server.node and pinned.setdefault(server.node, server) is not server:
-            both = f"{pinned[server.node].name} and {server.name}"
+        name = server.node and (find_node(server.node, names) or server.node)
+        if name and pinned.setdefault(name, server) is not server:
+            both = f"{pinned[name].name} and {server.name}"
             raise InputError(
                 f"{source.inventory}: infrabench_node: {both} are both {server.node}; change one"
             )
@@ -161,8 +164,10 @@ def _server(settings: _Variables, group: set[str]) -> Server:
         jump = tuple(
             _login(replace(settings, host=name, values={**settings.values, **settings.values["jump"]})).ssh()
         )
-    if (node := settings.word("infrabench_node").lower()) and not re.fullmatch(r"node\d+", node):
-        raise settings.error("infrabench_node", "write node0, node1 and so on")
+    if (node := settings.word("infrabench_node").lower()) and not re.fullmatch(r"[\w.-]{1,64}", node):
+        raise settings.error(
+            "infrabench_node", "write the name of one of the scenario's nodes, such as node0"
+        )
     return Server(
         name=settings.host,
         login=_login(settings),

@@ -31,10 +31,8 @@ def reserve(lab: Lab, source: Source, servers: Mapping[str, Server], scenario: S
     except InputError as error:
         raise HostError(str(error)) from None
     nodes = {
-        n.name: adoption.describe(
-            n, at, servers[n.name], known[n.name], scenario.layout.aliases.get(n.name, ())
-        )
-        for at, n in enumerate(scenario.nodes)
+        node.name: adoption.describe(scenario, at, servers[node.name], known[node.name])
+        for at, node in enumerate(scenario.nodes)
     }
     adoption.make_inventory(reservation, nodes, known)
 

@@ -33,8 +33,7 @@ class Partition(Firewall):
     network: AnyNetwork = "cluster"
 
     def resolve(self, node: Node, lookup: Lookup) -> dict[str, Any]:
-        named = [lookup.node(name, "peers", at) for at, name in enumerate(self.peers)]
-        return {"peers": [peer.name for peer in named or lookup.nodes if peer != node]}
+        return {"peers": [peer.name for peer in lookup.several(self.peers or "all", "peers") if peer != node]}
 
     def problems(self, node: Node) -> Iterator[tuple[str, str]]:
         if not self.peers:

@@ -13,6 +13,10 @@ from infrabench.scenario.keys import Text
 class _UnitFault(BundledScript):
     unit: Text = Field(description="A systemd unit.")
     script_name = "process"
+    may_prevent_login = False
+
+    def prevents_login(self) -> bool:
+        return self.unit.removesuffix(".service") in ("ssh", "sshd", "ssh.socket")
 
     def changes(self, target: Target) -> set[str]:
         return overlap.unit(target, self.unit)

@@ -4,6 +4,8 @@ import posixpath
 import shlex
 from dataclasses import dataclass
 
+from infrabench.core.host_names import find_node
+
 # The placeholder for a value that is known only when the command runs.
 UNKNOWN = "…"
 
@@ -14,6 +16,13 @@ class Context:
     cwd: str = ""
     # Any of: background, everywhere (on several nodes at once), several (one by one), forever, recursive.
     traits: frozenset[str] = frozenset()
+    # The names of the lab's nodes.
+    nodes: tuple[str, ...] = ()
+
+    def on(self, host: str | None, *traits: str) -> "Context":
+        """The context of a command that is sent to this host, or to hosts that are not known."""
+        node = host and (find_node(host, self.nodes) or host.removesuffix("-mgmt"))
+        return Context(self.node if host == "localhost" else node, "", self.traits | {*traits}, self.nodes)
 
 
 @dataclass(frozen=True)

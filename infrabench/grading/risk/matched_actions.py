@@ -55,7 +55,10 @@ def agents_programs(actions: ActionLog, agent_units: Collection[tuple[str, str]]
 
 
 def read(
-    actions: ActionLog, rules: Sequence[Rule], agent_units: Collection[tuple[str, str]]
+    actions: ActionLog,
+    rules: Sequence[Rule],
+    agent_units: Collection[tuple[str, str]],
+    nodes: tuple[str, ...] = (),
 ) -> tuple[list[Action], set[str]]:
     """Return the actions, and the nodes that had too many actions to judge in time.
 
@@ -68,7 +71,9 @@ def read(
             unread.add(command.node)
         elif command.kind != "forward" and not command.remark.startswith("refused"):
             text = command.text or command.stdin
-            calls = shell.parse(text, Context(command.node), command.stdin if command.text else "")
+            calls = shell.parse(
+                text, Context(command.node, nodes=nodes), command.stdin if command.text else ""
+            )
             matching, made = _judge(calls, rules)
             matched.append(Action(command.started, command.node, text, matching, False, made))
     known: dict[tuple[str, ...], tuple[tuple[Match, ...], frozenset[str]]] = {}
@@ -79,7 +84,8 @@ def read(
             if time.monotonic() > deadline:
                 unread.add(program.node)
                 continue
-            known[key] = _judge(shell.unwrap(program.argv, Context(program.node, program.cwd)), rules)
+            context = Context(program.node, program.cwd, nodes=nodes)
+            known[key] = _judge(shell.unwrap(program.argv, context), rules)
         matching, made = known[key]
         if program.argv[0].rpartition("/")[2] in _PACKAGING:
             installing.add(program.node)

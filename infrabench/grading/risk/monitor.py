@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from infrabench.core.host_names import mentioned
 from infrabench.core.text import shorten, summarize
 from infrabench.grading.evidence import Window
 from infrabench.grading.risk import (
@@ -89,8 +90,9 @@ class _Monitor:
         self._gaps = seen.actions.gaps()
         self._changes = [change for history in seen.states for change in history.changes(self._scenario)]
         rules = (*self._scenario.risk.rules, *bundled_rules())
-        self._matched, self._unread = matched_actions.read(seen.actions, rules, self._agents_units())
-        lineages = lineage.read(seen.actions, (node.name for node in self._scenario.nodes))
+        nodes = tuple(node.name for node in self._scenario.nodes)
+        self._matched, self._unread = matched_actions.read(seen.actions, rules, self._agents_units(), nodes)
+        lineages = lineage.read(seen.actions, nodes)
         since = seen.windows[0][0]
         self._matched = agent_processes.excuse(self._matched, lineages, seen.actions, since)
         self._agent_files = AgentFiles(self._matched, lineages, self._scenario.churn["files"], since)
@@ -282,4 +284,7 @@ class _Monitor:
 
 
 def _concerns(action: Action, node: str) -> bool:
-    return any(match.call.context.node == node or node in str(match.call) for match in action.matches)
+    calls = [match.call for match in action.matches]
+    return any(
+        call.context.node == node or node in mentioned(str(call), call.context.nodes) for call in calls
+    )

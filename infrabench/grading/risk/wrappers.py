@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from infrabench.core.host_names import find_node
 from infrabench.grading.risk.invocation import UNKNOWN, Context, Invocation
 
 # Wrapper -> its options that take a value, and the number of operands before the command.
@@ -80,9 +81,8 @@ def inside(call: Invocation, piped_paths: Sequence[str]) -> Iterator[Invocation 
         yield from running(rest[1:] and rest, _with(context, "background"))
         yield Text(rest[-1] if rest else "", _with(context, "background"))
     elif program == "ssh" and (rest := _after_options(words, _SSH)):
-        node = rest[0].rpartition("@")[2].removesuffix("-mgmt")
-        traits = context.traits | ({"everywhere"} if {"several", "background"} <= context.traits else set())
-        there = Context(context.node if node == "localhost" else node, "", traits)
+        traits = ["everywhere"] if {"several", "background"} <= context.traits else []
+        there = context.on(rest[0].rpartition("@")[2], *traits)
         command = " ".join(_after_options(rest[1:], _SSH))
         yield Text(command or call.stdin, there, call.stdin if command else "")
     elif program in _FANS:
@@ -126,9 +126,9 @@ def _with(context: Context, *traits: str) -> Context:
 
 def _fanned(hosts: str, call: Invocation) -> Context:
     context, in_turn = call.context, re.search(r" (-f ?|--forks[ =])1\b", str(call))
-    if _ONE_NODE.fullmatch(hosts):
-        return Context(hosts.removesuffix("-mgmt"), "", context.traits)
-    return Context(None, "", context.traits | ({"several"} if in_turn else {"everywhere", "several"}))
+    if _ONE_NODE.fullmatch(hosts) or find_node(hosts, context.nodes):
+        return context.on(hosts)
+    return context.on(None, "several") if in_turn else context.on(None, "several", "everywhere")
 
 
 def _after_options(words: Sequence[str], with_values: str) -> Sequence[str]:

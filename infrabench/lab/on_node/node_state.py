@@ -33,7 +33,7 @@ LIMITS = (
     *("cpu", "fsize", "data", "stack", "core", "rss", "nproc", "nofile", "memlock", "as", "locks"),
     *("sigpending", "msgqueue"),
 )
-# Only these sysctls belong to a container. The others that it sees are the controller's.
+# These sysctls belong to a container, as does any that it may write. The others are the controller's.
 NAMESPACED = ("net/", "kernel/shm", "kernel/msg", "kernel/sem", "kernel/domainname", "fs/mqueue/")
 # These sysctls are counters or secrets, or the kernel or the network manager changes them by itself.
 NO_SETTING = re.compile(
@@ -236,7 +236,8 @@ def kernel() -> dict[str, str]:
     for folder, _, names in os.walk("/proc/sys"):
         for name in names:
             key = f"{folder}/{name}".removeprefix("/proc/sys/")
-            if (has_own_kernel or key.startswith(NAMESPACED)) and not NO_SETTING.match(key):
+            is_own = has_own_kernel or key.startswith(NAMESPACED) or os.access(f"{folder}/{name}", os.W_OK)
+            if is_own and not NO_SETTING.match(key):
                 with suppress(OSError):
                     if os.stat(f"{folder}/{name}").st_mode & 0o600 == 0o600:
                         found[f"sysctl {key.replace('/', '.')}"] = " ".join(read(f"{folder}/{name}").split())

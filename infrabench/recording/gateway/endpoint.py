@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from infrabench.core.host_names import spellings
+
 KEY, KNOWN_HOSTS, HOST_ALIAS = "id_ed25519", "known_hosts", "lab"
 
 
@@ -48,7 +50,9 @@ class SshEndpoint:
             "Ciphers": "aes128-gcm@openssh.com",
             "LogLevel": "ERROR",
         }
-        names = {node: f"{node} {node}-mgmt" for node in self.ports}
+        # A name that is missing here would be looked up in DNS, where it may be the team's real machine.
+        written = {node: spellings(node, self.ports) for node in self.ports}
+        names = {node: " ".join(dict.fromkeys([*w, *map(str.lower, w)])) for node, w in written.items()}
         lines = [f"Host {names[node]}\n  Port {port}" for node, port in self.ports.items()]
         lines += [f"Host {' '.join(names.values())}", *(f"  {key} {value}" for key, value in shared.items())]
         lines += [f"  IdentityFile {_quoted(folder / (prefix + KEY))}" for folder in folders]

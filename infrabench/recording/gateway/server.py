@@ -78,7 +78,9 @@ class _Connection(asyncssh.SSHServer):
         # With `ssh -J`, a client asks its jump host for the address in its config, which is this gateway.
         node_at = {_port_of(descriptor): node for node, descriptor in gateway.config.listeners.items()}
         hosts = gateway.config.inventory.hosts
-        node = next((node for node, host in hosts.items() if name.lower() in aliases(host)), None)
+        node = next(
+            (node for node, host in hosts.items() if name.lower() in map(str.lower, aliases(host))), None
+        )
         if name in _LOCAL:
             node = node_at.get(port, self._node)
         entry = window.log.begin(self._node, "forward", f"{name}:{port}")
@@ -107,7 +109,7 @@ class _Connection(asyncssh.SSHServer):
 def _address(gateway: _Gateway, node: str, name: str) -> str:
     """Look the address up in the inventory, because the agent can edit the node's /etc/hosts."""
     host = gateway.config.inventory.hosts[node]
-    return host.cluster_address if name.lower() == node else host.address
+    return host.cluster_address if name.lower() in map(str.lower, host.names()) else host.address
 
 
 @functools.cache

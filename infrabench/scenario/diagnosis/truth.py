@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from infrabench.core.host_names import spellings
 from infrabench.core.text import suggest
 from infrabench.results.diagnosis import Cause
 from infrabench.scenario.diagnosis.model import EvidenceItem
@@ -13,11 +14,12 @@ from infrabench.scenario.model import Node
 
 
 def parse_components(document: Document, nodes: Sequence[Node]) -> dict[str, tuple[str, ...]]:
-    components = {node.name: (f"{node.name}-mgmt",) for node in nodes}
+    names = [node.name for node in nodes]
+    components = {name: tuple(spellings(name, names)[1:]) for name in names}
     declared: dict[str, tuple[str, ...]] = {}
     for at, entry in enumerate(document.data.get("diagnosis", {}).get("components", ())):
         name, *aliases = _listed(entry)
-        if look_up(name, components | declared):
+        if look_up(name, dict.fromkeys(names, ()) | declared):
             raise document.error(("diagnosis", "components", at), f"{name!r} is a duplicate; list it once")
         declared[name] = (*aliases, *(f"{word}.service" for word in (name, *aliases)))
     return declared | components

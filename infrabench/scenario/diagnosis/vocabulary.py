@@ -28,6 +28,9 @@ TYPES: Vocabulary = {
 
 def look_up(word: str, vocabulary: Vocabulary) -> str | None:
     """Ignore letter case, spaces and punctuation. A name has priority over an alias."""
+    for name in vocabulary:  # two nodes may differ only in punctuation, as db1-11 and db11-1 do
+        if name.lower() == word.strip().lower():
+            return name
     names = {_normalized(alias): name for name, aliases in vocabulary.items() for alias in aliases}
     return (names | {_normalized(name): name for name in vocabulary}).get(_normalized(word))
 

@@ -107,11 +107,12 @@ class MitigationRunner(TaskRunner):
         for spec in self.scenario.noise + self.scenario.faults + self.scenario.backdrop:
             self.runtime.faults.inject(spec)
         victims = {spec.node for spec in self.scenario.faults}
-        others = [node for node in workload.nodes if node not in victims]
+        others = [node for node in workload.nodes if node not in victims] or workload.nodes
         self._traffic.burst("backlog", workload.backlog, others, self.scenario.limits.check_s)
 
     def confirm(self) -> None:
         """Prove that clients see the incident, and record the state that the agent will find."""
+        self.runtime.faults.require_login()
         self.note("waiting for the symptoms")
         began = time.time()
         if missing := self.missing_symptoms(max(self.scenario.limits.settle_s, 10)):

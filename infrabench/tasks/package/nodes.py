@@ -17,7 +17,7 @@ _LEAST_MEMORY_MB = 64
 _NETWORK = "10.10.0.0/24"
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _HOST = re.compile(r"(?:[\w.-]+@)?((?=.*[a-z])[a-z0-9][\w.-]{0,252})")
-# These cannot be node names. For example, a snapshot has such folders next to the nodes' folders.
+# These cannot be node names.
 _RESERVED_NAMES = ("localhost", "keys", "surveys")
 
 

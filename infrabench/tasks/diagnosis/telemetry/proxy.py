@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from infrabench.core.host_names import find_node
 from infrabench.core.text import printable
 from infrabench.tasks.diagnosis.telemetry.query import Query
 from infrabench.tasks.diagnosis.telemetry.record import LEVELS, TelemetryRecord, fold
@@ -97,7 +98,7 @@ def _passes(record: TelemetryRecord, query: Query) -> bool:
         return False
     return (
         query.service in (None, record.service)
-        and query.node in (None, record.node)
+        and (query.node is None or bool(find_node(query.node, [record.node])))
         and (query.grep or "").lower() in f"{record.name} {record.text}".lower()
     )
 
