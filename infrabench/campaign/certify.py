@@ -48,7 +48,7 @@ class Certificate:
 
 def plan_trials(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> list[PlannedTrial]:
     """For each fault, `noop`, `observer` and the reference fix run on all seeds, the rest on the first."""
-    problems, wanted = Problems(scenario.folder), scenario.task_options
+    problems, wanted = Problems.of(scenario), scenario.task_options
     faults: dict[str, list[str]] = {}
     for drawn in problems.each(wanted) if problems.files else ():
         faults.setdefault(drawn.name, []).append(f"{drawn.name}:{drawn.target}")

@@ -49,7 +49,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
 
     found = loader.by_name(scenario, seed)
     problems: dict[str, dict[str, Any]] = {}
-    catalogue = Problems(found.folder)
+    catalogue = Problems.of(found)
     for drawn in catalogue.each(found.task_options) if found.problem else ():
         about = {"title": drawn.document.data["title"], "tags": drawn.document.data.get("tags", [])}
         problems.setdefault(drawn.name, about | {"targets": []})["targets"] += filter(None, [drawn.target])

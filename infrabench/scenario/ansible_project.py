@@ -30,8 +30,7 @@ def parse_project(document: Document) -> AnsibleProject:
     homes = [folder for folder in playbook.parents if folder.is_relative_to(top)] if playbook else []
     homes = homes or [top]
     roles = [found for home in homes for found in _searched(home, top, "roles")]
-    if document.base and (inherited := find(document.base, "roles")):
-        roles.append(inherited.resolve())
+    roles += [inherited.resolve() for base in document.bases if (inherited := find(base, "roles"))]
     return AnsibleProject(
         playbook,
         roles_path=_once(roles),

@@ -95,9 +95,10 @@ def _defined_names(path: str, source: bytes) -> list[str]:
 def _test(document: Document, place: Place, spec: dict[str, Any]) -> tuple[Path, str, dict[str, Any]]:
     relative, function = spec["test"].split("::")
     file = named_file(document, (*place, "test"), relative, paths.VERIFIERS)
-    shared = find(paths.VERIFIERS, relative)
-    if function not in defined_names(file) and shared and function in defined_names(shared):
-        file = shared
+    namesakes = (
+        find(folder, relative) for folder in (document.path.parent, *document.bases, paths.VERIFIERS)
+    )
+    file = next((path for path in namesakes if path and function in defined_names(path)), file)
     if function not in (defined := defined_names(file)):
         tests = [name for name in defined if name.startswith("test_")]
         raise document.error((*place, "test"), f"{file.name} has no {function}; {suggest(function, tests)}")

@@ -60,7 +60,7 @@ def of_scenario(scenario: Scenario, task_digest: str) -> Definition:
         "site automation": scenario.site_automation,
     }
     files = [*own_files(scenario.folder), *files_under(paths.VERIFIERS)]
-    files += files_under(scenario.base) if scenario.base else ()
+    files += [file for base in scenario.bases for file in own_files(base)]
 
     def check(criterion: Criterion) -> CheckDefinition:
         test = (

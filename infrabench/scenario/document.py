@@ -67,8 +67,10 @@ class Document:
     path: Path
     data: Any
     lines: dict[Place, int] = field(repr=False)
-    # The folder of the base that it extends. Files that the scenario lacks are taken from there.
-    base: Path | None = None
+    # The folders that it extends, the nearest first. Files that the scenario lacks are taken from there.
+    bases: tuple[Path, ...] = ()
+    # The scenario whose `problems/` it inherits.
+    problems_from: Path | None = None
 
     def error(self, place: Place, problem: str) -> InputError:
         """An error at `place`, or at the nearest place above it that is in the file."""

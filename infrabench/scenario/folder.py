@@ -38,7 +38,7 @@ def named_file(document: Document, place: Place, relative: str, *fallbacks: Path
     parts = PurePosixPath(relative.replace("\\", "/"))
     if parts.is_absolute() or ".." in parts.parts:
         raise document.error(place, f"{shown!r} leaves the scenario's folder; move the file into it")
-    for folder in filter(None, (document.path.parent, *fallbacks, document.base)):
+    for folder in (document.path.parent, *fallbacks, *document.bases):
         if (path := find(folder, relative)) and path.is_file():
             return path
     raise document.error(place, f"no file {shown!r} in {document.path.parent}; add it, or correct the name")

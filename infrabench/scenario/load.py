@@ -53,7 +53,8 @@ def parse(folder: Path, seed: int, options: TaskOptions, every_seed: bool = Fals
 
     With `every_seed`, also prove that no other seed picks an invalid value. `needs` then covers all seeds.
     """
-    written, problems = _read(folder), Problems(folder)
+    written = _read(folder)
+    problems = Problems(written.problems_from or folder)
     scenario = _incident(written, problems, seed, options)
     if not every_seed:
         return scenario
@@ -145,7 +146,8 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
             files=tuple(path for access in read_only for path in access.get("files", ())),
         ),
         risk=parse_risk(document),
-        base=document.base,
+        bases=document.bases,
+        problems_from=document.problems_from,
     )
     return scenario, document
 

@@ -278,8 +278,10 @@ class Scenario:
     risk: RiskPolicy = RiskPolicy()
     problem: Problem | None = None
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
-    # The folder of the base that it extends.
-    base: Path | None = None
+    # The folders that it extends, the nearest first.
+    bases: tuple[Path, ...] = ()
+    # The scenario whose `problems/` it inherits.
+    problems_from: Path | None = None
     # The variants that no fault uses.
     incidental_variants: tuple[str, ...] = ()
     # The options that it was loaded with.

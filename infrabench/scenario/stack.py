@@ -152,7 +152,7 @@ def with_dependencies(role: Path) -> list[Path]:
 def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
     if _BUNDLED / "runbooks" not in sources:
         return None
-    folder = find(document.path.parent, "runbooks") or (document.base and find(document.base, "runbooks"))
+    folder = next(filter(None, (find(f, "runbooks") for f in (document.path.parent, *document.bases))), None)
     if not folder or not folder.is_dir():
         raise document.error(("stack", "roles"), "the runbooks role has nothing to publish; add runbooks/")
     return folder.resolve()

@@ -1,16 +1,19 @@
-"""A scenario that extends a bundled base."""
+"""A scenario that extends a bundled scenario or base."""
 
 import codecs
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
+import yaml
 from support import ROOT, cli_json, edit
 
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.devices.gpu.board import CAUSES, REMEDIES
-from infrabench.trial.loader import load
+from infrabench.scenario import catalog, definition, digest
+from infrabench.trial.loader import load, validate
 
 
 @pytest.fixture
@@ -60,3 +63,98 @@ def test_the_schema_offers_every_model_cause_and_remedy():
     models = sorted(path.stem for path in (ROOT / "infrabench/devices/gpu/models").iterdir())
     for choices in (models, list(CAUSES), list(REMEDIES)):
         assert f'"enum": {json.dumps(choices)}' in schema
+
+
+def extending(tmp_path, parent, **keys):
+    folder = tmp_path / "ours"
+    folder.mkdir(exist_ok=True)
+    data = {"name": "ours", "extends": parent, **keys}
+    (folder / "scenario.yaml").write_text(yaml.safe_dump(data, sort_keys=False))
+    return folder
+
+
+@pytest.mark.parametrize("name", catalog.bundled())
+def test_a_scenario_that_only_extends_is_the_same_incident(tmp_path, name):
+    ours, parent = load(extending(tmp_path, name), 2), load(paths.SCENARIOS / name, 2)
+    assert (ours.name, ours.title, ours.bases) == ("ours", "ours", (parent.folder, *parent.bases))
+    own = ("folder", "name", "title", "bases", "problems_from")
+    assert replace(ours, **{key: getattr(parent, key) for key in own}) == parent
+
+
+def test_own_faults_replace_the_incident_and_its_truth(tmp_path):
+    faults = [{"kind": "process-freeze", "node": "all", "unit": "nginx"}]
+    ours = load(extending(tmp_path, "hello-world", faults=faults))
+    assert ([fault.kind for fault in ours.faults], ours.diagnosis.truth) == (["process-freeze"], ())
+    assert (len(ours.symptoms), len(ours.checks), len(ours.controls)) == (1, 6, 3)
+    assert load(extending(tmp_path, "hello-world", without=["faults"])).diagnosis.truth == ()
+    shop = load(extending(tmp_path, "shop", faults=faults))
+    assert (shop.problem, {fault.kind for fault in shop.faults}) == (None, {"process-freeze"})
+
+
+def test_a_variant_a_control_and_a_role_are_replaced_whole(tmp_path):
+    folder = extending(
+        tmp_path,
+        "hello-world",
+        nodes=[{"name": "web-01"}, {"name": "node0", "memory_mb": 300}],
+        stack={"roles": [{"role": "nginx", "nodes": ["node0"]}]},
+        variants={"cause": {"choice": ["stopped"]}},
+        controls={"started-by-hand": {"fails": ["survives_reboot"]}},
+    )
+    ours = load(folder)
+    assert [(node.name, node.memory_mb) for node in ours.nodes] == [("node0", 300), ("web-01", 512)]
+    assert [(role.name, role.nodes) for role in ours.stack.roles] == [("nginx", ("node0",))]
+    assert {load(folder, seed).variant["cause"] for seed in range(6)} == {"stopped"}
+    assert ours.controls["started-by-hand"].fails == {"survives_reboot"}
+
+
+def test_without_leaves_inherited_parts_out(tmp_path):
+    without = ["nodes", "Checks.documents_intact", "controls.documents-wiped", "diagnosis", "truth"]
+    faults = [{"kind": "service-down", "node": "all", "unit": "nginx"}]
+    folder = extending(tmp_path, "hello-world", without=without, nodes=[{"name": "web"}], faults=faults)
+    ours = validate(folder)
+    assert (ours.entry, len(ours.nodes), set(ours.controls)) == (
+        "web",
+        1,
+        {"started-by-hand", "residue-left"},
+    )
+    assert "documents_intact" not in [check.name for check in ours.checks]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"without": ["controls.residue-lfet"]}, r"4: without\[0\]: .*did you mean 'residue-left'"),
+        ({"without": ["faults.0"]}, "4: .*leave out the whole key"),
+        ({"without": "faults"}, "3: without: write a list"),
+        ({"without": ["checks.documents_intact"]}, "2: controls.documents-wiped.*unknown check"),
+        ({"extends": "hello-wrold"}, "2: extends: .*did you mean 'hello-world'"),
+    ],
+)
+def test_a_wrong_inheritance_names_its_line(tmp_path, keys, message):
+    with pytest.raises(InputError, match=f"ours/scenario.yaml:{message}"):
+        load(extending(tmp_path, "hello-world", **keys))
+
+
+@pytest.fixture
+def catalogue(tmp_path, monkeypatch):
+    """Bundled scenarios that may be edited: hello-world, and `ours`, which extends it."""
+    shutil.copytree(paths.SCENARIOS / "hello-world", tmp_path / "scenarios/hello-world")
+    extending(tmp_path / "scenarios", "hello-world")
+    monkeypatch.setattr(paths, "SCENARIOS", tmp_path / "scenarios")
+    return paths.SCENARIOS
+
+
+def test_a_cycle_is_refused(catalogue):
+    edit(catalogue / "hello-world", "layer:", "extends: ours\nlayer:")
+    with pytest.raises(InputError, match="a cycle: ours extends hello-world extends ours"):
+        load(catalogue / "ours")
+
+
+def test_the_digests_cover_what_is_inherited(catalogue, tmp_path):
+    def digests():
+        scenario = load(extending(tmp_path, "ours"))
+        return digest.of_scenario(scenario), definition.of_scenario(scenario, "").setup["brief"]
+
+    before = digests()
+    edit(catalogue / "hello-world", "every week", "every day", "instruction.md")
+    assert not set(before) & set(digests())

@@ -4,13 +4,14 @@ import fnmatch
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import suggest
 from infrabench.scenario import variants
 from infrabench.scenario.document import Document, read_document
 from infrabench.scenario.folder import find
+from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import TaskOptions
 from infrabench.scenario.schema import conform
 
@@ -37,6 +38,10 @@ class Problems:
         self._read: dict[str, Document] = {}
         if len(self.files) > _MAX_PROBLEMS:
             raise InputError(f"{directory}: over {_MAX_PROBLEMS} problems; split the scenario")
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> Self:
+        return cls(scenario.problems_from or scenario.folder)
 
     def draw(self, seed: int, task_options: TaskOptions) -> Drawn:
         """Consecutive seeds cycle through the faults. Each new cycle uses a fault's next target."""

@@ -10,6 +10,7 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.scenario.diagnosis.problems import Problems
+from infrabench.scenario.folder import scenario_file
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.stack import uses
 
@@ -23,8 +24,8 @@ _SHORTEST_COMMENT = 30
 def scan(scenario: Scenario, shells: Iterable[Shell]) -> list[str]:
     secrets = {*scenario.solutions.values(), *(control.script for control in scenario.controls.values())}
     secrets |= {check.file for check in scenario.checks + scenario.symptoms}
-    secrets |= {path for path in scenario.folder.iterdir() if path.stem.lower() == "scenario"}
-    secrets |= set(Problems(scenario.folder).files.values())
+    secrets |= set(filter(None, map(scenario_file, (scenario.folder, *scenario.bases))))
+    secrets |= set(Problems.of(scenario).files.values())
     # A one-word name such as "redis" is normal on the nodes, and reveals nothing.
     phrases = {*_OUR_TRACES, *scenario.spoilers, *([scenario.name] if "-" in scenario.name else [])}
     if not scenario.stack.is_ordinary and not uses(scenario.stack, _HEADER_VARIABLE):
