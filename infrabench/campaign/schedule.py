@@ -9,7 +9,7 @@ from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 
-from infrabench.campaign import resume
+from infrabench.campaign import cpu_use, resume
 from infrabench.campaign.listener import ProgressListener, retrying
 from infrabench.campaign.plan import Plan, PlannedTrial
 from infrabench.campaign.resource_pool import ResourcePool, Slot
@@ -31,7 +31,7 @@ _MOST_THREADS = 1024
 
 @dataclass(frozen=True)
 class ScheduleOptions:
-    # With None, the number of cores decides.
+    # With None, the cores and the labs' CPU use decide.
     jobs: int | None = None
     prefetch: bool = True
     retries: int = 2
@@ -52,7 +52,7 @@ def run_all(
             # Polled, because a signal that lands on another thread would not wake a blocked main thread.
             with suppress(Interrupted):
                 for trial, spec in zip(plan.missing, specs, strict=True):
-                    slot = wait_until(partial(runner.admit, spec), math.inf, "no room", every=0.02)
+                    slot = wait_until(partial(runner.admit, trial, spec), math.inf, "no room", every=0.02)
                     futures.append(pool.submit(copy_context().run, runner.run, trial, spec, slot))
             with interrupt.shielded():
                 wait_until(lambda: all(job.done() for job in futures), math.inf, "still running", every=0.02)
@@ -73,27 +73,33 @@ class _Runner:
         self._plan = plan
         self._progress = progress
         self._retries = Retries(schedule_options.retries)
+        has_cgroups = priority.is_supported()
         self._resources = ResourcePool(
-            capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and priority.is_supported()
+            capacity.of_host(), schedule_options.jobs, schedule_options.prefetch and has_cgroups
         )
+        self._measures = has_cgroups and not schedule_options.jobs and len(plan.missing) > 1
 
-    def admit(self, spec: TrialSpec) -> Slot | None:
-        # Emulated nodes are too slow to prefetch: on idle CPU time they would miss their deadlines.
-        may_be_ahead = spec.backend.slowness == 1
+    def admit(self, trial: PlannedTrial, spec: TrialSpec) -> Slot | None:
+        # Emulated nodes are too slow to prefetch or to share cores: they would miss their deadlines.
+        is_fast = spec.backend.slowness == 1
         kind = (spec.scenario.folder, spec.backend.name)
-        return self._resources.admit(capacity.of_lab(spec.scenario), kind, may_be_ahead)
+        use_key = cpu_use.key_of(spec.scenario, trial.key.scenario_digest, spec.backend.name)
+        return self._resources.admit(
+            capacity.of_lab(spec.scenario), kind, is_fast, use_key if is_fast and self._measures else None
+        )
 
     def run(self, trial: PlannedTrial, spec: TrialSpec, slot: Slot) -> TrialResult:
         note = EventLog(self._progress.listener(spec.label)).note
         try:
             with self._plan.claimed(trial, note) as found:
                 result = found or self._until_graded(spec, slot)
+            # Before the next trial may start, since a certification stops at its first failure.
+            self._progress.finished(spec.label, result)
         except Exception:  # not even a result could be written, so the others stop too
             self.stopped.set()
             raise
         finally:
             self._resources.leave(slot)
-        self._progress.finished(spec.label, result)
         return result
 
     def _until_graded(self, spec: TrialSpec, slot: Slot) -> TrialResult:

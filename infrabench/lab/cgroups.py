@@ -23,6 +23,19 @@ def cpu_root() -> Path:
     return _ROOT if is_unified() else _ROOT / "cpu"
 
 
+def accounting_root() -> Path:
+    return _ROOT if is_unified() else _ROOT / "cpuacct"
+
+
+def cpu_seconds(group: str) -> float:
+    """The CPU time that a lab's cgroup has used."""
+    with suppress(FileNotFoundError):  # it has just been torn down
+        if not is_unified():
+            return int((accounting_root() / group / "cpuacct.usage").read_text()) / 1e9
+        return int(re.findall(r"usage_usec (\d+)", (_ROOT / group / "cpu.stat").read_text())[0]) / 1e6
+    return 0
+
+
 def delegate(pid: int, group: str, owner: int) -> None:
     """Give a container's cgroups to its mapped root user. Its systemd cannot start otherwise."""
     for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines():

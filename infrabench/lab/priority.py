@@ -1,4 +1,4 @@
-"""Running a whole lab at the lowest CPU priority, so that it gets only idle time."""
+"""Running a whole lab as one unit of CPU scheduling. At the lowest priority, it gets only idle time."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -15,17 +15,24 @@ def is_supported() -> bool:
     top = cgroups.cpu_root()
     if cgroups.is_unified():
         return "cpu" in (top / "cgroup.subtree_control").read_text().split()
-    return (top / "cpu.shares").exists()
+    return (top / "cpu.shares").exists() and cgroups.accounting_root().is_dir()
 
 
-def lower(lab: Lab) -> list[str]:
+def enclose(lab: Lab) -> list[str]:
     """Call it before nodes start. Returns the prefix that puts the supervisor and QEMU in the cgroup."""
     lab.journal.record("cgroup", lab.name)
-    folder = cgroups.cpu_root() / lab.name / "supervisor"
-    folder.mkdir(parents=True, exist_ok=True)
+    prefix = []
+    for top in dict.fromkeys((cgroups.cpu_root().resolve(), cgroups.accounting_root().resolve())):
+        folder = top / lab.name / "supervisor"
+        folder.mkdir(parents=True, exist_ok=True)
+        prefix += ["sh", "-c", JOIN, str(folder)]
+    return prefix
+
+
+def lower(lab: Lab) -> None:
+    """Call it after `enclose`."""
     control, lowest, _ = _control(lab)
     control.write_text(lowest)
-    return ["sh", "-c", JOIN, str(folder)]
 
 
 def restore(lab: Lab) -> None:

@@ -1,5 +1,6 @@
 """Many trials on one machine."""
 
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -33,6 +34,8 @@ def test_a_killed_campaign_resumes_with_nothing_lost_doubled_or_leaked(starter, 
     assert before.items() <= stored().items()
     assert [trace for lab in labs_made() for trace in traces(lab)] == []
     assert list((home / "labs").iterdir()) == []
+    (measured,) = (home / "cpu-use").glob("*.json")
+    assert all(use["before_gates"] > 0 < use["gates"] for use in json.loads(measured.read_text()))
 
 
 @pytest.mark.long

@@ -1,10 +1,16 @@
 """Who may run, and who may prepare, on a machine of a given size."""
 
+import time
+from types import SimpleNamespace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infrabench.campaign.cpu_use import CpuHistory, CpuUse, Meter
 from infrabench.campaign.estimate import Estimate
 from infrabench.campaign.resource_pool import ResourcePool
+from infrabench.lab import cgroups, scheduling
 from infrabench.lab.capacity import Size
 from infrabench.results.model import Grade, TrialResult
 from infrabench.trial.scheduler_hook import Stage
@@ -68,6 +74,74 @@ def test_in_any_order_of_events_every_trial_runs_and_none_crowds_anothers_gates(
             resources.leave(slot)
         else:
             resources.move(slot, Stage(slot.stage + 1))
+
+
+@pytest.fixture
+def measured(monkeypatch, tmp_path):
+    """Makes a pool that an earlier command has left these measurements to."""
+    monkeypatch.setenv("INFRABENCH_HOME", str(tmp_path))
+
+    def make(before_gates, gates, cores=2, jobs=None, prefetch=False):
+        CpuHistory().add("key", CpuUse(before_gates, gates))
+        resources = ResourcePool(Size(cores, 640000), jobs, prefetch)
+        return resources, lambda key="key": resources.admit(LARGE, "kind", use_key=key)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("use", "options", "count"),
+    [
+        ((0.1, 0.1), {}, 3),
+        ((0.1, 0.1), {"cores": 1}, 1),
+        ((0.1, 0.1), {"jobs": 2}, 2),
+        ((0.1, 0.9), {}, 2),
+        ((0.1, 1.4), {}, 1),
+        ((0.1, 1.4), {"cores": 16}, 11),
+        ((9, 9), {"cores": 6}, 2),
+    ],
+)
+def test_as_many_labs_start_together_as_could_be_graded_together(measured, use, options, count):
+    _, admit = measured(*use, **options)
+    assert sum(admit() is not None for _ in range(30)) == count
+
+
+def test_a_heavy_lab_gets_its_turn_during_anothers_gates_and_a_third_waits_with_its_baseline(measured):
+    resources, admit = measured(0.8, 1.4, prefetch=True)
+    first = admit()
+    resources.move(first, Stage.STAGING)
+    resources.move(first, Stage.AGENT)
+    second = admit()
+    assert second.ahead
+    resources.move(first, Stage.GATES)
+    assert not second.ahead
+    resources.move(second, Stage.GATES)
+    third = admit()
+    assert third.ahead and not resources.may_enter(third, Stage.STAGING)
+    resources.move(first, Stage.ENDING)
+    assert not third.ahead
+    resources.move(third, Stage.AGENT)
+    assert admit() is None
+
+
+def test_a_lab_that_fills_the_machine_or_was_never_measured_shares_no_turn(measured, tmp_path):
+    resources, admit = measured(1.5, 2)
+    resources.history.add("light", CpuUse(0.1, 0.1))
+    (tmp_path / "cpu-use/damaged.json").write_text('[{"before_gates": -1, "gates": 0}]')
+    resources.move(admit(), Stage.GATES)
+    assert [key for key in ("key", "new", "damaged", None, "light") if admit(key)] == ["light"]
+
+
+def test_the_time_that_a_lab_waits_for_a_core_counts_as_use(monkeypatch):
+    now = SimpleNamespace(clock=0, used=5, waited_s=1)
+    monkeypatch.setattr(time, "monotonic", lambda: now.clock)
+    monkeypatch.setattr(cgroups, "cpu_seconds", lambda _: now.used)
+    monkeypatch.setattr(scheduling, "of_containers", lambda *_: now)
+    meter = Meter(SimpleNamespace(name="lab"))
+    now.clock, now.used, now.waited_s = 10, 11, 5
+    assert meter.cores() == 1
+    now.clock, now.used = 20, 13
+    assert meter.cores() == 0.2
 
 
 def test_the_estimate_uses_like_trials_and_the_rate_so_far():

@@ -1,11 +1,16 @@
 """Telling a controller that stalls a lab from an agent that loads it."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 
+from infrabench.core.errors import DeadlineError
 from infrabench.grading import stalls
 from infrabench.grading.stalls import Deadline, Tick
 from infrabench.lab.scheduling import Scheduling
 from infrabench.results.probes import Probe, Stall
+from infrabench.tasks.mitigation.reboot_audit import RebootAudit
 
 
 def ticks(used, waited, busy=True, late_s=0, **counters):
@@ -78,3 +83,24 @@ def test_a_deadline_counts_only_the_time_in_which_the_lab_could_run(tmp_path, mo
     assert not deadline.has_passed()
     now = Deadline.longest(10)
     assert deadline.has_passed()
+
+
+def test_the_next_reboot_waits_for_a_node_that_lost_time_to_a_neighbour(tmp_path, monkeypatch):
+    def reboots(lost_share):
+        clock, notes = [0], []
+        (tmp_path / "delay").write_text("0")
+
+        def await_service(node, seconds):
+            clock[0] += seconds
+            (tmp_path / "delay").write_text(str(clock[0] * lost_share))
+            if clock[0] < 45:
+                raise DeadlineError("not yet")
+
+        monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+        traffic = SimpleNamespace(serves=lambda _: True, await_service=await_service)
+        audit = RebootAudit([SimpleNamespace(name="node0")], traffic)
+        audit.rolling_reboot(lambda _: True, lambda: Deadline(tmp_path, 30), notes.append)
+        return clock[0], notes
+
+    assert reboots(0.5) == (45, [])
+    assert reboots(0) == (30, ["node0: clients are not served after its reboot"])

@@ -23,14 +23,16 @@ class RebootAudit:
         self._served = [node for node in self._shells if traffic.serves(node)]
         self._not_back: list[str] = []
 
-    def rolling_reboot(self, reboot: Callable[[Shell], bool], settle_s: float, note: Note) -> None:
+    def rolling_reboot(
+        self, reboot: Callable[[Shell], bool], settling: Callable[[], Deadline], note: Note
+    ) -> None:
         """Reboot the next node only when the previous one serves again, as a careful operator would."""
         for node, shell in self._shells.items():
             try:
                 if not reboot(shell):
                     self._not_back.append(node)
                 elif node in self._served:
-                    self._traffic.await_service(node, settle_s)
+                    self._await_service(node, settling())
             except (NodeError, DeadlineError) as error:
                 note(str(error))  # the checks will judge this
 
@@ -59,6 +61,13 @@ class RebootAudit:
 
         wait_until(is_decided, math.inf, "not settled", every=0.5)
         return found
+
+    def _await_service(self, node: str, deadline: Deadline) -> None:
+        """A node that a neighbouring lab has slowed gets more time, or two nodes would be down together."""
+        while not deadline.has_passed():
+            with suppress(DeadlineError):
+                return self._traffic.await_service(node, 1)
+        raise DeadlineError(f"{node}: clients are not served after its reboot")
 
     def _answers(self, node: str) -> bool:
         with suppress(NodeError):

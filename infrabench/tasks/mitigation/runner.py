@@ -166,7 +166,8 @@ class MitigationRunner(TaskRunner):
             settle_s = min(settle_s, _RESIDUE_SETTLE_S * self.lab.record.slowness)
         elif name == "durability":
             self._reboots = RebootAudit(self.runtime.running(), self._traffic)
-            self._reboots.rolling_reboot(self.runtime.reboot, settle_s, self.note)
+            settling = partial(stalls.Deadline, self.lab.folder, settle_s)
+            self._reboots.rolling_reboot(self.runtime.reboot, settling, self.note)
             self._run_site_automation()
         now = self._now()
         outcomes = self._judge(chosen, settle_s, now)
