@@ -17,6 +17,8 @@ class Judgement:
     problems: tuple[str, ...]
     # The fault and its target, if the scenario has several faults. For a twin, "healthy twin".
     incident: str = ""
+    # For a control, the checks that it failed.
+    caught_by: tuple[str, ...] = ()
 
 
 def judge(
@@ -28,12 +30,23 @@ def judge(
     noops = {fault(result): result for result in results if result.agent == "noop"}
     judgements = []
     for r in results:
-        problems, incident = list(_problems(scenario, r, noops.get(fault(r)))), ""
-        if r.problem:
-            incident = "healthy twin" if r.problem.healthy else r.problem.label
-            problems += examine_twin(r) if r.problem.healthy and not r.grade.error else ()
-        judgements.append(Judgement(r.agent, r.seed, r.trial_id, r.grade.score, tuple(problems), incident))
+        problems = list(_problems(scenario, r, noops.get(fault(r))))
+        problems += examine_twin(r) if r.problem and r.problem.healthy and not r.grade.error else ()
+        caught_by = tuple(_failures(r)) if r.agent.startswith("control:") and not r.grade.error else ()
+        judgements.append(
+            Judgement(r.agent, r.seed, r.trial_id, r.grade.score, tuple(problems), incident_of(r), caught_by)
+        )
     return judgements
+
+
+def incident_of(subject: TrialResult | Scenario) -> str:
+    if not subject.problem:
+        return ""
+    return "healthy twin" if subject.problem.healthy else subject.problem.label
+
+
+def leak_problem(leaks: Sequence[str]) -> str:
+    return f"the answer leaks: {summarize(leaks)}"
 
 
 def _problems(scenario: Scenario, result: TrialResult, noop: TrialResult | None) -> Iterator[str]:
@@ -81,7 +94,7 @@ def _audit_problems(result: TrialResult) -> Iterator[str]:
     if result.audit.healed_by_itself:
         yield f"the incident heals by itself: {summarize(result.audit.healed_by_itself)}"
     if result.audit.leaks:
-        yield f"the answer leaks: {summarize(result.audit.leaks)}"
+        yield leak_problem(result.audit.leaks)
 
 
 def _failures(result: TrialResult) -> dict[str, str]:

@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.table import Table
 
+from infrabench.campaign.criteria import Judgement
 from infrabench.campaign.estimate import Estimate
 from infrabench.campaign.plan import Plan
 from infrabench.cli.progress import Progress
@@ -16,6 +17,12 @@ from infrabench.cli.terminal import err, plain, say, warn
 from infrabench.core.text import shorten
 from infrabench.results.events import Event
 from infrabench.results.model import TrialResult
+
+_PROVED = {
+    "noop": "earns nothing, and no node leaks the answer",
+    "observer": "earns nothing by waiting",
+    "oracle": "passes every check",
+}
 
 
 @dataclass
@@ -123,14 +130,41 @@ class CampaignProgress(Progress):
         return Group(table, plain(self._status_line(), "bold"))
 
     def _status_line(self) -> str:
-        results, rows, open_trials = list(self._results), dict(self._rows), list(self._open.items())
-        passed = sum(result.grade.passed for result in results)
-        errors = sum(result.grade.status == "error" for result in results)
-        line = f"{len(results)} of {len(results) + len(open_trials)} done: {passed} passed, "
-        line += f"{len(results) - passed - errors} did not, {errors} in error"
+        rows, open_trials = dict(self._rows), list(self._open.items())
+        results = list(self._results)
+        line = f"{len(results)} of {len(results) + len(open_trials)} {self._tally(results)}"
         spent = [(*pair, rows[label].worked_s if label in rows else 0) for label, pair in open_trials]
         left = self._estimate.left_s(spent, time.monotonic() - self._began) if spent else None
         return line if left is None else f"{line}; about {_clock(left)} left"
+
+    def _tally(self, results: list[TrialResult]) -> str:
+        passed = sum(result.grade.passed for result in results)
+        errors = sum(result.grade.status == "error" for result in results)
+        return f"done: {passed} passed, {len(results) - passed - errors} did not, {errors} in error"
+
+
+class CertificationProgress(CampaignProgress):
+    """Most of these trials must fail checks. So it shows how each was judged, and not whether it passed."""
+
+    def judged(self, label: str, judgement: Judgement) -> None:
+        with self._lock:
+            self._pause()
+            say(f"{label}: {shorten(outcome_of(judgement), 1000)}", "red" if judgement.problems else "green")
+            if self._rows:
+                self._resume()
+
+    def _tally(self, results: list[TrialResult]) -> str:
+        return "trials done"
+
+
+def outcome_of(judgement: Judgement) -> str:
+    if judgement.problems:
+        return "\n".join(judgement.problems)
+    if judgement.caught_by:
+        return f"caught by {', '.join(judgement.caught_by)}"
+    if judgement.incident == "healthy twin":
+        return "shows none of the faults' evidence"
+    return _PROVED[judgement.agent.partition(":")[0]]
 
 
 def _clock(seconds: float) -> str:

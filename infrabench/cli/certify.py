@@ -9,7 +9,7 @@ from infrabench.cli.options import Exit
 from infrabench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from infrabench.campaign.certify import Certificate
+    from infrabench.campaign.certify import Certification
 
 _MAX_SEEDS = 1000
 
@@ -28,6 +28,12 @@ def certify(
     resume: Annotated[
         bool, typer.Option("--resume", help="Also keep the trials of a scenario that is certified already.")
     ] = False,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Run every trial, also after the first failure.")
+    ] = False,
+    no_certificate: Annotated[
+        bool, typer.Option("--no-certificate", help="Do not record the outcome in the scenario's folder.")
+    ] = False,
     prefetch: options.Prefetch = True,
     backend: options.BackendName = "auto",
     inventory: options.InventoryFile = None,
@@ -38,11 +44,12 @@ def certify(
     as_json: options.Json = False,
 ) -> None:
     """Prove a scenario's grader: right fixes pass, and each wrong one is caught."""
-    from infrabench.campaign import certify as certification
+    from infrabench.campaign import certificates, proofs
+    from infrabench.campaign.certify import CertifyOptions, run_certification
     from infrabench.campaign.run import check_sharing, choose_backend
     from infrabench.campaign.schedule import ScheduleOptions
     from infrabench.cli import consent
-    from infrabench.cli.campaign_progress import CampaignProgress
+    from infrabench.cli.campaign_progress import CertificationProgress
     from infrabench.cli.terminal import say, warn
     from infrabench.lab.backend_kind import BackendOptions
     from infrabench.scenario.options import TaskOptions
@@ -54,26 +61,30 @@ def certify(
     valid = [loader.by_name(name, task_options=task_options) for name in options.each_of(scenarios)]
     for scenario in valid:
         task_of(scenario).require_certifiable()
+        if not no_certificate:
+            certificates.of_scenario(scenario.folder)  # a damaged file is refused now, not after the trials
     request = BackendOptions(backend, inventory, vault, image)
     check_sharing(request, jobs)
     options.as_root("making a lab")
     backends = [choose_backend(scenario, request, say, warn) for scenario in valid]
-    batches = [(certification.plan_trials(s, b, seeds), b) for s, b in zip(valid, backends, strict=True)]
+    batches = [(proofs.plan_trials(s, b, seeds), b) for s, b in zip(valid, backends, strict=True)]
     consent.confirm([(t.scenario, b) for trials, b in batches for t in trials], yes, dry_run, as_json)
-    certificates = []
-    for trials, chosen in batches:
-        with CampaignProgress() as progress:
-            # No retries: they would hide a grader that fails now and then.
-            schedule_options = ScheduleOptions(jobs, prefetch, retries=0)
-            certificates.append(
-                certification.certify(trials, chosen, out, schedule_options, progress, resume)
-            )
+    # No retries: they would hide a grader that fails now and then.
+    how = CertifyOptions(
+        ScheduleOptions(jobs, prefetch, retries=0), out, resume, keep_going, not no_certificate
+    )
+    done = []
+    for scenario, (trials, chosen) in zip(valid, batches, strict=True):
+        with CertificationProgress() as progress:
+            done.append(run_certification(scenario, trials, chosen, how, progress))
         if not as_json:
-            _show(certificates[-1])
+            _show(done[-1])
     if as_json:
-        options.print_json([certificate.to_json() for certificate in certificates])
+        options.print_json([certification.to_json() for certification in done])
+    elif len(done) > 1:
+        _show_summary(done)
     raise typer.Exit(
-        max(Exit.BROKEN if c.errors else Exit.OK if c.certified else Exit.NOT_PASSED for c in certificates)
+        max(Exit.BROKEN if c.errors else Exit.OK if c.certified else Exit.NOT_PASSED for c in done)
     )
 
 
@@ -90,23 +101,57 @@ def _seeds(words: list[str]) -> list[int]:
     return list(dict.fromkeys(seeds))
 
 
-def _show(certificate: "Certificate") -> None:
+def _show(done: "Certification") -> None:
+    from infrabench.cli.campaign_progress import outcome_of
     from infrabench.cli.scorecard import figure
     from infrabench.cli.terminal import plain, show, show_table
 
     show()
-    show_table(
-        ("Agent", "Seed", "Score", "Outcome"),
-        (
+    for problem in done.problems:
+        show(problem, "red")
+    if done.trials:
+        show_table(
+            ("Agent", "Seed", "Score", "Outcome"),
             (
-                f"{t.agent} on {t.incident}" if t.incident else t.agent,
-                t.seed,
-                figure(t.score),
-                plain("\n".join(t.problems), "red") or plain("as declared", "green"),
-            )
-            for t in certificate.trials
-        ),
-    )
-    verdict, colour = ("is certified", "green") if certificate.certified else ("is NOT certified", "red")
-    show(f"\n{certificate.scenario} {verdict} on {certificate.backend}.", f"bold {colour}")
-    show(f"Trials: {certificate.folder}")
+                (
+                    f"{t.agent} on {t.incident}" if t.incident else t.agent,
+                    t.seed,
+                    figure(t.score),
+                    plain(f"WRONG: {outcome_of(t)}", "red") if t.problems else plain(outcome_of(t), "green"),
+                )
+                for t in done.trials
+            ),
+        )
+        show(f"\nTrials: {done.folder}")
+    if done.certificate:
+        show(f"Certificate: {done.certificate}")
+    if done.not_run:
+        show(f"Stopped at the first failure. Trials not run: {done.not_run}. --keep-going runs them all.")
+    if done.errors:
+        show("A trial ended as an error. The same command tries it again, and keeps the finished trials.")
+    if done.failed_earlier:
+        seeds = ",".join(map(str, done.failed_earlier))
+        show(f"These trials are right, but an earlier run failed. Run again with --seed {seeds}.")
+    _show_verdict(done)
+
+
+def _show_summary(done: list["Certification"]) -> None:
+    from infrabench.cli.terminal import show
+
+    show()
+    for certification in sorted(done, key=lambda certification: not certification.certified):
+        _show_verdict(certification)
+
+
+def _show_verdict(done: "Certification") -> None:
+    from infrabench.cli.terminal import show
+
+    if not done.certified:
+        show(f"{done.scenario} is NOT certified on {done.backend}.", "bold red")
+    elif done.partial:
+        scope = "Only a run without --problem certifies the scenario."
+        show(
+            f"The chosen problems of {done.scenario} are graded correctly on {done.backend}. {scope}", "green"
+        )
+    else:
+        show(f"{done.scenario} is certified on {done.backend}.", "bold green")

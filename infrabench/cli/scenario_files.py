@@ -27,14 +27,44 @@ def list_scenarios(
         if folders
         else map(loader.load, catalog.bundled().values())
     )
-    rows = list(map(_summary, found))
+    rows = [_summary(scenario) | _certification(scenario) for scenario in found]
     if as_json:
         options.print_json(rows)
         return
     show_table(
-        ("Name", "Layer", "Difficulty", "Backends", "Title"),
-        ((r["name"], r["layer"], r["difficulty"], ", ".join(r["backends"]), r["title"]) for r in rows),
+        ("Name", "Layer", "Difficulty", "Backends", "Certification", "Title"),
+        (
+            (r["name"], r["layer"], r["difficulty"], ", ".join(r["backends"]), _states(r), r["title"])
+            for r in rows
+        ),
     )
+
+
+def _certification(scenario: "Scenario") -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from infrabench.campaign import certificates
+    from infrabench.cli.terminal import warn
+    from infrabench.trial.loader import scenario_digest
+
+    try:
+        found = certificates.of_scenario(scenario.folder)
+    except InputError as error:
+        warn(str(error))
+        return {"certification": "damaged", "certificates": []}
+    digest = scenario_digest(scenario) if found else ""
+    each = [{"state": c.state(digest), **asdict(c)} for c in certificates.by_backend(found, digest)]
+    states = {certificate["state"] for certificate in each}
+    overall = next((state for state in ("failed", "certified", "stale") if state in states), "never")
+    return {"certification": overall, "certificates": each}
+
+
+def _states(row: dict[str, Any]) -> str:
+    state: str = row["certification"]
+    backends = [
+        certificate["backend"] for certificate in row["certificates"] if certificate["state"] == state
+    ]
+    return f"{state} ({', '.join(backends)})" if state in ("certified", "failed") else state
 
 
 def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: options.Json = False) -> None:

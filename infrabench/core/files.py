@@ -10,7 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-_NOT_CONTENT = {"__pycache__", ".git", ".mypy_cache", ".ruff_cache", ".ansible", ".DS_Store"}
+# `scenario certify` writes it into a scenario's folder. It is in no digest, and is not copied.
+CERTIFICATES = "scenario-certificates.json"
+_NOT_CONTENT = {CERTIFICATES, "__pycache__", ".git", ".mypy_cache", ".ruff_cache", ".ansible", ".DS_Store"}
 
 
 def write_json(path: Path, data: object) -> None:

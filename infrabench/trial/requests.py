@@ -54,7 +54,9 @@ class Confirm(Request[TaskRunner, list[str]]):
     def run(self, subject: TaskRunner, caller: Caller[list[str]]) -> list[str]:
         with caller.events.phase("confirm"):
             subject.confirm()
-        return subject.find_leaks() if self.find_leaks else []
+        if leaks := subject.find_leaks() if self.find_leaks else []:
+            caller.events.emit("leaks-found", leaks=leaks)
+        return leaks
 
 
 class OpenWindow(Request[TaskRunner, None]):

@@ -9,7 +9,9 @@ QUICK = ["db-wal-recovery", "fileserver-full-disk-hold", "postgres-pgbouncer-dri
 @pytest.mark.long
 @pytest.mark.parametrize("name", QUICK)
 def test_it_certifies(name):
-    (certificate,) = cli_json("scenario", "certify", name, "--jobs=1", "--no-prefetch", expect=None)
+    (certificate,) = cli_json(
+        "scenario", "certify", name, "--jobs=1", "--no-prefetch", "--no-certificate", expect=None
+    )
     assert [(trial["agent"], trial["problems"]) for trial in certificate["trials"] if trial["problems"]] == []
     assert certificate["certified"]
 

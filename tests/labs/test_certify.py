@@ -12,7 +12,7 @@ def problems(certificate):
 
 
 def test_hello_world_certifies():
-    (certificate,) = cli_json("scenario", "certify", "hello-world", "--out=trials")
+    (certificate,) = cli_json("scenario", "certify", "hello-world", "--out=trials", "--no-certificate")
     assert certificate["certified"]
     assert len(certificate["trials"]) == len(list(Path("trials").glob("*/*/result.json"))) == 6
 
@@ -40,6 +40,17 @@ def test_the_tutorial_certifies():
     )
 
 
+def test_a_leak_on_a_node_stops_the_certification_before_any_gate(starter):
+    fix = (starter / "solution/solve.sh").read_text()
+    update(starter, backdrop=[{"kind": "file", "node": "node0", "path": "/root/x", "content": fix}])
+    (certificate,) = cli_json("scenario", "certify", starter, "--jobs=1", "--no-prefetch", expect=1)
+    assert "/root/x is a copy of solve.sh" in problems(certificate)["noop"]
+    assert (certificate["not_run"], list(Path(certificate["folder"]).glob("*/result.json"))) == (5, [])
+    assert cli_json("lab", "list") == []
+    assert cli_json("scenario", "list", starter)[0]["certification"] == "failed"
+
+
+@pytest.mark.long
 def test_each_flaw_of_a_grader_is_named(starter):
     (starter / "solution/untidy.sh").write_text('bash "$(dirname "$0")/solve.sh"; touch /junk\n')
     leaks = {"/etc/note": "see my-incident", "/root/x": (starter / "solution/solve.sh").read_text()}
@@ -48,7 +59,7 @@ def test_each_flaw_of_a_grader_is_named(starter):
         backdrop=[{"kind": "file", "node": "node0", "path": p, "content": text} for p, text in leaks.items()],
         controls={"residue-left": {"fails": ["documents_intact"]}},
     )
-    (certificate,) = cli_json("scenario", "certify", starter, expect=1)
+    (certificate,) = cli_json("scenario", "certify", starter, "--keep-going", expect=1)
     found = problems(certificate)
     assert not certificate["certified"]
     assert found["oracle"] == ""
@@ -71,6 +82,6 @@ def test_an_incident_that_heals_by_itself_is_refused(starter):
     edit(starter, "settle_s: 3", "settle_s: 30")
     fault = {"kind": "script", "node": "node0", "script": "fault.sh"}
     update(starter, faults=[fault], controls={"residue-left": {"fails": ["nothing_left_behind"]}})
-    (certificate,) = cli_json("scenario", "certify", starter, expect=1)
+    (certificate,) = cli_json("scenario", "certify", starter, "--keep-going", expect=1)
     assert "heals by itself" in problems(certificate)["noop"]
     assert "doing nothing earns serves_clients" in problems(certificate)["noop"]

@@ -200,8 +200,8 @@ def test_the_investigator_sees_through_a_retry_storm():
 
 @pytest.mark.long
 def test_a_fault_of_the_shop_certifies_with_its_healthy_twin():
-    (certificate,) = cli_json("scenario", "certify", "shop", "--problem=wrong-port:cart")
+    (certificate,) = cli_json("scenario", "certify", "shop", "--problem=wrong-port:cart", "--no-certificate")
     assert [trial["incident"] for trial in certificate["trials"]] == [
-        *["wrong-port:cart"] * 2,
+        *["wrong-port:cart"] * 3,
         "healthy twin",
     ]

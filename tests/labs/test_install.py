@@ -6,10 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, in_ci
+from support import ROOT, cli_json, in_ci
 
 from infrabench import __version__
 from infrabench.results.grader import grader_digest
+from infrabench.trial.loader import by_name, scenario_digest
 
 
 def run(*argv, **options):
@@ -57,3 +58,6 @@ def test_an_installed_copy_runs_a_trial(source, repository, tmp_path, home):
     (result,) = json.loads(run(command, "run", "hello-world", "--agent=oracle", "--json"))
     assert result["passed"]
     assert (result["infrabench_version"], result["grader_digest"]) == (__version__, grader_digest())
+    assert result["scenario_digest"] == scenario_digest(by_name("hello-world"))
+    installed, here = json.loads(run(command, "scenario", "list", "--json")), cli_json("scenario", "list")
+    assert [row["certificates"] for row in installed] == [row["certificates"] for row in here]

@@ -29,16 +29,17 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def test_the_digest_follows_what_grades_and_nothing_else():
     package, verifiers = Path("infrabench"), Path("infrabench/bundled/verifiers")
-    for name, copy in (("infrabench", package), ("verifiers", verifiers)):
+    playbooks = Path("infrabench/bundled/playbooks")
+    for name, copy in (("infrabench", package), ("verifiers", verifiers), ("playbooks", playbooks)):
         shutil.copytree(ROOT / name, copy, ignore=shutil.ignore_patterns("__pycache__"))
 
     def changes(name):
-        before = grader.digest_of(package, verifiers)
+        before = grader.digest_of(package, verifiers, playbooks)
         with (package / name).open("a") as file:
             file.write("\n")
-        return grader.digest_of(package, verifiers) != before
+        return grader.digest_of(package, verifiers, playbooks) != before
 
-    assert grader.digest_of(package, verifiers) == grader.grader_digest()
+    assert grader.digest_of(package, verifiers, playbooks) == grader.grader_digest()
     grading = [
         "grading/scoring.py",
         "scenario/risk_rules.yaml",
@@ -47,6 +48,8 @@ def test_the_digest_follows_what_grades_and_nothing_else():
     ]
     grading += ["recording/execlog/execlog.c", "bundled/verifiers/system.py"]
     others = ["cli/main.py", "report/policy.py", "agents/clis/codex.py", "grading/scoring.py~", "__init__.py"]
+    grading += ["bundled/playbooks/image/packages.txt", "bundled/playbooks/run/stack.yml"]
+    others += ["bundled/playbooks/workers.yml", "bundled/playbooks/roles/nginx/client.py"]
     assert list(filter(changes, grading + others)) == grading
 
 

@@ -1,6 +1,5 @@
-"""How campaigns and certifications resume, retry and stop, on the in-memory backend."""
+"""How campaigns resume, retry and stop, on the in-memory backend."""
 
-import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,49 +8,26 @@ from tempfile import mkdtemp
 import memory_backend
 import pytest
 from distributed import LocalCluster
-from typer.testing import CliRunner
 
-from infrabench import CancelledError, HostError, Trial, load_results, load_scenario, run_campaign
-from infrabench.agents.agent import Noop
+from infrabench import CancelledError, HostError, Trial, load_results, run_campaign
 from infrabench.agents.script import Script
 from infrabench.campaign.dask import dispatch, task
-from infrabench.cli import options
-from infrabench.cli.main import app
-from infrabench.core.errors import Interrupted
 from infrabench.lab.lab import Lab
 from infrabench.report.collection import collect
 from infrabench.report.report import build
-from infrabench.results.model import AgentRun
 from infrabench.trial.abort import abort
-from infrabench.trial.observer import Observer
 
 NAME = "hello-world"
-CONTROLS = load_scenario(NAME).controls
 
 
 @pytest.fixture(autouse=True)
 def world(monkeypatch, tmp_path):
-    """Every script fixes the incident, and a control then fails the checks that it declares."""
+    """Every script fixes the incident."""
     monkeypatch.chdir(tmp_path)
     world = memory_backend.install(monkeypatch, tmp_path / "home")
-
-    def act(script, context):
-        if control := CONTROLS.get(Path(script.main).stem):
-            world.failing[context.lab.id] = control.fails
-        return memory_backend.Fixer().act(context)
-
-    monkeypatch.setattr(Script, "act", act)
-    monkeypatch.setattr(Observer, "prepare", lambda *_: Noop())
-    monkeypatch.setattr(options, "as_root", lambda _: None)  # it would catch pytest's signals
+    monkeypatch.setattr(Script, "act", lambda _, context: memory_backend.Fixer().act(context))
     yield world
     assert Lab.all() == []
-
-
-def certify(*words, expect=0):
-    command = ["scenario", "certify", NAME, "--out=trials", "--jobs=1", "--no-prefetch", "--json", *words]
-    done = CliRunner().invoke(app, command, catch_exceptions=False)
-    assert done.exit_code == expect, done.stdout
-    return json.loads(done.stdout)[0]
 
 
 def test_an_edited_agent_runs_again_and_the_others_do_not(world):
@@ -88,39 +64,6 @@ def test_two_campaigns_never_run_one_trial_twice(world):
         first, second = pool.map(lambda _: run_campaign(NAME, "fixer", on_event=listen), range(2))
     assert is_waiting.is_set()
     assert first == second == load_results("results")
-
-
-def test_an_interrupted_certification_resumes(world):
-    world.scripted["image"] = [tuple, tuple, Interrupted()]
-    with pytest.raises(Interrupted):
-        certify("--seed=1-2")
-    before = load_results("trials")
-    certificate = certify("--seed=1-2")
-    assert (certificate["certified"], certificate["resumed"]) == (True, len(before))
-    assert 2 <= len(before) < len(certificate["trials"]) == len(load_results("trials")) == 9
-    assert all(result in load_results("trials") for result in before)
-
-
-def test_a_finished_certification_is_kept_only_with_resume():
-    first, kept, second = certify(), certify("--resume"), certify()
-    assert (kept["certified"], kept["resumed"], kept["folder"]) == (True, 6, first["folder"])
-    assert second["resumed"] == 0 and second["folder"] != first["folder"]
-
-
-def test_a_certification_repeats_its_errors_and_damaged_results_only_on_resume(world):
-    world.scripted["setup"] = [HostError("once")]
-    first = certify(expect=3)
-    assert (first["certified"], first["errors"], world.count["setup"]) == (False, 1, 6)
-    Path(first["folder"], first["trials"][-1]["trial_id"], "result.json").write_text("{")
-    second = certify()
-    assert (second["resumed"], second["folder"], world.count["setup"]) == (4, first["folder"], 8)
-
-
-def test_a_control_that_does_nothing_is_named_and_its_certification_is_not_kept(monkeypatch):
-    monkeypatch.setattr(Script, "act", lambda *_: AgentRun("crashed", exit_code=3))
-    problems = " ".join(certify(expect=1)["trials"][-1]["problems"])
-    assert "exited with 3" in problems and "same checks as doing nothing" in problems
-    assert certify("--resume", expect=1)["resumed"] == 0
 
 
 def in_memory(request, topic):
