@@ -51,7 +51,9 @@ def certify(
     from infrabench.cli import consent
     from infrabench.cli.campaign_progress import CertificationProgress
     from infrabench.cli.terminal import say, warn
+    from infrabench.lab import ansible_check
     from infrabench.lab.backend_kind import BackendOptions
+    from infrabench.lab.lab_processes import forked_from_here
     from infrabench.scenario.options import TaskOptions
     from infrabench.trial import loader
     from infrabench.trial.task import task_of
@@ -61,6 +63,8 @@ def certify(
     valid = [loader.by_name(name, task_options=task_options) for name in options.each_of(scenarios)]
     for scenario in valid:
         task_of(scenario).require_certifiable()
+        for warning in ansible_check.check(scenario, say):
+            warn(f"warning: {warning}")
         if not no_certificate:
             certificates.of_scenario(scenario.folder)  # a damaged file is refused now, not after the trials
     request = BackendOptions(backend, inventory, vault, image)
@@ -74,11 +78,12 @@ def certify(
         ScheduleOptions(jobs, prefetch, retries=0), out, resume, keep_going, not no_certificate
     )
     done = []
-    for scenario, (trials, chosen) in zip(valid, batches, strict=True):
-        with CertificationProgress() as progress:
-            done.append(run_certification(scenario, trials, chosen, how, progress))
-        if not as_json:
-            _show(done[-1])
+    with forked_from_here():
+        for scenario, (trials, chosen) in zip(valid, batches, strict=True):
+            with CertificationProgress() as progress:
+                done.append(run_certification(scenario, trials, chosen, how, progress))
+            if not as_json:
+                _show(done[-1])
     if as_json:
         options.print_json([certification.to_json() for certification in done])
     elif len(done) > 1:

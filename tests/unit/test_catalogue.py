@@ -1,6 +1,7 @@
 """What every bundled scenario must have, and that the manual keeps up with them."""
 
 import re
+import runpy
 
 import pytest
 from support import ROOT
@@ -25,13 +26,11 @@ def test_a_scenario_has_every_gate_and_three_controls_and_varies_with_the_seed(n
         assert capacity.of_lab(scenario).memory_mb < 8192
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_catalogue_has_its_layer_size_and_backends(name):
-    scenario = load(paths.SCENARIOS / name)
-    row = re.search(rf"^\| `{name}` \|.*", (ROOT / "docs/catalogue.md").read_text(), re.M)[0]
-    cells = [cell.strip() for cell in row.split("|")]
-    backends = "all" if len(able(scenario)) == 3 else ", ".join(able(scenario))
-    assert cells[3:7] == [scenario.layer, scenario.difficulty, backends, str(len(scenario.nodes))]
+def test_the_catalogues_tables_are_current():
+    script = runpy.run_path(str(ROOT / "scripts/catalogue.py"))
+    page = script["PAGE"].read_text()
+    assert script["updated"](page) == page, "run .venv/bin/python scripts/catalogue.py"
+    assert [name for name in NAMES if f"\n| `{name}` |" not in page] == []
 
 
 def test_the_manual_names_every_role_and_shared_test():
