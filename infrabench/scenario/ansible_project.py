@@ -1,10 +1,12 @@
 """The files of a team's Ansible project in a scenario's folder: playbook, variables and requirements."""
 
 import configparser
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from infrabench.core.files import files_under
 from infrabench.scenario.document import Document, read_document, read_text
 from infrabench.scenario.folder import find, named_file, own_files
 from infrabench.scenario.model import AnsibleProject
@@ -14,11 +16,8 @@ VARIABLE_FOLDERS = ("group_vars", "host_vars")
 _REQUIREMENTS = [
     f"{at}requirements.{end}" for at in ("", "roles/", "collections/") for end in ("yml", "yaml")
 ]
-# These parts of a scenario's folder are not Ansible's.
-_NOT_ANSIBLE = re.compile(
-    r"scenario\.ya?ml|solution|controls|problems|faults|runbooks|certificate.*\.json|\..*|.*\.md|.*~",
-    re.IGNORECASE,
-)
+# These parts of a scenario's folder are not Ansible's, unless a task names them.
+_NOT_ANSIBLE = re.compile(r"solution|controls|problems|faults|runbooks|\..*|.*\.md|.*~", re.IGNORECASE)
 
 
 def parse_project(document: Document) -> AnsibleProject:
@@ -86,6 +85,11 @@ def ordinary_sources(document: Document, project: AnsibleProject) -> list[Path]:
     ours = {data["workload"]["client"], *(test.partition("::")[0] for test in tests)}
     files = [file.relative_to(top).parts for file in own_files(top)]
     ours |= {parts[0] for parts in files if parts[-1] == "result.json"}  # the folder of `run --out`
-    names = {parts[0] for parts in files if not _NOT_ANSIBLE.fullmatch(parts[0])} - ours
-    others = {top / name for name in names} - set(project.roles_path)
-    return [*roles, *others, *filter(None, [project.playbook])]
+    names = {parts[0] for parts in files} - {document.path.name}
+    ours = {name for name in names if name in ours or _NOT_ANSIBLE.fullmatch(name)}
+    theirs = {top / name for name in names - ours} | set(filter(None, [project.playbook]))
+    own = (file for source in theirs - set(project.collections_path) for file in files_under(source))
+    tasks = [file.read_bytes() for file in own if file.suffix in (".yml", ".yaml")]
+    text = b"\n".join([*tasks, str(data["stack"]).encode(errors="replace")])
+    named = {n for n in ours if re.search(rb"(?<![\w.-])%s(?![\w.-])" % re.escape(os.fsencode(n)), text)}
+    return [*roles, *(theirs - set(project.roles_path)), *(top / name for name in named)]

@@ -9,6 +9,8 @@ import yaml
 from support import cli, cli_json
 
 from infrabench.backends.images import install_digest
+from infrabench.backends.metal.backend import MetalBackend
+from infrabench.backends.metal.variables import Source
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.files import digest
 from infrabench.lab import ansible_check, ansible_output, galaxy
@@ -61,7 +63,15 @@ def test_ansibles_files_change_the_snapshot_and_never_the_image(scenario):
         image,
         sources,
     )
-    for name in ("roles/web/files/a", "host_vars/node0.yml", "templates/b.j2", "vars.yml", "collections/c/d"):
+    sources = keys({"roles/web/tasks/main.yml": "- copy: src={{ playbook_dir }}/.env dest=/"})[1]
+    for name in (
+        ".env",
+        "roles/web/files/a",
+        "host_vars/node0.yml",
+        "templates/b.j2",
+        "vars.yml",
+        "collections/c/d",
+    ):
         before, (same, sources) = sources, keys({name: "a: 1"})
         assert same == image
         assert sources != before, name
@@ -172,3 +182,12 @@ def test_a_new_scenario_from_a_playbook_has_its_groups(tmp_path):
     assert not (tmp_path / "new/ansible/.vault_pass").exists()
     (report,) = cli_json("scenario", "validate", tmp_path / "new")
     assert (report["valid"], report["warnings"]) == (True, [])
+
+
+def test_real_hosts_that_cannot_be_reimaged_are_refused(scenario, tmp_path):
+    host = "a.invalid bmc_address=b.invalid bmc_username=admin bmc_password=x cluster_nic=eno2"
+    write(tmp_path, {"hosts.ini": f"[infrabench_nodes]\n{host}\n"})
+    with pytest.raises(
+        InputError, match=r"nothing can undo on a\.invalid; give each host a reimage_playbook"
+    ):
+        MetalBackend(Source.of(tmp_path / "hosts.ini", None), scenario())
