@@ -1,6 +1,7 @@
 """Certification passes sound scenarios, and names what is wrong with the others."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,16 +25,25 @@ def test_a_new_scenario_certifies_as_it_is():
 
 
 def test_the_tutorial_certifies():
-    cli("scenario", "new", "session-store")
-    for control in Path("session-store/controls").iterdir():
-        control.unlink()
-    blocks = re.findall(
-        r"^`(\S+)`:\n\n```\w+\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text(), re.M | re.S
-    )
-    for name, text in blocks:
-        path = Path("session-store", name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+    """To share its lab, a site playbook runs after the tutorial's role, and one more check looks at both."""
+    tutorial = (ROOT / "docs/tutorial.md").read_text()
+    files = dict(re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", tutorial, re.M | re.S))
+
+    def write(folder, names):
+        for name in names:
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(files.pop(name))
+
+    write(".", [name for name in files if name.startswith("team/")])
+    cli("scenario", "new", "session-store", "--role", "team/roles/redis")
+    write("session-store", list(files))
+    scenario = Path("session-store")
+    shutil.copytree(ROOT / "tests/data/site", scenario, dirs_exist_ok=True)
+    edit(scenario, "  - name: node0\n", "  - name: node0\n    groups: [session-stores]\n")
+    edit(scenario, "  roles: [redis]\n", "  roles: [redis]\n  playbook: site.yml\n")
+    check = "{name: site, gate: immediate, test: 'site_checks.py::test_configured_and_sealed', scored: false}"
+    edit(scenario, "checks:\n", f"checks:\n  - {check}\n")
+    assert "warning" not in cli("scenario", "validate", scenario).stderr
     assert (
         "session-store is certified on container."
         in cli("scenario", "certify", ".", cwd="session-store").stdout

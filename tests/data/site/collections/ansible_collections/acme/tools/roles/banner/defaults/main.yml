@@ -1,0 +1,1 @@
+banner_team: default

@@ -1,0 +1,3 @@
+banner_team: nobody
+banner_rack: unknown
+ansible_user: deploy

@@ -1,0 +1,5 @@
+- hosts: session-stores
+  remote_user: deploy
+  become: true
+  roles:
+    - acme.tools.banner

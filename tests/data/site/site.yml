@@ -1,0 +1,1 @@
+- import_playbook: plays/stores.yml
