@@ -6,6 +6,7 @@ Ansible reads its settings when it is imported, so this runs in a process of its
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +19,18 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.handler import Handler
 from ansible.playbook.task import Task
 from ansible.plugins import loader
+from ansible.utils.collection_loader._collection_finder import _get_collection_metadata
 
+from infrabench.core.files import files_under
 from infrabench.core.text import shorten
 
 _KEYWORDS = {*Task.fattributes, *Handler.fattributes, "local_action", "static"}
 _BLOCKS = ("block", "rescue", "always")
 _SECTIONS = ("pre_tasks", "tasks", "post_tasks", "handlers")
+_PLUGIN_USES = {
+    "filter": re.compile(r"\|\s*([a-z]\w*(?:\.\w+\.\w+)?)(?![\w./-])"),
+    "lookup": re.compile(r"\b(?:lookup|query|q)\(\s*[\"']([\w.]+)"),
+}
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -125,6 +132,12 @@ class Walk:
             scope = replace(scope, collections=(*scope.collections, *listed))
             for entry in items(keys(document).get("dependencies")):
                 self.role(place_of(entry), text(entry, "role", "name", "src"), scope)
+        for file in (
+            file for part in ("defaults", "vars", "templates") for file in files_under(folder / part)
+        ):
+            self._expressions(file)
+        if start == "main" and not _yaml_file(folder / "tasks/main") and any(folder.glob("tasks/*")):
+            self.warnings.append(f"{place}: the role {name!r} has no tasks/main.yml, so it does nothing here")
         for file in filter(None, map(_yaml_file, (folder / "tasks" / start, folder / "handlers/main"))):
             self._tasks(self._list_in(file, scope, "tasks"), scope)
 
@@ -184,6 +197,19 @@ class Walk:
                     remedy = _collection_remedy(full)
                 self._report(place, f"there is no module {shorten(name, 100)!r}; {remedy}", scope)
 
+    def _expressions(self, file: Path) -> None:
+        """Warn of filters and lookups from a missing collection. Their expression may never be evaluated."""
+        moved = _get_collection_metadata("ansible.builtin")["plugin_routing"]
+        for number, line in enumerate(file.read_text("utf-8", "replace").splitlines(), 1):
+            for kind, use in _PLUGIN_USES.items() if not line.lstrip().startswith("#") else ():
+                for name in use.findall(line):
+                    full = moved[kind].get(name, {}).get("redirect", name)
+                    collection = ".".join(full.split(".")[:2])
+                    is_ours = full.count(".") < 2 or collection in ("ansible.builtin", "ansible.legacy")
+                    if not is_ours and not _collection_folders(collection):
+                        remedy = _collection_remedy(full)
+                        self.warnings.append(f"{file}:{number}: there is no {kind} {name!r}; {remedy}")
+
     def _file(self, node: yaml.Node, name: str, parents: Sequence[Path], scope: Scope) -> Path | None:
         found = next((parent / name for parent in parents if (parent / name).is_file()), None)
         if not found:
@@ -203,6 +229,7 @@ class Walk:
         if {(file, False), (file, scope.optional)} & self._seen:
             return None
         self._seen.add((file, scope.optional))
+        self._expressions(file)
         try:
             with file.open("rb") as stream:
                 document: yaml.Node | None = yaml.compose(stream, _PARSER)

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import sys
 import tempfile
 from contextlib import suppress
@@ -12,6 +13,7 @@ from infrabench.core.errors import HostError
 from infrabench.core.files import digest
 from infrabench.lab import ansible_output, host
 from infrabench.results.events import Note
+from infrabench.scenario.document import read_yaml_text
 from infrabench.scenario.model import AnsibleProject
 
 _DIGEST = "digest"
@@ -22,14 +24,14 @@ def folder(project: AnsibleProject) -> Path:
     """Where the downloads are kept. `scenario validate` needs no root, so other users have their own."""
     user = os.geteuid()
     home = Path(pwd.getpwuid(user).pw_dir, ".cache/infrabench") if user else paths.home()
-    archives = [archive for file in project.requirements for archive in _archives(file)]
-    return home / "galaxy" / digest(*project.requirements, *archives)[:24]
+    local = [path for file in project.requirements for path in _local_sources(file)]
+    return home / "galaxy" / digest(*project.requirements, *local)[:24]
 
 
-def _archives(requirements: Path) -> list[Path]:
-    """The local archives that the file names. Their content is part of the key."""
-    text = requirements.read_text("utf-8", "replace")
-    return sorted(file for file in requirements.parent.rglob("*.tar*") if file.name in text)
+def _local_sources(requirements: Path) -> list[Path]:
+    """The archives, folders and files beside it that the file names. Their content is part of the key."""
+    words = re.findall(r"(?<!\S)[\"']?((?:\./)?\w[\w./-]{0,200})[\"',}]*(?!\S)", read_yaml_text(requirements))
+    return [path for word in words if ".." not in word and (path := requirements.parent / word).exists()]
 
 
 def search_path(project: AnsibleProject, kind: str) -> list[Path]:
@@ -50,7 +52,7 @@ def install(project: AnsibleProject, note: Note) -> str:
             for file in project.requirements:
                 note(f"installing {file} with ansible-galaxy (once)")
                 _download(file, product)
-            for record in [*product.glob("roles/*/meta/.galaxy_install_info")]:
+            for record in product.glob("roles/*/meta/.galaxy_install_info"):
                 record.unlink()  # it holds the time of the download
             (product / _DIGEST).write_text(digest(product))
             with suppress(OSError):  # another command was faster

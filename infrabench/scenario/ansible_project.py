@@ -60,13 +60,17 @@ def _searched(home: Path, top: Path, kind: str) -> Iterator[Path]:
 
 def required_roles(project: AnsibleProject) -> set[str]:
     """The names under which ansible-galaxy will install the roles of requirements.yml."""
-    names = set()
-    for document in map(read_document, project.requirements):
+    names, files = set(), list(project.requirements)
+    for document in map(read_document, files):  # grows as files include others
         data = document.data or []
         entries = data.get("roles") or [] if isinstance(data, dict) else data
         if not isinstance(entries, list) or not all(isinstance(entry, str | dict) for entry in entries):
             raise document.error(("roles",), "write a list under `roles`, and a list under `collections`")
-        names |= set(map(_installed_name, entries))
+        for entry in entries:
+            if not (isinstance(entry, dict) and "include" in entry):
+                names.add(_installed_name(entry))
+            elif (included := (document.path.parent / str(entry["include"])).resolve()) not in files:
+                files.append(included)
     return names
 
 

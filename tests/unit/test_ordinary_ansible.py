@@ -130,6 +130,7 @@ def test_requirements_are_installed_once_and_then_work_offline(scenario, tmp_pat
     write(
         tmp_path / "role", {"meta/main.yml": "{}", "tasks/main.yml": tasks, "tasks/Arch.yml": "- pacman:\n"}
     )
+    write(tmp_path / "role", {"templates/a.j2": "{{ a | default(1) }}\n{{ b | json_query('c') }}\n"})
     with tarfile.open(tmp_path / "role.tar.gz", "w:gz") as archive:
         archive.add(tmp_path / "role", "role")
     requirements = {
@@ -140,7 +141,8 @@ def test_requirements_are_installed_once_and_then_work_offline(scenario, tmp_pat
     assert found.stack.roles[-1].ordinary, "it hides the bundled role of that name"
     installed = galaxy.install(found.stack.project, print)
     subprocess.run(["rm", "-r", tmp_path / "tools", tmp_path / "role.tar.gz"], check=True)
-    (warning,) = ansible_check.check(found, pytest.fail)
+    in_template, warning = ansible_check.check(found, pytest.fail)
+    assert "a.j2:2: there is no filter 'json_query'; list the collection community.general" in in_template
     assert "tasks/Arch.yml:1: if a node runs this file, it fails: there is no module 'pacman'" in warning
     assert galaxy.install(found.stack.project, pytest.fail) == installed
 
