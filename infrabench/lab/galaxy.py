@@ -13,7 +13,7 @@ from infrabench.core.errors import HostError
 from infrabench.core.files import digest
 from infrabench.lab import ansible_output, host
 from infrabench.results.events import Note
-from infrabench.scenario.document import read_yaml_text
+from infrabench.scenario.document import read_document, read_yaml_text
 from infrabench.scenario.model import AnsibleProject
 
 _DIGEST = "digest"
@@ -49,7 +49,7 @@ def install(project: AnsibleProject, note: Note) -> str:
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             product = Path(scratch, "product")
             product.mkdir()
-            for file in project.requirements:
+            for file in (file for file in project.requirements if read_document(file).data):
                 note(f"installing {file} with ansible-galaxy (once)")
                 _download(file, product)
             for record in product.glob("roles/*/meta/.galaxy_install_info"):
