@@ -75,7 +75,8 @@ def test_a_sandboxed_prometheus_client_earns_credit_and_sees_nothing_of_the_boot
         ask() { curl -sS "$PROMETHEUS_URL/api/v1/$1" "${@:2}"; echo; }
         ask query -d 'query=service:port_open{' -w ' %{http_code}'
         ask label/__name__/values
-        history='query=up{job="node",node="node0"}[1h]'
+        # This has points from before the boot, however late the first scrape was.
+        history='query=vector(1)[10m:1s]'
         ask query -d "$history"
         ssh node0 "curl -s localhost:9090/api/v1/query -d '$history'"; echo
         ask query -d 'query={__name__=~"service:.%2B"}'

@@ -291,6 +291,11 @@ def test_each_read_is_a_query_and_a_wait_is_one(session):
     ]
 
 
+def test_a_quick_read_counts_although_the_recorder_reports_it_after_its_command_has_ended(session):
+    session.command("df -h", "", "df -h", ended=START + 0.05)
+    assert [query.command for query in session.queries(answered_at=START + 0.08)] == ["node2: df -h"]
+
+
 def test_without_the_recorder_the_commands_text_says_what_ran(session):
     session.actions.add(Command("1", "node0", "command", "ssh node2 dmesg", 1, 2, stdout=XID.format(79)))
     assert session.seen() == {"xid"}

@@ -52,8 +52,9 @@ class NodeEvidence:
                     reads.setdefault(runs[0], min(runs[0].time, output.ended, end))
         for output in everything:
             for run in _reads(output, hits):
-                if run.time < end:
-                    reads.setdefault(run, run.time)
+                # The recorder's delay can put a quick program after the end of its own command.
+                if (moment := min(run.time, output.ended)) < end:
+                    reads.setdefault(run, moment)
         return [
             CountedQuery(moment, sorted(hits.get(run, ())), shorten(f"{run.node}: {run.call}", 200))
             for run, moment in reads.items()
@@ -70,6 +71,6 @@ def _reads(output: Output, hits: Collection[Run]) -> Iterator[Run]:
     seen = {run.call for run in output.runs if run in hits}
     for run in output.runs:
         is_a_read = run.call.program in metrics.DIAGNOSTIC or logs.reads_a_log(run.call)
-        if is_a_read and run.time <= output.ended and run.call not in seen:
+        if is_a_read and run.call not in seen:
             seen.add(run.call)
             yield run
