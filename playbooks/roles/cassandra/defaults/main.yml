@@ -18,6 +18,10 @@ cassandra_jvm_options:
   - -XX:+UnlockDiagnosticVMOptions
   - -XX:-BytecodeVerificationRemote
   - -XX:MaxDirectMemorySize=256M
+  - -XX:MetaspaceSize=128M
+  # Cassandra otherwise spends a third of its start on measuring this number.
+  - -Dcassandra.memtable.row_overhead_size=180
+  - -Dcassandra.approximate_time_precision_ms=10
   - -Dcassandra.skip_wait_for_gossip_to_settle=0
   - -Dcassandra.ring_delay_ms=1000
   - -Dcassandra.shutdown_announce_in_ms=200

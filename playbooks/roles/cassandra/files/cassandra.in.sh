@@ -3,7 +3,8 @@
 CASSANDRA_HOME=/usr/share/cassandra
 CASSANDRA_CONF=${CASSANDRA_CONF:-/etc/cassandra}
 CASSANDRA_LOG_DIR=${CASSANDRA_LOG_DIR:-/var/log/cassandra}
-CLASSPATH="$CASSANDRA_HOME/apache-cassandra.jar:$CASSANDRA_HOME/lib/*"
+# The class-data archive needs the jars in the same order every time. Java's own wildcard has no order.
+CLASSPATH=$CASSANDRA_HOME/apache-cassandra.jar$(LC_ALL=C && printf ':%s' "$CASSANDRA_HOME"/lib/*.jar)
 
 # Prints the options in the named files of the configuration folder.
 jvm_options() {

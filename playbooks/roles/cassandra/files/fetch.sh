@@ -11,7 +11,8 @@ if ! command -v mvn >/dev/null; then
 fi
 mkdir -p "$tree"
 cp "$here/pom.xml" "$scratch/"
-mvn --batch-mode --quiet --file "$scratch/pom.xml" -DincludeScope=runtime -DoutputDirectory="$tree/lib" \
+MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" \
+  mvn --batch-mode --quiet --file "$scratch/pom.xml" -DincludeScope=runtime -DoutputDirectory="$tree/lib" \
   org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
 (cd "$tree/lib" && sha256sum --check --quiet "$here/jars.sha256")
 

@@ -1,16 +1,33 @@
 ---
+- name: Start to download the jars and cqlsh to the controller # noqa: run-once[task]
+  ansible.builtin.command:
+    argv: [bash, "{{ role_path }}/files/fetch.sh", "{{ controller_scratch }}", "{{ ansible_playbook_python }}"]
+    creates: "{{ controller_scratch }}/cassandra.tar"
+  delegate_to: localhost
+  run_once: true
+  async: 3600
+  poll: 0
+  vars:
+    ansible_async_dir: "{{ controller_scratch }}/jobs"
+  register: cassandra_download
+
 - name: Install Java and what cqlsh needs
   ansible.builtin.apt:
     name: [openjdk-17-jre-headless, python3-deprecated, python3-pure-sasl, python3-wcwidth]
     install_recommends: false
     update_cache: true
 
-- name: Download the jars and cqlsh to the controller # noqa: run-once[task]
-  ansible.builtin.command:
-    argv: [bash, "{{ role_path }}/files/fetch.sh", "{{ controller_scratch }}", "{{ ansible_playbook_python }}"]
-    creates: "{{ controller_scratch }}/cassandra.tar"
+- name: Wait for the download # noqa: run-once[task]
+  ansible.builtin.async_status:
+    jid: "{{ cassandra_download.ansible_job_id }}"
   delegate_to: localhost
   run_once: true
+  vars:
+    ansible_async_dir: "{{ controller_scratch }}/jobs"
+  register: cassandra_downloaded
+  until: cassandra_downloaded is finished
+  retries: 3600
+  delay: 1
 
 - name: Unpack them
   ansible.builtin.unarchive:
@@ -50,9 +67,15 @@
     - { src: cassandra, dest: /usr/sbin/cassandra, mode: "0755" }
     - { src: cqlsh, dest: /usr/bin/cqlsh, mode: "0755" }
     - { src: cassandra.in.sh, dest: /usr/share/cassandra/cassandra.in.sh }
+    - { src: classes.txt.gz, dest: /usr/share/cassandra/classes.txt.gz }
     - { src: cassandra.service, dest: /lib/systemd/system/cassandra.service }
     - { src: jvm17.options, dest: /etc/cassandra/jvm17-server.options }
     - { src: jvm17.options, dest: /etc/cassandra/jvm17-clients.options }
+
+- name: Archive the classes, so that each JVM starts faster
+  ansible.builtin.script:
+    cmd: archive-classes.sh /usr/share/cassandra/classes.txt.gz
+    creates: /usr/share/cassandra/classes.jsa
 
 - name: Install nodetool and the SSTable tools
   ansible.builtin.template:
