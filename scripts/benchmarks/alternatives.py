@@ -2,16 +2,14 @@
 
 import os
 import shlex
-import sys
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from infrabench.backends import images
 from infrabench.backends.container.backend import ContainerCluster
 from infrabench.backends.virtual_rack import mirror
-from infrabench.core import paths
-from infrabench.core.files import write_json
 from infrabench.core.wait import parallel_map
 from infrabench.lab import ansible, boot, debian, network
 from infrabench.lab.backend import BootSource
@@ -64,48 +62,21 @@ class Boot(Request[FreshNodes, None]):
         subject.boot()
 
 
-def plain_ansible(scenario: Scenario, boot_source: BootSource, downloads: Path) -> float:
-    """Time one playbook that installs, configures and loads the roles. `downloads` caches their files."""
-    os.environ["PYTHONPATH"] = str(_HERE.parent)
+def plain_ansible(scenario: Scenario, boot_source: BootSource) -> float:
+    """Time the boot, and every step of the roles. They run as they do for real hosts."""
     with owned(LabRecord("benchmark", "container")) as lab:
-        inside = network.seal(lab, network.plan(scenario.nodes).values())
+        inside, ssh = network.seal(lab, network.plan(scenario.nodes).values()), lab.folder / "ssh"
+        # Ansible stays on the controller's network, where a role's downloads work. Only ssh enters the lab.
+        ssh.write_text(f'#!/bin/sh\nexec {shlex.join(inside)} ssh "$@"\n')
+        ssh.chmod(0o755)
         assert boot_source.image
         nodes = partial(FreshNodes, scenario=scenario, base=debian.base_image(print), stock=boot_source.image)
-        supervisor = SupervisorClient(lab, EventLog.of_notes(print))
-        supervisor.start(inside, nodes)  # setting the mirror up is not timed
-        command = _playbook(lab, scenario, inside, downloads)
-        began = time.monotonic()
-        supervisor.ask(Boot())
-        lab.run(command, seconds=scenario.limits.step_s)
-        return time.monotonic() - began
-
-
-def _playbook(lab: Lab, scenario: Scenario, inside: list[str], downloads: Path) -> list[str | Path]:
-    stack, ssh = scenario.stack, lab.folder / "ssh"
-    ssh.write_text(f'#!/bin/sh\nexec {shlex.join(inside)} ssh "$@"\n')
-    ssh.chmod(0o755)
-    plays = [
-        {
-            "import_playbook": str(ansible.PLAYBOOK[0]),
-            "vars": {
-                "stack_step": step,
-                "stack_roles": [{"name": r.name, "nodes": r.nodes} for r in stack.roles if r.has(step)],
-            },
-        }
-        for step in ("install", "configure", "load")
-    ]
-    files = {
-        "site.yml": plays,
-        "hosts.json": ansible.inventory_of(Inventory.read(lab.folder), ()),
-        "vars.json": stack.vars,
-    }
-    for name, data in files.items():
-        write_json(lab.folder / name, data)
-    return [
-        *("env", "LC_ALL=C.UTF-8", f"INFRABENCH_SCRATCH={downloads}", f"ANSIBLE_SSH_EXECUTABLE={ssh}"),
-        f"ANSIBLE_CONFIG={paths.PLAYBOOKS / 'ansible.cfg'}",
-        f"ANSIBLE_ROLES_PATH={':'.join(map(str, stack.search_path))}",
-        f"ANSIBLE_SSH_CONTROL_PATH_DIR={lab.private}",
-        Path(sys.executable).with_name("ansible-playbook"),
-        *("-i", lab.folder / "hosts.json", "-e", f"@{lab.folder / 'vars.json'}", lab.folder / "site.yml"),
-    ]
+        with patch.dict(os.environ, PYTHONPATH=str(_HERE.parent), ANSIBLE_SSH_EXECUTABLE=str(ssh)):
+            supervisor = SupervisorClient(lab, EventLog.of_notes(print))
+            supervisor.start(inside, nodes)  # setting the mirror up is not timed
+            began = time.monotonic()
+            supervisor.ask(Boot())
+            hosts = ansible.inventory_of(Inventory.read(lab.folder), scenario.nodes)
+            for step in ("install", "configure", "load"):
+                ansible.run_step(lab, hosts, scenario.stack, step, scenario.limits.step_s, lambda _: None)
+            return time.monotonic() - began

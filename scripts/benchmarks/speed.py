@@ -3,80 +3,92 @@
 import json
 import os
 import re
-import statistics
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from benchmarks import alternatives
-from benchmarks.measure import CASSANDRA, CONTAINERS, infrabench, report
+from benchmarks.measure import CASSANDRA, CONTAINERS, report
+from benchmarks.versions import Comparison, Sample, Version, report_versions
+from infrabench.backends.container.backend import ContainerBackend
 from infrabench.core import paths
-from infrabench.lab import backend_selection, cgroups
-from infrabench.lab.backend_kind import BackendOptions
-from infrabench.scenario.model import Scenario
+from infrabench.lab import cgroups
 from infrabench.trial import snapshot
 from infrabench.trial.loader import load
 
-# The port on which each scenario's service listens.
-_PORTS = {"hello-world": 80, CASSANDRA: 9042}
-# These phases wait for the service to fail, for the agent, or for nodes to reboot. They are not overhead.
-_WAITING = ("inject", "confirm", "agent", "durability")
 
-
-def trial(scenario: Scenario, seed: int, out: str) -> dict[str, float]:
+def trial(version: Version, scenario: str, seed: int) -> Sample:
     """Return each phase's seconds, and the CPU time of the controller's processes, without the nodes."""
     name = f"infrabench-benchmark-{os.getpid()}"
     group = Path("/sys/fs/cgroup", "" if cgroups.is_unified() else "unified", name)
     group.mkdir()
-    words = ("run", scenario.name, CONTAINERS, "--agent=oracle", f"--seed={seed}", "--out", out, "--json")
     in_group = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(group)]
     try:
-        seconds, output = infrabench(*words, prefix=in_group)
+        with tempfile.TemporaryDirectory() as out:
+            options = (CONTAINERS, "--agent=oracle", f"--seed={seed}", "--retries=0", "--out", out, "--json")
+            seconds, output = version.infrabench("run", scenario, *options, prefix=in_group)
         (used,) = re.findall(r"usage_usec (\d+)", (group / "cpu.stat").read_text())
     finally:
         cgroups.remove(name)
     phases: dict[str, float] = json.loads(output)[0]["timings"]
     return {
         **phases,
-        "between phases": seconds - sum(phases.values()),
-        "whole": seconds,
-        "cpu": int(used) / 1e6,
+        "between the phases": seconds - sum(phases.values()),
+        "the whole command": seconds,
+        "the controller's CPU time": int(used) / 1e6,
     }
 
 
-def compare(scenario: Scenario, runs: int) -> None:
-    boot_source = snapshot.prepare(
-        scenario,
-        backend_selection.choose(BackendOptions("container"), scenario, print),
-        print,
-    )
-    samples: dict[str, list[float]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as downloads:
-        for seed in range(runs + 1):
-            times = {"ansible": alternatives.plain_ansible(scenario, boot_source, Path(downloads))}
-            times["minimal"] = alternatives.minimal_script(scenario, boot_source, _PORTS[scenario.name])
-            times |= trial(scenario, seed, out) if seed else {}
-            for key, value in times.items() if seed else ():
-                samples[key].append(value)
-    print(f"\n{scenario.name}")
-    minimal, ansible, whole, cpu = (samples.pop(key) for key in ("minimal", "ansible", "whole", "cpu"))
-    up = list(map(sum, zip(samples["prepare"], samples["provision"], strict=True)))
-    with_baseline = list(map(sum, zip(up, samples["baseline"], strict=True)))
+def warm_up(comparison: Comparison, version: Version, scenario: str) -> None:
+    """Build the version's images and its snapshot."""
+
+    def build() -> Sample:
+        seconds, _ = version.infrabench("scenario", "up", scenario, CONTAINERS, "--healthy")
+        version.infrabench("scenario", "down", scenario)
+        return {"seconds": seconds}
+
+    comparison.sample(("warm", scenario, version.name), build)
+
+
+def hello_world(comparison: Comparison) -> None:
+    _compare(comparison, "hello-world", 80, 3 * comparison.runs)
+
+
+def cassandra(comparison: Comparison) -> None:
+    _compare(comparison, CASSANDRA, 9042, comparison.runs)
+
+
+def _compare(comparison: Comparison, name: str, port: int, runs: int) -> None:
+    scenario, versions = load(paths.SCENARIOS / name), comparison.versions()
+    boot_source = snapshot.prepare(scenario, ContainerBackend(), print)
+    for version in comparison.earlier:
+        warm_up(comparison, version, name)
+
+    def floor() -> Sample:
+        return {"seconds": alternatives.minimal_script(scenario, boot_source, port)}
+
+    def usual_way() -> Sample:
+        return {"seconds": alternatives.plain_ansible(scenario, boot_source)}
+
+    minimal, ansible = [], []
+    trials: dict[str, list[Sample]] = defaultdict(list)
+    for seed in range(1, runs + 1):
+        if seed <= comparison.runs:
+            ansible.append(comparison.sample((name, "plain Ansible", seed), usual_way)["seconds"])
+        minimal.append(comparison.sample((name, "minimal script", seed), floor)["seconds"])
+        for version in versions:
+            measure = partial(trial, version, name, seed)
+            trials[version.name].append(comparison.sample((name, version.name, seed), measure))
+
+    print(f"\n{name}")
     report("minimal script", "s", minimal)
     report("plain Ansible", "s", ansible)
-    for what, seconds in (("healthy", up), ("healthy, with baseline", with_baseline)):
-        report(f"infrabench: {what}", "s", seconds)
-        report("  divided by minimal script", "", [a / b for a, b in zip(seconds, minimal, strict=True)])
-        report("  times as fast as plain Ansible", "", [a / b for a, b in zip(ansible, seconds, strict=True)])
-    for phase, seconds in samples.items():
-        report(f"  {phase}", "s", seconds)
-    report("a whole trial", "s", whole)
-    given = scenario.limits.live_s + statistics.median(minimal)
-    shares = [1 - (given + sum(samples[p][at] for p in _WAITING)) / total for at, total in enumerate(whole)]
-    report("  the overhead of infrabench", "%", [100 * share for share in shares])
-    report("  the controller's CPU time, with the clients'", "s", cpu)
-
-
-def run(runs: int) -> None:
-    for name in _PORTS:
-        compare(load(paths.SCENARIOS / name), runs if name == CASSANDRA else 2 * runs)
+    healthy = {version: [t["prepare"] + t["provision"] for t in found] for version, found in trials.items()}
+    report_versions("a healthy lab", "s", healthy)
+    for version_name, seconds in healthy.items():
+        ratios = [ours / least for ours, least in zip(seconds, minimal, strict=True)]
+        report(f"  divided by the minimal script, {version_name}", "", ratios)
+    for phase in trials[comparison.current.name][0]:
+        having = {version: found for version, found in trials.items() if phase in found[0]}
+        report_versions(phase, "s", {version: [t[phase] for t in found] for version, found in having.items()})
