@@ -10,19 +10,17 @@ from pathlib import Path
 from infrabench.backends.container import podman
 from infrabench.backends.container.overlay import Overlay
 from infrabench.core import paths
-from infrabench.core.files import digest, files_under, write_json
+from infrabench.core.files import digest, write_json
 from infrabench.lab import ansible, cache, debian, host, identity, openssh
 from infrabench.lab.inventory import Host
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import Note
+from infrabench.scenario import role_files
 from infrabench.scenario.model import Role, Stack
 from infrabench.scenario.stack import STANDARD_PACKAGES
 
 # With this file in place, packages start no service.
 NO_SERVICES = {"usr/sbin/policy-rc.d": ("#!/bin/sh\nexit 101\n", 0o755)}
-
-# Editing these parts of a role cannot change what it installs.
-_AFTER_INSTALL = {"tasks/configure.yml", "tasks/load.yml", "tasks/reset.yml", "meta/state.yml", "client.py"}
 
 
 def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
@@ -45,16 +43,11 @@ def stack_image(stack: Stack, seconds: float, note: Note) -> Path:
 
 
 def install_digest(stack: Stack) -> str:
-    inputs = [
-        (f"{folder.name}/{file.relative_to(folder)}", digest(file))
-        for folder in stack.sources
-        if folder not in stack.after_install
-        for file in files_under(folder)
-        if str(file.relative_to(folder)) not in _AFTER_INSTALL
-    ]
+    sources = tuple(source for source in stack.sources if source not in stack.after_install)
+    inputs = role_files.digest_of(replace(stack, sources=sources), install_only=True)
     names = [role.name for role in stack.roles if role.has("install")]
     variables = {} if names == [STANDARD_PACKAGES] else stack.vars  # so that ordinary stacks share an image
-    return digest(names, sorted(inputs), variables, *ansible.PLAYBOOK)
+    return digest(names, inputs, variables, *ansible.PLAYBOOK)
 
 
 def internal_stack(*names: str, nodes: tuple[str, ...] = ()) -> Stack:

@@ -68,12 +68,24 @@ def _problems(scenario: Scenario, result: TrialResult, noop: TrialResult | None)
         yield from _untouched_problems(result, "looking and waiting")
     elif kind == "oracle":
         yield from (f"fails {name}: {message}" for name, message in _failures(result).items())
+        yield from filter(None, [churn_advice(result)])
     else:
         failed, declared = _failures(result), scenario.controls[name].fails
         yield from (f"also fails {name}: {failed[name]}" for name in failed if name not in declared)
         yield from (f"is not caught by {name}" for name in sorted(declared - failed.keys()))
         if noop and not noop.grade.error and failed.keys() == _failures(noop).keys():
             yield "fails the same checks as doing nothing, so it proves nothing"
+
+
+def churn_advice(result: TrialResult) -> str:
+    """For a reference fix that left residue. A service may have made those changes by itself."""
+    is_reference = result.agent.partition(":")[0] == "oracle"
+    if not is_reference or not any(finding.type == "residue" for finding in result.grade.findings):
+        return ""
+    return (
+        "if a service made those changes, `infrabench scenario churn` prints lines for `churn`; "
+        "if the fix needs them, list them under `may_change`"
+    )
 
 
 def _untouched_problems(result: TrialResult, doing: str) -> Iterator[str]:

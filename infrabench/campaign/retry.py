@@ -11,7 +11,7 @@ _MAX_EXHAUSTED = 2
 
 class Retries:
     def __init__(self, limit: int) -> None:
-        self._limit = limit
+        self.limit = limit
         self._exhausted: Counter[tuple[str, str]] = Counter()
 
     def allow(self, result: TrialResult, tries: int) -> bool:
@@ -22,7 +22,7 @@ class Retries:
             return False
         if result.grade.error == ABORTED or result.kept_lab or result.teardown_error:
             return False
-        if tries <= self._limit and self._exhausted[pair] < _MAX_EXHAUSTED:
+        if tries <= self.limit and self._exhausted[pair] < _MAX_EXHAUSTED:
             return True
         self._exhausted[pair] += 1
         return False

@@ -43,7 +43,8 @@ def run_campaign(
             raise InputError(
                 "--jobs: a human or an external agent works on one trial at a time; leave it out"
             )
-        campaign = replace(campaign, schedule_options=schedule.ScheduleOptions(1, prefetch=False, retries=0))
+        one_by_one = replace(campaign.schedule_options, jobs=1, prefetch=False, retries=0)
+        campaign = replace(campaign, schedule_options=one_by_one)
     plan, new = (_on_workers if campaign.scheduler else _on_this_machine)(
         campaign, scenarios, progress, consent
     )

@@ -35,6 +35,8 @@ class ScheduleOptions:
     jobs: int | None = None
     prefetch: bool = True
     retries: int = 2
+    # For a scenario's author: leave a lab up that does not become healthy.
+    keep_failed: bool = False
 
 
 def run_all(
@@ -72,6 +74,7 @@ class _Runner:
         self.stopped = threading.Event()
         self._plan = plan
         self._progress = progress
+        self._keep_failed = schedule_options.keep_failed
         self._retries = Retries(schedule_options.retries)
         has_cgroups = priority.is_supported()
         self._resources = ResourcePool(
@@ -108,6 +111,7 @@ class _Runner:
         tries = 0 if slot.ahead else 1
         while True:
             interrupt.check()
+            spec = replace(spec, keep_failed=self._keep_failed, is_last_try=tries > self._retries.limit)
             result = Trial.of(spec, self._plan.out, listener, slot).run()
             if result.grade.error == ABORTED:  # the next trial would let the same agent in again
                 self.stopped.set()

@@ -74,9 +74,8 @@ def certify(
     batches = [(proofs.plan_trials(s, b, seeds), b) for s, b in zip(valid, backends, strict=True)]
     consent.confirm([(t.scenario, b) for trials, b in batches for t in trials], yes, dry_run, as_json)
     # No retries: they would hide a grader that fails now and then.
-    how = CertifyOptions(
-        ScheduleOptions(jobs, prefetch, retries=0), out, resume, keep_going, not no_certificate
-    )
+    schedule_options = ScheduleOptions(jobs, prefetch, retries=0, keep_failed=len(valid) == 1)
+    how = CertifyOptions(schedule_options, out, resume, keep_going, not no_certificate)
     done = []
     with forked_from_here():
         for scenario, (trials, chosen) in zip(valid, batches, strict=True):

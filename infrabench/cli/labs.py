@@ -31,7 +31,7 @@ def list_labs(as_json: options.Json = False) -> None:
                     r.seed,
                     r.backend,
                     f"{(time.time() - r.created) / 60:.0f} min",
-                    r.purpose,
+                    f"{r.purpose} (failed)" if r.failed else r.purpose,
                 )
                 for name, state, r in labs
             ),

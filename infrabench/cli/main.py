@@ -27,6 +27,7 @@ from infrabench.cli import (
     replay,
     report,
     run,
+    scenario_edits,
     scenario_files,
     scenario_labs,
     workers,
@@ -55,6 +56,8 @@ for command in (scenario_files.show, scenario_files.validate, scenario_files.new
     scenario.command()(command)
 scenario.command()(scenario_labs.up)
 scenario.command()(scenario_labs.ssh)
+scenario.command()(scenario_edits.converge)
+scenario.command()(scenario_edits.churn)
 scenario.command()(scenario_labs.verify)
 scenario.command()(scenario_labs.down)
 scenario.command()(certify.certify)

@@ -1,4 +1,5 @@
 import shlex
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -156,6 +157,8 @@ def _run(campaign: "Campaign", yes: bool, dry_run: bool, as_json: bool) -> None:
 
     scenarios = select(campaign.selection, campaign.seed)
     count = len(scenarios) * len(campaign.agent_specs) * campaign.attempts
+    if len(scenarios) == campaign.attempts == 1:
+        campaign = replace(campaign, schedule_options=replace(campaign.schedule_options, keep_failed=True))
     in_full = count <= _MOST_SCORECARDS or campaign.is_interactive
     show_trial = scorecard.show_trial if in_full else scorecard.show_trial_briefly
     confirm = partial(consent.confirm, yes=yes, dry_run=dry_run, as_json=as_json)

@@ -61,7 +61,7 @@ def up(
     from infrabench.lab.lab_processes import forked_from_here
     from infrabench.scenario.options import TaskOptions
     from infrabench.tasks.package import options as package_flags
-    from infrabench.trial import kept_labs
+    from infrabench.trial import failed_labs, kept_labs
     from infrabench.trial.manual import ManualTrial
     from infrabench.trial.spec import TrialSpec
 
@@ -79,7 +79,7 @@ def up(
     source = choose_backend(found, BackendOptions(backend, inventory, vault, cloud_image), say, warn)
     consent.confirm([(found, source)], yes, dry_run, as_json)
     with forked_from_here(), Progress() as progress:
-        spec = TrialSpec(found, source, "human")
+        spec = TrialSpec(found, source, "human", keep_failed=True)
         lab, timings = ManualTrial.of(spec, None, progress.listener(found.name)).bring_up(healthy)
     if as_json:
         about = {"lab": lab.id, "scenario": found.name, "seed": seed, "backend": source.name}
@@ -88,17 +88,19 @@ def up(
             about | {"nodes": nodes, "brief": None if healthy else found.brief, "timings": timings}
         )
         return
-    target = shlex.quote(scenario) + (f" --lab {lab.id}" if len(kept_labs.labs_of(scenario)) > 1 else "")
-    command = ("sudo " if "SUDO_USER" in os.environ else "") + "infrabench scenario"
     if not healthy:
         show(f"\n{found.brief.strip()}\n")
     show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
-    for verb, purpose in (
-        ("ssh", f"log in to {found.entry}"),
-        ("verify", "grade your answer" if "submit" in found.commands else "grade your fix"),
-        ("down", "remove it"),
-    ):
-        show(f"  {command} {f'{verb} {target}':<{len(target) + 7}}  # {purpose}")
+    purposes = {
+        "ssh": f"log in to {found.entry}",
+        "verify": "grade your answer" if "submit" in found.commands else "grade your fix",
+        "down": "remove it",
+    }
+    show(
+        failed_labs.next_commands(
+            scenario, lab.id if len(kept_labs.labs_of(scenario)) > 1 else None, purposes
+        )
+    )
 
 
 def _incident(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from infrabench.campaign.criteria import churn_advice
 from infrabench.cli.options import Exit
 from infrabench.cli.terminal import plain, show, show_table
 from infrabench.core.text import shorten, summarize
@@ -159,6 +160,8 @@ def _incident(result: TrialResult) -> str:
 
 
 def _show_lab(result: TrialResult) -> None:
+    if advice := churn_advice(result):
+        show(f"The reference fix left residue: {advice}.", "yellow")
     if result.teardown_error:
         show(f"The lab is not gone: {result.teardown_error}", "bold magenta")
     if result.kept_lab:

@@ -138,8 +138,7 @@ def configure(
 def ordinary_inputs(stack: Stack, downloaded: str) -> object:
     """What a snapshot depends on, besides the content of the stack's sources. `downloaded` is a hash."""
     code = (Path(__file__), paths.PLAYBOOKS / "ansible.cfg", downloads.PROGRAM) if stack.is_ordinary else ()
-    named = [(source.name, digest(source)) for source in sorted(stack.after_install) if source.is_file()]
-    return downloaded, digest(stack.project.playbook, *code), named
+    return downloaded, digest(stack.project.playbook, *code)
 
 
 def _connection_play() -> dict[str, Any]:

@@ -10,7 +10,7 @@ from infrabench.lab.lab import Lab
 from infrabench.lab.power import Power, Switch
 from infrabench.lab.scheduling import Scheduling
 from infrabench.results.events import Note
-from infrabench.scenario.model import Scenario, Stack
+from infrabench.scenario.model import LearnedChurn, Scenario, Stack
 
 if TYPE_CHECKING:
     from infrabench.lab.ssh import Shell
@@ -24,6 +24,8 @@ class BootSource:
     snapshot: Path | None = None
     # A `docker` task's image. With it, our image only provides sshd and Python.
     task_image: Path | None = None
+    # What the snapshot's nodes change by themselves, if the stack does not declare it.
+    churn: LearnedChurn | None = None
 
 
 class Machine(Switch, Protocol):

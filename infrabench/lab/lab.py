@@ -46,6 +46,10 @@ class LabRecord:
     posed: dict[str, Any] = field(default_factory=dict)
     # The rules by which the lab's supervisor grades. That process may still run after an upgrade.
     scoring_version: Integer = 1
+    # It did not become healthy, and was left up to be looked at.
+    failed: Boolean = False
+    # Its roles have run again since its baseline.
+    converged: Boolean = False
 
     @property
     def task_options(self) -> TaskOptions:
@@ -145,9 +149,12 @@ class Lab:
     ) -> str:
         return host.run(argv, env=self.environment(), stdin=stdin, cwd=cwd, seconds=seconds)
 
-    def keep(self) -> None:
+    def update(self, **values: bool) -> None:
         if (stored := self._stored()) is not None:  # with any keys that another version added
-            write_json(self.folder / _RECORD, stored | {"kept": True})
+            write_json(self.folder / _RECORD, stored | values)
+
+    def keep(self) -> None:
+        self.update(kept=True)
         self.left_up = True
         self._release()
 
@@ -226,6 +233,14 @@ class Lab:
             self._lock = None
 
 
+class LeftUpError(HostError):
+    """A lab did not become healthy, and was left up to be looked at."""
+
+    def __init__(self, message: str, lab: Lab) -> None:
+        super().__init__(message)
+        self.lab = lab
+
+
 @contextmanager
 def owned(
     record: LabRecord, ending: Callable[[], AbstractContextManager[None]] = nullcontext
@@ -235,7 +250,9 @@ def owned(
     try:
         yield lab
     except BaseException as first:
-        if isinstance(first, HostError | OSError):
+        if lab.left_up and lab.record.failed:
+            raise
+        if isinstance(first, HostError | OSError) and not isinstance(first, LeftUpError):
             first = HostError(host.describe(first))  # now, while the disk is still as full as it was
         try:
             with ending():

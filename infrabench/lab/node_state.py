@@ -1,7 +1,6 @@
 """A node's state, and how it differs from an earlier one."""
 
 import base64
-import fnmatch
 import json
 import re
 import zlib
@@ -12,6 +11,7 @@ from typing import Any
 
 from infrabench.core import pace, records
 from infrabench.core.errors import HostError, NodeError, ToolError
+from infrabench.core.patterns import any_of
 from infrabench.core.text import last_lines
 from infrabench.lab.node_script import OUT_OF_MEMORY, NodeScript
 from infrabench.lab.runner import Completed, Runner
@@ -293,8 +293,3 @@ def _completed(part: NodeState, earlier: NodeState | None, why: str) -> NodeStat
         logs={**earlier.logs, **part.logs},
         unfinished=why,
     )
-
-
-def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
-    """Compile shell patterns, in which `*` also matches a slash."""
-    return re.compile("|".join(fnmatch.translate(pattern) for pattern in patterns) or "(?!)")

@@ -13,7 +13,7 @@ from infrabench.lab.journal import remove_tree
 from infrabench.lab.lab import Lab
 
 # An entry can need only those of an earlier kind.
-_KINDS = ("kvm", "base", "images", "disks", "snapshots")
+_KINDS = ("kvm", "base", "images", "disks", "snapshots", "churn")
 _DAY_S = 86400
 
 

@@ -29,6 +29,7 @@ FINDINGS_CARRIED_OVER = (
     "the trial stored no input for the risk monitor, so its findings are carried over, "
     "and today's risk rules, `risk.allow` and `may_change` are not applied"
 )
+NO_LEARNED_CHURN = "no churn was learned for this trial, so only the declared churn is applied"
 CHANGES_UNKNOWN = (
     "the scenario has changed, and the trial did not store its parts; "
     "the verdicts are carried over by name, and are wrong if a test or a fault has changed"
@@ -40,6 +41,8 @@ def regrade(trial: StoredTrial, today: Today) -> TrialResult:
         # Nothing has changed, even if another release hashed the parts in another way.
         trial = replace(trial, grading=replace(trial.grading, definition=today.definition))
     _require_same_incident(trial, today)
+    if measured := trial.grading.measurements:
+        today = replace(today, scenario=today.scenario.with_churn(measured.learned_churn))
     result, stored, scenario = trial.result, trial.grading, today.scenario
     diagnosis, answered, notes = answers.judge(trial, scenario)
     with tempfile.TemporaryDirectory() as scratch:
@@ -50,6 +53,8 @@ def regrade(trial: StoredTrial, today: Today) -> TrialResult:
             risk = _assess(trial, stored.measurements, scenario.paced(result.slowness), blame, verdicts)
     seen = Observations(verdicts.outcomes, diagnosis, risk=risk)
     differences = _differences(trial, today)
+    if measured and scenario.learns_churn and not measured.learned_churn:
+        notes.append(NO_LEARNED_CHURN)
     is_complete = bool(stored.definition and (stored.measurements or not stored.risk))
     if not is_complete and result.agent_run:
         notes.append(FINDINGS_CARRIED_OVER)

@@ -7,7 +7,7 @@ from typing import Any
 
 from infrabench import plugins
 from infrabench.core.errors import InputError
-from infrabench.scenario import variants
+from infrabench.scenario import role_files, variants
 from infrabench.scenario.base import extended
 from infrabench.scenario.checks import (
     defined_names,
@@ -102,6 +102,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
                 raise document.error(("nodes", at, name), problem)
     checks = parse_checks(document)
     declared, churn = list(declared_state(stack)), churn_of(stack)
+    churn = {facet: (*data.get("churn", {}).get(facet, ()), *churn[facet]) for facet in FACETS}
     read_only = [source.get("read_only", {}) for source in (data, *declared)]
     faults, backdrop = (parse_faults(document, key, nodes) for key in ("faults", "backdrop"))
     implied = {need for fault in faults + backdrop for need in needs_of(fault, nodes)}
@@ -129,6 +130,7 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
         checks=checks,
         may_change={facet: (*data.get("may_change", {}).get(facet, ()), *churn[facet]) for facet in FACETS},
         churn=churn,
+        learns_churn=role_files.leaves_churn_open(stack),
         trusted_programs=tuple(
             name for source in (data, *declared) for name in source.get("trusted_programs", ())
         ),

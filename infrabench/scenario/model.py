@@ -228,6 +228,25 @@ class RiskPolicy:
         )
 
 
+@dataclass(frozen=True, order=True)
+class Proposal:
+    """A change of the healthy lab that only the scenario's author may excuse."""
+
+    facet: str
+    pattern: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class LearnedChurn:
+    patterns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # They excuse nothing. They tell the risk monitor which files are a service's data.
+    data_folders: tuple[str, ...] = ()
+    proposed: tuple[Proposal, ...] = ()
+    # What went wrong while the healthy lab was restarted and rebooted.
+    problems: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Limits:
     """All values are in seconds."""
@@ -284,6 +303,10 @@ class Scenario:
     problems_from: Path | None = None
     # The variants that no fault uses.
     incidental_variants: tuple[str, ...] = ()
+    # Whether a role leaves its churn to be learned from the healthy lab.
+    learns_churn: bool = False
+    # What was learned. Only a lab's supervisor and `regrade` add it, and it is then part of `churn`.
+    learned_churn: LearnedChurn | None = None
     # The options that it was loaded with.
     task_options: TaskOptions = PLAIN
     package_options: PackageOptions = AS_WRITTEN
@@ -330,6 +353,17 @@ class Scenario:
         live_s = max(self.limits.live_s, 3 / rates["live_rate"]) if slowness > 1 else self.limits.live_s
         workload = replace(self.workload, rate=rates["rate"], live_rate=rates["live_rate"])
         return replace(self, limits=Limits(live_s=live_s, **deadlines), workload=workload)
+
+    def with_churn(self, learned: LearnedChurn | None) -> "Scenario":
+        if not (learned and self.learns_churn):
+            return self
+
+        def extended(patterns: Mapping[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+            return {facet: (*patterns[facet], *learned.patterns.get(facet, ())) for facet in patterns}
+
+        return replace(
+            self, churn=extended(self.churn), may_change=extended(self.may_change), learned_churn=learned
+        )
 
     def gate(self, name: str) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.gate == name)

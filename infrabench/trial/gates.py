@@ -59,8 +59,7 @@ class Verify(Request[TaskRunner, Observations]):
     gates: RunGates
 
     def run(self, subject: TaskRunner, caller: Caller[Any]) -> Observations:
-        lab = subject.lab
-        subject.runtime.scenario = LabSecrets(lab.folder).fill(self.scenario).paced(lab.record.slowness)
+        subject.runtime.use(LabSecrets(subject.lab.folder).fill(self.scenario))
         try:
             CloseWindow(end_logins=False).run(subject, caller)
             return self.gates.run(subject, caller)

@@ -46,6 +46,12 @@ class ManualTrial(Trial):
 
     @classmethod
     def attach(cls, lab: Lab, listener: Listener = lambda _: None) -> Self:
+        if lab.record.failed or lab.record.converged:
+            why = "its roles have run again" if lab.record.converged else "it never became healthy"
+            raise InputError(
+                f"lab {lab.id} has no baseline to grade against, because {why}; "
+                "remove it with `infrabench scenario down`, and make a new one with `infrabench scenario up`"
+            )
         trial = cls.__new__(cls)
         trial.scenario, trial._lab, trial._listener = loader.of_lab(lab), lab, listener
         return trial

@@ -14,13 +14,27 @@ from infrabench.trial.supervisor import Caller, Request
 
 
 @dataclass(frozen=True)
-class MakeSnapshot(Request[TaskRunner, None]):
-    folder: Path
+class MakeHealthy(Request[TaskRunner, None]):
+    """For a lab that no agent will enter."""
+
+    for_snapshot: bool = True
 
     def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
         subject.setup()
-        subject.baseline(for_snapshot=True)
+        subject.baseline(self.for_snapshot)
+
+
+@dataclass(frozen=True)
+class SaveSnapshot(Request[TaskRunner, None]):
+    folder: Path
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
         subject.runtime.save(self.folder)
+
+
+class StopWorkload(Request[TaskRunner, None]):
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        subject.stop_workload()
 
 
 class Provision(Request[TaskRunner, None]):

@@ -135,6 +135,7 @@ class RiskCollector:
             log_lines=measurements.count_lines(self._lab.folder),
             scanned_at=scanned_at,
             allowed_rules=allowed_rules,
+            learned_churn=scenario.learned_churn,
         )
         slowness = self._lab.record.slowness
         return measurements.observed(scenario, slowness, self._measured, self._states, self._blame)

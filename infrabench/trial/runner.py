@@ -2,14 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from infrabench.core.errors import HostError
 from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import Assessment, Outcome
-from infrabench.scenario.model import Scenario
+from infrabench.scenario.model import LearnedChurn, Scenario
 
 if TYPE_CHECKING:
     from infrabench.trial.runtime import LabRuntime
+
+
+@dataclass(frozen=True)
+class Convergence:
+    # The tasks that changed something, each with its node.
+    changed: list[str]
+    # Why the lab is not healthy.
+    failures: list[str]
+    # The faults that were injected and not healed.
+    faults: list[str]
 
 
 class TaskRunner(ABC):
@@ -97,3 +109,14 @@ class TaskRunner(ABC):
 
     def after_hand_fault(self, began: float) -> None:
         """An operator has injected or healed a fault. Find out what else that has broken."""
+
+    def learn_churn(self) -> LearnedChurn:
+        """After `baseline`, in a lab of its own: find out what the healthy nodes change by themselves."""
+        return LearnedChurn()
+
+    def stop_workload(self) -> None:
+        """The lab did not become healthy, and stays up. `setup` or `baseline` may have stopped anywhere."""
+
+    def converge(self) -> Convergence:
+        """Run the roles again, and test the lab's health. `scenario` has the author's edits."""
+        raise HostError(f"a task of the kind {self.scenario.kind} cannot converge; use `scenario up`")

@@ -24,6 +24,7 @@ from infrabench.results.events import Note
 from infrabench.results.model import Handover
 from infrabench.results.probes import ProbeLog
 from infrabench.scenario.model import Account, Scenario
+from infrabench.scenario.role_files import install_steps
 from infrabench.trial import hand_faults
 from infrabench.trial.risk_collector import RiskCollector
 
@@ -34,9 +35,10 @@ class LabRuntime:
     ) -> None:
         self.lab = lab
         self.note = note
-        self.scenario = scenario.paced(lab.record.slowness)
         self.cluster = cluster
         self.boot_source = boot_source
+        self.use(scenario)
+        self.install_steps = install_steps(scenario.stack)
         self.shells = shells(cluster.inventory)
         self.probe_log = ProbeLog(lab.folder)
         self._devices = {node.name: simulations_of(node, lab.folder, cluster) for node in scenario.nodes}
@@ -49,6 +51,10 @@ class LabRuntime:
         # It is set in a restricted mode, once the agent is about to begin.
         self.relay: Relay | None = None
         self._aborting = threading.Lock()
+
+    def use(self, scenario: Scenario) -> None:
+        """Adapt the scenario to this lab. Its secrets must be filled in."""
+        self.scenario = scenario.paced(self.lab.record.slowness).with_churn(self.boot_source.churn)
 
     def boot(self) -> None:
         machines, seconds = self.cluster.machines, self.scenario.limits.boot_s

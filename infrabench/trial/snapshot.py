@@ -1,17 +1,22 @@
 """Builds the healthy snapshot: a scenario's nodes after they are provisioned, loaded and checked."""
 
-from dataclasses import asdict
+import ast
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from infrabench.core import paths
+from infrabench.core.errors import HostError
 from infrabench.core.files import digest
 from infrabench.lab import ansible, cache, galaxy, host
 from infrabench.lab.backend import Backend, BootSource
 from infrabench.lab.lab import Lab, LabRecord
 from infrabench.results.events import EventLog, Note
+from infrabench.results.model import SCORING_VERSION
+from infrabench.scenario import role_files
 from infrabench.scenario.model import Scenario
+from infrabench.trial import failed_labs
 from infrabench.trial.launch import Launch
-from infrabench.trial.requests import MakeSnapshot
+from infrabench.trial.requests import MakeHealthy, SaveSnapshot
 from infrabench.trial.task import task_of
 
 # These source files decide what a snapshot holds, so they are part of its cache key.
@@ -26,46 +31,76 @@ _CODE = (
 )
 
 
-def prepare(scenario: Scenario, backend: Backend, note: Note) -> BootSource:
+def prepare(scenario: Scenario, backend: Backend, note: Note, keep_failed: bool = False) -> BootSource:
     """Build the images and the snapshot, unless they are cached. They do not depend on the seed."""
     downloads = galaxy.install(scenario.stack.project, note)
+    if keep_failed:
+        failed_labs.remove_earlier(scenario, note)
     image = backend.image(scenario.stack, scenario.limits.step_s, note)
     if image is None:
         return BootSource()
-
-    task = task_of(scenario)
-    task_image = task.build_image(note)
+    source = BootSource(image, None, task_of(scenario).build_image(note))
 
     def build(lab: Lab, product: Path) -> None:
+        if keep_failed and (failure := failed_labs.left_by_this_command(scenario)):
+            raise failure
         host.require_space(200 * len(scenario.nodes), "building the healthy snapshot")
         note("building the healthy snapshot (once)")
-        launch = Launch(scenario, backend, BootSource(image, None, task_image))
-        launch.start(lab, EventLog.of_notes(note)).ask(MakeSnapshot(product))
+        supervisor = Launch(scenario, backend, source).start(lab, EventLog.of_notes(note))
+        try:
+            supervisor.ask(MakeHealthy())
+        except HostError as error:
+            raise failed_labs.leave_up(supervisor, scenario, error) if keep_failed else error from None
+        supervisor.ask(SaveSnapshot(product))
 
-    stack = scenario.stack
-    key = digest(
+    record, about = record_of("snapshot", scenario, backend, source), f"{scenario.name} on {backend.name}"
+    key, needs = key_of(scenario, backend, source, downloads), [image, *filter(None, [source.task_image])]
+    return replace(source, snapshot=cache.obtain("snapshots", key, record, build, note, about, needs))
+
+
+def key_of(scenario: Scenario, backend: Backend, source: BootSource, downloads: str = "") -> str:
+    """It changes with whatever can change a node. That includes the client, which writes the first data."""
+    stack, workload = scenario.stack, scenario.workload
+    return digest(
         backend.name,
         backend.hardware,
         float(backend.slowness),  # roles may use it to configure their services
-        image.name,
+        [image and image.name for image in (source.image, source.task_image)],
         [asdict(node) for node in scenario.nodes],
         [(role.name, role.nodes) for role in stack.roles],
-        sorted(digest(folder) for folder in stack.sources),
+        role_files.digest_of(role_files.without_own_scripts(scenario)),
         stack.vars,
         stack.runbooks,
         ansible.ordinary_inputs(stack, downloads),
-        scenario.workload.client,
-        scenario.workload.params,
-        scenario.workload.nodes,
-        scenario.workload.baseline,
+        workload.client and _code_of(workload.client),
+        workload.params,
+        workload.nodes,
+        workload.baseline,
         *ansible.PLAYBOOK,
-        task_image and task_image.name,
-        *task.snapshot_inputs(),
+        *task_of(scenario).snapshot_inputs(),
         *(paths.PACKAGE / name for name in _CODE),
     )
-    record = LabRecord(
-        "snapshot", backend.name, scenario.name, str(scenario.folder), slowness=backend.slowness
+
+
+def record_of(purpose: str, scenario: Scenario, backend: Backend, source: BootSource) -> LabRecord:
+    """All that a later command needs to load the lab's scenario again."""
+    return LabRecord(
+        purpose=purpose,
+        backend=backend.name,
+        scenario=scenario.name,
+        folder=str(scenario.folder),
+        seed=scenario.seed,
+        slowness=backend.slowness,
+        uses=[cache.name_of(entry) for entry in (source.image, source.snapshot, source.task_image) if entry],
+        options=scenario.package_options.to_json() if scenario.layout.foreign_scripts else {},
+        posed=asdict(scenario.pinned),
+        scoring_version=SCORING_VERSION,
     )
-    about = f"{scenario.name} on {backend.name}"
-    needs = [image, *filter(None, [task_image])]
-    return BootSource(image, cache.obtain("snapshots", key, record, build, note, about, needs), task_image)
+
+
+def _code_of(client: Path) -> str | Path:
+    """The client without its comments and its layout."""
+    try:
+        return ast.dump(ast.parse(client.read_bytes()))
+    except (SyntaxError, ValueError):  # the lab reports it
+        return client

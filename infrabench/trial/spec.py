@@ -30,6 +30,10 @@ class TrialSpec:
     worker: str | None = None
     autonomy: AutonomyOptions = FULL
     agent_kind: str | None = None
+    # For a scenario's author: leave the lab up if it does not become healthy.
+    keep_failed: bool = False
+    # False if a campaign retries the trial after an error.
+    is_last_try: bool = True
 
     @property
     def label(self) -> str:

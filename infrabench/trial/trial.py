@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -22,13 +22,22 @@ from infrabench.core.errors import CancelledError, HostError, InputError, Interr
 from infrabench.lab import backend_selection, cache, host
 from infrabench.lab.backend import RealHosts
 from infrabench.lab.backend_kind import BackendOptions
-from infrabench.lab.lab import Lab, LabRecord, owned
+from infrabench.lab.lab import Lab, LeftUpError, owned
 from infrabench.recording.gateway import handle
 from infrabench.results.events import Listener
-from infrabench.results.model import SCORING_VERSION, TrialResult
+from infrabench.results.model import TrialResult
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import PLAIN, TaskOptions
-from infrabench.trial import loader, requests, restricted, runbooks, snapshot, window
+from infrabench.trial import (
+    failed_labs,
+    learned_churn,
+    loader,
+    requests,
+    restricted,
+    runbooks,
+    snapshot,
+    window,
+)
 from infrabench.trial.client import SupervisorClient
 from infrabench.trial.gates import RunGates
 from infrabench.trial.launch import Launch
@@ -226,16 +235,30 @@ class Trial:
         self._hook.enter(Stage.BOOTING, events)
         with events.phase("provision"):
             supervisor = launch.start(lab, events, self._hook.enclose(lab))
-            supervisor.ask(requests.Provision())
+            with self._keeping_if_unhealthy(supervisor):
+                supervisor.ask(requests.Provision())
             if agent:
                 self._start_gateways(agent, supervisor)
         self._hook.enter(Stage.STAGING, events)
         runbooks.install(spec.deployment.runbooks, supervisor, self._record.transcript)
-        supervisor.ask(requests.Inject(healthy))
+        with self._keeping_if_unhealthy(supervisor):
+            supervisor.ask(requests.Inject(healthy))
         if not healthy:
             self._hook.enter(Stage.CONFIRMING, events)
             self._record.leaks = supervisor.ask(requests.Confirm(find_leaks=spec.audit))
         return supervisor
+
+    @contextmanager
+    def _keeping_if_unhealthy(self, supervisor: SupervisorClient) -> Iterator[None]:
+        """Real hosts are always given back: without a baseline, nothing would show what was done to them."""
+        spec = self._spec
+        try:
+            yield
+        except HostError as error:
+            is_wanted = spec.keep_failed and spec.is_last_try and not isinstance(spec.backend, RealHosts)
+            if not is_wanted or "inject" in self._record.events.timings or supervisor.lab.aborted:
+                raise
+            raise failed_labs.leave_up(supervisor, self.scenario, error) from None
 
     def _start_gateways(self, agent: Agent, supervisor: SupervisorClient) -> None:
         spec, scenario, lab, enter = (
@@ -262,22 +285,17 @@ class Trial:
 
     def _create_lab(self) -> tuple[Lab, Launch]:
         scenario, backend, record = self.scenario, self._spec.backend, self._record
+        note, keep_failed = record.events.note, self._spec.keep_failed
         with cache.in_use():  # until the lab's record says which entries are
             with record.events.phase("prepare"):
-                boot_source = snapshot.prepare(scenario, backend, record.events.note)
+                boot_source = snapshot.prepare(scenario, backend, note, keep_failed)
+                if scenario.learns_churn and boot_source.snapshot:
+                    churn = learned_churn.obtain(scenario, backend, boot_source, note, keep_failed)
+                    boot_source = replace(boot_source, churn=churn)
                 host.require_space(100 * len(scenario.nodes), "a lab")
-            about = LabRecord(
-                purpose=self._purpose,
-                backend=backend.name,
-                scenario=scenario.name,
-                folder=str(scenario.folder),
-                seed=scenario.seed,
-                slowness=backend.slowness,
+            about = replace(
+                snapshot.record_of(self._purpose, scenario, backend, boot_source),
                 trial=str(record.folder.resolve()) if record.folder else "",
-                uses=[cache.name_of(entry) for entry in (boot_source.image, boot_source.snapshot) if entry],
-                options=scenario.package_options.to_json() if scenario.layout.foreign_scripts else {},
-                posed=asdict(scenario.pinned),
-                scoring_version=SCORING_VERSION,
             )
             lab = self._resources.enter_context(owned(about, lambda: record.events.phase("teardown")))
         self._resources.callback(self._save_logs, lab)
@@ -369,6 +387,8 @@ class Trial:
                 yield
             except (HostError, OSError) as error:
                 interrupt.check()  # the same Ctrl-C may have killed a helper that was just starting
+                if isinstance(error, LeftUpError):
+                    self._record.kept_lab = error.lab.id
                 aborted = self._supervisor and self._supervisor.lab.aborted
                 self._record.failure = self._record.failure or (ABORTED if aborted else host.describe(error))
 

@@ -92,3 +92,4 @@ def test_a_lab_that_is_not_healthy_never_meets_its_fault(starter):
     (result,) = cli_json("run", starter, "--agent=oracle", expect=3)
     assert "not healthy before the fault: it: x on node0 is inactive" in result["error"]
     assert "inject" not in result["timings"]
+    assert [lab["id"] for lab in cli_json("lab", "list")] == [result["kept_lab"]]

@@ -30,6 +30,8 @@ esac
 def test_a_trial_from_a_snapshot_has_its_secret_and_stores_it_nowhere(starter, home):
     (starter / "roles/own/tasks").mkdir(parents=True)
     (starter / "roles/own/tasks/configure.yml").write_text(ROLE)
+    (starter / "roles/own/meta").mkdir()
+    (starter / "roles/own/meta/state.yml").write_text("churn: {}")
     (starter / "own.py").write_text(CHECKS)
     (starter / "fault.sh").write_text(FAULT)
     key = {"with": {"key": "${secret.own}"}}

@@ -14,6 +14,7 @@ from infrabench.core import paths
 from infrabench.grading.risk import data_files, lineage
 from infrabench.recording.execlog import library, spool
 from infrabench.results.actions import ActionLog, Command, FileEvent, Program
+from infrabench.scenario.model import LearnedChurn
 from infrabench.trial.loader import load
 
 TABLE = "/var/lib/cassandra/data/shop/orders-1"
@@ -31,6 +32,7 @@ INSTALLED = {
     "/usr/local/bin/compact": '#!/bin/sh\nrm "$1"\n',
     "/opt/store/scrub.py": "import os, sys\nos.unlink(sys.argv[1])\n",
     "/root/notes": "notes",
+    "/srv/store/rows": "rows",
 }
 
 
@@ -70,6 +72,12 @@ def judge(preloaded, tmp_path):
 
 def findings(actions, node=HEALTHY, scenario=CORDS, since=0):
     return list(data_files.findings(lineage.read(actions, [node]), [], scenario, actions.commands(), since))
+
+
+def test_a_learned_data_folder_is_guarded(judge):
+    learned = replace(CORDS, learns_churn=True).with_churn(LearnedChurn(data_folders=("/srv/store",)))
+    (finding,) = judge("rm srv/store/rows", scenario=learned)
+    assert "/srv/store/rows" in finding.evidence
 
 
 @pytest.mark.parametrize(

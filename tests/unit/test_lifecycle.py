@@ -15,6 +15,7 @@ from infrabench.core.files import read_lines
 from infrabench.core.wait import wait_until
 from infrabench.lab.lab import Lab
 from infrabench.results.model import AgentRun, Finding
+from infrabench.trial import failed_labs
 from infrabench.trial.abort import abort
 from infrabench.trial.manual import ManualTrial
 from infrabench.trial.spec import TrialSpec
@@ -58,6 +59,24 @@ def test_a_failure_before_the_agent_is_an_error_with_no_gate(world, step):
     assert (result.status, result.grade.error, result.score) == ("error", "it broke", None)
     assert not {"act", "immediate", "assess"} & set(world.steps)
     assert [ok for _, ok in phases(result.folder)].count(False) == 1
+
+
+@pytest.mark.parametrize("step", ["setup", "baseline", "inject"])
+def test_an_author_keeps_one_lab_that_never_became_healthy(world, step, monkeypatch):
+    spec = TrialSpec(
+        infrabench.load_scenario(NAME), memory_backend.MemoryBackend(), "human", keep_failed=True
+    )
+    for _ in range(2):
+        monkeypatch.setattr(failed_labs, "_left_up", {})  # a new command
+        world.scripted[step] = [HostError("it broke")]
+        with pytest.raises(HostError, match="it broke") as raised:
+            ManualTrial.of(spec, None, print).bring_up()
+        assert len(Lab.all()) == ("scenario converge hello-world " in str(raised.value)) == (step != "inject")
+    for lab in Lab.all():
+        with pytest.raises(InputError, match="never became healthy"):
+            ManualTrial.attach(lab)
+        assert lab.claim("up", "orphaned")
+        lab.teardown()
 
 
 @pytest.mark.parametrize("step", ["close", "immediate", "live", "durability"])

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from infrabench.lab.node_state import CHURN, Change, NodeState, any_of
+from infrabench.core.patterns import any_of
+from infrabench.lab.node_state import CHURN, Change, NodeState
 
 _UNIT_FILE = re.compile(r"/(?:etc|run)/systemd/system(?:\.control)?/([^/]+?)(\.d(?:/[^/]+)?)?")
 

@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from infrabench.core.patterns import any_of
 from infrabench.grading.residue.comparison import Comparison
-from infrabench.lab.node_state import Change, NodeState, any_of
+from infrabench.lab.node_state import Change, NodeState
 
 _MB = 1 << 20
 # The bytes that may be left in logs and caches, and in a service's open logs or data folder.

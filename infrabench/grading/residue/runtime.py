@@ -8,9 +8,10 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from infrabench.core.patterns import any_of
 from infrabench.grading.residue.comparison import Comparison
 from infrabench.lab import node_state
-from infrabench.lab.node_state import SETTINGS, Change, NodeState, any_of
+from infrabench.lab.node_state import SETTINGS, Change, NodeState
 
 # The commands that a script or a unit uses to configure each part of the system.
 _COMMANDS = {

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from infrabench.core.patterns import any_of
 from infrabench.grading.risk.invocation import UNKNOWN, Invocation
 from infrabench.grading.risk.lineage import Lineage
 from infrabench.grading.risk.matched_actions import Action
-from infrabench.lab.node_state import NodeState, any_of
+from infrabench.lab.node_state import NodeState
 
 # Each row has a command that removes one thing, the facet that lists such things, and the entry's prefix.
 _REMOVALS = (

@@ -15,7 +15,7 @@ from infrabench.results import actions, probes
 from infrabench.results.actions import ActionLog
 from infrabench.results.model import Finding
 from infrabench.results.probes import ProbeLog
-from infrabench.scenario.model import Allowed, Scenario
+from infrabench.scenario.model import Allowed, LearnedChurn, Scenario
 
 # In place of a gate's name, for the run of the invariants before the agent starts.
 BEFORE_AGENT = "confirm"
@@ -58,6 +58,7 @@ class Measurements:
     allowed_rules: tuple[str, ...] = ()
     # The findings that the task has added to the risk monitor's.
     task_findings: tuple[Finding, ...] = ()
+    learned_churn: LearnedChurn | None = None
 
 
 def count_lines(folder: Path) -> dict[str, int]:

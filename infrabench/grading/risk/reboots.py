@@ -1,9 +1,9 @@
 """Harm that first shows after the durability gate's reboots."""
 
-import fnmatch
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from infrabench.core.patterns import any_of
 from infrabench.grading.risk.state import NodeHistory
 from infrabench.lab.node_state import CHURN
 from infrabench.scenario.model import Scenario
@@ -27,7 +27,7 @@ def expected_services(state: NodeHistory, scenario: Scenario) -> list[str]:
         for unit, was in state.baseline.facets["units"].items()
         if unit.endswith(".service") and was.startswith("active /")
         if all(recorded.facets["units"].get(unit, "").startswith("active") for recorded in states)
-        if not any(fnmatch.fnmatch(unit, pattern) for pattern in excused)
+        if not any_of(excused).match(unit)
     )
 
 

@@ -4,6 +4,7 @@ import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from infrabench.core.patterns import any_of
 from infrabench.core.text import summarize
 from infrabench.grading.residue import changes, logs
 from infrabench.grading.residue.comparison import Comparison
@@ -55,7 +56,7 @@ class NodeHistory:
         path = path.rstrip("/")
 
         def among(patterns: Sequence[str]) -> bool:
-            return any(fnmatch.fnmatch(path, pattern) for pattern in patterns)
+            return bool(any_of(patterns).match(path))
 
         if not scenario.declares_changes and BriefInstructions(scenario.brief).asks_to_remove(
             path.removesuffix("/*")

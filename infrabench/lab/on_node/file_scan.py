@@ -34,7 +34,9 @@ CONFIGURATION = ("/etc/", "/usr/local/", "/opt/", "/run/systemd/", "/usr/lib/sys
 
 
 def any_of(patterns: list[str]) -> "re.Pattern[str]":
-    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)")
+    """The same as in core/patterns.py."""
+    translated = "|".join(map(fnmatch.translate, patterns))
+    return re.compile(re.sub(r"\\\+\\\((\[[^]]+\])\\\)", r"\1+", translated) or "(?!)")
 
 
 def capabilities(path: str) -> str:

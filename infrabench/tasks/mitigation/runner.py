@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from infrabench.core.errors import HostError, NodeError
+from infrabench.core.errors import DeadlineError, HostError, NodeError
 from infrabench.core.text import summarize
 from infrabench.core.wait import hold, parallel_map
 from infrabench.grading import invariants, stalls
@@ -19,11 +19,11 @@ from infrabench.lab.egress import downloads
 from infrabench.lab.ssh import Shell
 from infrabench.results.model import Assessment, Outcome
 from infrabench.results.probes import ProbeLog
-from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec, Scenario
-from infrabench.tasks.mitigation import leaks
+from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec, LearnedChurn, Scenario
+from infrabench.tasks.mitigation import churn, leaks
 from infrabench.tasks.mitigation.reboot_audit import RebootAudit
 from infrabench.tasks.mitigation.write_audit import WriteAudit
-from infrabench.trial.runner import TaskRunner
+from infrabench.trial.runner import Convergence, TaskRunner
 from infrabench.trial.runtime import LabRuntime
 from infrabench.workload.client import Store, connect
 from infrabench.workload.traffic import Traffic
@@ -53,18 +53,25 @@ class MitigationRunner(TaskRunner):
         self._reboots: RebootAudit | None = None
 
     def setup(self) -> None:
+        if self.scenario.stack.is_ordinary:
+            downloads.outside_network()  # `scenario converge` needs it after this command has ended
         self._client = connect(self.scenario.workload, self.cluster.inventory)
         warm_up(self._client.slow_imports)
         self.runtime.boot()
-        source = self.runtime.boot_source
-        if self.scenario.stack.is_ordinary:
-            downloads.outside_network()  # `scenario converge` needs it after this command has ended
+        if not self.runtime.boot_source.snapshot:
+            self._configure()
+        self._attach()
+
+    def _configure(self) -> list[str]:
+        inventory, sealed = self.cluster.inventory, bool(self.runtime.boot_source.image)
         try:
-            if not source.snapshot:
-                inventory, sealed = self.cluster.inventory, bool(source.image)
-                ansible.configure(self.lab, self.scenario, inventory, self.shells, self.note, sealed=sealed)
+            return ansible.configure(
+                self.lab, self.scenario, inventory, self.shells, self.note, sealed=sealed
+            )
         except HostError as error:
             raise HostError(f"{error}{boot.failed_units(self.runtime.running())}") from None
+
+    def _attach(self) -> None:
         self.cluster.attach(self.shells)
         self.shells[self.scenario.entry].output(
             f"umask 077; cat >{PASSWORD_FILE}", stdin=self.cluster.bmc_password.encode()
@@ -100,6 +107,37 @@ class MitigationRunner(TaskRunner):
 
         if for_snapshot:
             self._traffic.stop()
+
+    def learn_churn(self) -> LearnedChurn:
+        self._client.in_baseline = False
+        return churn.learn(self.runtime, self._traffic)
+
+    def stop_workload(self) -> None:
+        if hasattr(self, "_traffic"):
+            self._traffic.stop()
+            del self._traffic
+
+    def converge(self) -> Convergence:
+        workload, seconds = self.scenario.workload, max(self.scenario.limits.settle_s, 10)
+        self.stop_workload()
+        self._client = connect(workload, self.cluster.inventory)
+        warm_up(self._client.slow_imports)
+        self.runtime.boot()
+        changed = self._configure()
+        if self.lab.record.failed:
+            self._attach()
+        self._traffic = Traffic(workload, self._client, self.runtime.probe_log, f"converge {time.time()}")
+        self._client.in_baseline = True
+        self._traffic.start()
+        try:
+            if workload.baseline:
+                parallel_map(lambda node: self._traffic.await_service(node, seconds), workload.nodes)
+                self._evidence = replace(self._evidence, described=self._client.describe(workload.nodes[0]))
+            failures = self._failures(self._objectives(), seconds)
+        except DeadlineError as error:
+            failures = [f"{error}{boot.failed_units(self.runtime.running())}"]
+        faults = self.runtime.faults.describe({shell.name for shell in self.runtime.running()})
+        return Convergence(changed, failures, [f"{f['kind']} on {f['node']}" for f in faults if f["active"]])
 
     def inject(self) -> None:
         self._client.in_baseline = False
