@@ -91,7 +91,7 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "folder": str(found.folder),
         "needs": sorted(found.needs),
         "nodes": nodes,
-        "stack": [role.name for role in found.stack.roles],
+        "stack": [part.name for part in (*found.stack.roles, found.stack.project.playbook) if part],
         "checks": checks,
         "solutions": list(found.solutions),
         "controls": list(found.controls),

@@ -1,6 +1,5 @@
 """Runs on a node: adds or removes what its programs need in order to download through the lab's proxy."""
 
-import glob
 import json
 import os
 import re
@@ -12,7 +11,13 @@ from typing import Any
 LOGIN_ENVIRONMENT = "/etc/security/pam_env.conf"
 SUDOERS = "/etc/sudoers.d/zz-build"
 SOURCES = "/etc/apt/sources.list.d/zz-build.list"
+# A cloud image lists its distribution's mirror in one of these. Our images list none.
+OWN_SOURCES = (
+    "/etc/apt/sources.list",
+    *(f"/etc/apt/sources.list.d/{n}.sources" for n in ("debian", "ubuntu")),
+)
 APT = "/etc/apt/apt.conf.d/zz-build"
+LISTS = "/var/lib/apt/lists"
 AUTHORITIES = "/usr/local/share/ca-certificates/zz-build.crt"
 # Ansible finds `ansible_default_ipv4` by asking the kernel for the route to this address. It sends nothing.
 PROBED_ADDRESS = "8.8.8.8/32"
@@ -30,11 +35,10 @@ def write(path: str, text: str) -> None:
         file.write(text)
 
 
-def run(*command: str, **variables: str) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+def run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{done.stdout}{done.stderr}`{' '.join(command)}` failed")
-    return done.stdout
 
 
 def login_lines(request: dict[str, Any]) -> list[str]:
@@ -51,7 +55,9 @@ def add(request: dict[str, Any]) -> None:
         write(AUTHORITIES, "\n".join(unknown) + "\n")
         run("update-ca-certificates")
     write(APT, 'Acquire::Retries "3";\nAcquire::Languages "none";\n')
-    if not run("apt-get", "indextargets", "--no-release-info", "--format", "$(LABEL) $(SITE)").strip():
+    if not any(
+        re.search(r"^(deb|Types:) ", read(path), re.M) for path in filter(os.path.exists, OWN_SOURCES)
+    ):
         write(SOURCES, request["sources"])
     # Many roles install a package without `update_cache`. If this fails, a role that needs apt says so.
     subprocess.run(["apt-get", "update"], capture_output=True, env=os.environ | request["environment"])
@@ -68,7 +74,9 @@ def remove(request: dict[str, Any]) -> None:
     if trusted_more:
         run("update-ca-certificates", "--fresh")
     run("apt-get", "clean")
-    run("rm", "-rf", *glob.glob("/var/lib/apt/lists/*"), "/root/.cache/pip", "/tmp/.provision")
+    in_the_lab = {"", *request["environment"]["no_proxy"].split(",")}
+    lists = [f"{LISTS}/{name}" for name in os.listdir(LISTS) if re.split("[_:]", name)[0] not in in_the_lab]
+    run("rm", "-rf", *lists, "/root/.cache/pip", "/tmp/.provision")
 
 
 def main() -> None:
