@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from infrabench.core.errors import HostError, InputError
 from infrabench.core.text import suggest
 from infrabench.lab.lab import Lab
-from infrabench.results.events import EventLog
-from infrabench.trial import first_release
-from infrabench.trial.client import SupervisorClient
+
+if TYPE_CHECKING:
+    from infrabench.results.events import EventLog
+    from infrabench.trial.client import SupervisorClient
 
 
 def labs_of(scenario: str) -> list[Lab]:
@@ -46,5 +48,9 @@ def living_lab(scenario: str, lab_id: str | None) -> Lab:
     return lab
 
 
-def supervisor_of(lab: Lab, events: EventLog) -> SupervisorClient:
+def supervisor_of(lab: Lab, events: "EventLog") -> "SupervisorClient":
+    """The imports are here because `scenario ssh` needs none of them, and they take half a second."""
+    from infrabench.trial import first_release
+    from infrabench.trial.client import SupervisorClient
+
     return (first_release.Client if first_release.serves(lab) else SupervisorClient)(lab, events)
