@@ -4,10 +4,12 @@ The bundled ones are declared in pyproject.toml, in the same way as those of any
 """
 
 import functools
-from importlib.metadata import Distribution, EntryPoint, entry_points
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from infrabench.core.errors import HostError
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution, EntryPoint
 
 Group = Literal["backends", "tasks", "agents", "faults", "devices"]
 
@@ -33,7 +35,9 @@ def load(group: Group, name: str) -> Any:
 
 
 @functools.cache
-def _entry_points(group: Group) -> dict[str, list[EntryPoint]]:
+def _entry_points(group: Group) -> "dict[str, list[EntryPoint]]":
+    from importlib.metadata import entry_points  # it is slow to import, and some commands need no plugin
+
     found: dict[str, list[EntryPoint]] = {}
     if not (declared := entry_points(group=f"infrabench.{group}")):
         raise HostError("this version of infrabench is not installed; run `sudo scripts/setup`, or use pip")
@@ -42,11 +46,11 @@ def _entry_points(group: Group) -> dict[str, list[EntryPoint]]:
     return found
 
 
-def _package(entry: EntryPoint) -> str:
+def _package(entry: "EntryPoint") -> str:
     return _name_of(entry.dist) if entry.dist else entry.module
 
 
 @functools.cache
-def _name_of(package: Distribution) -> str:
+def _name_of(package: "Distribution") -> str:
     """Each use of `name` parses the package's metadata again."""
     return package.name

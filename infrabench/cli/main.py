@@ -3,7 +3,6 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
-import gc
 import io
 import os
 import sys
@@ -116,7 +115,6 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # with the default, a tenth of the time of the imports goes to the collector
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a brief may hold what the locale cannot
     try:

@@ -1,8 +1,5 @@
 """`infrabench scenario up`, `ssh`, `verify` and `down`: an incident, by hand."""
 
-import os
-import shlex
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +9,6 @@ import typer
 
 from infrabench.cli import options
 from infrabench.core.errors import HostError, InputError
-from infrabench.core.host_names import find_node
 
 if TYPE_CHECKING:
     from infrabench.scenario.model import Scenario
@@ -139,8 +135,8 @@ def ssh(
     lab: options.LabId = None,
 ) -> None:
     """Log in to a node as root, or run a command there."""
+    from infrabench.cli.quick_ssh import log_in
     from infrabench.lab.inventory import Inventory
-    from infrabench.lab.openssh import Access
     from infrabench.trial import kept_labs
 
     options.as_root("entering a lab")
@@ -150,18 +146,7 @@ def ssh(
     split = max(len(words) - after, 0)
     nodes, command = words[:split], words[split:]
     found = kept_labs.living_lab(scenario, lab)
-    access = Access(Inventory.read(found.folder), found.record.slowness)
-    node = find_node(nodes[0], access.inventory.hosts) if nodes else access.inventory.entry
-    if not node or len(nodes) > 1:
-        names = ", ".join(access.inventory.hosts)
-        raise InputError(
-            f"{' '.join(nodes)!r} is not a node; use one of {names}, and put -- before a command"
-        )
-    # One word is a shell line; several are a program and its arguments.
-    line = command if len(command) < 2 else [shlex.join(command)]
-    argv = access.ssh(node, *line, terminal=os.isatty(0) and os.isatty(1))
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvpe(argv[0], argv, found.environment())
+    log_in(found, Inventory.read(found.folder), nodes, command)
 
 
 def verify(

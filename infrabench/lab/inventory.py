@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from infrabench.core import records
 from infrabench.core.files import write_json
+
+FILE = "site.json"
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,19 @@ class Inventory:
         return next(iter(self.hosts))
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "site.json", asdict(self))
+        write_json(folder / FILE, asdict(self))
 
     @classmethod
     def read(cls, folder: Path) -> "Inventory":
-        return records.read(cls, folder / "site.json")
+        return records.read(cls, folder / FILE)
+
+    @classmethod
+    def unchecked(cls, stored: Mapping[str, Any]) -> "Inventory":
+        """The saved JSON as it is, for a command that cannot wait for pydantic to load."""
+        hosts = {
+            name: Host(
+                **host | {"networks": {key: Interface(**nic) for key, nic in host["networks"].items()}}
+            )
+            for name, host in stored["hosts"].items()
+        }
+        return cls(**{**stored, "hosts": hosts})

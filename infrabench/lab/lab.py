@@ -63,6 +63,14 @@ class LabRecord:
             raise HostError(f"the lab's {_RECORD} has damaged options: {error}; make a new lab") from None
 
 
+def _is_plainly_valid(values: dict[str, Any]) -> bool:
+    """Whether each value has the type with which a new lab writes it."""
+    typical = vars(LabRecord(created=0.0, slowness=1.0, uses=[]))
+    return all(type(value) is type(typical[key]) for key, value in values.items()) and all(
+        type(name) is str for name in values.get("uses", ())
+    )
+
+
 class Lab:
     """The command that makes a lab owns it, through a lock that is released when its process ends.
 
@@ -120,6 +128,8 @@ class Lab:
             # Without a supervisor it cannot have been kept: its command was killed before it wrote the file.
             return LabRecord(kept=(self.folder / _SUPERVISOR).exists())
         values = {key: stored[key] for key in LabRecord.__dataclass_fields__ if key in stored}
+        if _is_plainly_valid(values):  # `scenario ssh` would otherwise wait for pydantic to load
+            return replace(LabRecord(kept=True), **values)
         try:
             return records.parse(LabRecord, {"kept": True} | values)
         except records.RecordError as error:
