@@ -80,7 +80,7 @@ def _run_pytest(channel: Channel[Outcome, _Gate]) -> None:
         del os.environ[name]
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.dont_write_bytecode = True
-    files = sorted({str(check.file) for check in checks})
+    files = sorted({os.path.abspath(check.file) for check in checks})
     options = ["-c", os.devnull, "--rootdir=/", "--noconftest", "--import-mode=importlib", "-q", "-s"]
     options += ["--tb=line", "--continue-on-collection-errors", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
     with (evidence.folder / "checks.log").open("a", encoding="utf-8", errors="replace") as log:

@@ -6,6 +6,7 @@ import math
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -37,6 +38,20 @@ class _CheckTimeout(BaseException):
 class _Params(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         raise HostError(f"the test needs {key!r}; add it to the check's `with`")
+
+
+class _Folder(pytest.Directory):
+    """pytest would examine every file of each folder above a check, which takes half of a gate's start."""
+
+    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
+        files = [Path(file) for file in self.config.args]
+        for path in sorted({step for file in files for step in (file, *file.parents)} - {self.path}):
+            if path.parent != self.path:
+                continue
+            if path in files:
+                yield from self.ihook.pytest_collect_file(file_path=path, parent=self)
+            else:
+                yield self.ihook.pytest_collect_directory(path=path, parent=self)
 
 
 class GatePlugin:
@@ -97,6 +112,9 @@ class GatePlugin:
             return make(self._evidence.folder, self._evidence.scenario)
 
         return device
+
+    def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        return None if (path / "__init__.py").is_file() else _Folder.from_parent(parent, path=path)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         test = (metafunc.definition.path.resolve(), metafunc.definition.name)
