@@ -2,6 +2,7 @@
 
 import base64
 import json
+import pickle
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -119,11 +120,17 @@ class NodeState:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(vars(self)))
+        path.write_bytes(pickle.dumps(vars(self)))  # a trial reads states often, and JSON takes far longer
 
     @classmethod
     def read(cls, path: Path) -> "NodeState | None":
-        return records.read(cls, path) if path.exists() else None
+        if not path.exists():
+            older = path.with_suffix(".json")  # an earlier version started this lab
+            return records.read(cls, older) if older.exists() else None
+        try:
+            return cls(**pickle.loads(path.read_bytes()))
+        except (pickle.UnpicklingError, EOFError, ValueError, TypeError) as error:
+            raise HostError(f"{path} is damaged: {error}") from None
 
 
 # By moment ("baseline", "incident" or "after") and node.
@@ -144,7 +151,7 @@ class Change:
 
 
 def path_in(folder: Path, moment: str, node: str) -> Path:
-    return folder / "surveys" / f"{moment}-{node}.json"
+    return folder / "surveys" / f"{moment}-{node}.pickle"
 
 
 def take(
@@ -235,9 +242,9 @@ def changes(
             continue  # the node lacks the program that reports it, or an older version made the scan
         healthy, broken, current = (scan.facets.get(facet, {}) for scan in (baseline, incident, now))
         excused = any_of([*CHURN.get(facet, ()), *allowed.get(facet, ())])
-        for name in healthy.keys() | current.keys():
+        for name in differing(healthy, broken, current):
             state = current.get(name)
-            if state in (healthy.get(name), broken.get(name)) or excused.match(name):
+            if excused.match(name):
                 continue
             if state is None and facet == "processes":
                 continue  # a job that has ended; a service that has stopped shows as a unit
@@ -245,6 +252,12 @@ def changes(
             found.append(Change(node, facet, name, how))
     folders = {change.name for change in found if change.facet == "files" and change.how != "changed"}
     return sorted(change for change in found if change.name.rpartition("/")[0] not in folders)
+
+
+def differing(healthy: Mapping[str, str], broken: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The names whose state is now neither as at the baseline nor as the fault left it."""
+    changed = [name for name, state in now.items() if healthy.get(name) != state != broken.get(name)]
+    return changed + [name for name in healthy if name not in now and name in broken]
 
 
 def _parse(report: dict[str, Any], rows: Iterator[list[Any]], earlier: NodeState | None) -> NodeState:
@@ -269,10 +282,10 @@ def _parse(report: dict[str, Any], rows: Iterator[list[Any]], earlier: NodeState
             words[path] = list(map(int, more["words"]))
         if more.get("packaged"):
             packaged.append(path)
-        if link := _ENABLEMENT.match(path):
+        if "/systemd/" in path and (link := _ENABLEMENT.match(path)):
             links += [(link[1], path)] if link[1] else []
         else:
-            facet = "ignored" if is_ignored else "cron" if _CRON.match(path) else "files"
+            facet = "ignored" if is_ignored else "cron" if "/cron" in path and _CRON.match(path) else "files"
             facets[facet][path] = f"{attributes} {content}"
     for unit, path in sorted(links):
         facets["units"][unit] = facets["units"].get(unit, "") + f" {path}"

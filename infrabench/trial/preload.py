@@ -2,12 +2,9 @@
 
 import functools
 import importlib
-from contextlib import suppress
 
-from infrabench.core import records
+from infrabench import plugins
 from infrabench.grading import checker
-from infrabench.lab.lab import LabRecord
-from infrabench.lab.node_state import NodeState
 from infrabench.scenario.risk import bundled_rules
 
 _MODULES = (
@@ -24,6 +21,4 @@ def everything() -> None:
     for name in _MODULES:
         importlib.import_module(name)
     bundled_rules()
-    for kind in (LabRecord, NodeState):
-        with suppress(records.RecordError):
-            records.parse(kind, {})  # builds its validator
+    plugins.names("tasks")

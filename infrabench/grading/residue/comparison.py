@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from infrabench.core.patterns import any_of
-from infrabench.lab.node_state import CHURN, Change, NodeState
+from infrabench.lab.node_state import CHURN, Change, NodeState, differing
 
 _UNIT_FILE = re.compile(r"/(?:etc|run)/systemd/system(?:\.control)?/([^/]+?)(\.d(?:/[^/]+)?)?")
 
@@ -57,11 +57,8 @@ class Comparison:
     @cached_property
     def edited(self) -> set[str]:
         """The files that may change, and that the agent has added, changed or removed."""
-        healthy, broken, now = self.facet("files")
-        differing = (
-            p for p in healthy.keys() | now.keys() if now.get(p) not in (healthy.get(p), broken.get(p))
-        )
-        return {path for path in differing if self.may_change(path) and not self.is_data(path)}
+        paths = differing(*self.facet("files"))
+        return {path for path in paths if self.may_change(path) and not self.is_data(path)}
 
     @property
     def rebooted(self) -> bool:
