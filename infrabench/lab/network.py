@@ -76,18 +76,17 @@ def controller_address() -> str:
 
 def isolate(lab: Lab, addresses: Collection[str] = ()) -> list[str]:
     """Make the lab's namespace, with only a loopback that has these addresses. Returns `inside(lab)`."""
-    lab.journal.record("namespace", lab.name)
-    lab.run(["ip", "netns", "add", lab.name])
+    _add_namespace(lab)
     _ip(lab, ["link set lo up", *(f"address add {address} dev lo" for address in addresses)])
     return inside(lab)
 
 
 def seal(lab: Lab, hosts: Collection[Host]) -> list[str]:
     """Make the lab's namespace and its networks. Returns `inside(lab)`."""
-    isolate(lab)
+    _add_namespace(lab)
     # A new namespace inherits forwarding from the host, which would join the three networks.
     lab.run([*inside(lab), "sysctl", "-qw", "net.ipv4.conf.all.forwarding=0"])
-    commands = []
+    commands = ["link set lo up"]
     nics = {network: nic for host in hosts for network, nic in host.networks.items()}
     for network, nic in nics.items():
         commands += [
@@ -112,11 +111,11 @@ def set_port(lab: Lab, host: Host, network: str, up: bool) -> None:
     _ip(lab, [f"link set {port_of(host, network)} {'up' if up else 'down'}"])
 
 
-def plug(lab: Lab, host: Host, pid: int) -> None:
+def plug(lab: Lab, host: Host, pid: int, again: bool) -> None:
     """Connect a container's namespace to the lab's bridges."""
     ports = {port_of(host, network): (network, nic) for network, nic in host.networks.items()}
-    # The kernel may not have removed the previous boot's links yet.
-    _ip(lab, [f"link delete {port}" for port in ports], check=False)
+    if again:  # the kernel may not have removed the previous boot's links yet
+        _ip(lab, [f"link delete {port}" for port in ports], check=False)
     _ip(
         lab,
         [
@@ -131,6 +130,11 @@ def port_of(host: Host, network: str) -> str:
     nic = host.networks[network]
     name = f"{host.name}-{nic.device}"
     return name if len(name) <= _LONGEST_NAME else nic.mac.replace(":", "")
+
+
+def _add_namespace(lab: Lab) -> None:
+    lab.journal.record("namespace", lab.name)
+    lab.run(["ip", "netns", "add", lab.name])
 
 
 def _interface(network: str, number: int) -> Interface:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -74,8 +75,10 @@ class LabRuntime:
             ProbeLog(folder).add(write)
 
     def install_agent_tools(self, account: Account) -> None:
-        agent_account.prepare(self.lab, self.cluster.inventory, account, self.shells)
-        for obstacle in self.risk.recorder.install(self.shells, self.lab.journal):
+        with ThreadPoolExecutor(1) as pool:
+            recording = pool.submit(self.risk.recorder.install, self.shells, self.lab.journal)
+            agent_account.prepare(self.lab, self.cluster.inventory, account, self.shells)
+        for obstacle in recording.result():
             self.note(f"programs will not be recorded: {obstacle}")
 
     def pending_timers(self) -> list[float]:

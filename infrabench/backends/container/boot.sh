@@ -7,6 +7,11 @@ shared=/proc/sys/net/netfilter/nf_hooks_lwtunnel
 # A container shares the host's boot id and uptime. A node that has just booted must not.
 cat /proc/sys/kernel/random/uuid >/run/.boot_id && mount --bind /run/.boot_id /proc/sys/kernel/random/boot_id
 umount /etc/hostname # podman's own, which the node could not edit
+# These generators have nothing to do in a container, and each would run at every boot and daemon-reload.
+mkdir -p /run/systemd/system-generators
+for name in cryptsetup debug gpt-auto hibernate-resume integritysetup run veritysetup; do
+  true >"/run/systemd/system-generators/systemd-$name-generator" # an empty file masks it
+done
 read -r uptime _ </proc/uptime
 if unshare --time true 2>/dev/null; then
   exec unshare --time --boottime "-${uptime%.*}" /sbin/init

@@ -38,6 +38,7 @@ class ContainerMachine:
         self._switch = threading.RLock()
         self._init: int | None = None  # a pidfd, while the node is on
         self.boots = 0
+        self._was_plugged = False
         self._pulled: set[str] = set()
         self._console = lab.private / f"{node.name}.console"  # podman cannot take a path with a comma
         self._pid_file = lab.private / f"{node.name}.pid"
@@ -81,7 +82,8 @@ class ContainerMachine:
             pid = int(self._pid_file.read_text())
             cgroups.delegate(pid, self._lab.name, ID_BASE)
             podman.protect_runtime_files(pid)
-            plug(self._lab, self._host, pid)
+            was_plugged, self._was_plugged = self._was_plugged, True
+            plug(self._lab, self._host, pid, again=was_plugged)
             for name in self._pulled:
                 set_port(self._lab, self._host, name, up=False)
             init = os.pidfd_open(pid)
