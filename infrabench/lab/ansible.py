@@ -307,6 +307,8 @@ def _environment(lab: Lab, work: Path, stack: Stack, job: _Job) -> dict[str, str
         "LC_ALL": "C.UTF-8",
         "ANSIBLE_CONFIG": str(paths.PLAYBOOKS / "ansible.cfg"),
         **search_paths(stack, bool(job.plays)),
+        # Only root can enter the usual folder, and a module that runs as `become_user` needs one too.
+        **({"ANSIBLE_REMOTE_TMP": "/tmp"} if job.plays else {}),
         "ANSIBLE_GATHERING": "implicit" if has_facts else "explicit",
         "ANSIBLE_LOOKUP_PLUGINS": str(Path(__file__).with_name("lookup_plugins")),
         lab_secrets.VARIABLE: "" if job.verb == "install" else str(lab.folder),

@@ -76,7 +76,7 @@ def remove(request: dict[str, Any]) -> None:
     run("apt-get", "clean")
     in_the_lab = {"", *request["environment"]["no_proxy"].split(",")}
     lists = [f"{LISTS}/{name}" for name in os.listdir(LISTS) if re.split("[_:]", name)[0] not in in_the_lab]
-    run("rm", "-rf", *lists, "/root/.cache/pip", "/tmp/.provision")
+    run("rm", "-rf", *lists, "/root/.cache/pip")
 
 
 def main() -> None:
