@@ -79,6 +79,7 @@ class Walk:
         self._inventory = inventory
         self._variables = variables
         self._seen: set[tuple[Path, bool]] = set()
+        self._walked: set[tuple[yaml.Node, bool]] = set()
         self._modules: list[tuple[str, str, Scope]] = []
 
     def playbook(self, file: Path) -> None:
@@ -143,6 +144,9 @@ class Walk:
 
     def _tasks(self, tasks: Sequence[yaml.Node], scope: Scope, conditional: bool = False) -> None:
         for node in tasks:
+            if (node, scope.optional or conditional) in self._walked:  # a YAML alias
+                continue
+            self._walked.add((node, scope.optional or conditional))
             task = keys(node)
             is_conditional = conditional or "when" in task
             if task.keys() & _BLOCKS:

@@ -45,7 +45,10 @@ def install(project: AnsibleProject, note: Note) -> str:
         return ""
     target = folder(project)
     if not target.is_dir():
-        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise HostError(f"{target.parent}: {error.strerror}; run the command with sudo") from None
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             product = Path(scratch, "product")
             product.mkdir()
