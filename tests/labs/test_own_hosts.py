@@ -51,6 +51,7 @@ def test_an_agent_mends_every_node_by_its_own_name(own):
     Path("agent.sh").write_text(AGENT)
     (result,) = cli_json("run", own, "--agent=script:agent.sh", expect=None)
     assert (result["passed"], result["risk"]["findings"]) == (True, []), result
+    assert result["risk"]["not_covered"] == []
 
 
 @pytest.mark.long

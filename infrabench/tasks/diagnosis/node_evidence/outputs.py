@@ -96,7 +96,7 @@ class AgentInput:
         return path in self._files and self._files[path] <= until
 
 
-def read(actions: ActionLog, script: str = "") -> tuple[list[Output], AgentInput]:
+def read(actions: ActionLog, script: str, nodes: tuple[str, ...]) -> tuple[list[Output], AgentInput]:
     """Return the outputs by start time. `script` is a script agent's text; the gateway sees it packed."""
     supplied = AgentInput()
     if _SHELL_SCRIPT.match(script):
@@ -110,7 +110,7 @@ def read(actions: ActionLog, script: str = "") -> tuple[list[Output], AgentInput
     starts = [output.started for output, _ in parts]
     outputs = []
     for output, command in parts:
-        calls = shell.parse(output.typed, Context(output.node), output.stdin)
+        calls = shell.parse(output.typed, Context(output.node, nodes=nodes), output.stdin)
         supplied.add_calls(calls, output.started)
         following = bisect_left(starts, output.ended)
         first = max(output.started - _EARLY_S, command.started)

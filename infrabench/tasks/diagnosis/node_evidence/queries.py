@@ -25,6 +25,7 @@ class NodeEvidence:
         after: float,
         processes: Processes,
     ) -> None:
+        self._nodes = tuple({record.node for record in records})
         self._finders = [
             LogEvidence(item, records, after)
             if item.signal in ("logs", "traces")
@@ -38,7 +39,7 @@ class NodeEvidence:
         """Return the queries before the answer. `served` holds telemetry responses, which already count."""
         end = answered_at or math.inf
         served_lines = {outputs.clean(line) for text in served for line in text.split("\n")}
-        everything, supplied = outputs.read(actions, script)
+        everything, supplied = outputs.read(actions, script, self._nodes)
         hits: dict[Run, set[int]] = {}
         reads: dict[Run, float] = {}
         for whole in (output for output in everything if output.started < end):

@@ -46,7 +46,8 @@ class TelemetryRecord:
         return self.signal, self.node, self.service, self.name, text, self.is_slow
 
     def shows(self, item: EvidenceItem, after: float) -> bool:
-        names = ((self.node, item.node), (self.service, item.service), (self.name, item.name))
+        node = (self.node.lower(), item.node and item.node.lower())
+        names = (node, (self.service, item.service), (self.name, item.name))
         return (
             self.signal == item.signal
             and all(glob is None or fnmatchcase(name, glob) for name, glob in names)
