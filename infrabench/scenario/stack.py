@@ -25,6 +25,7 @@ STANDARD_PACKAGES = "standard_packages"
 
 _BUNDLED = paths.PLAYBOOKS / "roles"
 _INTERNAL = paths.PLAYBOOKS / "internal"
+_DEPENDENCIES = re.compile(r"^dependencies:(.*?)(?=^\w|\Z)", re.MULTILINE | re.DOTALL)
 _MENTION = re.compile(r"(?:\b(?:role|name):|^[ \t]*-)[ \t]*[\"']?([\w.-]+)", re.MULTILINE)
 
 
@@ -190,5 +191,7 @@ def _mentions(role: Path) -> Iterator[str]:
     for file in files_under(role):
         if file.suffix in (".yml", ".yaml"):
             text = file.read_text("utf-8-sig", "replace")
-            if re.search(r"include_role|import_role|^dependencies:", text, re.MULTILINE):
+            if listed := _DEPENDENCIES.search(text):
+                yield from re.findall(r"[\w.-]+", listed[1].lower())
+            if re.search(r"include_role|import_role", text):
                 yield from (name.lower() for name in _MENTION.findall(text))

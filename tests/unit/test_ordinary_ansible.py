@@ -167,7 +167,7 @@ def test_the_failure_is_shown_and_no_warning():
 
 
 def test_a_new_scenario_from_a_role_has_its_dependencies(tmp_path):
-    files = {"web/meta/main.yml": "dependencies:\n  - acme.base\n", "acme.base/tasks/main.yml": PING}
+    files = {"web/meta/main.yml": "dependencies:\n  - role: acme.base\n", "acme.base/tasks/main.yml": PING}
     write(tmp_path / "team", files | {"other/tasks/main.yml": PING, "web/tests/inventory": ""})
     (tmp_path / "team/web/tests/web").symlink_to("..")
     from_ansible.around_roles([tmp_path / "team/web"], tmp_path / "new")
