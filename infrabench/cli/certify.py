@@ -121,7 +121,7 @@ def _show(done: "Certification") -> None:
                     f"{t.agent} on {t.incident}" if t.incident else t.agent,
                     t.seed,
                     figure(t.score),
-                    plain(f"WRONG: {outcome_of(t)}", "red") if t.problems else plain(outcome_of(t), "green"),
+                    plain(f"FAILED: {outcome_of(t)}", "red") if t.problems else plain(outcome_of(t), "green"),
                 )
                 for t in done.trials
             ),
