@@ -36,6 +36,7 @@ def test_the_tutorial_certifies():
 
     write(".", [name for name in files if name.startswith("team/")])
     cli("scenario", "new", "session-store", "--role", "team/roles/redis")
+    Path("session-store/controls/started-by-hand.sh").unlink()
     write("session-store", list(files))
     scenario = Path("session-store")
     shutil.copytree(ROOT / "tests/data/site", scenario, dirs_exist_ok=True)
