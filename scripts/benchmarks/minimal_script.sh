@@ -20,7 +20,7 @@ start() {
   mac=$(printf %02x $((number + 1)))
   mkdir -p "$folder/$node/"{upper,work} "$mounts/$node"
   chown $root_id:$root_id "$folder/$node/upper"
-  mount -t overlay -o "lowerdir=$snapshot/$node:$layers,upperdir=$folder/$node/upper,workdir=$folder/$node/work" \
+  mount -t overlay -o "lowerdir=$snapshot/layers/$node:$layers,upperdir=$folder/$node/upper,workdir=$folder/$node/work" \
     rootfs "$mounts/$node"
   "${podman[@]}" create --name="$name-$node" --hostname="$node" --cgroup-parent="/$name" --memory="${memory}m" \
     --uidmap=0:$root_id:65536 --gidmap=0:$root_id:65536 --network=none --no-hosts --systemd=always --tty \
