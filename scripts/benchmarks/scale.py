@@ -17,7 +17,8 @@ def _nodes(count: int) -> Mapping[str, Any]:
     nodes = [{"name": f"node{number}", "memory_mb": 256} for number in range(count)]
     # Each node has a store of its own. The clients' total rate is the same at both sizes.
     workload = {"client": "nginx", "rate": 60 / count, "live_rate": 300 / count, "preload": 50}
-    return {"extends": "hello-world", "nodes": nodes, "workload": workload}
+    symptoms = [{"test": "clients.py::test_requests_fail", "with": {"node": "node0"}}]
+    return {"extends": "hello-world", "nodes": nodes, "workload": workload, "symptoms": symptoms}
 
 
 def _writes(count: int) -> Mapping[str, Any]:
