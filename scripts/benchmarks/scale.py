@@ -1,9 +1,7 @@
 """Measures a trial at ten times the usual size: 30 nodes, and 100,000 acknowledged writes."""
 
-import tempfile
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -21,31 +19,26 @@ def _nodes(count: int) -> Mapping[str, Any]:
     return {"extends": "hello-world", "nodes": nodes, "workload": workload, "symptoms": symptoms}
 
 
-def _writes(count: int) -> Mapping[str, Any]:
-    return {"extends": CASSANDRA, "workload": {"preload": count}}
-
-
 def nodes(comparison: Comparison) -> None:
     _compare(comparison, {f"{count}-nodes": _nodes(count) for count in (3, 30)})
 
 
 def writes(comparison: Comparison) -> None:
-    _compare(comparison, {f"{count}-writes": _writes(count) for count in (100_000,)})
+    _compare(comparison, {"100000-writes": {"extends": CASSANDRA, "workload": {"preload": 100_000}}})
 
 
 def _compare(comparison: Comparison, scenarios: Mapping[str, Mapping[str, Any]]) -> None:
     trials = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, document in scenarios.items():
-            folder = Path(scratch, f"scale-{name}")
-            folder.mkdir()
-            header = {"format_version": 1, "name": folder.name}
-            (folder / "scenario.yaml").write_text(yaml.safe_dump(header | dict(document)))
-            warm_up(comparison, comparison.current, str(folder))
-            trials[name] = [
-                comparison.sample((name, seed), partial(trial, comparison.current, str(folder), seed))
-                for seed in range(1, comparison.runs + 1)
-            ]
+    for name, document in scenarios.items():
+        folder = comparison.folder / f"scale-{name}"
+        folder.mkdir(exist_ok=True)
+        header = {"format_version": 1, "name": folder.name}
+        (folder / "scenario.yaml").write_text(yaml.safe_dump(header | dict(document)))
+        warm_up(comparison, comparison.current, str(folder))
+        trials[name] = [
+            comparison.sample((name, seed), partial(trial, comparison.current, str(folder), seed))
+            for seed in range(1, comparison.runs + 1)
+        ]
     print(f"\n{', '.join(trials)}")
     for phase in next(iter(trials.values()))[0]:
         report_versions(phase, "s", {name: [t[phase] for t in found] for name, found in trials.items()})

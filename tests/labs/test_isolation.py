@@ -29,6 +29,8 @@ def test_a_node_has_no_route_out(hello):
 
 
 def test_root_on_a_node_is_not_root_on_the_host(hello, home):
+    new_keyring = "import ctypes; print(ctypes.CDLL('libkeyutils.so.1').keyctl_join_session_keyring(None))"
+    assert hello.ssh(f'python3 -c "{new_keyring}"').strip() == "-1"  # all labs share one quota of keys
     assert hello.ssh("id -u; touch /mine") == "0"
     assert Path(f"/run/infrabench/{hello.id}/nodes/node0/mine").stat().st_uid > 65535
     hello.ssh("mknod /disk b 8 0", expect=1)

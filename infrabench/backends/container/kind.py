@@ -33,9 +33,12 @@ def _preflight() -> list[PreflightCheck]:
     limit = Path("/proc/sys/user/max_user_namespaces")
     allowed = limit.exists() and int(limit.read_text()) > 0
     remedy = "disabled; set the sysctl user.max_user_namespaces above 0"
+    profile = podman.SECCOMP_PROFILE
+    missing = f"there is no {profile}; install golang-github-containers-common"
     return [
         *requirements.check_programs(requirements.COMMON | _PROGRAMS),
         PreflightCheck("user namespaces", allowed, "enabled" if allowed else remedy),
+        PreflightCheck("seccomp profile", profile.exists(), str(profile) if profile.exists() else missing),
     ]
 
 

@@ -1,5 +1,6 @@
 """Running podman, and removing the containers that it made."""
 
+import json
 import os
 import resource
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from infrabench.lab.journal import Cleanup
 from infrabench.lab.lab import Lab
 
 LABEL = "infrabench.lab"
+SECCOMP_PROFILE = Path("/usr/share/containers/seccomp.json")
 PODMAN = ("podman", "--runtime=runc", "--cgroup-manager=cgroupfs", "--events-backend=file")
 
 
@@ -59,6 +61,7 @@ def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Seq
         f"--uidmap=0:{ID_BASE}:{ID_COUNT}",
         f"--gidmap=0:{ID_BASE}:{ID_COUNT}",
         *limits(),
+        f"--security-opt=seccomp={_seccomp_profile(lab, node)}",
         "--http-proxy=false",  # the controller's proxy variables may hold a login
         "--no-hosts",
         "--log-driver=none",
@@ -68,6 +71,20 @@ def create(lab: Lab, node: str, root: Path, options: Sequence[str], command: Seq
         *command,
     )
     return name
+
+
+def _seccomp_profile(lab: Lab, node: str) -> Path:
+    """podman's profile, without the kernel's keyrings. systemd works without them.
+
+    All nodes of all labs share one user's quota of 200 keys. systemd takes one for each service, so
+    30 nodes would use up the quota, and no further node could start.
+    """
+    profile = json.loads(SECCOMP_PROFILE.read_bytes())
+    for rule in profile["syscalls"]:
+        rule["names"] = [name for name in rule["names"] if name not in ("keyctl", "add_key", "request_key")]
+    path = lab.private / f"{node}.seccomp"
+    path.write_text(json.dumps(profile))
+    return path
 
 
 def protect_runtime_files(pid: int) -> None:
