@@ -85,7 +85,7 @@ def test_a_finished_certification_is_kept_only_with_resume():
 
 
 def test_a_certification_repeats_its_errors_and_damaged_results_only_on_resume(world):
-    world.scripted["setup"] = [HostError("once")]
+    world.scripted["confirm"] = [HostError("once")]
     first = certify("--keep-going", expect=3)
     assert not FILE.exists()
     assert (first["certified"], first["errors"], world.count["setup"]) == (False, 1, 6)
@@ -147,9 +147,9 @@ def test_a_leak_stops_its_scenario_before_any_gate_and_the_next_scenario_runs(wo
 
 def test_the_first_failure_cancels_the_labs_that_are_running(world):
     world.scripted["image"] = [lambda: hold(600)]
-    world.scripted["setup"] = [HostError("a role failed")]
+    world.scripted["confirm"] = [HostError("no symptom")]
     done = certify("--jobs=2", expect=3)
-    assert ([trial["problems"] for trial in done["trials"]], done["not_run"]) == ([["a role failed"]], 5)
+    assert ([trial["problems"] for trial in done["trials"]], done["not_run"]) == ([["no symptom"]], 5)
 
 
 def test_what_the_files_show_needs_no_lab(world):
