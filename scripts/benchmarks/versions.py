@@ -33,7 +33,8 @@ class Version:
 
     def run(self, *argv: str | Path, **variables: str) -> tuple[float, str]:
         """Return the wall time and the output. CI keeps scripts/setup from putting the clone on the PATH."""
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("INFRABENCH_")}
+        unusual = ("INFRABENCH_", "PYTHONDONTWRITEBYTECODE")
+        environment = {key: value for key, value in os.environ.items() if not key.startswith(unusual)}
         return timed(argv, environment | {"INFRABENCH_HOME": str(self.home), "CI": "1", **variables})
 
     def infrabench(self, *words: str, prefix: Sequence[str] = ()) -> tuple[float, str]:
