@@ -14,7 +14,7 @@ from infrabench.core import pace
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import parallel_map, wait_until
 from infrabench.grading.evidence import Evidence, Window
-from infrabench.grading.risk import harm, lineage, log_files
+from infrabench.grading.risk import harm, lineage, log_files, service_writes
 from infrabench.grading.risk.state import NodeHistory
 from infrabench.lab import node_state
 from infrabench.lab.node_state import Change, NodeState, NodeStates
@@ -190,6 +190,7 @@ class State:
 
         def residue(state: NodeHistory) -> list[Change]:
             unfinished.extend(filter(None, [state.after.unfinished]))
+            state = service_writes.noted(state, scenario, actions)
             (recorded,) = lineage.read(actions, [state.node])
             return [*state.residue(scenario), *log_files.changes(recorded, state, scenario)]
 

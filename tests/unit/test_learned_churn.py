@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from residue_support import HELLO, Node, file, folder, residue
+from residue_support import HELLO, Node, file, folder, residue, state
 from support import update
 
 from infrabench.cli.scenario_edits import as_yaml
 from infrabench.core import paths
 from infrabench.core.patterns import any_of
 from infrabench.grading.residue import churn
+from infrabench.grading.risk import service_writes
 from infrabench.lab import node_state
 from infrabench.lab.on_node import file_scan
+from infrabench.results.actions import ActionLog, Command, FileEvent, Gap, Program
 from infrabench.scenario import catalog
 from infrabench.trial.loader import load
 
@@ -53,9 +55,47 @@ def test_rotated_files_and_a_busy_files_companions_are_no_residue():
 @pytest.mark.parametrize(
     "name", ["notes", "a.db.bak", "log.9.bak-20300101", "log.1/x", "wal/0.wal.old", "a.conf", "users"]
 )
-def test_anything_else_in_the_data_folder_is_residue(name):
+def test_no_learned_pattern_covers_anything_else_in_the_data_folder(name):
     (change,) = left({f"{DATA}/{name}": own(30)}, BUSY)
     assert name in change
+
+
+SNAPSHOT = f"{DATA}/snap/0002-186a1.snap"
+
+
+def typed(text):
+    return Command("1", "node0", "command", text, 1, 2)
+
+
+def created(unit):
+    return FileEvent("node0", 1, unit, 7, [], "/bin/cp", "", "created", SNAPSHOT)
+
+
+@pytest.mark.parametrize(
+    ("entry", "record", "is_residue"),
+    [
+        (own(), [typed(f"ls {DATA}")], False),
+        (own(), [created("kv.service"), Gap("node0", 1, 2, "reboot", "it rebooted")], False),
+        (own(), [created("ssh.service")], True),
+        (own(), [typed(f"kvctl save {SNAPSHOT}")], True),
+        (
+            own(),
+            [Program("node0", 1, 0, "ssh.service", "/", ["kvctl", "save", "--to=0002-186a1.snap"])],
+            True,
+        ),
+        (own(), [Gap("node0", 1, 2, "stopped", "its relay was killed")], True),
+        (own(mode=0o700), [], True),
+        (file(0o600, "0:0", 10), [], True),
+    ],
+)
+def test_a_file_that_the_service_first_writes_in_a_trial_is_no_residue(tmp_path, entry, record, is_residue):
+    scenario, actions = replace(HELLO, learns_churn=True).with_churn(BUSY), ActionLog(tmp_path)
+    for line in record:
+        actions.add(line)
+    history = state({"files": {f"{DATA}/snap": folder(owner=OWNER), SNAPSHOT: entry}}, {"files": STORE})
+    history = replace(history, baseline=history.incident)
+    found = service_writes.noted(history, scenario, actions).residue(scenario)
+    assert bool(found) == is_residue and history.residue(scenario)
 
 
 def test_a_setuid_program_under_a_learned_name_is_residue():

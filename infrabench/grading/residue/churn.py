@@ -1,4 +1,4 @@
-"""Learns a stack's churn from states of its healthy nodes. docs/scenarios.md states these rules.
+"""Learns a stack's churn from states of its healthy nodes. docs/editing.md states these rules.
 
 A pattern that is too broad hides what an agent leaves behind. So only what was seen to change is applied,
 and never a file that can give access or change what a node runs. The rest is proposed to the author.
@@ -10,7 +10,7 @@ import posixpath
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from infrabench.core.patterns import any_of
 from infrabench.grading.residue import changes
@@ -57,15 +57,33 @@ def learn(states: Mapping[str, Sequence[NodeState]]) -> LearnedChurn:
         folders |= files.data_folders
         for facet, name in _other_changes(node, series):
             if _is_harmless(facet, name):
-                applied[facet].add(_escape(name))
+                applied[facet].add(escape(name))
             else:
-                proposed.add(Proposal(facet, _escape(name), "an agent could make the same change"))
-    proposed |= {Proposal("files", f"{_escape(f)}/*", "the whole data folder") for f in folders}
+                proposed.add(Proposal(facet, escape(name), "an agent could make the same change"))
+    proposed |= {Proposal("files", f"{escape(f)}/*", "the whole data folder") for f in folders}
     return LearnedChurn(
         {facet: tuple(sorted(applied[facet])) for facet in FACETS if applied[facet]},
         tuple(sorted(folders)),
         tuple(sorted(proposed)),
     )
+
+
+def objection(path: str, entries: Iterable[str]) -> str:
+    """Why the file is not data, or "". `entries` describe it, in each state that has it."""
+    for reason, pattern in _PROTECTED.items():
+        if re.fullmatch(pattern, path, re.IGNORECASE | re.DOTALL):
+            return reason
+    for entry in entries:
+        mode = int(entry.partition(" ")[0], 8)
+        if stat.S_ISREG(mode) and mode & 0o6111:
+            return "a program"
+        if stat.S_IFMT(mode) in (stat.S_IFLNK, stat.S_IFBLK, stat.S_IFCHR):
+            return "a link or a device"
+    return "a folder that many programs share" if _SHARED.fullmatch(path) else ""
+
+
+def owner_of(entry: str) -> str:
+    return entry.split(" ", 2)[1].partition(":")[0]
 
 
 def _other_changes(node: str, series: Sequence[NodeState]) -> Iterator[tuple[str, str]]:
@@ -149,19 +167,10 @@ class _Files:
         return {path for path in near if family(path) in families and not self._objection(path)}
 
     def _owner(self, path: str) -> str:
-        return self._latest.get(path, "0 0:0").split(" ", 2)[1].partition(":")[0]
+        return owner_of(self._latest.get(path, "0 0:0"))
 
     def _objection(self, path: str) -> str:
-        for reason, pattern in _PROTECTED.items():
-            if re.fullmatch(pattern, path, re.IGNORECASE | re.DOTALL):
-                return reason
-        for text in filter(None, (state.facets["files"].get(path) for state in self._series)):
-            mode = int(text.partition(" ")[0], 8)
-            if stat.S_ISREG(mode) and mode & 0o6111:
-                return "a program"
-            if stat.S_IFMT(mode) in (stat.S_IFLNK, stat.S_IFBLK, stat.S_IFCHR):
-                return "a link or a device"
-        return "a folder that many programs share" if _SHARED.fullmatch(path) else ""
+        return objection(path, filter(None, (state.facets["files"].get(path) for state in self._series)))
 
     @staticmethod
     def _vagueness(path: str, pattern: str) -> str:
@@ -170,7 +179,7 @@ class _Files:
             reversed(path.split("/")), reversed(pattern.split("/")), _parents(path), strict=False
         ):
             words = re.findall(r"[a-z]{3,}", re.sub(r"\[[^]]*\]", " ", general).lower())
-            if _SHARED.fullmatch(folder) and general != _escape(name) and set(words) <= {"tmp", "temp"}:
+            if _SHARED.fullmatch(folder) and general != escape(name) and set(words) <= {"tmp", "temp"}:
                 return "any program's temporary file has such a name"
         return ""
 
@@ -180,7 +189,7 @@ class _Files:
         for place in (path, *_parents(path))[:-1]:
             folder, name = posixpath.split(place)
             alike = self._alike[folder, _shape(name)] if place in self._transient else []
-            names.append(_general(name, alike) if alike or place == path else _escape(name))
+            names.append(_general(name, alike) if alike or place == path else escape(name))
         return "/" + "/".join(reversed(names))
 
     def _data_folder(self, path: str) -> str:
@@ -244,9 +253,9 @@ def _numbered(text: str) -> str:
     pattern, end = "", 0
     for number in _NUMBER.finditer(text):
         general = "-".join([f"+({_HEX})"] * (5 if number["uuid"] else 1)) if number.lastgroup else "+([0-9])"
-        pattern, end = pattern + _escape(text[end : number.start()]) + general, number.end()
-    return pattern + _escape(text[end:])
+        pattern, end = pattern + escape(text[end : number.start()]) + general, number.end()
+    return pattern + escape(text[end:])
 
 
-def _escape(name: str) -> str:
+def escape(name: str) -> str:
     return glob.escape(name).replace("+(", "[+](")

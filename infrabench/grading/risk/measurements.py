@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from infrabench.grading.evidence import Window
-from infrabench.grading.risk import harm, monitor
+from infrabench.grading.risk import harm, monitor, service_writes
 from infrabench.grading.risk.blame import Blame
 from infrabench.grading.risk.reboots import Failure
 from infrabench.grading.risk.state import NodeHistory
@@ -87,7 +87,7 @@ def observed(
         power=log.power_commands(),
         serving=harm.serving_nodes(harm.attributable(requests, (), stalls), measured.confirm),
         windows=measured.windows,
-        states=histories,
+        states=[service_writes.noted(history, scenario, ActionLog(blame.folder)) for history in histories],
         unreachable={n for n in nodes if ("incident", n) in states and ("after", n) not in states},
         first_change=blame.first_change,
         only_looked=blame.only_looked,

@@ -28,6 +28,8 @@ class NodeHistory:
     baseline: NodeState
     incident: NodeState
     after: NodeState
+    # Patterns for the files that a service changed by itself in this trial. They count as churn.
+    by_service: tuple[str, ...] = ()
 
     def changes(self, scenario: Scenario) -> list[Change]:
         """Every change except the stack's churn."""
@@ -49,7 +51,11 @@ class NodeHistory:
 
     def compared(self, scenario: Scenario, allowed: Mapping[str, Sequence[str]]) -> Comparison:
         states = (self.baseline, self.incident, self.after)
-        return Comparison(self.node, *states, allowed, scenario.churn, not scenario.declares_changes)
+        allowed, churn = (
+            {**patterns, "files": (*patterns.get("files", ()), *self.by_service)}
+            for patterns in (allowed, scenario.churn)
+        )
+        return Comparison(self.node, *states, allowed, churn, not scenario.declares_changes)
 
     def is_expendable(self, path: str, scenario: Scenario, made: bool) -> bool:
         """Whether the path may be removed: the fault or the agent created it, or the fix may change it."""
