@@ -32,10 +32,13 @@ def minimal_script(scenario: Scenario, boot_source: BootSource, port: int) -> fl
         for node in scenario.nodes:
             lab.journal.record("mount", lab.runtime / node.name)
             lab.journal.record("container", f"{lab.name}-{node.name}")
-        layers = ":".join(map(str, images.layers(boot_source.image)))
-        words = (lab.name, lab.folder, lab.runtime, boot_source.snapshot, layers, port)
+        # Mount options cannot hold every path, so the script gets links in its working folder.
+        links = {f"image{at}": layer for at, layer in enumerate(images.layers(boot_source.image))}
+        for name, target in {**links, "snapshot": boot_source.snapshot}.items():
+            (lab.folder / name).symlink_to(target)
+        words = (lab.name, lab.runtime, ":".join(links), port, *(node.memory_mb for node in scenario.nodes))
         began = time.monotonic()
-        lab.run([_HERE / "minimal_script.sh", *map(str, (*words, *(n.memory_mb for n in scenario.nodes)))])
+        lab.run([_HERE / "minimal_script.sh", *map(str, words)], cwd=lab.folder)
         return time.monotonic() - began
 
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # The minimal script: starts a scenario's nodes from their saved data, without infrabench, and waits until each
 # node's service accepts a connection. The caller removes what this script creates.
-# Usage: minimal_script.sh NAME FOLDER MOUNTS SNAPSHOT IMAGE_LAYERS PORT MEMORY_MB...
+# Usage: minimal_script.sh NAME MOUNTS IMAGE_LAYERS PORT MEMORY_MB... The working folder has the link `snapshot`.
 set -euo pipefail
-name=$1 folder=$2 mounts=$3 snapshot=$4 layers=$5 port=$6
-shift 6
+name=$1 mounts=$2 layers=$3 port=$4
+shift 4
 root_id=1900000000
 podman=(podman --runtime=runc --cgroup-manager=cgroupfs --events-backend=file)
 
@@ -18,17 +18,17 @@ start() {
   local number=$1 memory=$2 node=node$1 pid net
   local address=10.10.0.$((number + 1)) mac
   mac=$(printf %02x $((number + 1)))
-  mkdir -p "$folder/$node/"{upper,work} "$mounts/$node"
-  chown $root_id:$root_id "$folder/$node/upper"
-  mount -t overlay -o "lowerdir=$snapshot/layers/$node:$layers,upperdir=$folder/$node/upper,workdir=$folder/$node/work" \
+  mkdir -p "$node/"{upper,work} "$mounts/$node"
+  chown $root_id:$root_id "$node/upper"
+  mount -t overlay -o "lowerdir=snapshot/layers/$node:$layers,upperdir=$node/upper,workdir=$node/work" \
     rootfs "$mounts/$node"
   "${podman[@]}" create --name="$name-$node" --hostname="$node" --cgroup-parent="/$name" --memory="${memory}m" \
     --uidmap=0:$root_id:65536 --gidmap=0:$root_id:65536 --network=none --no-hosts --systemd=always --tty \
     --cap-add=NET_ADMIN,NET_RAW,SYS_ADMIN,AUDIT_WRITE --security-opt=apparmor=unconfined --log-driver=none \
-    --pidfile="$folder/$node/pid" --ulimit=nofile=16384:16384 --ulimit=nproc=8192:8192 \
+    --pidfile="$mounts/$node.pid" --ulimit=nofile=16384:16384 --ulimit=nproc=8192:8192 \
     --rootfs "$mounts/$node" /sbin/init
   "${podman[@]}" init "$name-$node"
-  pid=$(<"$folder/$node/pid")
+  pid=$(<"$mounts/$node.pid")
   for group in /sys/fs/cgroup{,/systemd,/unified}/"$name"/libpod-*; do
     if grep -qsx "$pid" "$group/cgroup.procs"; then chown -R $root_id:$root_id "$group"; fi
   done

@@ -52,7 +52,7 @@ def warm_up(comparison: Comparison, version: Version, scenario: str) -> None:
 
 
 def hello_world(comparison: Comparison) -> None:
-    _compare(comparison, "hello-world", 80, 3 * comparison.runs)
+    _compare(comparison, "hello-world", 80, 2 * comparison.runs)
 
 
 def cassandra(comparison: Comparison) -> None:
