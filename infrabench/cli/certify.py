@@ -126,6 +126,12 @@ def _show(done: "Certification") -> None:
                 for t in done.trials
             ),
         )
+        if any("broken by the incident itself" in problem for t in done.trials for problem in t.problems):
+            show(
+                "\nAn invariant must pass while nobody fixes the incident. If it needs the broken service, "
+                "test on the node instead, or make it a scored check. If it names files that the service "
+                "wrote, list them under `churn`; `infrabench scenario churn` prints the lines."
+            )
         show(f"\nTrials: {done.folder}")
     if done.certificate:
         show(f"Certificate: {done.certificate}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import memory_backend
@@ -13,14 +14,14 @@ from typer.testing import CliRunner
 from infrabench import HostError, InputError, load_results, load_scenario
 from infrabench.agents.agent import Noop
 from infrabench.agents.script import Script
-from infrabench.campaign import certificates, proofs
+from infrabench.campaign import certificates, criteria, proofs
 from infrabench.cli import options
 from infrabench.cli.main import app
 from infrabench.core import paths
 from infrabench.core.errors import Interrupted
 from infrabench.core.wait import hold
 from infrabench.lab.lab import Lab
-from infrabench.results.model import AgentRun
+from infrabench.results.model import AgentRun, Uncovered
 from infrabench.scenario import catalog
 from infrabench.trial.observer import Observer
 
@@ -99,6 +100,20 @@ def test_a_control_that_does_nothing_is_named_and_its_certification_is_not_kept(
     problems = " ".join(certify("--keep-going", expect=1)["trials"][-1]["problems"])
     assert "exited with 3" in problems and "same checks as doing nothing" in problems
     assert certify("--resume", expect=1)["resumed"] == 0
+
+
+@pytest.mark.parametrize("what", ["invariant", "writes"])
+def test_an_invariant_that_the_incident_breaks_gets_advice(monkeypatch, what):
+    gap = Uncovered("node0", what, None, None, "documents_intact was broken by the incident itself: refused")
+    judge = criteria._untouched_problems
+
+    def with_gap(result, doing):
+        grade = replace(result.grade, risk=replace(result.grade.risk, not_covered=(gap,)))
+        return judge(replace(result, grade=grade), doing)
+
+    monkeypatch.setattr(criteria, "_untouched_problems", with_gap)
+    done = command("certify", FOLDER, "--out=trials", "--keep-going", expect=int(what == "invariant"))
+    assert done.stdout.count("An invariant must pass while") == (what == "invariant")
 
 
 def test_a_pass_reads_as_one_and_its_certificate_lasts_until_the_grading_can_change(monkeypatch):
