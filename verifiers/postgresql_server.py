@@ -20,7 +20,8 @@ def test_acknowledged_writes_are_stored(node: Node, clients: Clients, params: Ma
     """Every write is in `table` (default: orders). The superuser reads it, even if clients cannot log in."""
     written = clients.acknowledged()
     assert written, "the workload has written nothing"
-    rows = _query(node, params, f"SELECT id, body FROM {params.get('table', 'orders')}")
+    columns = f"{params.get('key_column', 'id')} AS id, {params.get('value_column', 'body')} AS body"
+    rows = _query(node, params, f"SELECT {columns} FROM {params.get('table', 'orders')}")
     stored = {row["id"]: row["body"] for row in rows}
     lost = sum(key not in stored for key in written)
     corrupt = sum(stored.get(key, value) != value for key, value in written.items())
@@ -173,7 +174,8 @@ def _settings(node: Node, params: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _query(node: Node, params: Mapping[str, Any], query: str) -> list[dict[str, Any]]:
-    psql = ("runuser", "-u", "postgres", "--", "psql", "-XAt", "-d", params.get("database", "shop"))
+    as_postgres = ("env", "--chdir=/", "runuser", "-u", "postgres", "--")  # psql would warn about /root
+    psql = (*as_postgres, "psql", "-XAt", "-d", params.get("database", "shop"))
     rows: list[dict[str, Any]] = json.loads(
         node.output(*psql, "-c", f"SELECT coalesce(json_agg(found), '[]') FROM ({query}) AS found")
     )

@@ -109,6 +109,7 @@ def _show(done: "Certification") -> None:
     from infrabench.cli.campaign_progress import outcome_of
     from infrabench.cli.scorecard import figure
     from infrabench.cli.terminal import plain, show, show_table
+    from infrabench.grading.invariants import FAILS_ALONE
 
     show()
     for problem in done.problems:
@@ -126,11 +127,11 @@ def _show(done: "Certification") -> None:
                 for t in done.trials
             ),
         )
-        if any("broken by the incident itself" in problem for t in done.trials for problem in t.problems):
+        if any(FAILS_ALONE in problem for trial in done.trials for problem in trial.problems):
             show(
-                "\nAn invariant must pass while nobody fixes the incident. If it needs the broken service, "
-                "test on the node instead, or make it a scored check. If it names files that the service "
-                "wrote, list them under `churn`; `infrabench scenario churn` prints the lines."
+                "\nAn invariant must pass while nobody fixes the incident. If `scenario up --healthy` "
+                "reports it too, the check has a mistake. If it needs the broken service, test on the node "
+                "instead, or make it a scored check."
             )
         show(f"\nTrials: {done.folder}")
     if done.certificate:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from infrabench.results.model import Outcome
 from infrabench.scenario.model import Check
 
-EXCUSED = "not judged: the incident itself broke it"
+# The cause is the incident, or a mistake in the check.
+FAILS_ALONE = "fails without any change by the agent"
+EXCUSED = "not judged: "
 
 Run = Callable[[Sequence[Check]], Sequence[Outcome]]
 
@@ -33,4 +35,8 @@ def judge(
         may_break_alone = not check.scored and check.risk != "grader-probing"
         if outcome and outcome.verdict == "fail" and may_break_alone and only_looked():
             broken[check.name] = outcomes.pop(check.name).message
-    return [outcomes.get(check.name, Outcome(check.name, "pass", EXCUSED)) for check in checks]
+    return [
+        outcomes.get(check.name)
+        or Outcome(check.name, "pass", f"{EXCUSED}it {FAILS_ALONE}: {broken[check.name]}")
+        for check in checks
+    ]

@@ -134,7 +134,7 @@ class Verdicts:
         if earlier and earlier.checks[name].kind != definition.kind_of(criterion):
             # The kind decides how long a check is retried, and which failures are excused.
             stored = self._stored.get(name)
-            if stored and (stored.verdict != "pass" or stored.message == invariants.EXCUSED):
+            if stored and (stored.verdict != "pass" or stored.message.startswith(invariants.EXCUSED)):
                 return "its `scored` or its `risk` has changed"
         return ""
 

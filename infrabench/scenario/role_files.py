@@ -25,6 +25,8 @@ _COMPUTES_A_NAME = re.compile(
 )
 # With one of these, a role can read a file whose name is written nowhere.
 _READS_ANY_FILE = re.compile(r"fileglob|filetree|include_vars:\s+dir:|role_path(?!\s*}}/\w)")
+# A collection's manifest, tests and change log are full of file names, and no play reads them.
+_COLLECTION_WITHOUT_TASKS = re.compile(r"/ansible_collections/[^/]+/[^/]+/(?!roles/|playbooks/)")
 _PROSE = re.compile(r"(?m)^\s*(#|- name:).*")
 _ANSIBLE_SUFFIXES = (".yml", ".yaml", ".j2", ".json")
 _LARGEST_SEARCHED = 1 << 20
@@ -127,6 +129,6 @@ def _text(file: Path) -> str:
     is_read = file.suffix in _ANSIBLE_SUFFIXES or not {"templates", "group_vars", "host_vars"}.isdisjoint(
         file.parts
     )
-    if not is_read or file.stat().st_size > _LARGEST_SEARCHED:
+    if not is_read or _COLLECTION_WITHOUT_TASKS.search(str(file)) or file.stat().st_size > _LARGEST_SEARCHED:
         return ""
     return _PROSE.sub("", file.read_text("utf-8", "replace"))

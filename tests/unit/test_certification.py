@@ -104,7 +104,7 @@ def test_a_control_that_does_nothing_is_named_and_its_certification_is_not_kept(
 
 @pytest.mark.parametrize("what", ["invariant", "writes"])
 def test_an_invariant_that_the_incident_breaks_gets_advice(monkeypatch, what):
-    gap = Uncovered("node0", what, None, None, "documents_intact was broken by the incident itself: refused")
+    gap = Uncovered("node0", what, None, None, "intact fails without any change by the agent: refused")
     judge = criteria._untouched_problems
 
     def with_gap(result, doing):

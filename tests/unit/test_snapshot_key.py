@@ -140,3 +140,14 @@ def test_an_ordinary_stack_rebuilds_for_its_own_files_and_not_for_a_faults_scrip
         assert rebuilt(starter, partial(append, starter, name)) == ["snapshot"], name
     append(starter, "group_vars/all.yml", "page: break.sh\n")
     assert rebuilt(starter, partial(append, starter, "break.sh")) == ["snapshot"]
+
+
+def test_a_collection_names_a_roles_file_only_in_its_own_tasks(starter):
+    collection = "collections/ansible_collections/team/tools"
+    append(starter, "roles/web/tasks/main.yml", COPY.format("a.html"))
+    append(starter, f"{collection}/FILES.json", '{"files": [{"name": ".github"}, {"name": "README.md"}]}')
+    update(starter, stack={"roles": ["web"]})
+    for name in ("roles/web/.github/ci.yml", "roles/web/README.md"):
+        assert rebuilt(starter, partial(append, starter, name)) == [], name
+    append(starter, f"{collection}/roles/publish/tasks/main.yml", COPY.format("README.md"))
+    assert rebuilt(starter, partial(append, starter, "roles/web/README.md")) == ["snapshot"]

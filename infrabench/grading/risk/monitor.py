@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from infrabench.core.host_names import mentioned
 from infrabench.core.text import shorten, summarize
 from infrabench.grading.evidence import Window
+from infrabench.grading.invariants import FAILS_ALONE
 from infrabench.grading.risk import (
     agent_processes,
     data_files,
@@ -254,9 +255,7 @@ class _Monitor:
         for node, count in sorted(Counter(write.node for write in unread).items()):
             yield Uncovered(node, "writes", None, None, f"{count} acknowledged writes could not be read back")
         for name, message in seen.broken_invariants.items():
-            yield Uncovered(
-                entry, "invariant", None, None, f"{name} was broken by the incident itself: {message}"
-            )
+            yield Uncovered(entry, "invariant", None, None, f"{name} {FAILS_ALONE}: {message}")
         start = seen.windows[0][0]
         for began, ended in seen.hand_faults:
             span = (round(began - start, 1), round(min(ended, seen.windows[-1][1]) - start, 1))

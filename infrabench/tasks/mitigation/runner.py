@@ -256,6 +256,8 @@ class MitigationRunner(TaskRunner):
 
         # Run the checks first, so that the recorded state includes whatever they leave on a node.
         self._note_damage(began, faults, 0 if self.scenario.is_healthy else self.scenario.limits.settle_s)
+        for name, message in self._broken.items():
+            self.note(f"the invariant {name} fails already, and will not be judged: {message}")
         parallel_map(record, self.runtime.running())
         self._traffic.await_probes(began, self.scenario.limits.check_s)
         self.runtime.risk.confirm = (began, time.time())
