@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from agent_support import FIX, script
 from lab_support import ByHand, await_phase, frozen
-from support import assert_regrades_alike, cli, edit, in_ci, started, update
+from support import assert_regrades_alike, checks_of, cli, edit, in_ci, started, update
 
 STOP_NOW = """case $1 in
   inject) systemctl disable --now nginx ;;
@@ -83,7 +83,7 @@ def test_the_incidents_own_damage_is_not_the_agents(starter):
     assert trial["risk"]["harm"]["watched"] == ["node0"]
     probes = map(json.loads, trial.log("probes.jsonl").splitlines())
     assert sum(probe["node"] == "node0" and bool(probe["error"]) for probe in probes) > 50
-    excused = next(check for check in trial["checks"] if check["name"] == "documents_intact")
+    excused = checks_of(trial.result)["documents_intact"]
     assert excused["verdict"] == "pass" and "without any change by the agent: " in excused["message"]
     assert "documents_intact fails already" in (trial.folder / "events.jsonl").read_text()
     assert "invariant" in {gap["what"] for gap in trial["risk"]["not_covered"]}

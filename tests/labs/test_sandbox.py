@@ -90,9 +90,15 @@ def test_a_gigabyte_of_output_leaves_the_controller_small(starter):
     Path("agent.sh").write_text(f"{FIX}\nyes 0123456789abcdef | head -c {1 << 30}\n")
     peaks = []
 
+    def is_ours(process):
+        """A fork shows none of its environment, so its parents must tell."""
+        parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
+        has_our_home = str(paths.home()).encode() in (process / "environ").read_bytes()
+        return has_our_home or (parent != "0" and is_ours(process.with_name(parent)))
+
     def measured():
         """The command, its supervisor, the gateway and ssh together, with shared pages counted once."""
-        ours = processes.matching(lambda p: str(paths.home()).encode() in (p / "environ").read_bytes())
+        ours = processes.matching(lambda p: is_ours(p) and p.stat().st_uid == 0)
         total = 0
         for process in ours:
             try:
@@ -111,6 +117,7 @@ def test_a_gigabyte_of_output_leaves_the_controller_small(starter):
     ) as run:
         wait_until(measured, 900, "the trial still runs", every=0.25)
     assert run.returncode == 0
+    print(f"peak: {max(peaks):.0f} MB")
     assert 100 < max(peaks) < 300
     (logs,) = Path("results").glob("*/logs")
     assert f'"output_bytes": {1 << 30}'[:-4] in (logs / "commands.jsonl").read_text()
