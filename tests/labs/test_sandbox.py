@@ -117,7 +117,6 @@ def test_a_gigabyte_of_output_leaves_the_controller_small(starter):
     ) as run:
         wait_until(measured, 900, "the trial still runs", every=0.25)
     assert run.returncode == 0
-    print(f"peak: {max(peaks):.0f} MB")
     assert 100 < max(peaks) < 300
     (logs,) = Path("results").glob("*/logs")
     assert f'"output_bytes": {1 << 30}'[:-4] in (logs / "commands.jsonl").read_text()
