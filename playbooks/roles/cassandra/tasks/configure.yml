@@ -16,7 +16,7 @@
     mode: "0644"
   register: cassandra_sized
 
-- name: Make the unit wait for the client port
+- name: Tune the unit, and make it wait for the client port
   ansible.builtin.copy:
     src: "{{ item.src }}"
     dest: "{{ item.dest }}"
