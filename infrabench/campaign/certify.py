@@ -18,7 +18,6 @@ from infrabench.core import interrupt, paths
 from infrabench.core.errors import Interrupted
 from infrabench.core.files import write_json
 from infrabench.core.version import VERSION
-from infrabench.lab import capacity
 from infrabench.lab.backend import Backend
 from infrabench.results.events import Event, Listener
 from infrabench.results.grader import grader_digest
@@ -86,8 +85,7 @@ def run_certification(
     name = f"{scenario.name}_{backend.name}_{VERSION}_{digest[:12]}_{grader_digest()[:12]}"
     folder = _unfinished(options.out or paths.home() / "certifications", name, options.resume)
     problems = tuple(proofs.static_problems([trial.scenario for trial in planned]))
-    jobs = options.schedule.jobs or capacity.of_host().cores // capacity.of_lab(scenario).cores
-    plan = Plan(proofs.cheapest_first(planned, side_by_side=jobs > 1), folder, progress.note)
+    plan = Plan(proofs.cheapest_first(planned), folder, progress.note)
     if plan.earlier:
         progress.note(f"resuming after {len(plan.earlier)} finished trials")
     run = _Run(planned, plan, options, progress)

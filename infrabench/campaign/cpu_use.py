@@ -54,12 +54,17 @@ class CpuHistory:
 
     def __init__(self) -> None:
         self._trials: dict[str, list[CpuUse]] = {}
+        self._assumed: dict[str, CpuUse] = {}
 
     def expected(self, key: str) -> CpuUse | None:
         """For the gates it is the highest use, because a failed check waits and so lowers a trial's mean."""
         if not (trials := self._of(key)):
-            return None
+            return self._assumed.get(key)
         return CpuUse(fmean(use.before_gates for use in trials), max(use.gates for use in trials))
+
+    def assume(self, key: str, use: CpuUse) -> None:
+        """Expect this use until a whole trial has been measured. It is not stored."""
+        self._assumed[key] = use
 
     def add(self, key: str, use: CpuUse) -> None:
         trials = self._trials[key] = [*self._of(key), use][-_KEPT_TRIALS:]

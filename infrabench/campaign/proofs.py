@@ -46,16 +46,15 @@ def plan_trials(scenario: Scenario, backend: Backend, seeds: Sequence[int]) -> l
     return planned + [on(twin, "oracle") for twin in twins]
 
 
-def cheapest_first(planned: Sequence[PlannedTrial], side_by_side: bool) -> list[PlannedTrial]:
+def cheapest_first(planned: Sequence[PlannedTrial]) -> list[PlannedTrial]:
     """`noop` leads, since it searches for leaks. A trial is longer for each check that waits and fails."""
     seeds = list(dict.fromkeys(trial.scenario.seed for trial in planned))
 
     def cost(trial: PlannedTrial) -> tuple[bool, int, int, int]:
         kind, _, name = trial.agent_spec.name.partition(":")
-        # `observer` mostly sleeps. That is free beside other trials, and slow after them.
-        kinds = ["noop", "observer", "oracle", "control"] if side_by_side else ["noop", "oracle", "control"]
+        # `observer` mostly sleeps. That is free beside the controls, and slow after them.
+        rank = ("noop", "oracle", "observer", "control").index(kind)
         failures = len(trial.scenario.controls[name].fails) if kind == "control" else 0
-        rank = kinds.index(kind) if kind in kinds else len(kinds)
         return trial.scenario.is_healthy, seeds.index(trial.scenario.seed), rank, failures
 
     return sorted(planned, key=cost)

@@ -73,8 +73,11 @@ class Slot(SchedulerHook):
     def _measure(self, stage: Stage) -> None:
         if self._measured and stage == Stage.CONFIRMING:
             self._meter = Meter(self._measured)
-        elif self._meter and stage == Stage.GATES:
+        elif self._meter and self.use_key and stage == Stage.GATES:
             self._before_gates = self._meter.cores()
+            with self.resources.lock:
+                most = min(self.size.cores, self.resources.host.cores)
+                self.resources.history.assume(self.use_key, CpuUse(self._before_gates, most))
         elif self._meter and self.use_key and (self.stage, stage) == (Stage.GATES, Stage.ENDING):
             with self.resources.lock:
                 self.resources.history.add(self.use_key, CpuUse(self._before_gates, self._meter.cores()))
@@ -85,7 +88,7 @@ class ResourcePool:
         """With `jobs`, that many trials run regardless of the cores. The memory limit always applies."""
         self.lock = threading.RLock()
         self.history = CpuHistory()
-        self._host = host
+        self.host = host
         self._jobs = jobs
         self._prefetch = prefetch and host.cores > 1
         self._slots: list[Slot] = []
@@ -142,9 +145,9 @@ class ResourcePool:
         return [p for p in self._slots if not p.ahead and not (self._prefetch and p.stage == Stage.ENDING)]
 
     def _can_hold(self, slots: Sequence[Slot]) -> bool:
-        if not self._jobs and len(slots) > _LABS_PER_CORE * self._host.cores:
+        if not self._jobs and len(slots) > _LABS_PER_CORE * self.host.cores:
             return False
-        return sum(slot.size.memory_mb for slot in slots) <= self._host.memory_mb
+        return sum(slot.size.memory_mb for slot in slots) <= self.host.memory_mb
 
     def _has_room(self, slot: Slot) -> bool:
         slots = [*self._running(), slot]
@@ -153,19 +156,19 @@ class ResourcePool:
     def _is_idle(self) -> bool:
         """Whether the running trials leave CPU time for a baseline, which has deadlines."""
         running = self._running()
-        return self._fit_as_declared(running) or _demand(running) < self._host.cores
+        return self._fit_as_declared(running) or _demand(running) < self.host.cores
 
     def _fit_as_declared(self, slots: Sequence[Slot]) -> bool:
         if self._jobs:
             return len(slots) <= self._jobs
-        return len(slots) <= 1 or sum(slot.size.cores for slot in slots) <= self._host.cores
+        return len(slots) <= 1 or sum(slot.size.cores for slot in slots) <= self.host.cores
 
     def _fit_as_measured(self, slots: Sequence[Slot]) -> bool:
-        if self._jobs or _demand(slots) > _DEMAND_PER_CORE * self._host.cores:
+        if self._jobs or _demand(slots) > _DEMAND_PER_CORE * self.host.cores:
             return False
         # Nobody knows when an agent ends, so these labs may all begin their gates at the same moment.
         peaks = [use.peak for slot in slots if slot.stage < Stage.GATES and (use := slot.use)]
-        return len(peaks) <= 1 or sum(peaks) <= self._host.cores
+        return len(peaks) <= 1 or sum(peaks) <= self.host.cores
 
 
 def _demand(slots: Sequence[Slot]) -> float:

@@ -191,9 +191,9 @@ def test_a_control_must_fail_exactly_what_it_declares():
 
 def test_the_cheapest_trials_go_first():
     planned = proofs.plan_trials(load_scenario(FOLDER), memory_backend.MemoryBackend(), [5, 2])
-    order = [(t.scenario.seed, t.agent_spec.name) for t in proofs.cheapest_first(planned, side_by_side=False)]
+    order = [(t.scenario.seed, t.agent_spec.name) for t in proofs.cheapest_first(planned)]
     controls = [f"control:{name}" for name in ("documents-wiped", "residue-left", "started-by-hand")]
-    assert order[:7] == [*((5, agent) for agent in ("noop", "oracle", *controls, "observer")), (2, "noop")]
+    assert order[:7] == [*((5, agent) for agent in ("noop", "oracle", "observer", *controls)), (2, "noop")]
 
 
 def test_some_problems_or_the_option_leave_no_certificate():

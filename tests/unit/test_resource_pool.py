@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infrabench.campaign import resource_pool
 from infrabench.campaign.cpu_use import CpuHistory, CpuUse, Meter
 from infrabench.campaign.estimate import Estimate
 from infrabench.campaign.resource_pool import ResourcePool
-from infrabench.lab import cgroups, scheduling
+from infrabench.lab import cgroups, priority, scheduling
 from infrabench.lab.capacity import Size
 from infrabench.results.model import Grade, TrialResult
 from infrabench.trial.scheduler_hook import Stage
@@ -130,6 +131,21 @@ def test_a_lab_that_fills_the_machine_or_was_never_measured_shares_no_turn(measu
     (tmp_path / "cpu-use/damaged.json").write_text('[{"before_gates": -1, "gates": 0}]')
     resources.move(admit(), Stage.GATES)
     assert [key for key in ("key", "new", "damaged", None, "light") if admit(key)] == ["light"]
+
+
+@pytest.mark.parametrize(("before_gates", "shares"), [(0.7, True), (1.3, False)])
+def test_the_first_trial_of_a_light_lab_shares_its_gates(measured, monkeypatch, before_gates, shares):
+    resources, admit = measured(9, 9)
+    monkeypatch.setattr(resource_pool, "Meter", lambda _: SimpleNamespace(cores=lambda: before_gates))
+    monkeypatch.setattr(priority, "enclose", lambda _: [])
+    first = admit("new")
+    first.enclose(SimpleNamespace(name="lab"))
+    first.enter(Stage.CONFIRMING, None)
+    assert admit("new") is None
+    first.enter(Stage.GATES, None)
+    assert (admit("new") is not None) == shares
+    assert admit("new") is None
+    assert CpuHistory().expected("new") is None
 
 
 def test_the_time_that_a_lab_waits_for_a_core_counts_as_use(monkeypatch):
