@@ -135,7 +135,7 @@ def test_a_lab_that_fills_the_machine_or_was_never_measured_shares_no_turn(measu
 
 @pytest.mark.parametrize(("before_gates", "shares"), [(0.7, True), (1.3, False)])
 def test_the_first_trial_of_a_light_lab_shares_its_gates(measured, monkeypatch, before_gates, shares):
-    resources, admit = measured(9, 9)
+    _, admit = measured(9, 9)
     monkeypatch.setattr(resource_pool, "Meter", lambda _: SimpleNamespace(cores=lambda: before_gates))
     monkeypatch.setattr(priority, "enclose", lambda _: [])
     first = admit("new")
