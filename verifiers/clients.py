@@ -16,8 +16,8 @@ def test_requests_fail(clients: Clients, params: Mapping[str, Any]) -> None:
 
 
 def test_requests_keep_failing(clients: Clients, params: Mapping[str, Any]) -> None:
-    """A symptom of a fault that lets some requests through: one of the next three fails."""
-    for _ in range(3):
+    """A symptom of a fault that lets some requests through: one of the next `within` (default: 3) fails."""
+    for _ in range(params.get("within", 3)):
         if not all(probe.ok for probe in clients.next_probes(_chosen(clients, params))):
             return
     raise AssertionError("clients are still served")

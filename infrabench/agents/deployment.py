@@ -1,4 +1,4 @@
-"""What a team gives its agent beside the incident: a system prompt, runbooks, and options for the model.
+"""What a team gives its agent beside the incident: a system prompt, runbooks, hints and model options.
 
 The files are read once, so that every trial of a command and every worker gets the same content.
 """
@@ -41,6 +41,8 @@ class Deployment:
     system_prompt: str | None = field(default=None, repr=False)
     runbooks: tuple[Runbook, ...] = ()
     model_options: ModelOptions = field(default_factory=dict)
+    # How many of the scenario's hints are added to the brief.
+    hints: int = 0
 
     @classmethod
     def read(
@@ -65,9 +67,10 @@ class Deployment:
 
     @property
     def digest_parts(self) -> list[object]:
-        """For the setup digest. It is empty if none of the three is given."""
+        """For the setup digest. It is empty if nothing is given."""
         runbooks = self.runbooks_summary
         parts = [self.system_prompt, runbooks and runbooks.digest, dict(self.model_options)]
+        parts += [self.hints] if self.hints else []
         return [parts] if any(parts) else []
 
     @property

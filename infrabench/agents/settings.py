@@ -28,6 +28,7 @@ OPTIONS = (
     "system_prompt",
     "model_option",
     "runbooks",
+    "hints",
 )
 
 

@@ -54,7 +54,8 @@ class AgentSpec:
         return self.spec.partition(":")[2]
 
     def takes(self, option: str) -> bool:
-        return option == "runbooks" or option in self.kind.options  # runbooks are on the nodes, for any agent
+        # Any agent can read runbooks on the nodes, and hints in its brief.
+        return option in ("runbooks", "hints") or option in self.kind.options
 
     def agent(self, scenario: Scenario, hidden: Sequence[Path], out: Path) -> Agent:
         settings = replace(

@@ -300,6 +300,9 @@ def _agent_spec(values: Mapping[str, Any], cwd: Path) -> AgentSpec:
     # The result must not record what the agent never got.
     taken = {key: values[key] for key in _DEPLOYMENT if key in values and spec.takes(key)}
     deployment = Deployment(
-        taken.get("system_prompt"), taken.get("runbooks", ()), taken.get("model_option", {})
+        taken.get("system_prompt"),
+        taken.get("runbooks", ()),
+        taken.get("model_option", {}),
+        values.get("hints", 0),
     )
     return replace(spec, settings=replace(agent_settings, deployment=deployment))

@@ -1,5 +1,6 @@
 """`infrabench fault list`, `inject` and `heal`: the fault library, on a lab that is up."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,23 +23,29 @@ def list_faults(
 ) -> None:
     """List the kinds of fault, or the faults in a scenario's lab."""
     from infrabench.cli.terminal import show, show_table
-    from infrabench.trial.requests import ListFaults
+    from infrabench.trial.requests import ListFaults, ListSchedules
 
     if scenario is None:
         if lab or everything:
             raise InputError("--lab and --all are about a lab; name its scenario")
         _show_kinds(as_json)
         return
-    rows = [row for row in _supervisor(scenario, lab).ask(ListFaults()) if everything or row["by_hand"]]
+    supervisor = _supervisor(scenario, lab)
+    rows = [row for row in supervisor.ask(ListFaults()) if everything or row["by_hand"]]
     if as_json:
         options.print_json(rows)
-    elif rows:
+        return
+    if rows:
         show_table(
             ("ID", "Kind", "Node", "State", "Settings"),
             [(r["id"], r["kind"], r["node"], _STATES[r["active"]], _settings(r["settings"])) for r in rows],
         )
     else:
         show("The lab has no fault." if everything else "No fault has been injected by hand.")
+    for plan in supervisor.ask(ListSchedules()):
+        if everything or plan["by_hand"]:
+            when = "after the clients recover" if plan["in_s"] is None else f"in {plan['in_s']} s"
+            show(f"Scheduled: {plan['next']} {plan['kind']} on {plan['node']} {when}.")
 
 
 def inject(
@@ -46,6 +53,13 @@ def inject(
     kind: Annotated[str, typer.Argument(metavar="KIND", help="One from `fault list`.")],
     node: Annotated[str, typer.Argument(metavar="NODE")],
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+    after: Annotated[int, typer.Option(min=0, max=86400, metavar="SECONDS", help="Wait this long first.")] = 0,
+    duration: Annotated[
+        int | None, typer.Option("--for", min=1, max=86400, metavar="SECONDS", help="Heal it after this long.")
+    ] = None,
+    every: Annotated[
+        int | None, typer.Option(min=2, max=86400, metavar="SECONDS", help="Repeat it. This needs --for.")
+    ] = None,
     lab: options.LabId = None,
     as_json: options.Json = False,
 ) -> None:
@@ -53,9 +67,12 @@ def inject(
     from infrabench.cli.terminal import show
     from infrabench.lab import backend_selection
     from infrabench.scenario import fault_keys, faults, typed_fault
+    from infrabench.scenario.model import Schedule
     from infrabench.trial import loader
-    from infrabench.trial.requests import HealFaults, InjectFault
+    from infrabench.trial.requests import HealFaults, InjectFault, ScheduleFault
 
+    if every and not (duration and duration < every):
+        raise InputError("--every: the fault must end before it repeats; give a shorter --for")
     supervisor = _supervisor(scenario, lab)
     record = supervisor.lab.record
     nodes = loader.by_name(record.folder, record.seed).nodes
@@ -68,6 +85,15 @@ def inject(
             f"{alternative and f'{alternative}, or '}bring one up with "
             f"--backend {backend_selection.recommended(needs)}"
         )
+    if after or duration:
+        for spec in specs:
+            supervisor.ask(ScheduleFault(replace(spec, schedule=Schedule(False, after, duration, every))))
+        names = [spec.node for spec in specs]
+        if as_json:
+            options.print_json({"kind": kind, "nodes": names, "after_s": after, "for_s": duration, "every_s": every})
+        else:
+            show(f"Scheduled: {kind} on {', '.join(names)}. `infrabench fault heal` cancels it.")
+        return
     injected: dict[str, int] = {}
     try:
         for spec in specs:
@@ -93,11 +119,12 @@ def heal(
     lab: options.LabId = None,
     as_json: options.Json = False,
 ) -> None:
-    """Undo faults, the latest first."""
+    """Undo faults, the latest first. Without an ID, also cancel the schedules."""
     from infrabench.cli.terminal import show
-    from infrabench.trial.requests import HealFaults, ListFaults
+    from infrabench.trial.requests import CancelSchedules, HealFaults, ListFaults
 
     supervisor = _supervisor(scenario, lab)
+    cancelled = 0 if ids else supervisor.ask(CancelSchedules(everything))
     rows = supervisor.ask(ListFaults())
     if unknown := set(ids or ()) - {row["id"] for row in rows}:
         raise InputError(f"the lab has no fault {min(unknown)}; see `infrabench fault list {scenario}`")
@@ -107,6 +134,8 @@ def heal(
         options.print_json({"healed": [row["id"] for row in chosen]})
     elif chosen:
         show("\n".join(f"Fault {r['id']} is healed: {r['kind']} on {r['node']}." for r in reversed(chosen)))
+    elif cancelled:
+        show("The schedules are cancelled.")
     else:
         show("There is no fault to heal." + (" --all heals the scenario's own." if rows else ""))
 

@@ -18,6 +18,7 @@ from infrabench.cli import (
     doctor,
     export,
     fault,
+    game_day,
     labs,
     mcp,
     power,
@@ -57,7 +58,10 @@ scenario.command()(scenario_labs.up)
 scenario.command()(scenario_labs.ssh)
 scenario.command()(scenario_edits.converge)
 scenario.command()(scenario_edits.churn)
+scenario.command()(game_day.hint)
+scenario.command()(game_day.countdown)
 scenario.command()(scenario_labs.verify)
+scenario.command()(game_day.debrief)
 scenario.command()(scenario_labs.down)
 scenario.command()(certify.certify)
 scenario.command()(scenario_files.schema)

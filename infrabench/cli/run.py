@@ -94,6 +94,10 @@ def run(
     runbooks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Your team's runbooks, which are put on every node.")
     ] = None,
+    hints: Annotated[
+        int | None,
+        typer.Option(min=0, max=64, metavar="N", help="Add the scenario's first N hints to the brief."),
+    ] = None,
     model_option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as effort=high. May be repeated.")
     ] = None,
@@ -138,7 +142,7 @@ def run(
         **{"task": task, "problems": problem, "noise": noise, "mode": mode, "approver": approver},
         **{"scheduler": scheduler, "tls": tls, "gateway": gateway, "access": access},
         **{"env": env, "share": share, "allow_host": allow_host, "base_url": base_url, "price": price},
-        **{"system_prompt": system_prompt, "runbooks": runbooks, "model_option": model_option},
+        **{"system_prompt": system_prompt, "runbooks": runbooks, "model_option": model_option, "hints": hints},
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
         **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},

@@ -67,8 +67,15 @@ def _states(row: dict[str, Any]) -> str:
     return f"{state} ({', '.join(backends)})" if state in ("certified", "failed") else state
 
 
-def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: options.Json = False) -> None:
-    """Show a scenario's nodes, checks, controls, problems and brief."""
+def show(
+    scenario: options.ScenarioName,
+    seed: options.Seed = 1,
+    spoilers: Annotated[
+        bool, typer.Option("--spoilers", help="Also its checks, controls, problems, hints and sources.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show a scenario's nodes and brief."""
     from dataclasses import asdict
 
     from infrabench import plugins
@@ -100,11 +107,14 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "tasks": list(TASKS) if found.diagnosis.truth else [MITIGATION],
         "problems": problems,
         "type": found.layout.name,
+        "hints": list(found.hints),
+        "debrief": list(found.debrief),
+        "sources": [asdict(source) for source in found.sources],
     }
     if as_json:
         options.print_json(details)
         return
-    terminal.show(f"{found.name}: {found.title}", "bold")
+    terminal.show(f"{found.name}: {found.title}" if spoilers else found.name, "bold")
     facts = {
         "Layer": f"{found.layer}, {found.difficulty}",
         "Nodes": ", ".join(f"{node.name} ({node.memory_mb} MB)" for node in found.nodes),
@@ -114,11 +124,17 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         "Backends": ", ".join(details["backends"]),
         "Time": f"{found.limits.agent_s / 60:.3g} minutes for the agent",
         "Tasks": ", ".join(details["tasks"]),
-        "Controls": ", ".join(found.controls) or "none",
+        **({"Controls": ", ".join(found.controls) or "none"} if spoilers else {"Hints": len(found.hints)}),
         "Folder": found.folder,
     }
     for label, value in facts.items():
         terminal.show(f"{label:<10}{value}")
+    if not spoilers:
+        terminal.show(f"\n{found.brief.strip()}\n")
+        terminal.show("--spoilers adds the checks, the controls and all else that gives the answer away.", "dim")
+        return
+    for source in found.sources:
+        terminal.show(f"{'Source':<10}{source.title}, {source.url}")
     terminal.show()
     rows = (
         (c.gate, c.name, f"{c.weight:g}" if c.scored else f"invariant ({c.severity})") for c in found.graded
@@ -132,6 +148,8 @@ def show(scenario: options.ScenarioName, seed: options.Seed = 1, as_json: option
         )
         terminal.show_table(("Fault", "What happens", "Targets"), listed)
     terminal.show(f"\n{found.brief.strip()}")
+    for number, hint in enumerate(found.hints, 1):
+        terminal.show(f"\nHint {number}: {hint}")
 
 
 def validate(scenarios: options.ScenarioNames, as_json: options.Json = False) -> None:

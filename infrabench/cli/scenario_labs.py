@@ -86,10 +86,14 @@ def up(
         return
     if not healthy:
         show(f"\n{found.brief.strip()}\n")
+        show(f"You have {found.limits.agent_s * lab.record.slowness / 60:.3g} minutes.")
     show(f"Lab {lab.id} is up, with seed {seed}. Next:", "bold")
     purposes = {
         "ssh": f"log in to {found.entry}",
+        **({} if healthy else {"countdown": "show the time that is left"}),
+        **({"hint": "get the next hint"} if found.hints and not healthy else {}),
         "verify": "grade your answer" if "submit" in found.commands else "grade your fix",
+        **({} if healthy else {"debrief": "see what was wrong"}),
         "down": "remove it",
     }
     show(

@@ -1,6 +1,7 @@
 """The faults that have been injected into a lab, and not healed yet."""
 
 import itertools
+import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing, suppress
@@ -15,6 +16,7 @@ from infrabench.lab.backend import Cluster
 from infrabench.lab.device import Simulation
 from infrabench.lab.lab import Lab
 from infrabench.lab.ssh import Shell
+from infrabench.results.fault_log import FaultEvent
 from infrabench.scenario.keys import plugin
 from infrabench.scenario.model import FaultSpec, Scenario
 
@@ -32,6 +34,11 @@ class InjectedFault:
     footprint: Footprint
     # False if it was undone to heal another fault, and then was not injected again.
     applied: bool = True
+
+    @property
+    def excuses_outages(self) -> bool:
+        """A scheduled fault without an end is the agent's to fix, so it excuses only the outage it causes."""
+        return self.by_hand or bool(self.spec.schedule and self.spec.schedule.duration_s)
 
     def is_visible(self, running: Collection[str]) -> bool:
         return self.spec.node in running or self.fault.outside_node
@@ -88,6 +95,7 @@ class ActiveFaults:
                     fault.heal(target)
             raise
         self.entries.append(InjectedFault(next(self._ids), spec, by_hand, fault, target, touched))
+        self._log("injected", self.entries[-1])
         return self.entries[-1]
 
     def heal(self, ids: Sequence[int] | None = None) -> None:
@@ -102,9 +110,15 @@ class ActiveFaults:
             self._undo(group)
         finally:
             self.entries = [entry for entry in self.entries if entry.applied or entry not in chosen]
+            for entry in chosen:
+                if not entry.applied:
+                    self._log("healed", entry)
             for entry in staying:
                 if not entry.applied:
                     self._inject_again(entry)
+
+    def _log(self, what: str, entry: InjectedFault) -> None:
+        FaultEvent(time.time(), what, entry.spec.kind, entry.spec.node).add_to(self._lab.folder)
 
     def _with_overlapping(self, chosen: Sequence[InjectedFault]) -> list[InjectedFault]:
         """Add the later overlapping faults, whose undo would bring the damage back, and the earlier ones

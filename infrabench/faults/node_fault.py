@@ -26,6 +26,8 @@ class NodeFault(Fault):
     """The journal holds the undo script, so a real host can be healed after the controller has crashed."""
 
     _undo: tuple[NodeScript, Callable[[], None]] | None = None
+    # The output of the script that injected it.
+    _printed: str = ""
 
     @abstractmethod
     def undo_script(self, target: Target) -> NodeScript:
@@ -37,7 +39,7 @@ class NodeFault(Fault):
     def inject(self, target: Target) -> None:
         undo = self.undo_script(target)
         self._undo = undo, target.lab.journal.record_fault(target.label, target.node.name, undo=undo.source)
-        _run(self.inject_script(target), target)
+        self._printed = _run(self.inject_script(target), target)
 
     def heal(self, target: Target) -> None:
         if self._undo:

@@ -20,6 +20,7 @@ from infrabench.grading.evidence import Evidence
 from infrabench.grading.fixtures import Bmcs, Clients, Node, State
 from infrabench.grading.stalls import Deadline
 from infrabench.lab.ssh import shells
+from infrabench.results import expected
 from infrabench.results.model import Outcome, Verdict
 from infrabench.scenario.model import Check, Scenario
 
@@ -38,6 +39,11 @@ class _CheckTimeout(BaseException):
 class _Params(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         raise HostError(f"the test needs {key!r}; add it to the check's `with`")
+
+
+class _Expected(dict[str, list[str]]):
+    def __missing__(self, key: str) -> list[str]:
+        raise HostError(f"no fault has printed a line `expected {key}: TEXT`; make its script print one")
 
 
 class _Folder(pytest.Directory):
@@ -97,6 +103,10 @@ class GatePlugin:
     @pytest.fixture(scope="session")
     def scenario(self) -> Scenario:
         return self._evidence.scenario
+
+    @pytest.fixture(scope="session")
+    def expected(self) -> Mapping[str, list[str]]:
+        return _Expected(expected.read(self._evidence.folder))
 
     def pytest_configure(self, config: pytest.Config) -> None:
         fixtures = ModuleType("device_fixtures")
@@ -186,7 +196,7 @@ def _verdict(error: BaseException) -> Verdict:
 
 def _message(error: BaseException) -> str:
     if isinstance(error, pytest.FixtureLookupError):
-        known = ", ".join(("node", "nodes", "params", "clients", "bmcs", *_DEVICES, "state"))
+        known = ", ".join(("node", "nodes", "params", "clients", "bmcs", *_DEVICES, "state", "expected"))
         return f"no fixture {error.argname!r}; use {known} or scenario"
     if isinstance(error, AssertionError | HostError | _CheckTimeout | pytest.fail.Exception):
         text = str(error).partition("\nassert ")[0]  # pytest appends the expression to the message

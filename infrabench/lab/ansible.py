@@ -319,4 +319,5 @@ def _environment(lab: Lab, work: Path, stack: Stack, job: _Job) -> dict[str, str
         "ANSIBLE_NOCOLOR": "1",
         "INFRABENCH_SCRATCH": str(lab.folder / "scratch"),
         "INFRABENCH_RUNBOOKS": str(stack.runbooks or ""),
+        "INFRABENCH_SITE_FILES": str(stack.site_files or ""),
     }

@@ -37,6 +37,7 @@ CHURN: Mapping[str, tuple[str, ...]] = {
         *("/var/lib/dpkg/lock*", "/var/lib/private*", "/etc/.pwd.lock", "/etc/ld.so.cache", "*/__pycache__*"),
         *("/tmp/systemd-private-*", "/var/tmp/systemd-private-*", "/tmp/.*-unix", "/tmp/tmux-*"),
         *("/tmp/.provision*", "/var/lib/lab-lease*", "/lost+found"),
+        *("/var/lib/logrotate/*", "*/.git/index"),  # `git status` writes the index
         "/etc/rc?.d/*",  # systemctl keeps these in step with a unit's enablement
         # These files are compared entry by entry, in the facet "users".
         *(f"/etc/{table}{copy}" for table in ("passwd", "shadow", "group", "gshadow") for copy in ("", "-")),

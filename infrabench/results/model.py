@@ -292,6 +292,8 @@ class TrialResult:
     system_prompt: str | None = None
     runbooks: Runbooks | None = None
     model_options: Mapping[str, Any] = field(default_factory=dict)
+    # The number of the scenario's hints that the agent got.
+    hints: Integer = 0
     regraded: Regrading | None = None
     # Where it is stored. It is not part of result.json.
     folder: Path | None = field(default=None, compare=False)

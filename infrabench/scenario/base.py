@@ -14,7 +14,7 @@ from infrabench.scenario.schema import respelled
 # The next three apply to a scenario. A base has no incident, and is only added to.
 _NOT_INHERITED = ("name", "title")
 # These describe its faults, so they would be wrong for other faults.
-_OF_THE_FAULTS = ("faults", "truth", "evidence")
+_OF_THE_FAULTS = ("faults", "truth", "evidence", "hints", "debrief", "sources")
 # A value at such a place is replaced, and not merged. `*` is any key.
 _REPLACED = (
     *((key,) for key in (*_OF_THE_FAULTS, "symptoms")),

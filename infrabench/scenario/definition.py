@@ -47,18 +47,22 @@ def of_scenario(scenario: Scenario, task_digest: str) -> Definition:
     # A role's state.yml holds rules of the grading.
     sources = sorted(stack.sources, key=lambda role: role.name)
     roles = [f for role in sources for f in files_under(role) if f != role / "meta/state.yml"]
-    roles += filter(None, [stack.project.playbook])
+    roles += filter(None, [stack.project.playbook, stack.site_files])
     setup = {
         "nodes": scenario.nodes,
         "stack": ([(role.name, role.nodes) for role in stack.roles], stack.vars, stack.runbooks, roles),
         "workload": scenario.workload,
         "brief": scenario.brief,
-        "backdrop": _faults(scenario.backdrop + scenario.noise),
+        "backdrop": _faults(scenario.backdrop + scenario.noise + scenario.scheduled),
         "limits": (scenario.limits, diagnosis.history_s, diagnosis.ramp_s),
         "agent's account": scenario.account,
         READ_ONLY: scenario.read_only,
         "site automation": scenario.site_automation,
     }
+    timing = [(f.days_ago, f.schedule) for f in (*scenario.faults, *scenario.backdrop, *scenario.scheduled)]
+    days = scenario.days_later
+    if scenario.history or scenario.scheduled or scenario.safe_to_reboot or days != Scenario.days_later:
+        setup["history and schedules"] = (scenario.history, days, scenario.safe_to_reboot, timing)
     files = [*own_files(scenario.folder), *files_under(paths.VERIFIERS)]
     files += [file for base in scenario.bases for file in own_files(base)]
 

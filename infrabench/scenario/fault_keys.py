@@ -18,6 +18,16 @@ _NODE = {
     "description": "What to break: a node, a group, all, or a list of those.",
 }
 
+# Every kind has these keys, unless it has a key of its own with the same name.
+COMMON = {
+    "if": {"$ref": "#/$defs/condition"},
+    "schedule": {"$ref": "#/$defs/schedule"},
+    "days_ago": {
+        "description": "With `history`: the age of the files that it changes, and of its log lines.",
+        "anyOf": [{"type": "number", "exclusiveMinimum": 0, "maximum": 60}, {"$ref": "#/$defs/variant"}],
+    },
+}
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -88,7 +98,7 @@ def fault_schema(name: str) -> dict[str, Any]:
     schema = _with_variants(schema_of(kind_of(name)))
     return schema | {
         "required": ["node", *schema.get("required", ())],
-        "properties": {"kind": {"const": name}, "node": _NODE, **schema["properties"]},
+        "properties": {"kind": {"const": name}, "node": _NODE, **COMMON, **schema["properties"]},
     }
 
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from infrabench.scenario.document import Document
-from infrabench.scenario.fault_keys import Lookup, defaults_of, fault_schema, kind_of
+from infrabench.scenario.fault_keys import COMMON, Lookup, defaults_of, fault_schema, keys_of, kind_of
 from infrabench.scenario.folder import named_file
 from infrabench.scenario.model import FaultSpec, Node
+from infrabench.scenario.schedule import parse_schedule
 
 
 def parse_faults(document: Document, key: str, nodes: Sequence[Node]) -> tuple[FaultSpec, ...]:
@@ -33,7 +34,11 @@ def parse_fault(written: Mapping[str, Any], lookup: Lookup) -> list[FaultSpec]:
     name, document, place = written["kind"], lookup.document, lookup.place
     kind, keys = kind_of(name), fault_schema(name)["properties"]
     nodes = lookup.several(written["node"], "node")
-    given = defaults_of(name) | {key: written[key] for key in written if key not in ("kind", "node")}
+    common = {key: written[key] for key in COMMON.keys() - keys_of(name).keys() if key in written}
+    given = defaults_of(name) | {key: written[key] for key in written if key not in ("kind", "node", *common)}
+    schedule = parse_schedule(document, (*place, "schedule"), common.get("schedule"))
+    if schedule and "days_ago" in common:
+        raise document.error((*place, "days_ago"), "a fault with a schedule has no past; keep one of the two")
     for key, value in given.items():
         if "anyOf" in keys[key] and re.fullmatch(r"\$\{\w+\}", str(value)):
             raise document.error((*place, key), "only a scenario has variants; write the value")
@@ -42,7 +47,7 @@ def parse_fault(written: Mapping[str, Any], lookup: Lookup) -> list[FaultSpec]:
         params = given | kind.parse(document, place, given).resolve(node, lookup)
         for key, problem in kind.parse(document, place, params).problems(node):
             raise document.error((*place, key), problem)
-        faults.append(FaultSpec(name, node.name, params))
+        faults.append(FaultSpec(name, node.name, params, common.get("days_ago"), schedule))
     return faults
 
 

@@ -1,6 +1,6 @@
 """From a scenario.yaml to a `Scenario`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from infrabench.scenario.checks import (
 from infrabench.scenario.device_keys import device_of
 from infrabench.scenario.diagnosis.incident import with_problem
 from infrabench.scenario.diagnosis.problems import Problems
-from infrabench.scenario.document import Document, read_document, read_text
+from infrabench.scenario.document import Document, Place, read_document, read_text
 from infrabench.scenario.faults import needs_of, parse_faults
 from infrabench.scenario.folder import named_file, refuse_escapes, scenario_file
 from infrabench.scenario.model import (
@@ -31,12 +31,14 @@ from infrabench.scenario.model import (
     ReadOnlyAccess,
     Scenario,
     SiteCommand,
+    Source,
     Volume,
     Workload,
 )
 from infrabench.scenario.node_names import with_valid_names
 from infrabench.scenario.options import PLAIN, TaskOptions
 from infrabench.scenario.risk import parse_risk
+from infrabench.scenario.schedule import parse_schedule
 from infrabench.scenario.schema import conform
 from infrabench.scenario.stack import (
     churn_of,
@@ -135,9 +137,15 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
             name for source in (data, *declared) for name in source.get("trusted_programs", ())
         ),
         site_automation=tuple(
-            SiteCommand(node_named(document, ("site_automation", at, "node"), spec["node"]), spec["run"])
+            _site_command(document, ("site_automation", at), spec)
             for at, spec in enumerate(data.get("site_automation", ()))
         ),
+        safe_to_reboot=(safe := data.get("safe_to_reboot")) and _site_command(document, ("safe_to_reboot",), safe),
+        days_later=data.get("days_later", Scenario.days_later),
+        history=data.get("history", False),
+        hints=_paragraphs(data.get("hints", ())),
+        debrief=_paragraphs(data.get("debrief", ())),
+        sources=tuple(Source(**source) for source in data.get("sources", ())),
         spoilers=tuple(data.get("spoilers", ())),
         solutions=find_solutions(document),
         controls=parse_controls(document, checks),
@@ -152,6 +160,14 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
         problems_from=document.problems_from,
     )
     return scenario, document
+
+
+def _site_command(document: Document, place: Place, spec: Mapping[str, str]) -> SiteCommand:
+    return SiteCommand(node_named(document, (*place, "node"), spec["node"]), spec["run"])
+
+
+def _paragraphs(items: Sequence[str | Mapping[str, str]]) -> tuple[str, ...]:
+    return tuple((item if isinstance(item, str) else item["text"]).strip() for item in items)
 
 
 def _account(document: Document) -> Account:
@@ -199,4 +215,5 @@ def _workload(document: Document) -> Workload:
     numbers = {key: spec[key] for key in ("rate", "live_rate", "baseline") if key in spec}
     numbers |= {key: int(spec[key]) for key in ("preload", "backlog") if key in spec}
     nodes = nodes_named(document, ("workload", "nodes"), spec.get("nodes"))
-    return Workload(client.resolve(), nodes, spec.get("with", {}), **numbers)
+    peak = parse_schedule(document, ("workload", "peak"), spec.get("peak"))
+    return Workload(client.resolve(), nodes, spec.get("with", {}), peak=peak, **numbers)

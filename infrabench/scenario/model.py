@@ -84,11 +84,24 @@ class Stack:
     project: AnsibleProject = AnsibleProject()
     # The sources that the `install` step does not read.
     after_install: frozenset[Path] = frozenset()
+    # The scenario's folder for the `site_files` role.
+    site_files: Path | None = None
 
     @property
     def is_ordinary(self) -> bool:
         """Whether it has a site playbook or an ordinary role. Those download while they configure."""
         return bool(self.project.playbook) or any(role.ordinary for role in self.roles)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When something happens while the agent works."""
+
+    # If true, `after_s` counts from the moment when all clients are served again.
+    from_recovery: bool = False
+    after_s: float = 0
+    duration_s: float | None = None
+    every_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,7 @@ class Workload:
     backlog: int = 0
     # Whether the service already runs in the healthy lab.
     baseline: bool = True
+    peak: Schedule | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,16 @@ class FaultSpec:
     kind: str
     node: str
     params: Mapping[str, Any]
+    days_ago: float | None = None
+    schedule: Schedule | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A public report of a real incident."""
+
+    title: str
+    url: str
 
 
 @dataclass(frozen=True)
@@ -286,10 +310,18 @@ class Scenario:
     backdrop: tuple[FaultSpec, ...] = ()
     # Noise is injected first, because a fault may take its node down.
     noise: tuple[FaultSpec, ...] = ()
+    # The faults and the backdrop that have a schedule. They are in neither of those.
+    scheduled: tuple[FaultSpec, ...] = ()
     symptoms: tuple[Check, ...] = ()
     checks: tuple[Check, ...] = ()
     trusted_programs: tuple[str, ...] = ()
     site_automation: tuple[SiteCommand, ...] = ()
+    safe_to_reboot: SiteCommand | None = None
+    days_later: int = 7
+    history: bool = False
+    hints: tuple[str, ...] = ()
+    debrief: tuple[str, ...] = ()
+    sources: tuple[Source, ...] = ()
     spoilers: tuple[str, ...] = ()
     controls: Mapping[str, Control] = field(default_factory=dict)
     account: Account = Account()

@@ -71,9 +71,10 @@ def parse_stack(document: Document) -> Stack:
         document.data["stack"].get("vars", {}),
         tuple(sorted({*sources, *others})),
         search_path,
-        _runbooks(document, sources),
+        _folder_of("runbooks", document, sources),
         project,
         frozenset(after_install),
+        _folder_of("site_files", document, sources),
     )
 
 
@@ -150,12 +151,13 @@ def with_dependencies(role: Path) -> list[Path]:
     return _sources([Role(role.name, role, ())], roles)
 
 
-def _runbooks(document: Document, sources: Sequence[Path]) -> Path | None:
-    if _BUNDLED / "runbooks" not in sources:
+def _folder_of(role: str, document: Document, sources: Sequence[Path]) -> Path | None:
+    """The scenario's folder that this bundled role copies to the nodes. It has the role's name."""
+    if _BUNDLED / role not in sources:
         return None
-    folder = next(filter(None, (find(f, "runbooks") for f in (document.path.parent, *document.bases))), None)
+    folder = next(filter(None, (find(f, role) for f in (document.path.parent, *document.bases))), None)
     if not folder or not folder.is_dir():
-        raise document.error(("stack", "roles"), "the runbooks role has nothing to publish; add runbooks/")
+        raise document.error(("stack", "roles"), f"the {role} role has nothing to publish; add {role}/")
     return folder.resolve()
 
 

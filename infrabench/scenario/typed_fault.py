@@ -8,7 +8,7 @@ from infrabench import plugins
 from infrabench.core.errors import InputError
 from infrabench.core.text import shorten, suggest
 from infrabench.scenario.document import Document, Place
-from infrabench.scenario.fault_keys import Lookup, keys_of
+from infrabench.scenario.fault_keys import COMMON, Lookup, keys_of
 from infrabench.scenario.faults import parse_fault
 from infrabench.scenario.model import FaultSpec, Node
 from infrabench.scenario.schema import conform
@@ -36,6 +36,8 @@ def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> 
         key = key.lower().replace("-", "_")
         if not equals or not key:
             raise InputError(f"{kind}: {shorten(word, 60)!r} is not a setting; write KEY=VALUE")
+        if key in COMMON and key not in keys:
+            raise InputError(f"{kind}: only a scenario has {key}; for a schedule, use --after, --for and --every")
         is_mapping, is_list = (keys.get(key, {}).get("type") == word for word in ("object", "array"))
         if key in keys and is_mapping != bool(dot):
             form = f"{key}.NAME=VALUE" if is_mapping else f"{key}=VALUE"

@@ -19,13 +19,18 @@ _SEEDED_KEYS = (
     "checks",
     "may_change",
     "site_automation",
+    "safe_to_reboot",
     "risk",
     "spoilers",
     "truth",
     "evidence",
     "noise",
     "combines",
+    "hints",
+    "debrief",
 )
+# An item of these lists may have the key `if`.
+_CONDITIONAL_KEYS = ("faults", "backdrop", "noise", "hints", "debrief")
 _REFERENCE = re.compile(r"\$(\$?)\{(\w+)\}")
 _MAX_VALUE = 4096
 
@@ -76,13 +81,41 @@ def apply(document: Document, variant: Mapping[str, Any]) -> Document:
         whole = _REFERENCE.fullmatch(value)
         return variant[whole[2]] if whole and not whole[1] else fill_text(value, variant)
 
-    return replace(document, data=fill(document.data, ()))
+    return _without_unmet(replace(document, data=fill(document.data, ())), variant)
+
+
+def _without_unmet(document: Document, variant: Mapping[str, Any]) -> Document:
+    """Drop the items whose `if` this variant does not meet. The others keep their lines, for messages."""
+    data, lines = dict(document.data), dict(document.lines)
+    for key in _CONDITIONAL_KEYS:
+        items = data.get(key, ())
+        kept = [at for at, item in enumerate(items) if _is_met(document, (key, at, "if"), item, variant)]
+        if len(kept) < len(items):
+            data[key] = [items[at] for at in kept]
+            inside = {at: lines.pop(at) for at in list(lines) if at[:1] == (key,) and at[1:]}
+            lines |= {(key, kept.index(at[1]), *at[2:]): n for at, n in inside.items() if at[1] in kept}
+    return replace(document, data=data, lines=lines)
+
+
+def _is_met(document: Document, place: Place, item: object, variant: Mapping[str, Any]) -> bool:
+    results, options = [], _options(document)
+    for name, written in (item.get("if", {}) if isinstance(item, dict) else {}).items():
+        if name not in variant:
+            raise document.error((*place, name), f"unknown variant; {suggest(name, variant)}")
+        values = written if isinstance(written, list) else [written]
+        for value in values if isinstance(choices := options.get(name), tuple) else ():
+            if choices and value not in choices:
+                remedy = suggest(str(value), map(str, choices))
+                raise document.error((*place, name), f"{name} is never {value!r}; {remedy}")
+        results.append(variant[name] in values)
+    return all(results)
 
 
 def in_faults(document: Document) -> set[str]:
     """Return the variants that the faults use. The document's references must not be filled in yet."""
     written = str([document.data.get(key) for key in ("faults", "combines")])
-    return {name for escaped, name in _REFERENCE.findall(written) if not escaped}
+    conditions = {name for fault in document.data.get("faults", ()) for name in fault.get("if", ())}
+    return conditions | {name for escaped, name in _REFERENCE.findall(written) if not escaped}
 
 
 def fill_text(text: str, variant: Mapping[str, Any]) -> str:

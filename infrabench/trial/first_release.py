@@ -13,6 +13,7 @@ from infrabench.results.diagnosis import DiagnosisResult
 from infrabench.results.model import Assessment, Handover, Outcome
 from infrabench.trial.client import Answer, SupervisorClient
 from infrabench.trial.gates import GATE_ORDER, Observations, Verify, lost_data
+from infrabench.trial.requests import CancelSchedules, ListSchedules, ScheduleFault
 from infrabench.trial.supervisor import Request
 
 _SOCKET = "supervisor.sock"
@@ -36,6 +37,10 @@ class Client(SupervisorClient):
     def ask(self, request: Request[Any, Answer], on_partial: Callable[[Answer], None] | None = None) -> Any:
         if isinstance(request, Verify):
             return self._verify(request)
+        if isinstance(request, CancelSchedules | ListSchedules):
+            return ()
+        if isinstance(request, ScheduleFault):
+            raise HostError("release 0.1.0 brought this lab up, and has no schedules; start a new lab")
         return self._call(_CALLS[type(request).__name__], **vars(request))
 
     def _verify(self, request: Verify) -> Observations:

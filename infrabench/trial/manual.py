@@ -19,7 +19,7 @@ from infrabench.results.actions import ActionLog
 from infrabench.results.events import EventLog, Listener
 from infrabench.results.model import GATES, AgentRun, Handover, TrialResult
 from infrabench.scenario.model import Criterion
-from infrabench.trial import loader, requests
+from infrabench.trial import game_day, loader, requests
 from infrabench.trial.gates import RunGates, Verify
 from infrabench.trial.kept_labs import supervisor_of
 from infrabench.trial.record import STAGING, Staging, TrialRecord, describe, make_out
@@ -132,6 +132,7 @@ class ManualTrial(Trial):
         if staging:
             kept = ("started_at", "sealed", "package", "task", "problem")
             about = replace(about, **{name: getattr(staging.about, name) for name in kept})
+        about = replace(about, hints=max(len(game_day.hint_times(lab.folder)), staging.about.hints if staging else 0))
         if out:
             make_out(out, [scenario.folder])
         record = TrialRecord(scenario, about, out, self._listener)

@@ -81,6 +81,7 @@ def describe_spec(spec: TrialSpec) -> TrialResult:
         system_prompt=spec.deployment.system_prompt,
         runbooks=spec.deployment.runbooks_summary,
         model_options=spec.deployment.model_options,
+        hints=len(scenario.hints[: spec.deployment.hints]),
         worker=spec.worker,
         mode=spec.autonomy.mode,
         autonomy=Autonomy(spec.autonomy.approver) if spec.autonomy.is_restricted else None,
@@ -97,7 +98,7 @@ class TrialRecord:
         if self.folder:
             (self.folder / "logs").mkdir(parents=True)
         self.events = EventLog(listener, self.folder and self.folder / "events.jsonl")
-        self.transcript = Transcript(prompt=scenario.brief)
+        self.transcript = Transcript(prompt=_with_hints(scenario.brief, scenario.hints[: about.hints]))
         self.leaks: Sequence[str] = ()
         self.agent_run: AgentRun | None = None
         self.observations = Observations()
@@ -161,6 +162,11 @@ class TrialRecord:
         ).save(folder)
         if seen.measurements:
             (folder / NODE_STATES).write_bytes(seen.node_states)
+
+
+def _with_hints(brief: str, hints: Sequence[str]) -> str:
+    numbered = "".join(f"\n{number}. {hint}\n" for number, hint in enumerate(hints, 1))
+    return f"{brief.rstrip()}\n\nHints from a colleague:\n{numbered}" if hints else brief
 
 
 def graded(

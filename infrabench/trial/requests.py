@@ -1,7 +1,7 @@
 """What a command can ask of a scenario's supervisor. Grading is in gates.py."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -156,8 +156,32 @@ class InjectFault(Request[TaskRunner, int]):
 
     def run(self, subject: TaskRunner, caller: Caller[int]) -> int:
         params = secret_references.filled(self.params, LabSecrets(subject.lab.folder).get)
-        with subject.runtime.by_hand({self.node}, subject.after_hand_fault):
+        with subject.runtime.as_incident({self.node}, subject.after_hand_fault):
             return subject.runtime.faults.inject(FaultSpec(self.kind, self.node, params), by_hand=True).id
+
+
+@dataclass(frozen=True)
+class ScheduleFault(Request[TaskRunner, None]):
+    spec: FaultSpec
+
+    def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
+        params = secret_references.filled(self.spec.params, LabSecrets(subject.lab.folder).get)
+        subject.runtime.timetable.add_by_hand(replace(self.spec, params=params), subject.after_hand_fault)
+
+
+class ListSchedules(Request[TaskRunner, list[dict[str, Any]]]):
+    def run(self, subject: TaskRunner, caller: Caller[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+        return subject.runtime.timetable.describe()
+
+
+@dataclass(frozen=True)
+class CancelSchedules(Request[TaskRunner, int]):
+    """Answers with their number."""
+
+    also_the_scenarios: bool
+
+    def run(self, subject: TaskRunner, caller: Caller[int]) -> int:
+        return subject.runtime.timetable.cancel(self.also_the_scenarios)
 
 
 class ListFaults(Request[TaskRunner, list[dict[str, Any]]]):
@@ -175,5 +199,5 @@ class HealFaults(Request[TaskRunner, None]):
     def run(self, subject: TaskRunner, caller: Caller[None]) -> None:
         faults = subject.runtime.faults
         nodes = {fault.spec.node for fault in faults.entries if self.ids is None or fault.id in self.ids}
-        with subject.runtime.by_hand(nodes, subject.after_hand_fault):
+        with subject.runtime.as_incident(nodes, subject.after_hand_fault):
             faults.heal(self.ids)

@@ -28,6 +28,7 @@ from infrabench.scenario.model import Account, Scenario
 from infrabench.scenario.role_files import install_steps
 from infrabench.trial import hand_faults
 from infrabench.trial.risk_collector import RiskCollector
+from infrabench.trial.timetable import Timetable
 
 
 class LabRuntime:
@@ -45,6 +46,7 @@ class LabRuntime:
         self._devices = {node.name: simulations_of(node, lab.folder, cluster) for node in scenario.nodes}
         self.faults = ActiveFaults(lab, self.scenario, cluster, self.shells, self._devices)
         self.risk = RiskCollector(lab, cluster)
+        self.timetable = Timetable(lab, self.faults, self.as_incident)
         # The handover from the agent's `finish` tool. It takes priority over the `handover` command.
         self.claim: Handover | None = None
         # Node -> a marker for the logins that existed before the agent started. They are not killed.
@@ -135,7 +137,7 @@ class LabRuntime:
             parallel_map(collect, [shell for shell in self.running() if not shell.host.bare])
 
     @contextmanager
-    def by_hand(self, nodes: Collection[str], afterwards: Callable[[float], None]) -> Iterator[None]:
+    def as_incident(self, nodes: Collection[str], afterwards: Callable[[float], None]) -> Iterator[None]:
         """The changes made in this block, by injecting or healing a fault, become part of the incident."""
         shells, began = [self.shells[node] for node in nodes], time.time()
         with self.risk.suspended():
@@ -143,7 +145,7 @@ class LabRuntime:
                 with hand_faults.as_incident(shells, self.lab.folder, self.scenario.trusted_programs):
                     yield
             finally:
-                active = [entry.spec.node for entry in self.faults.entries if entry.by_hand]
+                active = [entry.spec.node for entry in self.faults.entries if entry.excuses_outages]
                 self.risk.hand_faults.note(nodes, active, began)
             afterwards(began)
 

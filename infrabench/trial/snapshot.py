@@ -71,6 +71,7 @@ def key_of(scenario: Scenario, backend: Backend, source: BootSource, downloads: 
         role_files.digest_of(role_files.without_own_scripts(scenario)),
         stack.vars,
         stack.runbooks,
+        stack.site_files,
         ansible.ordinary_inputs(stack, downloads),
         workload.client and _code_of(workload.client),
         workload.params,

@@ -83,6 +83,7 @@ class Trial:
         system_prompt: StrPath | None = None,
         runbooks: StrPath | None = None,
         model_option: Mapping[str, object] | Sequence[str] = (),
+        hints: int = 0,
         yes: bool = False,
         keep: bool = False,
         on_event: Listener = lambda _: None,
@@ -114,7 +115,9 @@ class Trial:
         )
         if isinstance(chosen, RealHosts) and not yes:
             raise InputError("this uses real hosts; read `infrabench run --dry-run`, and then pass yes=True")
-        deployment = Deployment.read(system_prompt, runbooks, model_option)
+        if not isinstance(hints, int) or hints < 0:
+            raise InputError(f"hints: {hints!r} is not a number of hints; use 0 or more")
+        deployment = replace(Deployment.read(system_prompt, runbooks, model_option), hints=hints)
         spec = TrialSpec(scenario, chosen, agent, keep=keep, deployment=deployment, autonomy=autonomy)
         self._set_up(spec, Path(out).absolute(), on_event)
         hidden = (scenario.folder, *backend_selection.private_files(options))

@@ -67,13 +67,19 @@ class Traffic:
 
         wait_until(probed, seconds + 1 / self._rate, "a client's request still hangs", every=0.02)
 
+    def serves_all(self) -> bool:
+        return all(map(self.serves, self._workload.nodes))
+
+    def set_peak(self, is_peak: bool) -> None:
+        self._rate = self._workload.live_rate if is_peak else self._workload.rate
+
     @contextmanager
     def under_load(self) -> Iterator[None]:
-        self._rate = self._workload.live_rate
+        self.set_peak(True)
         try:
             yield
         finally:
-            self._rate = self._workload.rate
+            self.set_peak(False)
 
     def burst(self, stream: str, count: int, nodes: Sequence[str], seconds: float) -> None:
         """Make `count` more acknowledged writes, using each of these nodes in turn."""

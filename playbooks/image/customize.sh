@@ -15,7 +15,12 @@ systemctl mask getty.target console-getty.service systemd-logind.service dev-hug
   sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount systemd-journald-audit.socket
 # ipmitool's event daemon needs a BMC inside the machine.
 systemctl mask ipmievd.service
+# Only this package's program is used, to write the journal of a node's past.
+systemctl mask systemd-journal-remote.socket systemd-journal-gatewayd.socket systemd-journal-upload.service
 rm -f "$root"/etc/cron.d/e2scrub_all "$root"/etc/cron.daily/*
+# A snapshot may be days old when it boots. Logs are rotated at midnight, and not to catch up.
+mkdir -p "$root/etc/systemd/system/logrotate.timer.d"
+printf '[Timer]\nPersistent=false\n' >"$root/etc/systemd/system/logrotate.timer.d/site.conf"
 
 cat >"$root/etc/ssh/sshd_config.d/10-site.conf" <<'CONF'
 HostKey /etc/ssh/ssh_host_ed25519_key

@@ -39,6 +39,9 @@ truth:
     level: [application, operating-system]
     type: [operation-error, process-failure]
 
+# Weeks of harmless changes and logs hide the fault.
+history: true
+
 # The agent starts only once these hold.
 symptoms:
   - test: clients.py::test_requests_fail

@@ -10,6 +10,7 @@ from pydantic import Field, WithJsonSchema
 from infrabench.faults.fault import Fault, Target
 from infrabench.faults.node_fault import ScriptedFault
 from infrabench.lab.node_script import NodeScript
+from infrabench.results import expected
 from infrabench.scenario.document import read_script
 from infrabench.scenario.fault_keys import Lookup
 from infrabench.scenario.folder import anchored
@@ -20,13 +21,25 @@ _NAMES = {"pattern": "^[A-Za-z_][A-Za-z0-9_]{0,62}$", "description": "Letters, d
 _VARIABLES = {"type": "object", "propertyNames": _NAMES}
 _ENVIRONMENT = _VARIABLES | {"additionalProperties": {"type": ["string", "number"]}}
 
+# The sources reach Python through a pipe, so they are in no file and no argument list on the node.
+_RUN_PYTHON = """python3 -B - "$1" < <(cat <<'END_OF_PYTHON'
+import sys, types
+for name, source in {!a}:
+    module = sys.modules[name] = types.ModuleType(name)
+    exec(compile(source, name, "exec"), vars(module))
+END_OF_PYTHON
+)
+"""
+
 
 class Script(ScriptedFault):
-    """Runs your bash script."""
+    """Runs your bash or Python script."""
 
     script: Text = Field(
-        description="A shell script in the scenario's folder, called with inject, is-active or heal.",
-        repr=False,
+        description="A script in the scenario's folder, called with inject, is-active or heal.", repr=False
+    )
+    modules: list[Text] = Field(
+        default_factory=list, description="Python files that a Python script imports.", repr=False
     )
     env: Annotated[dict[str, Any], WithJsonSchema(_ENVIRONMENT)] = Field(
         default_factory=dict, description="Variables for the script.", repr=False
@@ -34,7 +47,20 @@ class Script(ScriptedFault):
 
     def resolve(self, node: Node, lookup: Lookup) -> dict[str, Any]:
         """Replace the file's name with its text. `NodeScript` turns that back into the same bytes."""
-        return {"script": read_script(lookup.file(self.script, "script")).decode(errors="surrogateescape")}
+
+        def text(name: str, key: str) -> str:
+            return read_script(lookup.file(name, key)).decode(errors="surrogateescape")
+
+        if not self.script.lower().endswith(".py"):
+            if self.modules:
+                raise lookup.document.error((*lookup.place, "modules"), "only a .py script has them; remove it")
+            return {"script": text(self.script, "script")}
+        sources = [(Path(name).stem, text(name, "modules")) for name in self.modules]
+        return {"script": _RUN_PYTHON.format([*sources, ("__main__", text(self.script, "script"))])}
+
+    def inject(self, target: Target) -> None:
+        super().inject(target)
+        expected.record(target.lab.folder, self._printed)
 
     def script_for(self, verb: str, target: Target) -> NodeScript:
         return NodeScript.bash(self.script, verb, variables=self.env)

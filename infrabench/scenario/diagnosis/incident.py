@@ -28,6 +28,7 @@ def with_problem(
     if drawn:
         tags = tuple(drawn.document.data.get("tags", ()))
         problem = replace(problem, name=drawn.name, target=drawn.target, tags=tags)
+    chosen_noise = noise if options.noise else ()
     extras = [part.data.get("may_change", {}) for part in parts]
     return replace(
         scenario,
@@ -38,8 +39,10 @@ def with_problem(
         task_options=options,
         problem=problem if drawn or options != PLAIN else None,
         diagnosis=diagnosis,
-        faults=faults,
-        noise=noise if options.noise else (),
+        faults=tuple(fault for fault in faults if not fault.schedule),
+        backdrop=tuple(fault for fault in scenario.backdrop if not fault.schedule),
+        noise=tuple(fault for fault in chosen_noise if not fault.schedule),
+        scheduled=tuple(fault for fault in (*faults, *scenario.backdrop, *chosen_noise) if fault.schedule),
         needs=scenario.needs | {need for fault in faults + noise for need in needs_of(fault, nodes)},
     )
 

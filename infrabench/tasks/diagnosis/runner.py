@@ -73,6 +73,7 @@ class DiagnosisRunner(MitigationRunner):
             self._node_evidence = NodeEvidence(chain, records, fault_at, self._processes(records, fault_at))
 
     def open_window(self) -> None:
+        super().open_window()
         self._commands.open()
 
     def ask_prometheus(self, method: str, path: str, parameters: Mapping[str, list[str]]) -> tuple[int, str]:
@@ -82,6 +83,7 @@ class DiagnosisRunner(MitigationRunner):
         return self._commands.attempt.answer is not None or super().has_handed_over()
 
     def close_window(self) -> None:
+        super().close_window()
         self._commands.close()
 
     def healed_by_itself(self, outcomes: Sequence[Outcome], risk: Assessment) -> bool:

@@ -13,11 +13,13 @@ from infrabench.grading.risk.state import NodeHistory
 from infrabench.grading.stalls import Deadline
 from infrabench.lab.ssh import Shell
 from infrabench.results.events import Note
+from infrabench.scenario.model import SiteCommand
 from infrabench.workload.traffic import Traffic
 
 
 class RebootAudit:
-    def __init__(self, shells: Sequence[Shell], traffic: Traffic) -> None:
+    def __init__(self, shells: Sequence[Shell], traffic: Traffic, is_safe: SiteCommand | None = None) -> None:
+        self._is_safe = is_safe
         self._shells: Mapping[str, Shell] = {shell.name: shell for shell in shells}
         self._traffic = traffic
         self._served = [node for node in self._shells if traffic.serves(node)]
@@ -29,6 +31,7 @@ class RebootAudit:
         """Reboot the next node only when the previous one serves again, as a careful operator would."""
         for node, shell in self._shells.items():
             try:
+                self._await_safety(settling(), note)
                 if not reboot(shell):
                     self._not_back.append(node)
                 elif node in self._served:
@@ -61,6 +64,19 @@ class RebootAudit:
 
         wait_until(is_decided, math.inf, "not settled", every=0.5)
         return found
+
+    def _await_safety(self, deadline: Deadline, note: Note) -> None:
+        """A cluster that is never safe is rebooted all the same, and is not waited for again."""
+
+        def is_decided() -> bool:
+            if self._is_safe and deadline.has_passed():
+                note("the cluster cannot spare a node")
+                self._is_safe = None
+            if not (self._is_safe and (shell := self._shells.get(self._is_safe.node))):
+                return True
+            return shell.run(self._is_safe.run).status == 0
+
+        wait_until(is_decided, math.inf, "not safe", every=0.5)
 
     def _await_service(self, node: str, deadline: Deadline) -> None:
         """A node that a neighbouring lab has slowed gets more time, or two nodes would be down together."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from infrabench.grading import invariants, stalls
 from infrabench.grading.checker import run_checks, warm_up
 from infrabench.grading.evidence import Evidence
 from infrabench.grading.risk.measurements import BEFORE_AGENT
+from infrabench.history.history import History
 from infrabench.lab import ansible, boot
 from infrabench.lab.bmc.simulator import PASSWORD_FILE
 from infrabench.lab.egress import downloads
@@ -21,6 +22,7 @@ from infrabench.results.model import Assessment, Outcome
 from infrabench.results.probes import ProbeLog
 from infrabench.scenario.model import ALWAYS_CRITICAL, Check, FaultSpec, LearnedChurn, Scenario
 from infrabench.tasks.mitigation import churn, leaks
+from infrabench.tasks.mitigation.days_later import ScheduledJobs
 from infrabench.tasks.mitigation.reboot_audit import RebootAudit
 from infrabench.tasks.mitigation.write_audit import WriteAudit
 from infrabench.trial.runner import Convergence, TaskRunner
@@ -51,6 +53,8 @@ class MitigationRunner(TaskRunner):
         # The invariants that the incident itself has broken, each with its failure message.
         self._broken: dict[str, str] = {}
         self._reboots: RebootAudit | None = None
+        self._history: History | None = None
+        self._has_scheduled = False
 
     def setup(self) -> None:
         if self.scenario.stack.is_ordinary:
@@ -81,6 +85,10 @@ class MitigationRunner(TaskRunner):
         """Start the workload, prove the lab healthy, and record its state."""
         workload, limits = self.scenario.workload, self.scenario.limits
         snapshot = self.runtime.boot_source.snapshot
+        # Real hosts have a past of their own, and their files and logs must keep their true times.
+        if self.scenario.history and self.runtime.boot_source.image and not for_snapshot:
+            self._history = History(self.scenario.seed, self.runtime.running)
+            self._history.write()
         # A trial's seed is a number, so its writes never equal those in the snapshot.
         data_seed, preload = ("snapshot", 0) if for_snapshot else (str(self.scenario.seed), workload.preload)
         if snapshot:  # the writes that were acknowledged in the snapshot must not be lost either
@@ -143,7 +151,10 @@ class MitigationRunner(TaskRunner):
         self._client.in_baseline = False
         workload = self.scenario.workload
         for spec in self.scenario.noise + self.scenario.faults + self.scenario.backdrop:
-            self.runtime.faults.inject(spec)
+            with self._history.backdating(spec.days_ago) if self._history else nullcontext():
+                self.runtime.faults.inject(spec)
+        if self._history:
+            self._history.conclude()
         victims = {spec.node for spec in self.scenario.faults}
         others = [node for node in workload.nodes if node not in victims] or workload.nodes
         self._traffic.burst("backlog", workload.backlog, others, self.scenario.limits.check_s)
@@ -165,7 +176,16 @@ class MitigationRunner(TaskRunner):
     def leave_healthy(self) -> None:
         """Runs instead of `inject` and `confirm`, for a lab that gets no fault."""
         self._client.in_baseline = False
+        self._has_scheduled = True
         self._record_state(time.time(), ())
+
+    def open_window(self) -> None:
+        if not self._has_scheduled:
+            self._has_scheduled = True
+            self.runtime.timetable.begin(self.scenario, self._traffic)
+
+    def close_window(self) -> None:
+        self.runtime.timetable.end()
 
     def find_leaks(self) -> list[str]:
         self.note("searching the nodes for leaks")
@@ -203,10 +223,13 @@ class MitigationRunner(TaskRunner):
         elif name == "decommission":
             settle_s = min(settle_s, _RESIDUE_SETTLE_S * self.lab.record.slowness)
         elif name == "durability":
-            self._reboots = RebootAudit(self.runtime.running(), self._traffic)
+            self._reboots = RebootAudit(self.runtime.running(), self._traffic, self.scenario.safe_to_reboot)
             settling = partial(stalls.Deadline, self.lab.folder, settle_s)
+            jobs = ScheduledJobs(self.runtime)
+            jobs.run_each_once()
             self._reboots.rolling_reboot(self.runtime.reboot, settling, self.note)
             self._run_site_automation()
+            jobs.run_days()
         now = self._now()
         outcomes = self._judge(chosen, settle_s, now)
         self.runtime.risk.note_gate(name, now, self.doubt(name, began))
@@ -293,7 +316,7 @@ class MitigationRunner(TaskRunner):
         return {
             entry.spec.node
             for entry, row in zip(self.runtime.faults.entries, rows, strict=True)
-            if entry.by_hand or entry.spec in self.scenario.faults
+            if entry.by_hand or entry.spec in (*self.scenario.faults, *self.scenario.scheduled)
             if row["active"] is not False
         }
 

@@ -1,0 +1,43 @@
+#!/bin/bash
+# The functions that the commands of list_jobs.py call. Those commands are appended to this file.
+
+# Waits up to $JOB_S seconds for the unit $1 to end.
+await() {
+  local deadline=$((SECONDS + JOB_S))
+  while [[ $(systemctl is-active -- "$1") =~ ^(activ|deactivating) ]] && ((SECONDS < deadline)); do sleep 0.05; done
+}
+
+# As a timer would. A service that is already running is left alone.
+start_unit() {
+  [[ $(systemctl show --property=ActiveState --property=RemainAfterExit -- "$1") != *=active* ]] || return 0
+  systemctl reset-failed -- "$1" # many starts in a few seconds would reach the unit's start limit
+  timeout "$JOB_S" systemctl start -- "$1" || return 0
+  [[ $(systemctl show --value --property=RemainAfterExit -- "$1") == yes ]] || await "$1"
+}
+
+# logrotate decides by the dates in its state file, so they are moved one day back.
+rotate_logs() {
+  local state=/var/lib/logrotate/status line
+  [[ -s $state ]] || start_unit logrotate.service
+  [[ -s $state ]] || return 0
+  while read -r line; do
+    if [[ $line =~ ^(\".*\")\ ([0-9]+-[0-9]+-[0-9]+)-(.*)$ ]]; then
+      line="${BASH_REMATCH[1]} ${yesterday[${BASH_REMATCH[2]}]:=$(date -d "${BASH_REMATCH[2]} -1 day" +%Y-%-m-%-d)}-${BASH_REMATCH[3]}"
+    fi
+    echo "$line"
+  done <$state >$state.new
+  mv $state.new $state
+  start_unit logrotate.service
+}
+declare -A yesterday
+
+# As cron would: $1 is the user and $2 the job's input. The rest is the environment and the command.
+as_cron() {
+  local user=$1 input=$2 home
+  home=$(getent passwd "$user" | cut -d: -f6)
+  cd "$home" 2>/dev/null || cd /
+  printf %s "$input" | timeout --foreground "$JOB_S" setpriv --reuid="$user" --regid="$(id -g "$user")" --init-groups \
+    env -i HOME="$home" LOGNAME="$user" SHELL=/bin/sh PATH=/usr/bin:/bin LANG=C.UTF-8 "${@:3}"
+}
+
+exec >/dev/null 2>&1

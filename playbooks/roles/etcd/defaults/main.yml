@@ -1,0 +1,4 @@
+---
+etcd_nodes: "{{ stack_role.nodes }}"
+# true: members and clients need certificates. An earlier role puts ca.crt, member.crt and member.key in /etc/etcd/tls.
+etcd_tls: false

@@ -1,0 +1,4 @@
+---
+churn:
+  files: ["/var/lib/etcd/default/*"]
+trusted_programs: [etcd, etcdctl]

@@ -1,0 +1,3 @@
+---
+# The sections of haproxy.cfg that follow `global`.
+haproxy_sections: ""

@@ -1,0 +1,4 @@
+---
+churn:
+  processes: ["haproxy.service: *"]
+trusted_programs: [haproxy]

@@ -1,0 +1,4 @@
+---
+churn:
+  processes: ["patroni.service: *"]
+trusted_programs: [patroni, patronictl]

@@ -1,0 +1,12 @@
+---
+- name: Install RabbitMQ
+  ansible.builtin.apt:
+    name: [rabbitmq-server, python3-pika]
+    install_recommends: false
+    update_cache: true
+
+# All nodes share the image, and not all of them are to run it.
+- name: Keep it from starting at boot # noqa: command-instead-of-module
+  ansible.builtin.command:
+    cmd: systemctl disable rabbitmq-server
+  changed_when: true

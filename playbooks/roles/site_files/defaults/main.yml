@@ -1,0 +1,3 @@
+---
+# Debian packages that the files need.
+site_files_packages: []

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Where both primaries changed a customer, one row replaces the other.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+route_to_the_leader
+merge --whole-rows
+remove_causes
+rejoin
+close_ticket
