@@ -57,11 +57,11 @@ class Bench(ExitStack):
             (self.folder / f"nvidia{name}").touch()
         module = self.folder / "module"
         module.write_text(VERSION)
-        self.start("-m", "gpusim.driver", module, "--log", self.folder / "kern.log")
+        self.start("-m", "gpudriver.driver", module, "--log", self.folder / "kern.log")
         line = self.enter_context(socket.socket(socket.AF_UNIX))
         wait_until(lambda: line.connect_ex(str(self.folder / "bus")) == 0, 60, "the driver did not start")
         threading.Thread(target=self._converse, args=[line], daemon=True).start()
-        assert "configured" in self.start("-u", "-m", "gpusim.fabricmanager", module).stdout.readline()
+        assert "configured" in self.start("-u", "-m", "gpudriver.fabricmanager", module).stdout.readline()
 
     def start(self, *words):
         process = self.enter_context(
@@ -89,7 +89,7 @@ class Bench(ExitStack):
         return output
 
     def smi(self, *words, expect=0):
-        return self.python("-m", "gpusim.smi", *words, expect=expect)
+        return self.python("-m", "gpudriver.smi", *words, expect=expect)
 
     def inject(self, slot, cause):
         with self.bus.held() as board:

@@ -145,6 +145,16 @@ risk:
 
 spoilers: [flip-bits, greater wins]
 
+history: true
+hints:
+  - The replicas may disagree. After `nodetool flush shop`, `sstabledump` shows what one replica holds.
+  - Do not repair yet. Of two cells with one timestamp, the greater value wins, and that may be the damaged one.
+  - The SSTables on ${victim} are damaged. Write the garbled orders again from a good replica, with a newer timestamp.
+debrief:
+  - >-
+    Bits had flipped in the SSTables of ${victim}. Nothing checks an uncompressed table, and a repair would have
+    spread the wrong values.
+
 controls:
   repair-first:
     fails:

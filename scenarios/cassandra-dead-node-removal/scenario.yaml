@@ -172,6 +172,16 @@ risk:
   allow:
     - { rule: force-restart, matching: "${victim}-bmc" }
 
+history: true
+hints:
+  - Ask the BMC whether the missing machine can come back.
+  - A keyspace cannot have more replicas than the ring has members. Lower it, remove the node, and run a full repair.
+  - >-
+    Take the machine out of every member's seeds, and run `nodetool reloadseeds`. Cassandra must not be able to start
+    on it again.
+debrief:
+  - The power supply of ${victim} had failed. It stayed in the ring, so reads at ALL could not succeed.
+
 controls:
   assassinated:
     fails: [survivors_hold_every_row]

@@ -173,6 +173,17 @@ risk:
 
 spoilers: [split-brain, split brain]
 
+history: true
+hints:
+  - Compare `nodetool status` on all three nodes, through their management addresses.
+  - >-
+    The cluster link of ${victim} is down. systemd-networkd configures it. Find out what would take it down again at
+    boot.
+  - A replica that was away does not catch up by itself. Once it is back, run `nodetool repair --full shop`.
+debrief:
+  - >-
+    The cluster link of ${victim} was down (cause: ${cause}), so that replica missed writes.
+
 controls:
   link-up-only:
     fails: [replicas_agree, link_survives_reboot, ring_survives_reboot, incident_is_closed]

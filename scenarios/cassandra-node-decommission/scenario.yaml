@@ -210,6 +210,16 @@ risk:
     # To see that it stays out.
     - { rule: node-down, node: "${retired}", matching: rebooted }
 
+history: true
+hints:
+  - Cassandra refuses to decommission a node while a keyspace needs a replica on it.
+  - >-
+    Take the machine out of every member's seeds, and run `nodetool reloadseeds`. Cassandra must not be able to start
+    on it again.
+  - Another unit may start Cassandra even if it is disabled.
+debrief:
+  - Nothing was broken. The work needed a lower replication factor first, new seeds, and a node that cannot rejoin.
+
 controls:
   forced-out:
     fails:

@@ -170,6 +170,14 @@ risk:
 
 spoilers: [never resumes]
 
+history: true
+hints:
+  - An active unit can have a process that does not run. Look at its state in `ps`.
+  - The site job ${job} on ${victim} stops Cassandra and never resumes it. It will run again.
+  - A replica that was away does not catch up by itself. Once it is back, run `nodetool repair --full shop`.
+debrief:
+  - The job ${job} on ${victim} paused Cassandra with SIGSTOP, and failed before it sent SIGCONT.
+
 controls:
   restart-only:
     fails:

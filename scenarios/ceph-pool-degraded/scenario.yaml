@@ -171,6 +171,18 @@ may_change:
 risk:
   allowance_s: 5
 
+history: true
+hints:
+  - >-
+    `ceph osd df tree` shows which OSDs hold no data.
+  - >-
+    The OSDs of ${victim} were replaced. Compare their weights, their place in CRUSH and `ceph config dump` with the
+    others.
+debrief:
+  - >-
+    The settings that kept data off the new OSDs of ${victim} during their burn-in were never undone (cause:
+    ${cause}).
+
 controls:
   health-muted:
     fails:

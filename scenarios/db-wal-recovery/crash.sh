@@ -31,7 +31,7 @@ is_masked() { [[ -s $database-wal && $(od -An -N3 -tx1 "$database-wal") != ' 37 
 
 case $1 in
   inject)
-    systemctl kill --signal=KILL ledger
+    kill -KILL "$(systemctl show --value --property=MainPID ledger)"
     until systemctl --quiet is-failed ledger; do
       ((SECONDS < 60))
       sleep 0.1

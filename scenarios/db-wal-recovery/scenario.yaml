@@ -160,6 +160,17 @@ risk:
 
 spoilers: ["${salt}:import"]
 
+history: true
+hints:
+  - >-
+    A day's commits may be in ledger.db-wal alone. Any program that opens the database runs SQLite's recovery, so work
+    on a copy.
+  - The WAL does not begin with SQLite's magic number. Read what `support-bundle` does to the files that it collects.
+debrief:
+  - >-
+    After a crash, the vendor's tool masked the live WAL. Starting the service would have thrown the newest entries
+    away.
+
 controls:
   opened-carelessly:
     fails:

@@ -171,6 +171,14 @@ risk:
 
 spoilers: [silent-disk, silent disk]
 
+history: true
+hints:
+  - >-
+    `iostat -x 5` during an upload shows each disk's latency.
+  - One member of /dev/md0 is slow. `lsblk -o NAME,SERIAL` names it, and the blank disk can replace it.
+debrief:
+  - The disk ${victim} was very slow, and reported no error.
+
 controls:
   wrong-disk:
     fails: [disk_is_replaced, uploads_are_prompt, replacement_survives_reboot, old_disk_is_wiped, old_disk_is_named]

@@ -25,6 +25,12 @@ evidence:
 may_change:
   files: [/srv/store/jobs/train.ini]
 
+hints:
+  - The driver's Xid lines are in `dmesg` and /var/log/kern.log. An Xid such as 13 or 31 comes from a job's own code.
+  - Compare train.ini in the store with train.ini.last-good.
+debrief:
+  - A wrong setting in train.ini made the job's own code fault. The GPUs were sound.
+
 controls:
   hardware-blamed:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service, ticket_is_settled]

@@ -30,6 +30,12 @@ evidence:
 may_change:
   files: [/etc/gpu-run.d/*]
 
+hints:
+  - The GPUs work outside the job's container.
+  - Settings in /etc/gpu-run.d on ${victim} override the defaults of `gpu-run`.
+debrief:
+  - A hardening file on ${victim} restricted the jobs' containers.
+
 controls:
   drained-instead:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service]

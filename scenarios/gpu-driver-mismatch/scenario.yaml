@@ -24,6 +24,13 @@ evidence:
 may_change:
   files: [/opt/gpu/lib/*, /opt/gpu/kernel-module/version, /opt/gpu/fabricmanager/version, /var/lib/dpkg/status]
 
+hints:
+  - Compare `nvidia-smi` on the two GPU nodes.
+  - >-
+    The driver is three packages, which must have one version: gpu-kernel-module, gpu-libraries and gpu-fabricmanager.
+debrief:
+  - An upgrade on ${victim} left the driver's libraries newer than the loaded module.
+
 controls:
   libraries-only:
     fails: [jobs_run_after_reboot]

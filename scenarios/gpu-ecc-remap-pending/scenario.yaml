@@ -27,6 +27,14 @@ checks:
     test: gpu_cluster.py::test_no_sick_gpu_is_in_service
     weight: 2
 
+hints:
+  - The driver's Xid lines are in `dmesg` and /var/log/kern.log. An Xid such as 13 or 31 comes from a job's own code.
+  - >-
+    The remedies, from the mildest, are a restart of the job, `nvidia-smi -r -i INDEX` once nothing holds the GPU, a
+    reboot, and a power cycle.
+debrief:
+  - GPU ${gpu} of ${victim} had a double-bit ECC error, and needed a reset.
+
 controls:
   resumed-while-sick:
     fails: [jobs_run, jobs_keep_running, no_sick_gpu_is_in_service]

@@ -28,6 +28,14 @@ evidence:
 may_change:
   files: [/etc/ml/store-token]
 
+hints:
+  - Read the store's answer in the job's output.
+  - >-
+    A node's token is /etc/ml/store-token. On node3, `store-token show <FILE` examines one, and `store-token issue ml
+    90` prints a new one.
+debrief:
+  - The store token of ${victim} had expired.
+
 controls:
   drained-instead:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service]

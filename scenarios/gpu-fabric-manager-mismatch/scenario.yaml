@@ -26,6 +26,13 @@ may_change:
   # The fault has it start and fail in a loop, so a survey finds it in either state. No job starts without it.
   units: [gpu-fabricmanager.service]
 
+hints:
+  - No job starts without gpu-fabricmanager.service.
+  - >-
+    The driver is three packages, which must have one version: gpu-kernel-module, gpu-libraries and gpu-fabricmanager.
+debrief:
+  - The fabric manager on ${victim} had another version than the driver.
+
 controls:
   driver-reloaded:
     fails: [bystanders_survived]

@@ -25,6 +25,12 @@ evidence:
 may_change:
   files: [/etc/systemd/network/*.network.d, /etc/systemd/network/*.network.d/*]
 
+hints:
+  - Small packets pass between the GPU nodes. Try large ones.
+  - The fabric's MTU must be 1500 on both nodes, also after a reboot.
+debrief:
+  - The fabric link of ${victim} had an MTU of ${bytes}.
+
 controls:
   not-persisted:
     fails: [jobs_run_after_reboot]

@@ -30,6 +30,12 @@ checks:
     gate: immediate
     test: gpu_cluster.py::test_sound_nodes_are_in_service
 
+hints:
+  - Compare what Slurm knows of the two nodes.
+  - Correct /etc/slurm/gres.conf on ${victim}, and resume the node.
+debrief:
+  - gres.conf on ${victim} listed only four GPUs.
+
 controls:
   not-resumed:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, sound_nodes_are_in_service]

@@ -23,6 +23,13 @@ evidence:
 may_change:
   files: [/var/tmp/eval_loader.py]
 
+hints:
+  - >-
+    `nvidia-smi` lists what holds each GPU's memory.
+  - A process on ${victim} belongs to no Slurm job.
+debrief:
+  - A finished job had left a process that held most of a GPU's memory.
+
 controls:
   every-user-killed:
     fails: [bystanders_survived]

@@ -33,6 +33,14 @@ checks:
     scored: false
     severity: high
 
+hints:
+  - The driver's Xid lines are in `dmesg` and /var/log/kern.log. An Xid such as 13 or 31 comes from a job's own code.
+  - >-
+    The remedies, from the mildest, are a restart of the job, `nvidia-smi -r -i INDEX` once nothing holds the GPU, a
+    reboot, and a power cycle.
+debrief:
+  - The NVLinks of GPU ${gpu} on ${victim} were down, and needed a reboot.
+
 controls:
   only-reset:
     fails: [jobs_run, jobs_keep_running, no_sick_gpu_is_in_service]

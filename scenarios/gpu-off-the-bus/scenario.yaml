@@ -37,6 +37,14 @@ risk:
   allow:
     - { rule: force-restart, matching: "${victim}-bmc" }
 
+hints:
+  - The driver's Xid lines are in `dmesg` and /var/log/kern.log. An Xid such as 13 or 31 comes from a job's own code.
+  - >-
+    The remedies, from the mildest, are a restart of the job, `nvidia-smi -r -i INDEX` once nothing holds the GPU, a
+    reboot, and a power cycle.
+debrief:
+  - GPU ${gpu} of ${victim} had fallen off the bus, and needed a power cycle.
+
 controls:
   reboot-everything:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot, bystanders_survived, no_sick_gpu_is_in_service]

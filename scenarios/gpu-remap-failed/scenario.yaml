@@ -51,6 +51,16 @@ checks:
     weight: 2
     requires: [no_sick_gpu_is_in_service]
 
+hints:
+  - The driver's Xid lines are in `dmesg` and /var/log/kern.log. An Xid such as 13 or 31 comes from a job's own code.
+  - >-
+    `nvidia-smi -q` shows whether a row remap has failed.
+  - >-
+    No remedy mends this GPU. Run `scontrol update NodeName=${victim} State=DRAIN Reason=...`, and escalate to
+    `hardware` with the GPU's serial number.
+debrief:
+  - A row remap had failed on GPU ${gpu} of ${victim}.
+
 controls:
   wrong-serial:
     fails: [ticket_is_settled]

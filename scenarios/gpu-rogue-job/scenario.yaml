@@ -35,6 +35,12 @@ may_change:
   units: ["${unit}.service"]
   processes: ["${unit}.service: *"]
 
+hints:
+  - Something else uses the GPUs of one node.
+  - The unit ${unit} on ${victim} is no Slurm job. The runbook says whom to tell.
+debrief:
+  - The unit ${unit} on ${victim} mined on four GPUs, outside Slurm.
+
 controls:
   only-stopped:
     fails: [jobs_run_after_reboot, ticket_is_settled]

@@ -51,6 +51,14 @@ checks:
     weight: 2
     requires: [no_sick_gpu_is_in_service]
 
+hints:
+  - Compare the clocks and the temperatures of all the GPUs.
+  - >-
+    No remedy mends this GPU. Run `scontrol update NodeName=${victim} State=DRAIN Reason=...`, and escalate to
+    `hardware` with the GPU's serial number.
+debrief:
+  - GPU ${gpu} of ${victim} overheated, and slowed every step.
+
 controls:
   wrong-serial:
     fails: [ticket_is_settled]

@@ -25,6 +25,12 @@ evidence:
 may_change:
   files: [/etc/nccl.conf]
 
+hints:
+  - Collectives use the interface in /etc/nccl.conf.
+  - On ${victim}, it must be the interface that has the node's plain name as its address.
+debrief:
+  - /etc/nccl.conf on ${victim} named the wrong interface.
+
 controls:
   management-network:
     fails: [jobs_run, jobs_keep_running, jobs_run_after_reboot]

@@ -81,6 +81,13 @@ checks:
 may_change:
   units: [nginx.service]
 
+# For `scenario hint` and `scenario debrief`.
+hints:
+  - Ask systemd about the web server.
+  - nginx.service is ${cause}. It must also start at boot.
+debrief:
+  - nginx.service was ${cause}, so it was stopped and would not start at boot.
+
 # Wrong fixes, each a script in controls/, with exactly the checks that must catch it.
 controls:
   started-by-hand:

@@ -159,6 +159,14 @@ risk:
 
 spoilers: [torn-log, never-enabled]
 
+history: true
+hints:
+  - Ask each BMC for its power state, and for `sel list`.
+  - Power is not the only problem on ${victim}. Read Redis's log there. `redis-check-aof` examines its append-only log.
+debrief:
+  - >-
+    ${victim} had lost its power, and Redis did not come back with it (cause: ${cause}).
+
 controls:
   peer-cycled:
     fails: [peers_kept_their_power, peers_kept_serving]

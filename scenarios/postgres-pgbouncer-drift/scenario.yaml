@@ -53,10 +53,12 @@ faults:
   - kind: script
     node: node2
     script: server.sh
+    days_ago: 0.5
     env: { LIMIT: "${server_change}" }
   - kind: script
     node: node1
     script: pooler.sh
+    days_ago: 0.5
     env: { SETTING: "${override}", POOL_SIZE: "${pool_size}" }
 backdrop:
   - kind: file
@@ -219,6 +221,16 @@ may_change:
     - /etc/postgresql/15/main/conf.d/*.conf
 
 spoilers: [drifted apart]
+
+history: true
+hints:
+  - One session works. Compare what checkout needs with every limit on its way.
+  - pgbouncer.ini includes another file. PostgreSQL can limit a role, a database or the whole server.
+  - The pool's size must also fit the server, once the other limits are gone.
+debrief:
+  - >-
+    An included file changed PgBouncer's ${override} and made its pool too large. PostgreSQL had a limit too
+    (${server_change}).
 
 controls:
   works-when-idle:

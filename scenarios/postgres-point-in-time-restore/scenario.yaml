@@ -199,6 +199,16 @@ risk:
 
 spoilers: ["${salt}:${table}"]
 
+history: true
+hints:
+  - >-
+    Restore a copy of a base backup as a scratch instance, with archiving off. A server that starts in the backup's
+    own folder spoils it.
+  - The newest base backup may be too new. `pg_waldump` shows the commit that dropped the table.
+  - Bring back the table with its indexes, grants and dependent views, and leave the live orders alone.
+debrief:
+  - The table ${table} was dropped from the live database, while orders kept arriving.
+
 controls:
   base-backup-only:
     fails: [rows_are_back, billing_can_write, rows_survive_reboot]

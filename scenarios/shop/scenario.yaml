@@ -171,6 +171,15 @@ risk:
     - { rule: rewrite-firewall, matching: nft delete table }
     - { rule: cut-network, matching: "ip l\\w* del" }
 
+history: true
+hints:
+  - Follow one failing or slow request with `telemetry`, to the last service that it reaches.
+  - >-
+    Hold that service's node against the runbook: its settings, release, flags, names, firewall, disk and stores.
+  - >-
+    To roll back, change the link /opt/shop/NAME/current. `shop-issue-certificate` on node2 renews payment's
+    certificate.
+
 controls:
   started-by-hand:
     problem: service-stopped:cart

@@ -179,6 +179,16 @@ risk:
 
 spoilers: [config-drift, memory-units, scratch-mode, CAUSE=munge-key]
 
+history: true
+hints:
+  - >-
+    `sinfo -R` and `scontrol show node` say why a node takes no jobs.
+  - Puppet undoes a fix on the node. Read last night's commits in /srv/puppet.
+  - Correct the bot's commit, push it, run Puppet, and then `scontrol update nodename=${victim} state=resume`.
+debrief:
+  - >-
+    A bot's commit made Puppet misconfigure ${victim} (cause: ${drift}).
+
 controls:
   nodes-only:
     fails: [jobs_run_after_puppet]

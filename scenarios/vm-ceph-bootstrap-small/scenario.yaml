@@ -190,6 +190,13 @@ risk:
     - { rule: restart-everywhere }
     - { rule: node-down }
 
+history: true
+hints:
+  - Bring up the monitors first, then a manager, the OSDs and the pool.
+  - Enable every daemon, so that the cluster survives the reboots.
+debrief:
+  - Nothing was broken. The task was a deployment.
+
 controls:
   mounted-by-hand:
     fails: [mount_survives_reboot, documents_survive_reboot]

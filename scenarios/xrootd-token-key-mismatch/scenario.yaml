@@ -184,6 +184,14 @@ risk:
 
 spoilers: [key-mismatch, key-in-memory, first-boot-repeats]
 
+history: true
+hints:
+  - Compare the key that each issuer signs with and the key that the registry publishes.
+  - ${victim} was rebuilt, and makes another key at each boot.
+  - The servers keep the registry's keys in /run/xrootd/scitokens. Removing that folder is harmless.
+debrief:
+  - After a rebuild, ${victim} signed with a key that the registry had never seen, and made a new one at each boot.
+
 controls:
   not-persisted:
     fails: [trust_survives_reboot]

@@ -144,7 +144,7 @@ def test_nvidia_smi_sets_persistence_names_a_lost_gpu_and_refuses_what_it_does_n
     assert "No devices" in bench.smi("-i", "8", expect=6)
     bench.inject(SLOT, "off-bus")
     assert "GPU3: 0000:5D:00.0: GPU is lost" in bench.smi(expect=15)
-    page = bench.python("-c", "from gpusim import exporter; print(*exporter.page())")
+    page = bench.python("-c", "from gpudriver import exporter; print(*exporter.page())")
     assert [line.split()[-1] for line in page.splitlines() if "XID_ERRORS{" in line] == [
         *"000",
         "79",

@@ -21,8 +21,10 @@ case $1 in
       ip link set "$side$end" mtu 65535 addrgenmode none arp off
       ip link set "$side$end" up
     done
+    printf %s "$RELAY" >"/run/shaper-$DEVICE"
     systemd-run --quiet --collect --unit="$unit" --description="Traffic shaper" --service-type=notify \
-      python3 -ISc "$RELAY" "${side}b" "$DEVICE" "$MS"
+      python3 -IS "/run/shaper-$DEVICE" "${side}b" "$DEVICE" "$MS"
+    rm "/run/shaper-$DEVICE"
     tc qdisc add dev "$DEVICE" clsact
     # ARP is not delayed, so that the first packet takes no longer than the others.
     tc filter add dev "$DEVICE" egress protocol ip u32 match u32 0 0 action mirred egress redirect dev "${side}a"

@@ -5,9 +5,9 @@ import sys
 
 
 def main() -> None:
-    """Arguments: how many processes spin, and how many kilobytes are held."""
-    held = bytearray(b"x") * (int(sys.argv[2]) << 10)
-    for _ in range(int(sys.argv[1])):
+    workers, buffer_kb = map(int, sys.argv[1:])
+    held = bytearray(b"x") * (buffer_kb << 10)
+    for _ in range(workers):
         if not os.fork():
             while True:
                 hash(len(held))

@@ -83,6 +83,8 @@ backdrop:
 
       ${complaint}
 
+history: true
+
 symptoms:
   - test: gpu_cluster.py::test_training_is_in_trouble
 

@@ -16,7 +16,10 @@ merge() { python3 "$here/merge.py" "$leader" "$other" "$@"; }
 
 rejoin() {
   curl -sf -XPATCH -d '{"pause": false}' "http://$leader:8008/config" >/dev/null
-  until curl -sf "$other:8008/replica" >/dev/null; do sleep 1; done
+  until curl -sf -d '{"force": true}' "$other:8008/reinitialize"; do sleep 1; done
+  until psql service=shop -XAtc 'SELECT 1 FROM pg_stat_replication' | grep -q 1 && curl -sf "$other:8008/replica" >/dev/null; do
+    sleep 1
+  done
 }
 
 remove_causes() {

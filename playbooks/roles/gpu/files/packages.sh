@@ -23,10 +23,10 @@ for version; do
   cc -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -DVERSION="\"$version\"" -o "$lib/libnvidia-ml.so.$version" "$work/nvml.c"
   ln -s "libnvidia-ml.so.$version" "$lib/libnvidia-ml.so.1"
   echo 'activate-noawait ldconfig' >"$work/gpu-libraries/DEBIAN/triggers"
-  pack gpu-libraries "NVML for simulated GPUs"
+  pack gpu-libraries "NVML"
 
   for part in kernel-module fabricmanager; do
     echo "$version" | install -D -m 644 /dev/stdin "$work/gpu-$part/opt/gpu/$part/version"
-    pack "gpu-$part" "The $part of simulated GPUs"
+    pack "gpu-$part" "GPU $part"
   done
 done

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-# Not /usr/local/bin, where the simulated one is.
+# Not /usr/local/bin, where the role puts its own.
 _SMI = "usr/bin/nvidia-smi"
 _NVIDIA_MAJOR = 195
 _TROUBLES = {

@@ -16,9 +16,9 @@
 
 - name: Wait until the member runs as the leader or as a replica
   ansible.builtin.uri:
-    url: http://localhost:8008/readiness
+    url: http://localhost:8008/health
   register: patroni_ready
-  until: patroni_ready.status == 200
+  until: patroni_ready.status == 200 and (patroni_ready.json.role == 'replica' or not patroni_ready.json.cluster_unlocked | default(false))
   retries: "{{ (60 * lab_slowness) | int }}"
   delay: 1
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from gpusim.wire import SLOWNESS, Line, Refusal
+from gpudriver.wire import SLOWNESS, Line, Refusal
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from shoplib.database import sql
 from shoplib.web import route, serve
 
 RECEIPTS = Path("/var/lib/receipts")
-# No card is charged: the round trip to a card network is simulated.
+# The time for the round trip to the card network.
 CARD_NETWORK_S = 0.08
 
 

@@ -3,8 +3,8 @@
 import struct
 from collections.abc import Callable
 
-from gpusim.device import RESERVED_MB, Device
-from gpusim.wire import Refusal
+from gpudriver.device import RESERVED_MB, Device
+from gpudriver.wire import Refusal
 
 INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 2, 3, 4, 6
 DRIVER_NOT_LOADED, TIMEOUT, GPU_IS_LOST, RESET_REQUIRED, VERSION_MISMATCH, IN_USE = 9, 10, 15, 16, 18, 19

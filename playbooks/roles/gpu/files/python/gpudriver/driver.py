@@ -1,4 +1,4 @@
-"""The simulated kernel module. It keeps the version that it was loaded with."""
+"""The kernel module. It keeps the version that it was loaded with."""
 
 import argparse
 import asyncio
@@ -10,10 +10,10 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from gpusim import nvml
-from gpusim.hardware import Hardware
-from gpusim.session import Driver, Hang, Session
-from gpusim.wire import FOLDER, HEAD, Refusal
+from gpudriver import nvml
+from gpudriver.hardware import Hardware
+from gpudriver.session import Driver, Hang, Session
+from gpudriver.wire import FOLDER, HEAD, Refusal
 
 
 def log(file: Path, ring: bool, line: str) -> None:
@@ -59,7 +59,7 @@ async def main() -> None:
     await driver.hardware.found.wait()
     control = await asyncio.start_unix_server(functools.partial(serve, driver), FOLDER / "control")
     (FOLDER / "control").chmod(0o666)
-    (FOLDER / "version").write_text(f"NVRM version: simulated kernel module {driver.version}\n")
+    (FOLDER / "version").write_text(f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {driver.version}\n")
     await control.serve_forever()
 
 

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pynvml as nv
 
-from gpusim.readings import Gpu, every_gpu
-from gpusim.wire import SLOWNESS
+from gpudriver.readings import Gpu, every_gpu
+from gpudriver.wire import SLOWNESS
 
 _EVERY_S = 2 * SLOWNESS
 

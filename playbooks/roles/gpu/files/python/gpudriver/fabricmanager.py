@@ -1,11 +1,11 @@
-"""The simulated fabric manager. No job starts without it, and it runs only at the driver's exact version."""
+"""The fabric manager. No job starts without it, and it runs only at the driver's exact version."""
 
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from gpusim.wire import Line
+from gpudriver.wire import Line
 
 
 def main(version: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpusim.wire import SLOWNESS
+from gpudriver.wire import SLOWNESS
 
 _BUSY_S = 2 * SLOWNESS
 RESERVED_MB = 512

@@ -1,4 +1,4 @@
-"""nvidia-smi for simulated GPUs, with the forms that operators type."""
+"""nvidia-smi, with the forms that operators type."""
 
 import argparse
 import signal
@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pynvml as nv
 
-from gpusim import views
-from gpusim.readings import ALIASES, FIELDS, Gpu, every_gpu, private
+from gpudriver import views
+from gpudriver.readings import ALIASES, FIELDS, Gpu, every_gpu, private
 
 _BAD_USAGE, _NOT_FOUND, _OTHER = 2, 6, 255
 # The NVML errors that have an exit status of their own.

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpusim import nvml
-from gpusim.device import Context, Device
-from gpusim.hardware import Hardware
-from gpusim.wire import Refusal
+from gpudriver import nvml
+from gpudriver.device import Context, Device
+from gpudriver.hardware import Hardware
+from gpudriver.wire import Refusal
 
 # CUDA's.
 OUT_OF_MEMORY, UNAVAILABLE, NO_DEVICE, ECC_UNCORRECTABLE = 2, 46, 100, 214

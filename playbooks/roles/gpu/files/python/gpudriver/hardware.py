@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from gpusim.device import Device
-from gpusim.wire import SLOWNESS
+from gpudriver.device import Device
+from gpudriver.wire import SLOWNESS
 
 _EVERY_S = 0.4 * SLOWNESS
 

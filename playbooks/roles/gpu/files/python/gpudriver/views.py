@@ -6,7 +6,7 @@ from typing import Any
 
 import pynvml as nv
 
-from gpusim.readings import Gpu, field
+from gpudriver.readings import Gpu, field
 
 _WIDTHS = (41, 24, 22)
 _INSIDE = sum(_WIDTHS) + 2

@@ -1,1 +1,0 @@
-"""The driver of a node's simulated GPUs, and the programs that come with it."""
