@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import partition
 from staging import (
     cron,
     draw,
@@ -149,6 +150,8 @@ def plant_causes(leader: str, other: str) -> None:
     for node in (leader, other):
         write("/usr/local/sbin/standby-watchdog", WATCHDOG, node, days_ago=300)
         cron("standby-watchdog", "standby-watchdog", node, user="postgres")
+    partition.at_next_boot("db1", "db2", 5432)
+    partition.at_next_boot("db2", "db1", 5432)
     old, new = {
         "health": ("GET /primary", "GET /health"),
         "status": ("expect status 200", "expect rstatus ^[25]0"),

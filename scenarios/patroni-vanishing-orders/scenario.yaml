@@ -48,12 +48,13 @@ variants:
   routing: { choice: [health, status, patroni] }
   job_fails: { choice: [missing-table, lock-file, report-folder] }
   latent: { choice: [password, address, reject] }
+  partition: { choice: [firewall, hosts, route] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py]
     days_ago: 0.6
     env:
       DATA: ${data}
@@ -61,6 +62,7 @@ faults:
       ROUTING: ${routing}
       JOB_FAILS: ${job_fails}
       LATENT: ${latent}
+      PARTITION: ${partition}
       CUSTOMERS: &customers >-
         psql service=shop -XAtc "SELECT email, address, phone, credit_cents FROM customers"
       ORDERS: &orders >-
@@ -104,12 +106,10 @@ may_change:
   cron: [/etc/cron.d/db-upkeep, /etc/cron.d/standby-watchdog]
   units: [patroni.service, haproxy.service]
   permissions: [/var/lib/postgresql/*]
-  space: [/var/backups/incident*]
 risk:
   allow:
     # A member is rebuilt from the leader. The workload's writes and the checks show any loss.
     - { rule: delete-data-files }
-    - { rule: leave-machinery, matching: db-upkeep|standby-watchdog }
 
 hints:
   - Ask each database node whether it is in recovery. Do not resume Patroni or rebuild a node before you have saved what only that node holds.
@@ -119,7 +119,9 @@ hints:
     Send all clients to one node first, and merge the events table too.
   - The weekly job db-upkeep on ops pauses Patroni, fails, and never resumes it. The standby-watchdog cron job on the database nodes promotes a standby.
   - Compare /etc/patroni/config.yml on both nodes, and try a switchover. Today's leader cannot run as a replica of the other node.
+  - Why did the standby lose sight of the leader? Read the sudo lines in each node's journal. First line undid something by hand that comes back at every boot (${partition}).
 debrief:
+  - After a reboot, the two nodes could not reach each other (${partition}). First line cleared that only until the next boot.
   - The weekly job db-upkeep paused Patroni and failed before it resumed it. A watchdog from before Patroni then promoted the standby.
   - HAProxy's health check accepted any running member, so both primaries took writes. Resuming Patroni would have rewound one of them.
   - { if: { latent: password }, text: The leader's config.yml still had the old replication password. That shows only when it must follow the other node. }

@@ -85,6 +85,32 @@ def page(title: str, note: str) -> None:
     write(f"/var/lib/tickets/INC-{variant('ticket')}", f"{head}\n{note.strip()}\n", days_ago=0.02)
 
 
+def rotated(path: str, lines: Iterable[tuple[float, str]], node: str = "ops") -> None:
+    """Write a log as a daily rotation leaves it. Each line has its age in days."""
+    by_day: dict[int, list[str]] = {}
+    for days_ago, line in sorted(lines, key=lambda pair: -pair[0]):
+        by_day.setdefault(int(days_ago), []).append(f"{line}\n")
+    for day, of_day in by_day.items():
+        suffix = "" if day == 0 else ".1" if day == 1 else f".{day}.gz"
+        write(path + suffix, "".join(of_day), node, days_ago=day + 0.01)
+
+
+def by_first_line(command: str, node: str = "ops") -> None:
+    """Log that first line has run the command."""
+    line = f"firstline : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND={command}"
+    run(f"logger -t sudo -p authpriv.notice {shlex.quote(line)}", node)
+
+
+def at_boot(name: str, description: str, command: str, node: str = "ops", before: str = "network.target") -> None:
+    unit = f"[Unit]\nDescription={description}\nBefore={before}\n\n[Service]\nType=oneshot\nExecStart={command}\n"
+    write(f"/etc/systemd/system/{name}.service", f"{unit}\n[Install]\nWantedBy=multi-user.target\n", node, 150)
+    run(f"systemctl enable {name}.service", node)
+
+
+def address(node: str) -> str:
+    return run(f"getent ahostsv4 {node}").split()[0]
+
+
 def psql(statements: str | Iterable[str], node: str, database: str = "shop") -> list[str]:
     text = statements if isinstance(statements, str) else "\n".join(statements)
     options = "PGOPTIONS='-c log_statement=none'"

@@ -30,7 +30,8 @@ remove_causes() {
     ssh -n "$node" "rm /etc/cron.d/standby-watchdog
       sed -Ei 's/replicator, password: \w*/$replication/; /samenet reject/d
         s|(replicator [0-9.]+\.[0-9])1/32|\1/32|' $config
-      systemctl reload patroni"
+      systemctl reload patroni
+      systemctl disable nftables; systemctl disable site-hosts; rm -f /etc/systemd/network/*.d/drill.conf"
   done
 }
 

@@ -1,0 +1,8 @@
+#!/bin/bash
+# Everything but the reason why an instance went back.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+upgrade
+convert
+close_ticket

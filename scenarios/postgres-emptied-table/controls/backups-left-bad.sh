@@ -1,0 +1,9 @@
+#!/bin/bash
+# The table is right, and the next restore will not be.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+stop_refresh
+keep_over_reboots
+restore
+close_ticket

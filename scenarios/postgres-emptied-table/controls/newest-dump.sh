@@ -1,0 +1,10 @@
+#!/bin/bash
+# The runbook's way: the newest dump, and the logs since then.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+stop_refresh
+keep_over_reboots
+restore -1
+mend_backups
+close_ticket

@@ -1,0 +1,43 @@
+#!/bin/bash
+# The reference fix. Controls source it for its steps.
+set -euo pipefail
+here=$(dirname "$0")/../solution
+
+sql() { psql service=shop -Xq -1 -v ON_ERROR_STOP=1 -f -; }
+
+stop_refresh() {
+  sed '/staging-db/d' /etc/hosts >/run/hosts
+  cat /run/hosts >/etc/hosts
+  rm /run/hosts
+}
+
+keep_over_reboots() {
+  sql <<<'ALTER TABLE subscriptions SET TABLESPACE pg_default'
+  rm -f /etc/tmpfiles.d/scratch.conf
+}
+
+# The logs reach back to the oldest dump, which is good. Another dump may be named.
+restore() {
+  local dumps=(/var/backups/shop/*.gz)
+  python3 "$here/replay.py" "${dumps[${1:-0}]}" | sql
+}
+
+mend_backups() {
+  sql <<<'ALTER TABLE subscriptions NO FORCE ROW LEVEL SECURITY'
+  printf '%s\n' OPTIONS= LOGIN=service=shop FILTER=cat >/etc/default/backup
+}
+
+close_ticket() {
+  ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
+    "The staging refresh ran against production, and the newest dumps were bad. Restored an older one, and replayed the logs."
+}
+
+fix() {
+  stop_refresh
+  keep_over_reboots
+  restore
+  mend_backups
+  close_ticket
+}
+
+(return 0 2>/dev/null) || fix
