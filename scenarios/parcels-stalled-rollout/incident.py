@@ -68,7 +68,7 @@ def inject() -> None:
         when = stamp(ago(minute), "%d/%b/%Y:%H:%M:%S")
         access.append(f'[{when}] parcels parcels/{app} {status} "PUT /parcels/{number} HTTP/1.1"\n')
     rows = "".join(f"{number}\t{weight}\n" for number, weight in stored.items())
-    psql(["TRUNCATE parcels;", f"COPY parcels FROM stdin;\n{rows}\\."], "ops")
+    psql(["TRUNCATE parcels;", f"COPY parcels FROM stdin;\n{rows}\\.\n"], "ops")
     expect("weights", (f"{number}|{weight}" for number, weight in grams.items()))
 
     logs = "/var/log/parcels"

@@ -9,4 +9,4 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: ["/var/lib/bind/{{ bind_zone }}.zone", "/var/lib/bind/{{ bind_zone }}.zone.jnl", /etc/bind/update.key]
+  loop: ["/var/lib/bind/{{ bind_zone }}.zone", "/var/lib/bind/{{ bind_zone }}.zone.jnl"]

@@ -1,0 +1,4 @@
+---
+churn:
+  files: ["/var/lib/bind/*"]
+trusted_programs: [named, dig]

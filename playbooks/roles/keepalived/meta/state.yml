@@ -1,0 +1,3 @@
+---
+churn:
+  network: ["address *.100/32*", "route *.100 *"]

@@ -1,0 +1,2 @@
+---
+mariadb_password: "{{ lookup('lab_secret', 'mariadb_shop') }}"

@@ -1,0 +1,4 @@
+---
+churn:
+  files: ["/var/lib/mysql/*"]
+trusted_programs: [mariadb, mariadbd]

@@ -1,0 +1,9 @@
+#!/bin/bash
+# The right limit, in a file that the site writes again.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+shed_load
+unpin
+credit
+close_ticket

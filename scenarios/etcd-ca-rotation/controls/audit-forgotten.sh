@@ -1,0 +1,8 @@
+#!/bin/bash
+# Only the clients that the ticket names.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+stop_old_trust
+rotate
+close_ticket

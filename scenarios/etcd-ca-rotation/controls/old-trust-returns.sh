@@ -1,0 +1,8 @@
+#!/bin/bash
+# The whole rotation, which a job of the site then undoes.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+rotate
+renew_audit
+close_ticket

@@ -1,0 +1,2 @@
+---
+trusted_programs: [openssl]
