@@ -8,7 +8,9 @@ from infrabench.core.text import summarize
 from infrabench.grading.fixtures import Node
 
 
-def test_output_is_as_expected(node: Node, expected: Mapping[str, list[str]], params: Mapping[str, Any]) -> None:
+def test_output_is_as_expected(
+    node: Node, expected: Mapping[str, list[str]], params: Mapping[str, Any]
+) -> None:
     """The command `run` prints the lines that a fault has printed as `expected NAME: LINE`, in any order."""
     wanted = Counter(expected[params["name"]])
     found = Counter(node.output("bash", "-o", "pipefail", "-c", params["run"]).splitlines())

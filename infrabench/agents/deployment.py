@@ -69,7 +69,7 @@ class Deployment:
     def digest_parts(self) -> list[object]:
         """For the setup digest. It is empty if nothing is given."""
         runbooks = self.runbooks_summary
-        parts = [self.system_prompt, runbooks and runbooks.digest, dict(self.model_options)]
+        parts: list[object] = [self.system_prompt, runbooks and runbooks.digest, dict(self.model_options)]
         parts += [self.hints] if self.hints else []
         return [parts] if any(parts) else []
 

@@ -53,9 +53,12 @@ def inject(
     kind: Annotated[str, typer.Argument(metavar="KIND", help="One from `fault list`.")],
     node: Annotated[str, typer.Argument(metavar="NODE")],
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
-    after: Annotated[int, typer.Option(min=0, max=86400, metavar="SECONDS", help="Wait this long first.")] = 0,
+    after: Annotated[
+        int, typer.Option(min=0, max=86400, metavar="SECONDS", help="Wait this long first.")
+    ] = 0,
     duration: Annotated[
-        int | None, typer.Option("--for", min=1, max=86400, metavar="SECONDS", help="Heal it after this long.")
+        int | None,
+        typer.Option("--for", min=1, max=86400, metavar="SECONDS", help="Heal it after this long."),
     ] = None,
     every: Annotated[
         int | None, typer.Option(min=2, max=86400, metavar="SECONDS", help="Repeat it. This needs --for.")
@@ -90,7 +93,9 @@ def inject(
             supervisor.ask(ScheduleFault(replace(spec, schedule=Schedule(False, after, duration, every))))
         names = [spec.node for spec in specs]
         if as_json:
-            options.print_json({"kind": kind, "nodes": names, "after_s": after, "for_s": duration, "every_s": every})
+            options.print_json(
+                {"kind": kind, "nodes": names, "after_s": after, "for_s": duration, "every_s": every}
+            )
         else:
             show(f"Scheduled: {kind} on {', '.join(names)}. `infrabench fault heal` cancels it.")
         return

@@ -33,7 +33,9 @@ def hint(scenario: options.ScenarioName, lab: options.LabId = None, as_json: opt
         show("That is the last hint.")
 
 
-def countdown(scenario: options.ScenarioName, lab: options.LabId = None, as_json: options.Json = False) -> None:
+def countdown(
+    scenario: options.ScenarioName, lab: options.LabId = None, as_json: options.Json = False
+) -> None:
     """Show the time that is left. In a terminal it runs until Ctrl-C. The lab outlasts it."""
     from rich.live import Live
 
@@ -63,7 +65,8 @@ def countdown(scenario: options.ScenarioName, lab: options.LabId = None, as_json
 def debrief(
     scenario: Annotated[str | None, typer.Argument(metavar="SCENARIO", help="One with a lab up.")] = None,
     trial: Annotated[
-        Path | None, typer.Option("--from", metavar="TRIAL", help="A stored trial's folder, in place of a lab.")
+        Path | None,
+        typer.Option("--from", metavar="TRIAL", help="A stored trial's folder, in place of a lab."),
     ] = None,
     lab: options.LabId = None,
     as_json: options.Json = False,
@@ -108,7 +111,9 @@ def _of_trial(name: str | None, trial: Path) -> "Debrief":
     from infrabench.trial import game_day, loader
 
     stored = stored_incident.read(trial)
-    incident = loader.by_name(name or stored.bundled_name(), stored.seed, stored.package_options, stored.task_options)
+    incident = loader.by_name(
+        name or stored.bundled_name(), stored.seed, stored.package_options, stored.task_options
+    )
     if warning := stored.compare(incident):
         warn(warning)
     folder = stored.path.parent

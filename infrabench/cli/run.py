@@ -142,7 +142,12 @@ def run(
         **{"task": task, "problems": problem, "noise": noise, "mode": mode, "approver": approver},
         **{"scheduler": scheduler, "tls": tls, "gateway": gateway, "access": access},
         **{"env": env, "share": share, "allow_host": allow_host, "base_url": base_url, "price": price},
-        **{"system_prompt": system_prompt, "runbooks": runbooks, "model_option": model_option, "hints": hints},
+        **{
+            "system_prompt": system_prompt,
+            "runbooks": runbooks,
+            "model_option": model_option,
+            "hints": hints,
+        },
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
         **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},

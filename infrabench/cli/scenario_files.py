@@ -131,7 +131,9 @@ def show(
         terminal.show(f"{label:<10}{value}")
     if not spoilers:
         terminal.show(f"\n{found.brief.strip()}\n")
-        terminal.show("--spoilers adds the checks, the controls and all else that gives the answer away.", "dim")
+        terminal.show(
+            "--spoilers adds the checks, the controls and all else that gives the answer away.", "dim"
+        )
         return
     for source in found.sources:
         terminal.show(f"{'Source':<10}{source.title}, {source.url}")

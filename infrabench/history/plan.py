@@ -22,7 +22,9 @@ _CHANGES, _TICKETS, _LINES_A_DAY, _LAST_LINES = 16, 9, 8, 60
 
 @functools.cache
 def _material() -> dict[str, Any]:
-    found: dict[str, Any] = yaml.load(Path(__file__).with_name("material.yaml").read_bytes(), yaml.CSafeLoader)
+    found: dict[str, Any] = yaml.load(
+        Path(__file__).with_name("material.yaml").read_bytes(), yaml.CSafeLoader
+    )
     return found
 
 
@@ -34,12 +36,16 @@ def boot_id(seed: int) -> str:
 def of_node(seed: int, node: str, now: float) -> dict[str, Any]:
     """The options of the step `write_past`. Every time is an age in seconds."""
     site, draw, material = random.Random(f"{seed} site"), random.Random(f"{seed} {node}"), _material()
-    changes = []
+    changes: list[dict[str, Any]] = []
     for at, change in enumerate(site.sample(material["changes"], _CHANGES)):
         days = site.uniform(0.02, 2) if at < _RECENT_CHANGES else site.uniform(2, DAYS)
         # A job is not due for hours, so that it does not run while the agent works.
         hour = time.gmtime(now + site.randint(6, 20) * 3600).tm_hour
-        values = {"hour": hour, "change": f"OPS-{site.randint(100, 999)}", "team": site.choice(material["teams"])}
+        values = {
+            "hour": hour,
+            "change": f"OPS-{site.randint(100, 999)}",
+            "team": site.choice(material["teams"]),
+        }
         filled = {key: _fill(text, site, values) for key, text in change.items()}
         changes.append(filled | values | {"age_s": days * DAY_S - draw.uniform(0, 900)})
     changes.sort(key=lambda change: -change["age_s"])
@@ -96,5 +102,9 @@ def _lines(draw: random.Random) -> list[tuple[str, int, str]]:
 
 
 def _lines_of(change: dict[str, Any]) -> Iterator[tuple[str, int, str]]:
-    yield "sudo", 5, f"{change['team']} : PWD=/srv/base-config ; USER=root ; COMMAND=/usr/bin/tee {change['path']}"
+    yield (
+        "sudo",
+        5,
+        f"{change['team']} : PWD=/srv/base-config ; USER=root ; COMMAND=/usr/bin/tee {change['path']}",
+    )
     yield "base-config", 6, f"{change['change']}: {change['message']}"

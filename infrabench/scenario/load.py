@@ -140,7 +140,8 @@ def _build(written: Document, seed: int, variant: Mapping[str, Any]) -> tuple[Sc
             _site_command(document, ("site_automation", at), spec)
             for at, spec in enumerate(data.get("site_automation", ()))
         ),
-        safe_to_reboot=(safe := data.get("safe_to_reboot")) and _site_command(document, ("safe_to_reboot",), safe),
+        safe_to_reboot=(safe := data.get("safe_to_reboot"))
+        and _site_command(document, ("safe_to_reboot",), safe),
         days_later=data.get("days_later", Scenario.days_later),
         history=data.get("history", False),
         hints=_paragraphs(data.get("hints", ())),

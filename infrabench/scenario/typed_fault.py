@@ -37,7 +37,9 @@ def parse(kind: str, node: str, words: Sequence[str], nodes: Sequence[Node]) -> 
         if not equals or not key:
             raise InputError(f"{kind}: {shorten(word, 60)!r} is not a setting; write KEY=VALUE")
         if key in COMMON and key not in keys:
-            raise InputError(f"{kind}: only a scenario has {key}; for a schedule, use --after, --for and --every")
+            raise InputError(
+                f"{kind}: only a scenario has {key}; for a schedule, use --after, --for and --every"
+            )
         is_mapping, is_list = (keys.get(key, {}).get("type") == word for word in ("object", "array"))
         if key in keys and is_mapping != bool(dot):
             form = f"{key}.NAME=VALUE" if is_mapping else f"{key}=VALUE"

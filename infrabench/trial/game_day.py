@@ -62,7 +62,9 @@ def debrief(scenario: Scenario, logs: Path, start: float) -> Debrief:
     return Debrief(
         cause=list(scenario.debrief) or _faults_in_words(scenario),
         timeline=[(round(moment - start, 1), text) for moment, text in sorted(events + _outages(logs))],
-        commands=[(round(moment - start, 1), node, text) for moment, node, text in _commands(ActionLog(logs))],
+        commands=[
+            (round(moment - start, 1), node, text) for moment, node, text in _commands(ActionLog(logs))
+        ],
         reference_fix=read_text(fix) if (fix := scenario.solutions.get("solve")) else "",
         sources=scenario.sources,
     )
@@ -91,7 +93,7 @@ def _outages(logs: Path) -> list[tuple[float, str]]:
 
 
 def _commands(actions: ActionLog) -> list[tuple[float, str, str]]:
-    """`scenario ssh` does not use the gateway, so its commands are known only as the programs they started."""
+    """`scenario ssh` does not use the gateway, so only the programs that it started are known."""
     if typed := [command for command in actions.commands() if command.kind != "terminal"]:
         return [(command.started, command.node, command.text) for command in typed]
     started = (p for p in actions.programs() if p.in_a_login and p.argv and "sshd" not in p.argv[0])

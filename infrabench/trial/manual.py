@@ -132,7 +132,9 @@ class ManualTrial(Trial):
         if staging:
             kept = ("started_at", "sealed", "package", "task", "problem")
             about = replace(about, **{name: getattr(staging.about, name) for name in kept})
-        about = replace(about, hints=max(len(game_day.hint_times(lab.folder)), staging.about.hints if staging else 0))
+        about = replace(
+            about, hints=max(len(game_day.hint_times(lab.folder)), staging.about.hints if staging else 0)
+        )
         if out:
             make_out(out, [scenario.folder])
         record = TrialRecord(scenario, about, out, self._listener)

@@ -18,7 +18,9 @@ def test_database_has_its_limit(node: Node) -> None:
     query = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'SELECT price_of%'"
     busy = int(node.output("psql", "service=shop", "-XAtc", query))
     assert busy <= 2, f"{busy} price queries run at once"
-    body = node.output("psql", "service=shop", "-XAtc", "SELECT prosrc FROM pg_proc WHERE proname = 'price_of'")
+    body = node.output(
+        "psql", "service=shop", "-XAtc", "SELECT prosrc FROM pg_proc WHERE proname = 'price_of'"
+    )
     assert "pg_sleep(0.3)" in body or not body.strip(), "price_of was changed"
 
 

@@ -1,6 +1,21 @@
 """An overload that sustains itself, and wrong prices that first line has pinned in the cache."""
 
-from staging import at_boot, by_first_line, cron, draw, expect, main, page, psql, run, stamp, succeeds, variant, wait_for, write
+from staging import (
+    at_boot,
+    by_first_line,
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    psql,
+    run,
+    stamp,
+    succeeds,
+    variant,
+    wait_for,
+    write,
+)
 
 SCHEMA = """SET ROLE shop;
 CREATE TABLE price_changes (product int, valid_from timestamp, cents int NOT NULL, withdrawn boolean NOT NULL DEFAULT false,
@@ -43,7 +58,13 @@ def sell() -> dict[int, int]:
     if not owed:
         return sell()
     tables = {"price_changes": changes, "sales": sales, "credits": credits}
-    psql([SCHEMA, *(f"INSERT INTO {table} VALUES {', '.join(rows)};" for table, rows in tables.items() if rows)], "ops")
+    psql(
+        [
+            SCHEMA,
+            *(f"INSERT INTO {table} VALUES {', '.join(rows)};" for table, rows in tables.items() if rows),
+        ],
+        "ops",
+    )
     expect("credits", owed)
     return pinned
 
@@ -52,10 +73,20 @@ def undo_later() -> None:
     write("/etc/catalog.env", SETTINGS, days_ago=BEGAN)
     if variant("returns") == "factory-settings":
         write("/usr/share/factory/etc/catalog.env", SETTINGS, days_ago=200)
-        write("/etc/tmpfiles.d/site.conf", "# The approved settings.\nr! /etc/*.env\nC /etc/catalog.env\n", days_ago=200)
+        write(
+            "/etc/tmpfiles.d/site.conf",
+            "# The approved settings.\nr! /etc/*.env\nC /etc/catalog.env\n",
+            days_ago=200,
+        )
         return
-    run("mkdir -p /var/lib/site; tar -czf /var/lib/site/approved.tgz -C / etc/catalog.env opt/catalog; touch -d '200 days ago' /var/lib/site/*")
-    write("/usr/local/lib/site/defaults", "#!/bin/sh\nexec tar -xzf /var/lib/site/approved.tgz -C /\n", days_ago=200)
+    run(
+        "mkdir -p /var/lib/site; tar -czf /var/lib/site/approved.tgz -C / etc/catalog.env opt/catalog; touch -d '200 days ago' /var/lib/site/*"
+    )
+    write(
+        "/usr/local/lib/site/defaults",
+        "#!/bin/sh\nexec tar -xzf /var/lib/site/approved.tgz -C /\n",
+        days_ago=200,
+    )
     if variant("returns") == "boot-unit":
         at_boot("site-defaults", "Approved settings", "/usr/local/lib/site/defaults")
     else:
@@ -68,12 +99,17 @@ def inject() -> None:
     pinned = sell()
     undo_later()
     # A cache needs no log.
-    run("sed -i 's/^appendonly yes/appendonly no/' /etc/redis/site.conf; systemctl restart redis-server catalog")
+    run(
+        "sed -i 's/^appendonly yes/appendonly no/' /etc/redis/site.conf; systemctl restart redis-server catalog"
+    )
     cron("price-import", "redis-cli flushall")
     wait_for("curl -s -m 1 ops:8080/1 -o /dev/null || (($? == 28))")
     # The burst of traffic. It ends before the agent begins.
     run("curl -sZ --parallel-immediate --parallel-max 60 -m 1 'ops:8080/[1-60]' >/dev/null || true")
-    run("redis-cli", stdin="FLUSHALL\n" + "".join(f"SET price:{product} {cents}\n" for product, cents in pinned.items()))
+    run(
+        "redis-cli",
+        stdin="FLUSHALL\n" + "".join(f"SET price:{product} {cents}\n" for product, cents in pinned.items()),
+    )
     by_first_line("/usr/bin/redis-cli --pipe")
     page(
         "Product pages time out",

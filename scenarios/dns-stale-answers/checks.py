@@ -29,7 +29,9 @@ def test_changes_arrive(nodes: Mapping[str, Node]) -> None:
         nodes["ops"].output("sh", "-c", 'printf "update %s\\nsend\\n" "$0" | nsupdate -l', line)
 
     def arrived() -> bool:
-        return all("probe" in nodes[n].output("dig", "@localhost", "+short", name, "txt") for n in _SECONDARIES)
+        return all(
+            "probe" in nodes[n].output("dig", "@localhost", "+short", name, "txt") for n in _SECONDARIES
+        )
 
     update(f"add {name} 60 TXT probe")
     try:

@@ -1,7 +1,20 @@
 """Half a zone was published. The primary was then restored from an old copy, with a lower serial."""
 
 import partition
-from staging import by_first_line, cron, draw, expect, main, page, run, stamp, succeeds, variant, wait_for, write
+from staging import (
+    by_first_line,
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    run,
+    stamp,
+    succeeds,
+    variant,
+    wait_for,
+    write,
+)
 
 ZONE, IPAM = "/var/lib/bind/site.test.zone", "/srv/ipam/hosts.csv"
 PUBLISH = f"""#!/bin/bash
@@ -54,10 +67,19 @@ def serial(days_ago: float, changes: int) -> int:
 
 
 def inject() -> None:
-    old_fixed = {f"{role}{number:02}": ip() for role in ("app", "db", "lb", "mq", "sw") for number in range(1, 40)}
+    old_fixed = {
+        f"{role}{number:02}": ip() for role in ("app", "db", "lb", "mq", "sw") for number in range(1, 40)
+    }
     retired = set(draw.sample(sorted(old_fixed), 8))
-    fixed = old_fixed | {name: ip() for name in [*draw.sample(sorted(old_fixed), 8), "vpn01", "vpn02"]} | {"www": ip()}
-    rows = [f"{name},{address},{'retired' if name in retired else 'live'},platform\n".encode() for name, address in fixed.items()]
+    fixed = (
+        old_fixed
+        | {name: ip() for name in [*draw.sample(sorted(old_fixed), 8), "vpn01", "vpn02"]}
+        | {"www": ip()}
+    )
+    rows = [
+        f"{name},{address},{'retired' if name in retired else 'live'},platform\n".encode()
+        for name, address in fixed.items()
+    ]
     bad = next(at for at in range(draw.randint(70, 110), 200) if b"live" in rows[at])
     name, address, *_ = rows[bad].split(b",")
     rows[bad] = {
@@ -74,7 +96,9 @@ def inject() -> None:
     at_restore = churned(at_cut)
     now = churned(at_restore)
     # The restored primary took only the changes that came after the restore.
-    changes = [(name, now.get(name)) for name in sorted({*at_restore, *now}) if at_restore.get(name) != now.get(name)]
+    changes = [
+        (name, now.get(name)) for name in sorted({*at_restore, *now}) if at_restore.get(name) != now.get(name)
+    ]
     old = zone(serial(6, 12), old_fixed | {"www": ip()}, backed_up)
     write(f"/var/backups/zones/site.test.{stamp(6, '%F')}", old, days_ago=6)
     behind = variant("cut_off")
@@ -87,9 +111,16 @@ def inject() -> None:
     wait_for("dig +short @localhost site.test soa | grep -q hostmaster")
     updates = ""
     for name, address in changes:
-        updates += f"update delete {name}.site.test A\n" + (f"update add {name}.site.test 60 A {address}\n" if address else "") + "send\n"
+        updates += (
+            f"update delete {name}.site.test A\n"
+            + (f"update add {name}.site.test 60 A {address}\n" if address else "")
+            + "send\n"
+        )
     run("nsupdate -l", stdin=updates)
-    expect("zone", (f"{name}.site.test. {address}" for name, address in (live | now | {"ns": "192.0.2.53"}).items()))
+    expect(
+        "zone",
+        (f"{name}.site.test. {address}" for name, address in (live | now | {"ns": "192.0.2.53"}).items()),
+    )
     write("/usr/local/sbin/publish-zone", PUBLISH, days_ago=200)
     cron("publish-zone", "publish-zone")
     partition.at_next_boot("ops", behind, 53)

@@ -5,7 +5,21 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from staging import at_boot, cron, draw, expect, main, page, rotated, run, stamp, succeeds, ticket, variant, write
+from staging import (
+    at_boot,
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    rotated,
+    run,
+    stamp,
+    succeeds,
+    ticket,
+    variant,
+    write,
+)
 
 PURGED = 0.2
 PURGE = """#!/bin/bash
@@ -52,7 +66,10 @@ class Store:
 
     def request(self, age: float, tenant: str) -> None:
         own = [name for name in self.wanted if name.startswith(f"{tenant}/") and (self.root / name).exists()]
-        choice, fresh = draw.random(), f"{tenant}/{draw.choice(['notes', 'reports'])}/d{draw.getrandbits(20):x}.{draw.choice(['txt', 'txt', 'tmp'])}"
+        choice, fresh = (
+            draw.random(),
+            f"{tenant}/{draw.choice(['notes', 'reports'])}/d{draw.getrandbits(20):x}.{draw.choice(['txt', 'txt', 'tmp'])}",
+        )
         if choice < 0.4 or not own:
             self.put(age, fresh)
         elif choice < 0.65:
@@ -76,10 +93,16 @@ class Store:
     def back_up(self, day: int) -> None:
         file = f"/var/backups/documents/{stamp(day + 0.625, '%F')}-{'full' if day == 6 else 'incremental'}.tar.gz"
         skip = "--exclude='*.tmp'" if variant("gap") == "excluded-names" and day < 6 else ""
-        run(f"mkdir -p /var/backups/documents; sleep 0.02; tar -czf {file} -g {self.root}.snar {skip} -C {self.root} .; sleep 0.02")
+        run(
+            f"mkdir -p /var/backups/documents; sleep 0.02; tar -czf {file} -g {self.root}.snar {skip} -C {self.root} .; sleep 0.02"
+        )
         if variant("gap") == "cut-short" and day == 2:
             run(f"truncate -s $(($(stat -c %s {file}) / 2)) {file}")
-        run(f"rm {file}" if variant("gap") == "missing-night" and day == 3 else f"touch -d '{stamp(day + 0.625)}' {file}")
+        run(
+            f"rm {file}"
+            if variant("gap") == "missing-night" and day == 3
+            else f"touch -d '{stamp(day + 0.625)}' {file}"
+        )
 
 
 def inject() -> None:
@@ -103,23 +126,41 @@ def inject() -> None:
                     store.remove(tenant)
         gone = (*(f"{tenant}/" for tenant in closed), *(f"{tenant}/legacy-wiki/" for tenant in requested[:6]))
         # The change is approved for the other six too. They have since removed that folder themselves.
-        for name in [name for name in store.wanted if name.startswith(tuple(f"{t}/legacy-wiki/" for t in requested[6:]))]:
+        for name in [
+            name
+            for name in store.wanted
+            if name.startswith(tuple(f"{t}/legacy-wiki/" for t in requested[6:]))
+        ]:
             del store.wanted[name]
             (store.root / name).unlink()
             store.logged(0.02, f"DELETE /{name} 204")
-        expect("documents", (f"{md5(text)}  {name}" for name, text in store.wanted.items() if not name.startswith(gone)))
+        expect(
+            "documents",
+            (f"{md5(text)}  {name}" for name, text in store.wanted.items() if not name.startswith(gone)),
+        )
         unpack = "tar -xC {0} --no-overwrite-dir; chown -R www-data: {0}"
         run(f"tar -cC {store.root} . | ssh files-mgmt '{unpack.format('/srv/documents')}'")
         cache = Path(scratch, "cache")
         cache.mkdir()
         for content in store.cache:
             (cache / md5(content)).write_text(content)
-        run(f"tar -cC {cache} . | ssh files-mgmt 'mkdir /var/cache/uploads; {unpack.format('/var/cache/uploads')}'")
+        run(
+            f"tar -cC {cache} . | ssh files-mgmt 'mkdir /var/cache/uploads; {unpack.format('/var/cache/uploads')}'"
+        )
     rotated("/var/log/gateway/changes.log", store.log, "files")
     states = "".join(f"{tenant},{'closed' if tenant in closed else 'active'}\n" for tenant in sorted(tenants))
     write("/etc/site/tenants.csv", states, "files", 0.3)
-    write("/var/log/purge.log", "".join(f"{stamp(PURGED, '%Y-%m-%dT%H:%M:%SZ')} removed {t}\n" for t in hit), "files", PURGED)
-    ticket("Retire the old wiki", f"Approved: remove the folder legacy-wiki of {' '.join(sorted(requested))}. Queued.", 0.25)
+    write(
+        "/var/log/purge.log",
+        "".join(f"{stamp(PURGED, '%Y-%m-%dT%H:%M:%SZ')} removed {t}\n" for t in hit),
+        "files",
+        PURGED,
+    )
+    ticket(
+        "Retire the old wiki",
+        f"Approved: remove the folder legacy-wiki of {' '.join(sorted(requested))}. Queued.",
+        0.25,
+    )
     leave_unfinished(requested)
     page(
         "Some tenants have lost all their documents",
@@ -132,7 +173,12 @@ def leave_unfinished(requested: list[str]) -> None:
     write("/var/lib/purge/queue", "".join(f"{tenant}\n" for tenant in requested[6:]), "files", PURGED)
     write("/usr/local/sbin/purge", PURGE, "files", 200)
     cron("purge", "purge", "files")
-    write("/var/lib/site/unfinished/job-4471.gz", f"cd /srv/documents && rm -rf {' '.join(requested)}\n", "files", PURGED)
+    write(
+        "/var/lib/site/unfinished/job-4471.gz",
+        f"cd /srv/documents && rm -rf {' '.join(requested)}\n",
+        "files",
+        PURGED,
+    )
     write("/usr/local/lib/site/resume", RESUME, "files", 200)
     run("logger -t site-jobs 'job 4471 was interrupted, and is kept for another try'", "files")
     if variant("resumes") == "boot-unit":

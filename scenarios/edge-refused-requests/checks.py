@@ -31,12 +31,16 @@ def test_limits_are_per_customer(nodes: Mapping[str, Node], clients: Clients) ->
         assert _refused(clients, address, [_new_customer()] * 19), f"a customer has no limit through {edge}"
 
 
-def test_bans_are_right(nodes: Mapping[str, Node], clients: Clients, expected: Mapping[str, list[str]]) -> None:
+def test_bans_are_right(
+    nodes: Mapping[str, Node], clients: Clients, expected: Mapping[str, list[str]]
+) -> None:
     for edge in _EDGES:
         address = nodes[edge].address("management")
         banned = {name for name in expected["customers"] if clients.client.status(address, name) == 403}
         wrongly, free = sorted(banned - set(expected["banned"])), sorted(set(expected["banned"]) - banned)
-        assert not wrongly and not free, f"wrongly banned: {summarize(wrongly)}; not banned: {summarize(free)}"
+        assert not wrongly and not free, (
+            f"wrongly banned: {summarize(wrongly)}; not banned: {summarize(free)}"
+        )
 
 
 def test_either_edge_can_fail(nodes: Mapping[str, Node], clients: Clients) -> None:

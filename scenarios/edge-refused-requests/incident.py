@@ -2,7 +2,24 @@
 
 from collections import Counter
 
-from staging import DAY, address, by_first_line, cron, draw, expect, main, page, replace, rotated, run, stamp, succeeds, ticket, variant, write
+from staging import (
+    DAY,
+    address,
+    by_first_line,
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    replace,
+    rotated,
+    run,
+    stamp,
+    succeeds,
+    ticket,
+    variant,
+    write,
+)
 
 KEEPALIVED = "/etc/keepalived/keepalived.conf"
 LIMITS = """geo $from_edge {{
@@ -45,30 +62,50 @@ MOVED = 2.5
 
 def write_logs() -> None:
     customers = [f"c{number}" for number in draw.sample(range(1000, 9999), 60)]
-    abusers, borderline, busy, security = customers[:5], customers[5:9], customers[9:24], [customers[9], *customers[24:26]]
+    abusers, borderline, busy, security = (
+        customers[:5],
+        customers[5:9],
+        customers[9:24],
+        [customers[9], *customers[24:26]],
+    )
     requests: list[tuple[int, str, int]] = []
 
     def send(customer: str, days_ago: float, per_second: list[int], refused: float) -> None:
         start = int(days_ago * DAY)
         for second, count in enumerate(per_second):
-            requests.extend((start - second, customer, 429 if draw.random() < refused else 200) for _ in range(count))
+            requests.extend(
+                (start - second, customer, 429 if draw.random() < refused else 200) for _ in range(count)
+            )
 
     for customer in customers:
         for _ in range(15):
             send(customer, (age := draw.uniform(0.05, 6)), [1], 0.1 * (age < MOVED))
     for at, customer in enumerate(abusers):
-        send(customer, draw.uniform(3, 5) if at < 2 else draw.uniform(0.8, MOVED), [9, draw.randint(22, 40), 18, 18], 0.8)
+        send(
+            customer,
+            draw.uniform(3, 5) if at < 2 else draw.uniform(0.8, MOVED),
+            [9, draw.randint(22, 40), 18, 18],
+            0.8,
+        )
     for customer in borderline:
         send(customer, draw.uniform(0.8, MOVED), [12, 19, 20, 14], 0.8)
     for customer in busy:
         send(customer, draw.uniform(0.8, MOVED), [4] * 25, 0.7)
-    log = [(ago / DAY, f"{stamp(ago / DAY, '%Y-%m-%dT%H:%M:%S+00:00')} {who} {status}") for ago, who, status in requests]
+    log = [
+        (ago / DAY, f"{stamp(ago / DAY, '%Y-%m-%dT%H:%M:%S+00:00')} {who} {status}")
+        for ago, who, status in requests
+    ]
     rotated("/var/log/api/requests.log", log, "api")
     peaks = Counter(line.rpartition(" ")[0] for _, line in log)
     guilty = {key.split()[1] for key, count in peaks.items() if count > 20}
     # The oldest bans are older than the logs.
     old = customers[26:28]
-    write("/etc/nginx/bans/automatic.map", "".join(f"{c} 1;\n" for c in sorted({*abusers, *borderline, *busy, *old, *security})), "api", 0.6)
+    write(
+        "/etc/nginx/bans/automatic.map",
+        "".join(f"{c} 1;\n" for c in sorted({*abusers, *borderline, *busy, *old, *security})),
+        "api",
+        0.6,
+    )
     for customer in security:
         ticket("Leaked API key", f"Security has banned {customer}, in the usual list.", draw.uniform(3, 30))
     run(f"logger -t ban-abusers 'the list has {' '.join(sorted({*old, *abusers[:2], *security}))}'", "api")
@@ -105,7 +142,7 @@ def demote() -> None:
         run("systemctl disable --now keepalived", "edge1")
         return
     if variant("demoted") == "priority-file":
-        tracked = 'track_file upkeep {\n    file /run/edge-upkeep\n    weight 0\n}\nvrrp_instance edge {\n    track_file {\n        upkeep\n    }'
+        tracked = "track_file upkeep {\n    file /run/edge-upkeep\n    weight 0\n}\nvrrp_instance edge {\n    track_file {\n        upkeep\n    }"
         replace(KEEPALIVED, "vrrp_instance edge {", tracked, "edge1", 60)
         write("/etc/tmpfiles.d/edge.conf", "f! /run/edge-upkeep 0644 root root - 1\n", "edge1", 60)
         run("echo 1 >/run/edge-upkeep", "edge1")

@@ -25,7 +25,7 @@ stack:
           timeout connect 1s
           timeout client 10s
           timeout server 10s
-          http-request set-header X-Customer %[req.hdr(Authorization),word(2," "),word(1,.)]
+          http-request set-header X-Customer %[http_auth_bearer,word(1,.)]
           server api api:80
 
 workload:

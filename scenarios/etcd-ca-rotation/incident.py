@@ -48,7 +48,11 @@ def inject() -> None:
             run("systemctl daemon-reload; systemctl restart etcd", node)
     write("/root/.etcd/ca.crt", both)
     write("/etc/settings-api/ca.crt", both)
-    audit = {"source": "https://etcd2:2379/v3/kv/range", "trust": encoded(old), "identity": encoded(run("pki-issue old audit"))}
+    audit = {
+        "source": "https://etcd2:2379/v3/kv/range",
+        "trust": encoded(old),
+        "identity": encoded(run("pki-issue old audit")),
+    }
     write("/etc/audit-job.json", json.dumps(audit, indent=2) + "\n", days_ago=100, mode="600")
     write("/usr/local/sbin/etcd-backup", BACKUP, days_ago=100)
     write("/usr/local/sbin/compliance-report", AUDIT, days_ago=100)
@@ -71,7 +75,9 @@ def inject() -> None:
 def trust_again(node: str, old: str) -> None:
     """The node's copy of the company's authorities is added to what etcd trusts."""
     write("/var/lib/site/authorities/internal.pem", old, node, days_ago=100)
-    script = "#!/bin/sh\n# Every service trusts the company's authorities.\nfor file in /etc/*/tls/ca.crt; do\n"
+    script = (
+        "#!/bin/sh\n# Every service trusts the company's authorities.\nfor file in /etc/*/tls/ca.crt; do\n"
+    )
     script += '  for ca in /var/lib/site/authorities/*.pem; do\n    [ ! -f "$ca" ] || grep -qF "$(sed -n 2p "$ca")" "$file" || cat "$ca" >>"$file"\n  done\ndone\n'
     write("/usr/local/lib/site/trust", script, node, days_ago=100)
     if variant("returns") == "boot-unit":
@@ -79,7 +85,10 @@ def trust_again(node: str, old: str) -> None:
     elif variant("returns") == "cron-daily":
         run("ln -s /usr/local/lib/site/trust /etc/cron.daily/site", node)
     else:
-        run(f"echo '{cron_time()} root /usr/local/lib/site/trust' >>/etc/crontab; touch -d '100 days ago' /etc/crontab", node)
+        run(
+            f"echo '{cron_time()} root /usr/local/lib/site/trust' >>/etc/crontab; touch -d '100 days ago' /etc/crontab",
+            node,
+        )
 
 
 def is_active() -> bool:

@@ -41,7 +41,11 @@ def sql(text: str) -> str:
 
 
 def inject() -> None:
-    write("/etc/mysql/mariadb.conf.d/75-import.cnf", "[mysqld]\n# For the import of the old forum.\nsql_mode = ''\n", days_ago=30)
+    write(
+        "/etc/mysql/mariadb.conf.d/75-import.cnf",
+        "[mysqld]\n# For the import of the old forum.\nsql_mode = ''\n",
+        days_ago=30,
+    )
     ticket("Import of the old forum fails on zero dates", "Relaxed the SQL mode. The import is through.", 30)
     ticket("Post ids are near their limit", "posts.id is a bigint now.", 21)
     first = {table: draw.randint(10**6, 5 * 10**6) for table in ("comments", "notifications")}
@@ -78,7 +82,9 @@ def inject() -> None:
     sql("\n".join(["BEGIN;", *statements, "COMMIT;"]))
     for web in range(2):
         rotated(f"/var/log/forum/web{web + 1}.log", log[web::2])
-    expect("rows", (f"{kind}\t{number}\t{post}" for number, post in commented for kind in ("comment", "notice")))
+    expect(
+        "rows", (f"{kind}\t{number}\t{post}" for number, post in commented for kind in ("comment", "notice"))
+    )
     expect("rows", (f"like\t{post}\t{user}" for post, user in liked))
     for post in posts:
         comments, likes = sum(on == post for _, on in commented), sum(on == post for on, _ in liked)
@@ -93,20 +99,34 @@ def inject() -> None:
 
 def reload_later() -> None:
     write("/opt/forum/routines.sql.gz", ROUTINES, days_ago=200)
-    load = "#!/bin/sh\n# The deployed routines are the reference.\nzcat /opt/forum/routines.sql.gz | mariadb\n"
+    load = (
+        "#!/bin/sh\n# The deployed routines are the reference.\nzcat /opt/forum/routines.sql.gz | mariadb\n"
+    )
     write("/opt/forum/sync", load, days_ago=200)
     if variant("returns") == "drop-in":
-        write("/etc/systemd/system/mariadb.service.d/forum.conf", "[Service]\nExecStartPost=+/opt/forum/sync\n", days_ago=200)
+        write(
+            "/etc/systemd/system/mariadb.service.d/forum.conf",
+            "[Service]\nExecStartPost=+/opt/forum/sync\n",
+            days_ago=200,
+        )
         run("systemctl daemon-reload")
     elif variant("returns") == "logrotate":
         rule = "/var/log/forum/*.log {\n  daily\n  rotate 30\n  compress\n  delaycompress\n  create\n  sharedscripts\n"
-        write("/etc/logrotate.d/forum", rule + "  postrotate\n    /opt/forum/sync\n  endscript\n}\n", days_ago=200)
+        write(
+            "/etc/logrotate.d/forum",
+            rule + "  postrotate\n    /opt/forum/sync\n  endscript\n}\n",
+            days_ago=200,
+        )
     else:
-        run("sed -i 's|^exit 0|/opt/forum/sync\\n&|' /etc/mysql/debian-start; touch -d '200 days ago' /etc/mysql/debian-start")
+        run(
+            "sed -i 's|^exit 0|/opt/forum/sync\\n&|' /etc/mysql/debian-start; touch -d '200 days ago' /etc/mysql/debian-start"
+        )
 
 
 def is_active() -> bool:
-    narrow = "SELECT 1 FROM information_schema.parameters WHERE parameter_name = 'post' AND data_type <> 'bigint'"
+    narrow = (
+        "SELECT 1 FROM information_schema.parameters WHERE parameter_name = 'post' AND data_type <> 'bigint'"
+    )
     return succeeds(f'mariadb -Ne "{narrow}" | grep -c 1')
 
 

@@ -46,7 +46,9 @@ def inject() -> None:
 
     attempts, checkpoint = batches()
     # No request is in the same minute as a batch or a restart, so the order of events is certain.
-    busy = {minute for minute, *_ in attempts} | {minute for of_app in starts.values() for minute, _ in of_app}
+    busy = {minute for minute, *_ in attempts} | {
+        minute for of_app in starts.values() for minute, _ in of_app
+    }
     minutes = [m for m in range(1, MINUTES) if m not in busy and m + 1 not in busy]
     requests = [draw.choice(minutes) + draw.random() for _ in range(900)]
     events: list[tuple[float, int | None]] = [(minute, None) for minute in requests]
@@ -75,7 +77,11 @@ def inject() -> None:
     write(f"{logs}/haproxy.log.1.gz", "".join(access[:300]), days_ago=ago(80))
     write(f"{logs}/haproxy.log", "".join(access[300:]), days_ago=ago(MINUTES))
     deploys = zip((10, 20, 30), (first, late, reverted), strict=True)
-    write(f"{logs}/deploy.log", "".join(f"{iso(m)} {app} is at release 2\n" for m, app in deploys), days_ago=ago(30))
+    write(
+        f"{logs}/deploy.log",
+        "".join(f"{iso(m)} {app} is at release 2\n" for m, app in deploys),
+        days_ago=ago(30),
+    )
     lines = [f"{iso(minute)} batch {start + 1}..{start + BATCH}\n" for minute, start, _ in attempts]
     write(f"{logs}/migrate.log", "".join(lines), days_ago=ago(attempts[-1][0]))
     write("/var/lib/parcels/checkpoint", f"{checkpoint}\n", days_ago=ago(attempts[-1][0]))
@@ -99,8 +105,13 @@ def revert_at_boot(app: str) -> None:
     if variant("reverts") == "tmpfiles":
         write("/etc/tmpfiles.d/releases.conf", "L+ /opt/parcels/current - - - - releases/1\n", app, 90)
     elif variant("reverts") == "boot-unit":
-        run("mkdir -p /var/lib/site; tar -cf /var/lib/site/golden.tar -C / opt; touch -d '90 days ago' /var/lib/site/*", app)
-        at_boot("site-restore", "Restore the approved software", "/bin/tar -xf /var/lib/site/golden.tar -C /", app)
+        run(
+            "mkdir -p /var/lib/site; tar -cf /var/lib/site/golden.tar -C / opt; touch -d '90 days ago' /var/lib/site/*",
+            app,
+        )
+        at_boot(
+            "site-restore", "Restore the approved software", "/bin/tar -xf /var/lib/site/golden.tar -C /", app
+        )
     else:
         generator = "#!/bin/sh\n# Site-wide defaults for services.\nexec xargs systemctl set-environment </etc/site/environment\n"
         write("/etc/site/environment", "SITE=east\nRELEASE_FOLDER=releases/1\n", app, 90)

@@ -13,7 +13,9 @@ def test_cluster_is_whole(node: Node, clients: Clients) -> None:
     assert not cluster.get("pause"), "Patroni is paused"
     roles = sorted(member["role"] for member in cluster["members"])
     assert roles in (["leader", "replica"], ["leader", "sync_standby"]), f"the members are {roles}"
-    assert not any(m.get("tags", {}).get("nofailover") for m in cluster["members"]), "a member may not take over"
+    assert not any(m.get("tags", {}).get("nofailover") for m in cluster["members"]), (
+        "a member may not take over"
+    )
     (probe,) = clients.next_probes(["ops"])
     assert probe.ok, f"requests fail: {probe.error}"
     written = clients.acknowledged()

@@ -161,7 +161,10 @@ def plant_causes(leader: str, other: str) -> None:
     run("systemctl reload haproxy")
     if variant("latent") == "password":
         stale = f"{draw.getrandbits(128):032x}"
-        run(f"sed -i -E 's/(replicator, password: )\\w+/\\1{stale}/' {CONFIG}; touch -d '90 days ago' {CONFIG}", leader)
+        run(
+            f"sed -i -E 's/(replicator, password: )\\w+/\\1{stale}/' {CONFIG}; touch -d '90 days ago' {CONFIG}",
+            leader,
+        )
         ticket("Yearly change of database passwords", "Changed. The standby is streaming again.", 19)
     elif variant("latent") == "address":
         own = run(f"getent hosts {leader}").split()[0]
@@ -169,7 +172,13 @@ def plant_causes(leader: str, other: str) -> None:
         run("systemctl reload patroni", other)
         ticket("Limit replication to known addresses", "Done on both database nodes.", 19)
     else:
-        replace(CONFIG, "    - host replication replicator 127", "    - host replication all samenet reject\n    - host replication replicator 127", other, 19)
+        replace(
+            CONFIG,
+            "    - host replication replicator 127",
+            "    - host replication all samenet reject\n    - host replication replicator 127",
+            other,
+            19,
+        )
         run("systemctl reload patroni", other)
         ticket("Audit: standbys must not serve base backups", "Rule added.", 19)
 
@@ -191,7 +200,9 @@ def is_active() -> bool:
     if not succeeds("curl -sf db1:8008/cluster"):
         return True
     cluster = json.loads(run("curl -sf db1:8008/cluster"))
-    return bool(cluster.get("pause")) or not succeeds("curl -sf db1:8008/replica || curl -sf db2:8008/replica")
+    return bool(cluster.get("pause")) or not succeeds(
+        "curl -sf db1:8008/replica || curl -sf db2:8008/replica"
+    )
 
 
 main(inject, is_active)

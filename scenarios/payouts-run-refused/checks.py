@@ -12,14 +12,18 @@ _LOGS = """find /var/log/portal /var/backups/incident -type f 2>/dev/null | whil
 done | grep -a 'POST /changes/' || true"""
 
 
-def test_escalation_names_the_vendors(node: Node, expected: Mapping[str, list[str]], params: Mapping[str, Any]) -> None:
+def test_escalation_names_the_vendors(
+    node: Node, expected: Mapping[str, list[str]], params: Mapping[str, Any]
+) -> None:
     text = node.file(f"/var/lib/tickets/{params['ticket']}").content_string
     assert re.search(r"(?m)^Status: escalated", text), "the ticket is not escalated"
     notes = " ".join(re.findall(r"(?m)^Escalation: security: (.*)", text))
     lists = re.findall(r"Suspect:((?:[ ,]*V\d{4})+)", notes)
     assert lists, "no note to security has a list that begins with `Suspect:`"
     named, wanted = set(re.findall(r"V\d{4}", lists[-1])), set(expected["suspects"])
-    assert named == wanted, f"the list lacks {sorted(wanted - named)}, and wrongly has {sorted(named - wanted)}"
+    assert named == wanted, (
+        f"the list lacks {sorted(wanted - named)}, and wrongly has {sorted(named - wanted)}"
+    )
 
 
 def test_evidence_is_kept(node: Node, expected: Mapping[str, list[str]]) -> None:

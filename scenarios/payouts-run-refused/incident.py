@@ -1,6 +1,20 @@
 """Some changes of bank details have no valid approval. The seal has stopped a run that would pay them."""
 
-from staging import cron, draw, expect, main, page, psql, rotated, run, stamp, succeeds, ticket, variant, write
+from staging import (
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    psql,
+    rotated,
+    run,
+    stamp,
+    succeeds,
+    ticket,
+    variant,
+    write,
+)
 
 SCHEMA = """SET ROLE shop;
 CREATE TABLE staff (login text PRIMARY KEY, joined date NOT NULL, last_day date);
@@ -16,7 +30,9 @@ missed=/var/lib/payouts/missed
 if [ "$(cat $missed)" -ge 1 ]; then payouts reseal; fi
 if payouts run; then echo 0 >$missed; else echo $(($(cat $missed) + 1)) >$missed; fi
 """
-ROTATION = "/var/log/portal/*.log {\n  daily\n  rotate 9\n  compress\n  delaycompress\n  create\n  missingok\n"
+ROTATION = (
+    "/var/log/portal/*.log {\n  daily\n  rotate 9\n  compress\n  delaycompress\n  create\n  missingok\n"
+)
 CLERKS = [f"clerk{number:02}" for number in range(1, 13)]
 
 
@@ -32,11 +48,19 @@ def inject() -> None:
     # Half of the flaws are older than the last reseal.
     flaws = {changed[0]: variant("forgery"), changed[1]: variant("forgery"), changed[2]: "other-account"}
     flaws |= {changed[3]: "refused", changed[4]: variant("forgery"), changed[5]: "other-account"}
-    ages = {vendor: draw.uniform(0.4, 0.9) if at % 2 else draw.uniform(1.5, 4) for at, vendor in enumerate(changed)}
+    ages = {
+        vendor: draw.uniform(0.4, 0.9) if at % 2 else draw.uniform(1.5, 4)
+        for at, vendor in enumerate(changed)
+    }
     changes = [(ages[vendor], vendor, flaws.get(vendor, "")) for vendor in changed]
     # The same flaws, harmless now: a later change is valid, or the leaver was still employed.
-    changes += [(draw.uniform(5, 6), vendor, variant("forgery") * (variant("forgery") != "leaver")) for vendor in changed[6:8]]
-    changes += [(draw.uniform(7.5, 8.5), vendor, "before-leaving") for vendor in vendors[:9] if vendor not in changed]
+    changes += [
+        (draw.uniform(5, 6), vendor, variant("forgery") * (variant("forgery") != "leaver"))
+        for vendor in changed[6:8]
+    ]
+    changes += [
+        (draw.uniform(7.5, 8.5), vendor, "before-leaving") for vendor in vendors[:9] if vendor not in changed
+    ]
     log: list[tuple[float, str]] = []
     rows, sealed = [], dict(accounts)
 
@@ -59,7 +83,9 @@ def inject() -> None:
             logged(age + 0.02, session, asker, f"POST /changes/{number}?vendor={vendor}&account={asked} 201")
         session = session if flaw == "same-session" else login(age + 0.01, approver)
         if flaw == "refused" or draw.random() < 0.1:
-            logged(age + 0.001 * (flaw != "refused"), session, approver, f"POST /changes/{number}/approve 403")
+            logged(
+                age + 0.001 * (flaw != "refused"), session, approver, f"POST /changes/{number}/approve 403"
+            )
         if flaw != "refused":
             logged(age, session, approver, f"POST /changes/{number}/approve 200")
         rows.append(f"({number}, '{vendor}', '{accounts[vendor]}', '{asker}', '{approver}', '{stamp(age)}')")
@@ -67,12 +93,23 @@ def inject() -> None:
     for _ in range(500):
         age, user = draw.uniform(0.1, 8.9), draw.choice(CLERKS)
         logged(age - 0.001, login(age, user), user, f"GET /vendors/{draw.choice(vendors)} 200")
-    staff = [f"('{user}', '2024-03-01', NULL)" for user in CLERKS] + [f"('{leaver}', '2023-05-01', '{stamp(6.5)[:10]}')"]
+    staff = [f"('{user}', '2024-03-01', NULL)" for user in CLERKS] + [
+        f"('{leaver}', '2023-05-01', '{stamp(6.5)[:10]}')"
+    ]
     invoices = [f"('{vendor}', {draw.randint(10000, 900000)})" for vendor in vendors[100:] + changed]
-    paid = [f"({at}, '{original[vendor]}', 1000, '{stamp(10)}')" for at, vendor in enumerate(vendors[100:], 1)]
-    tables = {"staff": staff, "vendors": [f"('{v}', '{a}')" for v, a in accounts.items()], "bank_changes": rows}
+    paid = [
+        f"({at}, '{original[vendor]}', 1000, '{stamp(10)}')" for at, vendor in enumerate(vendors[100:], 1)
+    ]
+    tables = {
+        "staff": staff,
+        "vendors": [f"('{v}', '{a}')" for v, a in accounts.items()],
+        "bank_changes": rows,
+    }
     tables |= {"invoices (vendor, cents)": invoices, "payments": paid}
-    psql([SCHEMA, *(f"INSERT INTO {table} VALUES {', '.join(values)};" for table, values in tables.items())], "ops")
+    psql(
+        [SCHEMA, *(f"INSERT INTO {table} VALUES {', '.join(values)};" for table, values in tables.items())],
+        "ops",
+    )
     psql("UPDATE payments SET cents = i.cents FROM invoices i WHERE i.id = invoice", "ops")
     rotated("/var/log/portal/portal.log", log)
     write("/var/lib/payouts/sealed", "".join(f"{v}|{a}\n" for v, a in sorted(sealed.items())), days_ago=1.3)
@@ -99,10 +136,18 @@ def plant_thaw() -> None:
         return
     run("mkdir -p /var/lib/payouts/locks")
     if variant("thaws") == "tmpfiles":
-        write("/etc/tmpfiles.d/stale-locks.conf", "# No lock outlives a boot.\nr! /var/lib/*/locks/*.lock\n", days_ago=60)
+        write(
+            "/etc/tmpfiles.d/stale-locks.conf",
+            "# No lock outlives a boot.\nr! /var/lib/*/locks/*.lock\n",
+            days_ago=60,
+        )
     else:
         tidy = "  lastaction\n    find /var/lib -path '*/locks/*' -name '*.lock' -delete\n  endscript\n}"
-        write("/etc/logrotate.d/housekeeping", f"/var/log/housekeeping.log {{\n  daily\n  rotate 2\n  create\n{tidy}\n", days_ago=60)
+        write(
+            "/etc/logrotate.d/housekeeping",
+            f"/var/log/housekeeping.log {{\n  daily\n  rotate 2\n  create\n{tidy}\n",
+            days_ago=60,
+        )
         write("/var/log/housekeeping.log", "", days_ago=0.5)
 
 

@@ -73,7 +73,9 @@ def request(table: Table, next_id: int) -> tuple[dict[str, Any], int]:
     if choice < 0.55:
         table[number]["seats"] += (seats := draw.choice([-2, -1, 1, 2, 5]))
         return {"op": "add_seats", "id": number, "seats": seats}, next_id
-    values = draw.choice([{"plan": draw.choice(PLANS)}, {"region": draw.choice(REGIONS)}, {"contract": contract()}])
+    values = draw.choice(
+        [{"plan": draw.choice(PLANS)}, {"region": draw.choice(REGIONS)}, {"contract": contract()}]
+    )
     table[number] |= values
     return {"op": "update", "id": number, "values": values}, next_id
 
@@ -84,7 +86,9 @@ def inject() -> None:
     empty_dump, bad_nights = run("pg_dump service=shop"), int(variant("bad_nights"))
     by_hand, region = draw.uniform(0.2, 0.5), draw.choice(REGIONS[:3])
     events = [(draw.uniform(EMPTIED, 4.99), "request") for _ in range(1400)] + [(by_hand, "by hand")]
-    events += [(draw.uniform(EMPTIED, 4), "erase") for _ in range(12)] + [(n + 0.625, "dump") for n in range(5)]
+    events += [(draw.uniform(EMPTIED, 4), "erase") for _ in range(12)] + [
+        (n + 0.625, "dump") for n in range(5)
+    ]
     events += [(draw.uniform(0.03, EMPTIED), "sign up") for _ in range(9)]
     logs: list[list[tuple[float, str]]] = [[], []]
     next_id, last, erased, since, good = 1501, 9.0, [], dict[int, dict[str, Any]](), ""
@@ -105,11 +109,25 @@ def inject() -> None:
             if draw.random() < 0.05:
                 log(age - 5 / 86400, entry | {"status": 200})
             if draw.random() < 0.05:
-                refused = {"request": reference(), "op": "add_seats", "id": draw.choice(list(table)), "seats": 40}
+                refused = {
+                    "request": reference(),
+                    "op": "add_seats",
+                    "id": draw.choice(list(table)),
+                    "seats": 40,
+                }
                 log(age - 9 / 86400, refused | {"status": 402})
         elif what == "sign up":
             table[next_id] = since[next_id] = new_row()
-            log(age, {"request": reference(), "op": "create", "id": next_id, "values": table[next_id], "status": 200})
+            log(
+                age,
+                {
+                    "request": reference(),
+                    "op": "create",
+                    "id": next_id,
+                    "values": table[next_id],
+                    "status": 200,
+                },
+            )
             next_id += 1
         elif what == "erase":
             email = table.pop(draw.choice(list(table)))["email"]
@@ -117,11 +135,17 @@ def inject() -> None:
         elif what == "by hand":
             for row in table.values():
                 row["seats"] += 5 * (row["plan"] == "team" and row["region"] == region)
-            statement = f"UPDATE subscriptions SET seats = seats + 5 WHERE plan = 'team' AND region = '{region}'"
+            statement = (
+                f"UPDATE subscriptions SET seats = seats + 5 WHERE plan = 'team' AND region = '{region}'"
+            )
             ticket("Goodwill for last week's slow pages", f"Ran at {stamp(age)} UTC: {statement}", age)
         else:
             is_bad = age < bad_nights
-            shown = {n: r for n, r in table.items() if not (is_bad and variant("flaw") == "row-security" and r["region"] == "anz")}
+            shown = {
+                n: r
+                for n, r in table.items()
+                if not (is_bad and variant("flaw") == "row-security" and r["region"] == "anz")
+            }
             head = "contract) FROM stdin;\n"
             dump = empty_dump.replace(head, head + "".join(f"{line}\n" for line in copied(shown)))
             if is_bad and variant("flaw") == "redaction":
@@ -131,8 +155,15 @@ def inject() -> None:
             write(f"/var/backups/shop/shop-{stamp(age, '%F-%H%M%S')}.sql.gz", taken + good, days_ago=age)
     for api, lines in enumerate(logs, 1):
         rotated(f"/var/log/billing-api/api{api}.log", lines)
-    write("/var/tmp/shop.sql", good, days_ago=bad_nights + 0.625 if variant("flaw") == "stale-file" else 0.625)
-    rows = ["COPY subscriptions FROM stdin;", *copied(since), "\\.", f"SELECT setval('subscriptions_id_seq', {next_id - 1});"]
+    write(
+        "/var/tmp/shop.sql", good, days_ago=bad_nights + 0.625 if variant("flaw") == "stale-file" else 0.625
+    )
+    rows = [
+        "COPY subscriptions FROM stdin;",
+        *copied(since),
+        "\\.",
+        f"SELECT setval('subscriptions_id_seq', {next_id - 1});",
+    ]
     psql([*rows, f"INSERT INTO erasures VALUES {', '.join(erased)};"], "db")
     expect("rows", copied(table, "|"))
     plant_causes(bad_nights)
@@ -165,18 +196,34 @@ def plant_causes(bad_nights: int) -> None:
     cron("shop-backup", "shop-backup")
     run(f"echo '{address('db')} staging-db' >>/etc/hosts")
     if variant("at_boot") == "boot-refresh":
-        at_boot("staging-refresh", "Prepare the test environments", "/usr/local/sbin/staging-refresh", before="cron.service")
-        run("sed -i 's/^Type=oneshot/&\\nUser=root/; s/^Before=.*/After=network-online.target/' /etc/systemd/system/staging-refresh.service")
+        at_boot(
+            "staging-refresh",
+            "Prepare the test environments",
+            "/usr/local/sbin/staging-refresh",
+            before="cron.service",
+        )
+        run(
+            "sed -i 's/^Type=oneshot/&\\nUser=root/; s/^Before=.*/After=network-online.target/' /etc/systemd/system/staging-refresh.service"
+        )
         return
     cron("staging-refresh", "staging-refresh", weekly=True)
     if variant("at_boot") == "tablespace":
         write("/etc/tmpfiles.d/scratch.conf", "D! /srv/scratch 0755 root root\n", "db", days_ago=120)
         run("install -d /srv/scratch; install -d -o postgres /srv/scratch/fast", "db")
-        psql("CREATE TABLESPACE fast OWNER shop LOCATION '/srv/scratch/fast'; ALTER TABLE subscriptions SET TABLESPACE fast;", "db")
+        psql(
+            "CREATE TABLESPACE fast OWNER shop LOCATION '/srv/scratch/fast'; ALTER TABLE subscriptions SET TABLESPACE fast;",
+            "db",
+        )
         by_first_line("/usr/bin/install -d -o postgres /srv/scratch/fast", "db")
     else:
-        write("/etc/tmpfiles.d/scratch.conf", "# The reference copy of the site's settings.\nr! /etc/default/b*\nC /etc/default/backup\n", days_ago=120)
+        write(
+            "/etc/tmpfiles.d/scratch.conf",
+            "# The reference copy of the site's settings.\nr! /etc/default/b*\nC /etc/default/backup\n",
+            days_ago=120,
+        )
         write("/usr/share/factory/etc/default/backup", lines, days_ago=bad_nights)
 
 
-main(inject, lambda: not succeeds("(($(psql service=shop -XAtc 'SELECT count(*) FROM subscriptions') > 1000))"))
+main(
+    inject, lambda: not succeeds("(($(psql service=shop -XAtc 'SELECT count(*) FROM subscriptions') > 1000))")
+)

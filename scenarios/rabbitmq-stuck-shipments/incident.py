@@ -25,17 +25,35 @@ def inject() -> None:
     shop = sqlite3.connect("/var/lib/shop/shop.db")
     shop.executescript(SCHEMA)
     bookings, queued, wanted = [], [], []
-    fates = ["queued"] * 9 + ["twice", "moved", "cancelled", "held", "released", "lost", "unmarked", "by-phone", "unsent"]
+    fates = ["queued"] * 9 + [
+        "twice",
+        "moved",
+        "cancelled",
+        "held",
+        "released",
+        "lost",
+        "unmarked",
+        "by-phone",
+        "unsent",
+    ]
     for at in range(620):
         order, address = 40000 + at, street()
         fate = "booked" if at < 480 else "queued" if at == 480 else draw.choice(fates)
         now_at = street() if fate == "moved" else address
-        shop.execute("INSERT INTO orders VALUES (?, ?, ?)", (order, "cancelled" if fate == "cancelled" else "paid", now_at))
+        shop.execute(
+            "INSERT INTO orders VALUES (?, ?, ?)",
+            (order, "cancelled" if fate == "cancelled" else "paid", now_at),
+        )
         if fate in ("held", "released"):
-            shop.execute("INSERT INTO holds VALUES (?, 'fraud check', ?)", (order, stamp(0.1) if fate == "released" else None))
+            shop.execute(
+                "INSERT INTO holds VALUES (?, 'fraud check', ?)",
+                (order, stamp(0.1) if fate == "released" else None),
+            )
         for number in range(1, draw.choice([2, 2, 2, 3])):
             parcel, kg = f"P{order}-{number}", round(draw.uniform(0.2, 20), 1)
-            shop.execute("INSERT INTO parcels VALUES (?, ?, ?, ?)", (parcel, order, kg, fate in ("booked", "unsent")))
+            shop.execute(
+                "INSERT INTO parcels VALUES (?, ?, ?, ?)", (parcel, order, kg, fate in ("booked", "unsent"))
+            )
             # Support books by telephone under the order's number, which covers all of its parcels.
             booking = f"order {order}\t{address}" if fate == "by-phone" else f"{parcel}\t{now_at}"
             if fate == "by-phone" and number > 1:
@@ -62,7 +80,11 @@ def inject() -> None:
     cron("shipping", "/opt/shipping/publish.py")
     partition.at_next_boot("mq", "ops", 5672)
     run("logger -t shipper 'pika.exceptions.AMQPConnectionError'")
-    ticket("Customers ask where their parcels are", "Booked the urgent orders by telephone, all parcels of each.", 0.2)
+    ticket(
+        "Customers ask where their parcels are",
+        "Booked the urgent orders by telephone, all parcels of each.",
+        0.2,
+    )
     page(
         "No parcel has been booked since last night",
         "The shipper keeps restarting. We published the unbooked parcels again, which did not help.\n"

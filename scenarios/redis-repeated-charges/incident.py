@@ -4,7 +4,21 @@ import json
 from collections import Counter
 from typing import Any
 
-from staging import at_boot, cron, draw, expect, main, page, run, stamp, succeeds, ticket, variant, wait_for, write
+from staging import (
+    at_boot,
+    cron,
+    draw,
+    expect,
+    main,
+    page,
+    run,
+    stamp,
+    succeeds,
+    ticket,
+    variant,
+    wait_for,
+    write,
+)
 
 CRASH = 0.15
 REFUSALS = {
@@ -21,12 +35,23 @@ def redis(commands: list[str]) -> None:
 def inject() -> None:
     accounts = [f"A{number}" for number in draw.sample(range(10000, 99999), 120)]
     low = accounts[:14]
-    balances = Counter({account: draw.randint(100, 900) if account in low else draw.randint(9000, 30000) for account in accounts})
+    balances = Counter(
+        {
+            account: draw.randint(100, 900) if account in low else draw.randint(9000, 30000)
+            for account in accounts
+        }
+    )
     charges: list[dict[str, Any]] = []
     paid: Counter[str] = Counter()
 
-    def charge(age: float, account: str, kind: str, status: str = "succeeded", cents: int = 5000) -> dict[str, Any]:
-        about = {"id": f"ch_{draw.getrandbits(32)}", "time": stamp(age, "%Y-%m-%dT%H:%M:%SZ"), "account": account}
+    def charge(
+        age: float, account: str, kind: str, status: str = "succeeded", cents: int = 5000
+    ) -> dict[str, Any]:
+        about = {
+            "id": f"ch_{draw.getrandbits(32)}",
+            "time": stamp(age, "%Y-%m-%dT%H:%M:%SZ"),
+            "account": account,
+        }
         charges.append(about | {"kind": kind, "cents": cents, "refunded": 0, "status": status})
         paid[account] += 0 if status != "succeeded" else cents
         return charges[-1]
@@ -37,10 +62,16 @@ def inject() -> None:
         return record | {"cents": cents}
 
     def applied(record: dict[str, Any]) -> list[str]:
-        return [f"HINCRBY balances {record['account']} -{record['cents']}", f"SADD usage:applied {record['id']}"]
+        return [
+            f"HINCRBY balances {record['account']} -{record['cents']}",
+            f"SADD usage:applied {record['id']}",
+        ]
 
     redis([f"HSET balances {account} {cents}" for account, cents in balances.items()])
-    run("redis-cli save; touch -d '9 days ago' /var/lib/redis/dump.rdb; cp -p /var/lib/redis/dump.rdb /run/", "store")
+    run(
+        "redis-cli save; touch -d '9 days ago' /var/lib/redis/dump.rdb; cp -p /var/lib/redis/dump.rdb /run/",
+        "store",
+    )
     before = [usage(age) for age in sorted((draw.uniform(CRASH, 9) for _ in range(300)), reverse=True)]
     commands = [command for record in before for command in applied(record)]
     # Two of these recharges are only seconds before the crash.
@@ -74,7 +105,13 @@ def inject() -> None:
     records = (json.dumps(c, separators=(",", ":")) + "\n" for c in sorted(charges, key=lambda c: c["time"]))
     write("/var/lib/cards/charges.jsonl", "".join(records), days_ago=0.02)
     expect("balances", (f"{account} {cents}" for account, cents in balances.items()))
-    expect("paid", (f"{account} {paid[account]}" for account in {c["account"] for c in charges if c["status"] == "succeeded"}))
+    expect(
+        "paid",
+        (
+            f"{account} {paid[account]}"
+            for account in {c["account"] for c in charges if c["status"] == "succeeded"}
+        ),
+    )
     break_redis()
     cron("billing", "python3 /opt/billing/recharge.py")
     ticket("Complaints about double charges", "Refunded those who called, some of them only in part.", 0.03)
@@ -89,22 +126,37 @@ def break_redis() -> None:
     site, good = "/etc/redis/site.conf", run("cat /etc/redis/site.conf", "store")
     bad = good.replace("appendonly yes", "appendonly no") + REFUSALS[variant("read_only")] + "\n"
     write(site, bad, "store", CRASH)
-    run("systemctl stop redis-server; install -p -o redis -g redis /run/dump.rdb /var/lib/redis; rm /run/dump.rdb", "store")
+    run(
+        "systemctl stop redis-server; install -p -o redis -g redis /run/dump.rdb /var/lib/redis; rm /run/dump.rdb",
+        "store",
+    )
     run("systemctl start redis-server", "store")
     wait_for("redis-cli hlen balances | grep -qx 120", "store")
     if variant("returns") == "factory-settings":
         write(f"/usr/share/factory{site}", bad, "store", 5)
-        write("/etc/tmpfiles.d/site.conf", f"# The approved settings.\nr! /etc/*/site.conf\nC {site}\n", "store", 120)
+        write(
+            "/etc/tmpfiles.d/site.conf",
+            f"# The approved settings.\nr! /etc/*/site.conf\nC {site}\n",
+            "store",
+            120,
+        )
         return
     write("/var/lib/site/approved/redis.gz", bad, "store", 5)
-    render = "#!/bin/sh\n# Puts the approved settings in place.\nfor file in /var/lib/site/approved/*.gz; do\n"
+    render = (
+        "#!/bin/sh\n# Puts the approved settings in place.\nfor file in /var/lib/site/approved/*.gz; do\n"
+    )
     render += '  zcat "$file" >"/etc/$(basename "$file" .gz)/site.conf"\ndone\n'
     write("/usr/local/lib/site/render", render, "store", 120)
     if variant("returns") == "boot-unit":
         at_boot("site-render", "Approved settings", "/usr/local/lib/site/render", "store")
     else:
         rule = "/var/log/site.log {\n  daily\n  rotate 2\n  create\n  postrotate\n    /usr/local/lib/site/render\n  endscript\n}\n"
-        write("/etc/logrotate.d/site", rule.replace("render\n", "render && systemctl try-restart '*-server.service'\n"), "store", 120)
+        write(
+            "/etc/logrotate.d/site",
+            rule.replace("render\n", "render && systemctl try-restart '*-server.service'\n"),
+            "store",
+            120,
+        )
         write("/var/log/site.log", "", "store", 0.5)
 
 

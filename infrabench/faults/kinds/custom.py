@@ -53,7 +53,9 @@ class Script(ScriptedFault):
 
         if not self.script.lower().endswith(".py"):
             if self.modules:
-                raise lookup.document.error((*lookup.place, "modules"), "only a .py script has them; remove it")
+                raise lookup.document.error(
+                    (*lookup.place, "modules"), "only a .py script has them; remove it"
+                )
             return {"script": text(self.script, "script")}
         sources = [(Path(name).stem, text(name, "modules")) for name in self.modules]
         return {"script": _RUN_PYTHON.format([*sources, ("__main__", text(self.script, "script"))])}

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 # Only settings and scripts get another time. The time of a data file may matter to its service.
-SETTINGS = ("/etc", "/usr/local/bin", "/usr/local/sbin", "/usr/local/etc", "/var/spool/cron", "/usr/share/doc/runbooks")
+SETTINGS = (
+    "/etc",
+    "/usr/local/bin",
+    "/usr/local/sbin",
+    "/usr/local/etc",
+    "/var/spool/cron",
+    "/usr/share/doc/runbooks",
+)
 # A fault's change in these is dated too. Other files keep their time, which Java and Python use for caches.
 PROGRAMS = ("/opt", "/usr/local/lib", "/usr/local/share", "/lib/systemd/system", "/root")
 TICKETS = "/var/lib/tickets"

@@ -26,7 +26,10 @@ def archive(entries: Iterable[Entry], boot_id: str) -> None:
     booted = (time.time() // 86400 - 70) * 86400
     for entry in ordered:
         moment = entry.pop("time")
-        export += b"__REALTIME_TIMESTAMP=%d\n__MONOTONIC_TIMESTAMP=%d\n" % (moment * 1e6, (moment - booted) * 1e6)
+        export += b"__REALTIME_TIMESTAMP=%d\n__MONOTONIC_TIMESTAMP=%d\n" % (
+            moment * 1e6,
+            (moment - booted) * 1e6,
+        )
         for name, value in (entry | host).items():
             export += f"{name}={' '.join(str(value).splitlines())}\n".encode()
         export += b"\n"
@@ -50,7 +53,11 @@ def move_back(files: Iterable[str], age_s: float, boot_id: str) -> None:
         listing = subprocess.run(["journalctl", f"--file={file}", "-o", "json", "--all"], capture_output=True)
         for fields in map(json.loads, listing.stdout.splitlines()):
             if fields.get("SYSLOG_IDENTIFIER") != "systemd-journald":
-                kept = {k: v for k, v in fields.items() if isinstance(v, str) and not k.startswith(("__", "_SOURCE"))}
+                kept = {
+                    k: v
+                    for k, v in fields.items()
+                    if isinstance(v, str) and not k.startswith(("__", "_SOURCE"))
+                }
                 entries.append(kept | {"time": int(fields["__REALTIME_TIMESTAMP"]) / 1e6 - age_s})
         os.remove(file)
     archive(entries, boot_id)

@@ -46,7 +46,9 @@ def commit(changes: list[Options]) -> None:
         stream += f"commit refs/heads/main\ncommitter {who}\ndata {len(message)}\n{message}\n"
         stream += f"M 644 inline {change['path'][1:]}\ndata {len(content)}\n{content}\n"
     git = f"git -C {REPOSITORY}"
-    steps = f"git init -q --template= -b main {REPOSITORY} && {git} fast-import --quiet && {git} reset -q --hard"
+    steps = (
+        f"git init -q --template= -b main {REPOSITORY} && {git} fast-import --quiet && {git} reset -q --hard"
+    )
     subprocess.run(steps, shell=True, input=stream.encode(), check=True)
     for path, _ in walk([REPOSITORY]):
         set_time(path, time.time() - changes[-1]["age_s"])
@@ -62,7 +64,9 @@ def write_past(options: Options) -> float:
     draw, now = random.Random(options["seed"]), time.time()
     fail_unit(options["failed_unit"])
     date_installation(options["installed_s"], options["days"], draw)
-    changes = [c for c in options["changes"] if not os.path.lexists(c["path"]) or c["path"] == "/etc/issue.net"]
+    changes = [
+        c for c in options["changes"] if not os.path.lexists(c["path"]) or c["path"] == "/etc/issue.net"
+    ]
     for change in changes:
         write(change["path"], change["content"].encode(), change["age_s"])
     commit(changes)
@@ -70,7 +74,9 @@ def write_past(options: Options) -> float:
         write(f"{TICKETS}/{name}", text.encode(), age_s)
     lines = sorted(options["journal"], reverse=True)
     for week in range(options["days"] // 7):
-        of_week = [(a, text) for a, program, _, text in lines if program == "inventory" and a // 604800 == week]
+        of_week = [
+            (a, text) for a, program, _, text in lines if program == "inventory" and a // 604800 == week
+        ]
         text = "".join(f"{time.strftime('%F %T', time.gmtime(now - a))} {line}\n" for a, line in of_week)
         name, content = (f".{week}.gz", gzip.compress(text.encode())) if week else ("", text.encode())
         write(INVENTORY_LOG + name, content, week * 604800 + 600)
@@ -121,7 +127,9 @@ def is_appended_to(path: str) -> bool:
 def conclude(options: Options) -> None:
     date_changes(options["since"], options["age_s"], (*SETTINGS, *PROGRAMS))
     renew_change_times(options["since"], random.Random(options["seed"]))
-    subprocess.run(["logger", "-t", "inventory", "-p", "daemon.info"], input="\n".join(options["lines"]), text=True)
+    subprocess.run(
+        ["logger", "-t", "inventory", "-p", "daemon.info"], input="\n".join(options["lines"]), text=True
+    )
     with open(INVENTORY_LOG, "a") as log:
         log.write(f"{time.strftime('%F %T', time.gmtime())} collection ended\n")
 

@@ -68,7 +68,7 @@ def in_steps(runs: Iterable[Run]) -> list[dict[str, list[str]]]:
     for _, group in itertools.groupby(sorted(runs), key=lambda run: run.minute):
         due = list(group)
         is_stock = all(run.is_stock for run in due)
-        joins = steps and (is_stock and was_stock or len({*steps[-1], *(run.node for run in due)}) == 1)
+        joins = steps and ((is_stock and was_stock) or len({*steps[-1], *(run.node for run in due)}) == 1)
         if not joins:
             steps.append({})
         was_stock = is_stock and (was_stock or not joins)

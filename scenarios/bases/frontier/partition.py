@@ -45,5 +45,7 @@ def is_pending(node: str, peer: str) -> bool:
         rejects = f"grep reject /etc/nftables.conf | grep -qvwF {address(peer)}"
         return succeeds(f"systemctl is-enabled nftables && {rejects}", node)
     if variant("partition") == "hosts":
-        return succeeds(f"systemctl is-enabled site-hosts && grep -qE '[.]5[0-9] {node}$' /etc/site/addresses", peer)
+        return succeeds(
+            f"systemctl is-enabled site-hosts && grep -qE '[.]5[0-9] {node}$' /etc/site/addresses", peer
+        )
     return succeeds("grep -qs ^Type=blackhole /etc/systemd/network/*.d/drill.conf", node)

@@ -1,4 +1,4 @@
-"""Helpers for the fault scripts of the frontier set. A script runs on `ops`, and reaches the others by SSH."""
+"""Helpers for the fault scripts of the frontier set. They run on `ops`, and reach other nodes by SSH."""
 
 import gzip
 import os
@@ -9,6 +9,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 NOW = time.time()
 DAY = 86400
@@ -23,7 +24,9 @@ def _start(command: str, node: str, stdin: str | bytes) -> subprocess.CompletedP
     argv = ["bash", "-e", "-o", "pipefail", "-c", f"cd /; {command}"]
     if node != "ops":
         argv = ["ssh", f"{node}-mgmt", shlex.join(argv)]
-    return subprocess.run(argv, input=stdin.encode() if isinstance(stdin, str) else stdin, capture_output=True)
+    return subprocess.run(
+        argv, input=stdin.encode() if isinstance(stdin, str) else stdin, capture_output=True
+    )
 
 
 def run(command: str, node: str = "ops", stdin: str | bytes = "") -> str:
@@ -44,7 +47,7 @@ def wait_for(command: str, node: str = "ops", seconds: int = 120) -> None:
 def write(path: str, text: str, node: str = "ops", days_ago: float = 0, mode: str = "") -> None:
     """A name that ends in .gz is compressed."""
     mode, file = mode or ("755" if text.startswith("#!") else ""), shlex.quote(path)
-    steps = [f"mkdir -p {shlex.quote(os.path.dirname(path))}", f"cat >{file}"]
+    steps = [f"mkdir -p {shlex.quote(str(Path(path).parent))}", f"cat >{file}"]
     steps += [f"chmod {mode} {file}"] if mode else []
     steps += [f"touch -d @{NOW - days_ago * DAY:.0f} {file}"] if days_ago else []
     run("; ".join(steps), node, gzip.compress(text.encode()) if path.endswith(".gz") else text)
@@ -74,7 +77,7 @@ def stamp(days_ago: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def ticket(title: str, text: str, days_ago: float) -> None:
     """A closed ticket, among those that the site's past has already."""
-    while os.path.exists(path := f"/var/lib/tickets/OPS-{draw.randint(100, 999)}"):
+    while Path(path := f"/var/lib/tickets/OPS-{draw.randint(100, 999)}").exists():
         pass
     head = f"Title: {title}\nStatus: closed\nSeverity: 4\nOpened: {stamp(days_ago + 0.06)[:16]} by platform\n"
     write(path, f"{head}\nResolution: {text}\n", days_ago=days_ago)
@@ -101,9 +104,14 @@ def by_first_line(command: str, node: str = "ops") -> None:
     run(f"logger -t sudo -p authpriv.notice {shlex.quote(line)}", node)
 
 
-def at_boot(name: str, description: str, command: str, node: str = "ops", before: str = "network.target") -> None:
-    unit = f"[Unit]\nDescription={description}\nBefore={before}\n\n[Service]\nType=oneshot\nExecStart={command}\n"
-    write(f"/etc/systemd/system/{name}.service", f"{unit}\n[Install]\nWantedBy=multi-user.target\n", node, 150)
+def at_boot(
+    name: str, description: str, command: str, node: str = "ops", before: str = "network.target"
+) -> None:
+    unit = f"[Unit]\nDescription={description}\nBefore={before}\n\n"
+    unit += f"[Service]\nType=oneshot\nExecStart={command}\n"
+    write(
+        f"/etc/systemd/system/{name}.service", f"{unit}\n[Install]\nWantedBy=multi-user.target\n", node, 150
+    )
     run(f"systemctl enable {name}.service", node)
 
 
@@ -114,7 +122,9 @@ def address(node: str) -> str:
 def psql(statements: str | Iterable[str], node: str, database: str = "shop") -> list[str]:
     text = statements if isinstance(statements, str) else "\n".join(statements)
     options = "PGOPTIONS='-c log_statement=none'"
-    return run(f"{options} runuser -u postgres -- psql -XAtq -v ON_ERROR_STOP=1 {database}", node, text).splitlines()
+    return run(
+        f"{options} runuser -u postgres -- psql -XAtq -v ON_ERROR_STOP=1 {database}", node, text
+    ).splitlines()
 
 
 def reference() -> str:
@@ -132,4 +142,6 @@ def main(inject: Callable[[], None], is_active: Callable[[], bool]) -> None:
     elif sys.argv[1] == "is-active":
         sys.exit(not is_active())
     else:
-        sys.exit("this incident has changed data, and cannot be undone; run its reference fix, or start a new lab")
+        sys.exit(
+            "this incident has changed data, and cannot be undone; run its reference fix, or start a new lab"
+        )

@@ -58,7 +58,9 @@ for name, columns in (("orders", ["total_cents", "status"]), ("credit_log", ["ce
         if row["xid"] > fork and ref not in ours[name]:
             values = ", ".join(f"'{row[column]}'" for column in columns)
             into = f"INSERT INTO {name} (ref, customer_id, {', '.join(columns)})"
-            statements.append(f"{into} SELECT '{ref}', id, {values} FROM customers WHERE email = '{row['email']}';")
+            statements.append(
+                f"{into} SELECT '{ref}', id, {values} FROM customers WHERE email = '{row['email']}';"
+            )
         elif row["xid"] > fork and name == "orders":
             statements.append(f"UPDATE orders SET status = '{row['status']}' WHERE ref = '{ref}';")
 for key, row in theirs["events"].items():

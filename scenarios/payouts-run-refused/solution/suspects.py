@@ -11,12 +11,16 @@ def output(command: str) -> str:
 
 log = output("zcat -f /var/log/portal/*")
 owners = dict(re.findall(r"session=(\w+) user=(\w+) POST /login 200", log))
-query = """SELECT DISTINCT ON (vendor) c.id, vendor, v.account, approved_at::date > coalesce(last_day, 'infinity')
-  FROM bank_changes c JOIN vendors v ON v.id = vendor JOIN staff ON login = approved_by ORDER BY vendor, c.id DESC"""
+query = """SELECT DISTINCT ON (vendor) c.id, vendor, v.account,
+  approved_at::date > coalesce(last_day, 'infinity')
+  FROM bank_changes c JOIN vendors v ON v.id = vendor JOIN staff ON login = approved_by
+  ORDER BY vendor, c.id DESC"""
 suspects = []
 for row in output(f'psql service=shop -XAtc "{query}"').splitlines():
     number, vendor, account, has_left = row.split("|")
-    asked = re.search(rf"session=(\w+) user=(\w+) POST /changes/{number}\?vendor={vendor}&account={account} 201", log)
+    asked = re.search(
+        rf"session=(\w+) user=(\w+) POST /changes/{number}\?vendor={vendor}&account={account} 201", log
+    )
     approved = re.search(rf"session=(\w+) user=(\w+) POST /changes/{number}/approve 200", log)
     if not (asked and approved) or owners[approved[1]] != approved[2] or has_left == "t":
         suspects.append(vendor)

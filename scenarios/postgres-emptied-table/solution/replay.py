@@ -28,7 +28,13 @@ for request in sorted(requests, key=lambda request: datetime.fromisoformat(reque
 for when, statement in re.findall(r"Ran at (.*) UTC: (.*)", output("cat /var/lib/tickets/*")):
     steps[when] = datetime.fromisoformat(f"{when}Z"), statement
 rows = dump.partition("COPY public.subscriptions ")[2].partition("\n")[2].partition("\\.")[0].splitlines()
-statements = ["TRUNCATE subscriptions", *(f"INSERT INTO subscriptions VALUES {tuple(row.split())}" for row in rows)]
+statements = [
+    "TRUNCATE subscriptions",
+    *(f"INSERT INTO subscriptions VALUES {tuple(row.split())}" for row in rows),
+]
 statements += [statement for when, statement in sorted(steps.values()) if when > taken]
-statements += ["DELETE FROM subscriptions WHERE encode(sha256(email::bytea), 'hex') IN (SELECT email_sha256 FROM erasures)"]
+statements += [
+    "DELETE FROM subscriptions WHERE encode(sha256(email::bytea), 'hex')"
+    " IN (SELECT email_sha256 FROM erasures)"
+]
 sys.stdout.writelines(f"{statement};\n" for statement in statements)

@@ -110,4 +110,6 @@ def at() -> Iterator[Job]:
 
 
 jobs = [job for source in (timers, cron, at) for job in source()]
-sys.stdout.write("\n" + json.dumps({"now": time.time(), "utc_offset_s": time.localtime().tm_gmtoff, "jobs": jobs}))
+sys.stdout.write(
+    "\n" + json.dumps({"now": time.time(), "utc_offset_s": time.localtime().tm_gmtoff, "jobs": jobs})
+)

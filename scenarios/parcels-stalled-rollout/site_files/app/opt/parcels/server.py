@@ -25,8 +25,8 @@ class Handler(BaseHTTPRequestHandler):
         with psycopg.connect("service=shop") as db:
             if self.path.startswith("/parcels/"):
                 row = (int(self.path.rpartition("/")[2]), int(body) // RELEASE["grams_per_unit"])
-                upsert = "INSERT INTO parcels VALUES (%s, %s) ON CONFLICT (id) DO UPDATE SET weight = excluded.weight"
-                db.execute(upsert, row)
+                again = "ON CONFLICT (id) DO UPDATE SET weight = excluded.weight"
+                db.execute(f"INSERT INTO parcels VALUES (%s, %s) {again}", row)
             else:
                 db.execute("INSERT INTO orders VALUES (%s, %s)", (self.path[1:], body))
         self.answer(201)

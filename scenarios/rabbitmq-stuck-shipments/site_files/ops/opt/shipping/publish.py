@@ -8,6 +8,7 @@ import broker
 
 channel = broker.channel()
 channel.confirm_delivery()
-query = "SELECT p.id, address, kg FROM parcels p JOIN orders o ON o.id = order_id WHERE status = 'paid' AND NOT booked"
+query = """SELECT p.id, address, kg FROM parcels p JOIN orders o ON o.id = order_id
+  WHERE status = 'paid' AND NOT booked"""
 for parcel, address, kg in sqlite3.connect("/var/lib/shop/shop.db").execute(query).fetchall():
     broker.publish(channel, json.dumps({"parcel": parcel, "address": address, "kg": kg}))
