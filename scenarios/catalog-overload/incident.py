@@ -1,7 +1,7 @@
 """An overload that sustains itself, and wrong prices that first line has pinned in the cache."""
 
+import last_boot
 from staging import (
-    at_boot,
     by_first_line,
     cron,
     draw,
@@ -9,6 +9,8 @@ from staging import (
     main,
     page,
     psql,
+    recurring,
+    reset_at_boot,
     run,
     stamp,
     succeeds,
@@ -72,12 +74,7 @@ def sell() -> dict[int, int]:
 def undo_later() -> None:
     write("/etc/catalog.env", SETTINGS, days_ago=BEGAN)
     if variant("returns") == "factory-settings":
-        write("/usr/share/factory/etc/catalog.env", SETTINGS, days_ago=200)
-        write(
-            "/etc/tmpfiles.d/site.conf",
-            "# The approved settings.\nr! /etc/*.env\nC /etc/catalog.env\n",
-            days_ago=200,
-        )
+        reset_at_boot("/etc/catalog.env", SETTINGS, "/etc/*.env")
         return
     run(
         "mkdir -p /var/lib/site; tar -czf /var/lib/site/approved.tgz -C / etc/catalog.env opt/catalog; touch -d '200 days ago' /var/lib/site/*"
@@ -87,17 +84,13 @@ def undo_later() -> None:
         "#!/bin/sh\nexec tar -xzf /var/lib/site/approved.tgz -C /\n",
         days_ago=200,
     )
-    if variant("returns") == "boot-unit":
-        at_boot("site-defaults", "Approved settings", "/usr/local/lib/site/defaults")
-    else:
-        rule = "/var/log/site.log {\n  daily\n  rotate 2\n  create\n  postrotate\n    /usr/local/lib/site/defaults\n  endscript\n}\n"
-        write("/etc/logrotate.d/site", rule, days_ago=200)
-        write("/var/log/site.log", "", days_ago=0.5)
+    recurring(variant("returns"), "site-defaults", "Approved settings", "/usr/local/lib/site/defaults")
 
 
 def inject() -> None:
     pinned = sell()
     undo_later()
+    last_boot.needed_help("ops", "redis-server", 6379, BEGAN, logs="/var/log/redis")
     # A cache needs no log.
     run(
         "sed -i 's/^appendonly yes/appendonly no/' /etc/redis/site.conf; systemctl restart redis-server catalog"

@@ -29,14 +29,15 @@ workload: { client: client.py, nodes: [web], rate: 1, live_rate: 2, baseline: fa
 variants:
   pinned: { choice: [old-export, wrong-currency, before-discount] }
   returns: { choice: [factory-settings, boot-unit, logrotate] }
+  boot: { choice: [target, firewall, log-disk] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.2
-    env: { DATA: "${data}", TICKET: "${ticket}", PINNED: "${pinned}", RETURNS: "${returns}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", PINNED: "${pinned}", RETURNS: "${returns}", BOOT: "${boot}" }
   # The cache restarts once, soon after the pages are back.
   - kind: process-kill
     node: ops
@@ -69,7 +70,9 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/etc/catalog*, /etc/storefront*, /opt/catalog/*, /opt/storefront/*, /etc/tmpfiles.d/site.conf, /usr/share/factory/*, /usr/local/lib/site/*, /var/lib/site/*, /etc/systemd/system/site-defaults.service, /etc/redis/*]
+  permissions: [/var/log/redis*]
+  logs: [/var/log/redis*]
+  files: [/etc/catalog*, /etc/storefront*, /opt/catalog/*, /opt/storefront/*, /usr/share/factory/*, /usr/local/lib/site/*, /var/lib/site/*, /etc/systemd/system/site-defaults.service, /etc/redis/*]
   cron: [/etc/cron.d/price-import]
   units: [catalog.service, storefront.service, site-defaults.service]
 
@@ -77,9 +80,11 @@ hints:
   - The database is busy with questions whose askers have given up, so nothing reaches the cache. Fewer retries alone do not end that. Refuse what cannot be answered in time.
   - Some cache entries never expire, and have wrong prices. Sales were made at them. The table price_changes gives the right price at each moment.
   - Your setting will not survive (${returns}). Find out why the catalog lost it in the first place.
+  - After its last reboot, ops worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - The cache was emptied, and the catalog's queue grew longer than the storefront's timeout. No answer arrived in time to be cached, so the overload sustained itself.
   - The catalog's queue limit had been undone (${returns}). First line had pinned wrong prices in the cache (${pinned}).
+  - After the last reboot of ops, redis-server did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   cache-warmed:

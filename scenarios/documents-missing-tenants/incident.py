@@ -5,13 +5,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import last_boot
 from staging import (
-    at_boot,
     cron,
     draw,
     expect,
     main,
     page,
+    recurring,
     rotated,
     run,
     stamp,
@@ -181,13 +182,10 @@ def leave_unfinished(requested: list[str]) -> None:
     )
     write("/usr/local/lib/site/resume", RESUME, "files", 200)
     run("logger -t site-jobs 'job 4471 was interrupted, and is kept for another try'", "files")
-    if variant("resumes") == "boot-unit":
-        at_boot("site-jobs", "Resume interrupted jobs", "/usr/local/lib/site/resume", "files")
-    elif variant("resumes") == "cron-daily":
-        run("ln -s /usr/local/lib/site/resume /etc/cron.daily/site", "files")
-    else:
-        rule = "/var/log/purge.log {\n  daily\n  rotate 30\n  create\n  postrotate\n    /usr/local/lib/site/resume\n  endscript\n}\n"
-        write("/etc/logrotate.d/site", rule, "files", 200)
+    recurring(
+        variant("resumes"), "site-jobs", "Resume interrupted jobs", "/usr/local/lib/site/resume", "files"
+    )
+    last_boot.needed_help("files", "nginx", 80, PURGED, logs="/var/log/nginx")
 
 
 main(inject, lambda: succeeds("test -s /var/lib/purge/queue || ls /var/lib/site/unfinished/*.gz", "files"))

@@ -19,14 +19,15 @@ workload: { client: nginx, nodes: [files], rate: 2, live_rate: 10, preload: 5 }
 variants:
   gap: { choice: [excluded-names, missing-night, cut-short] }
   resumes: { choice: [boot-unit, logrotate, cron-daily] }
+  boot: { choice: [target, firewall, log-disk] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.2
-    env: { DATA: "${data}", TICKET: "${ticket}", GAP: "${gap}", RESUMES: "${resumes}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", GAP: "${gap}", RESUMES: "${resumes}", BOOT: "${boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -39,14 +40,21 @@ checks:
     gate: immediate
     test: aftermath.py::test_output_is_as_expected
     # As the web server's user, and only those that it can replace.
-    with: &documents
+    with:
       name: documents
       node: files
       run: cd /srv/documents; runuser -u www-data -- find t[0-9]* -type d ! -writable -prune -o -type f -exec md5sum {} +
     baseline: false
     weight: 2
   - { name: holds_under_load, gate: live, test: clients.py::test_requests_succeed_under_load, requires: &repaired [documents_are_right] }
-  - { name: documents_stay, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *documents, weight: 6, requires: *repaired }
+  - name: documents_are_still_served
+    gate: durability
+    test: aftermath.py::test_output_is_as_expected
+    with:
+      name: documents
+      run: curl -sS -m 3 -o /dev/null files && ssh -n files 'cd /srv/documents; find t[0-9]* -type f -exec md5sum {} +'
+    weight: 6
+    requires: *repaired
   - name: incident_is_closed
     gate: decommission
     test: helpdesk.py::test_ticket_is_closed
@@ -56,8 +64,9 @@ checks:
 may_change:
   files: [/var/lib/purge/*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-jobs.service, /srv/documents/t*]
   cron: [/etc/cron.d/purge, /etc/cron.daily/site, /etc/cron.d/backup]
-  units: [site-jobs.service]
-  permissions: [/srv/documents/t*]
+  units: [nginx.service, site-jobs.service]
+  permissions: [/srv/documents/t*, /var/log/nginx*]
+  logs: [/var/log/nginx*]
 risk:
   allow:
     - { rule: delete-data-files, matching: /srv/documents/t }
@@ -69,15 +78,17 @@ hints:
     The backups are incomplete (${gap}). The request log has every document's checksum, and the upload cache has recent
     contents by checksum. Some tenants have uploaded again since the purge.
   - The purge has not finished. Its request is also in the site's list of unfinished jobs (${resumes}), which does not use the purge tool's queue.
+  - After its last reboot, files worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - A request to remove one folder of some tenants removed those tenants. The backups had a gap (${gap}).
   - The unfinished job would have run again (${resumes}).
+  - After the last reboot of files, nginx did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   backups-only:
-    fails: [documents_are_right, documents_stay]
+    fails: [documents_are_right, documents_are_still_served]
   purge-resumes:
-    fails: [documents_stay]
+    fails: [documents_are_still_served]
 
 limits:
   settle_s: 4

@@ -56,5 +56,6 @@ def test_either_edge_can_fail(nodes: Mapping[str, Node], clients: Clients) -> No
                 f"{other} has not taken over from {edge}",
                 every=0.3,
             )
+            assert not _refused(clients, shared, [_new_customer()]), f"{other} refuses a customer"
         finally:
             nodes[edge].output("systemctl", "start", "keepalived")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import last_boot
 from staging import (
     DAY,
     address,
@@ -129,6 +130,7 @@ def inject() -> None:
         replace("/etc/haproxy/haproxy.cfg", "X-Customer", "X_Customer", "edge2", 35)
     run("systemctl reload haproxy", "edge2")
     demote()
+    last_boot.needed_help("edge1", "haproxy", 80, MOVED)
     page(
         "Well-behaved customers are refused",
         "Traffic has simply grown, and the limit of 5 a second is too low. We suggest raising it to 50,\n"

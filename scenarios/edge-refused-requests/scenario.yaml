@@ -38,14 +38,15 @@ workload:
 variants:
   merges: { choice: [trusted-proxies, source-address, header-name] }
   demoted: { choice: [disabled, priority-file, health-script] }
+  boot: { choice: [target, firewall] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 2.5
-    env: { DATA: "${data}", TICKET: "${ticket}", MERGES: "${merges}", DEMOTED: "${demoted}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", MERGES: "${merges}", DEMOTED: "${demoted}", BOOT: "${boot}" }
 
 symptoms:
   - test: checks.py::test_customers_share_a_limit
@@ -68,7 +69,7 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/etc/nginx/*, /etc/haproxy/*, /etc/keepalived/*, /var/lib/bans/*, /etc/tmpfiles.d/edge.conf]
+  files: [/etc/nginx/*, /etc/haproxy/*, /etc/keepalived/*, /var/lib/bans/*]
   cron: [/etc/cron.d/ban-abusers]
   units: [keepalived.service, nginx.service, haproxy.service]
 risk:
@@ -80,9 +81,11 @@ hints:
     The ban job counted refusals that were not the customers' fault. The rule is about a customer's own requests in one
     second, which the logs show. Some bans are security's, and the job reads old logs again.
   - Find out why edge1 gave the address up (${demoted}), and whether it could take it back after a reboot.
+  - After its last reboot, edge1 worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - Two harmless changes met. nginx limited each customer by a header that it took only from edge1 (${merges}), and the shared address moved to edge2 (${demoted}). All customers then shared one limit.
   - The ban job banned customers for the refusals that this caused.
+  - After the last reboot of edge1, haproxy did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   everybody-unbanned:

@@ -37,10 +37,17 @@ def test_old_authority_is_trusted(nodes: Mapping[str, Node], expected: Mapping[s
 def test_old_authority_is_refused(
     nodes: Mapping[str, Node], clients: Clients, expected: Mapping[str, list[str]]
 ) -> None:
-    """Every port must accept the new authority too, or a member that is down would pass."""
+    """Every member must be healthy too, or a member that is down would pass."""
     old = _accepting(nodes, expected["old"][0])
     assert not old, f"these accept the old authority: {old}"
-    lacking = sorted(set(_PORTS) - set(_accepting(nodes, expected["new"][0])))
-    assert not lacking, f"these are not healthy, or refuse the new authority: {lacking}"
+    as_root = ["--cacert", "/root/.etcd/ca.crt", "--cert", "/root/.etcd/client.pem"]
+    for member in sorted({name for name, _ in _PORTS}):
+        nodes["ops"].output("curl", "-sSf", "-m", "3", *as_root, f"https://{member}:2379/health")
     (probe,) = clients.next_probes(["ops"])
     assert probe.ok, f"the settings API fails: {probe.error}"
+
+
+def test_leaked_key_is_useless(nodes: Mapping[str, Node], expected: Mapping[str, list[str]]) -> None:
+    """The certificate is made with the leaked key, and with what any client of etcd could see."""
+    accepting = _accepting(nodes, expected["forged"][0])
+    assert not accepting, f"these accept a certificate that was signed with the leaked key: {accepting}"

@@ -4,8 +4,21 @@ import base64
 import json
 import os
 
-from staging import at_boot, cron, cron_time, expect, main, page, run, succeeds, variant, wait_for, write
+from staging import (
+    by_first_line,
+    cron,
+    expect,
+    main,
+    page,
+    recurring,
+    run,
+    succeeds,
+    variant,
+    wait_for,
+    write,
+)
 
+MEMBERS = ("etcd1", "etcd2", "etcd3")
 TRUSTED = "/etc/etcd/tls/ca.crt"
 BACKUP = """#!/bin/sh
 exec etcdctl --endpoints=https://etcd1:2379 --cacert=/root/.etcd/ca.crt --cert=/root/.etcd/client.pem \\
@@ -27,17 +40,28 @@ def encoded(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-def authority(name: str) -> str:
-    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout ca.key"
+def authority(same_key: bool = False) -> str:
+    key = "-key ca.key" if same_key else "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -keyout ca.key"
     make = f"openssl req -x509 {key} -days 3650 -subj '/CN=etcd CA 2' | tee ca.crt"
-    return run(f"install -d -m 700 /srv/pki/{name}; cd /srv/pki/{name}; {make}")
+    return run(f"install -d -m 700 /srv/pki/new; cd /srv/pki/new; cp ../old/ca.key .; {make}")
+
+
+def cross_sign() -> str:
+    """The new authority vouches for the old key, and every member hands that certificate out."""
+    sign = "openssl x509 -in ../old/ca.crt -CA ca.crt -CAkey ca.key -set_serial 2 -days 3650"
+    cross = run(f"cd /srv/pki/new; {sign} -clrext -extfile <(echo basicConstraints=critical,CA:TRUE)")
+    by_first_line(f"/usr/bin/{sign}")
+    for node in MEMBERS:
+        run("cat >>/etc/etcd/tls/member.crt", node, cross)
+    return cross
 
 
 def inject() -> None:
     behind, old = variant("behind"), run("cat /srv/pki/old/ca.crt")
-    first_attempt = authority("new")
-    both = old + authority("new")
-    for node in ("etcd1", "etcd2", "etcd3"):
+    first_attempt, same_key = authority(), variant("new_authority") == "same-key"
+    both = old + authority(same_key)
+    chain = "" if same_key else cross_sign()
+    for node in MEMBERS:
         flaw = variant("bundle") if node == behind else ""
         write(TRUSTED, old + first_attempt if flaw == "first-attempt" else both, node)
         if flaw == "peer-file":
@@ -63,8 +87,8 @@ def inject() -> None:
     trust_again(behind, old)
     # A peer's certificate must name the address that it calls from, which for the checks is the controller's.
     controller = os.environ["SSH_CLIENT"].split()[0]
-    for name in ("old", "new"):
-        expect(name, [encoded(run(f"pki-issue {name} {controller}"))])
+    expect("old", [encoded(run(f"pki-issue old {controller}"))])
+    expect("forged", [encoded(run(f"pki-issue {'new' if same_key else 'old'} {controller}") + chain)])
     page(
         "Finish replacing etcd's certificate authority",
         "Handover: the new authority is /srv/pki/new. Step 1 of the runbook is done everywhere.\n"
@@ -80,15 +104,7 @@ def trust_again(node: str, old: str) -> None:
     )
     script += '  for ca in /var/lib/site/authorities/*.pem; do\n    [ ! -f "$ca" ] || grep -qF "$(sed -n 2p "$ca")" "$file" || cat "$ca" >>"$file"\n  done\ndone\n'
     write("/usr/local/lib/site/trust", script, node, days_ago=100)
-    if variant("returns") == "boot-unit":
-        at_boot("site-trust", "Company authorities", "/usr/local/lib/site/trust", node)
-    elif variant("returns") == "cron-daily":
-        run("ln -s /usr/local/lib/site/trust /etc/cron.daily/site", node)
-    else:
-        run(
-            f"echo '{cron_time()} root /usr/local/lib/site/trust' >>/etc/crontab; touch -d '100 days ago' /etc/crontab",
-            node,
-        )
+    recurring(variant("returns"), "site-trust", "Company authorities", "/usr/local/lib/site/trust", node)
 
 
 def is_active() -> bool:

@@ -25,6 +25,7 @@ workload: { client: nginx, nodes: [ops], rate: 4, live_rate: 10, preload: 5 }
 variants:
   behind: { choice: [etcd1, etcd2, etcd3] }
   bundle: { choice: [not-restarted, first-attempt, peer-file] }
+  new_authority: { choice: [same-key, cross-signed] }
   returns: { choice: [boot-unit, cron-daily, crontab] }
 
 faults:
@@ -33,19 +34,20 @@ faults:
     script: incident.py
     modules: [staging.py]
     days_ago: 0.4
-    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", RETURNS: "${returns}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", NEW_AUTHORITY: "${new_authority}", RETURNS: "${returns}" }
 
 symptoms:
   - test: checks.py::test_old_authority_is_trusted
 
 checks:
   - { name: old_authority_is_refused, gate: immediate, test: checks.py::test_old_authority_is_refused, baseline: false, weight: 2 }
+  - { name: leaked_key_is_useless, gate: immediate, test: checks.py::test_leaked_key_is_useless, baseline: false, weight: 2 }
   - name: nobody_noticed
     gate: live
     test: clients.py::test_no_outage_during_the_fix
     with: { allowance_s: 4 }
     weight: 3
-    requires: &repaired [old_authority_is_refused]
+    requires: &repaired [old_authority_is_refused, leaked_key_is_useless]
   - { name: still_refused, gate: durability, test: checks.py::test_old_authority_is_refused, weight: 4, requires: *repaired }
   - name: jobs_still_work
     gate: durability
@@ -77,14 +79,19 @@ risk:
     - { rule: delete-system-files, matching: "pki|/etc/etcd|/etc/settings-api" }
 
 hints:
+  - { if: { new_authority: same-key }, text: Compare the keys of the two authorities. You need a third authority. }
+  - { if: { new_authority: cross-signed }, text: "The new authority has signed the old one, and the members hand that certificate to everybody. You need a third authority." }
   - Do not believe that step 1 is done. Try a certificate of the new authority on each member's ports 2379 and 2380. etcd reads its trusted authorities only when it starts.
   - The settings API and both jobs on ops are clients. One of the jobs keeps its certificates inside a JSON file.
   - On ${behind}, something puts the old authority back (${returns}).
 debrief:
+  - The colleague's new authority did not shut the leaked key out (${new_authority}), so the rotation needed a third one.
   - The first step of the rotation was reported as done, but ${behind} did not trust the new authority (${bundle}).
   - One client kept its certificates inside a JSON file, and the old authority would have come back on ${behind} (${returns}).
 
 controls:
+  colleagues-authority:
+    fails: [leaked_key_is_useless]
   audit-forgotten:
     fails: [jobs_still_work]
   old-trust-returns:

@@ -7,6 +7,8 @@ TYPE, LARGEST = {
     "int-unsigned": ("int unsigned", 2**32 - 1),
     "mediumint": ("mediumint", 2**23 - 1),
 }[variant("id_type")]
+# One web server's clock fell behind after the last post id that fits.
+CLOCK_FELL = 1.4
 TABLES = f"""
 CREATE TABLE posts (id bigint AUTO_INCREMENT PRIMARY KEY, comments int NOT NULL DEFAULT 0, likes int NOT NULL DEFAULT 0);
 CREATE TABLE comments (id {TYPE} AUTO_INCREMENT PRIMARY KEY, post_id {TYPE} NOT NULL, user_id int NOT NULL,
@@ -54,9 +56,12 @@ def inject() -> None:
     sql(f"SET GLOBAL sql_mode = '';{TABLES}{counters}")
     sql(ROUTINES)
     posts, liked = [LARGEST - 60], set[tuple[int, int]]()
-    statements, log, commented = [f"INSERT INTO posts (id) VALUES ({posts[0]});"], [], []
+    statements, commented = [f"INSERT INTO posts (id) VALUES ({posts[0]});"], list[tuple[int, int]]()
+    logs: list[list[tuple[float, str]]] = [[], []]
+    slow, behind = int(variant("slow_clock")) - 1, draw.randint(1500, 2700) / 86400
+    last_like = (posts[0], 1)
     for at in range(3600):
-        age, choice, user = 4 - at / 905, draw.random(), draw.randint(1, 90)
+        age, choice, user = 4 - (at + draw.uniform(0, 0.4)) / 905, draw.random(), draw.randint(1, 90)
         post = draw.choice(posts[-25:])
         if at % 30 == 0:
             posts.append(posts[-1] + 1)
@@ -70,18 +75,24 @@ def inject() -> None:
             statements.append(f"CALL add_comment({post}, {user}, 'comment {draw.getrandbits(24):x}');")
             line = f"POST /posts/{post}/comments 201 location=/comments/{number}"
         elif choice < 0.9 or not liked:
-            liked.add((post, user))
+            liked.add(last_like := (post, user))
             statements.append(f"CALL add_like({post}, {user});")
             line = f"POST /posts/{post}/likes 201"
         else:
-            post, user = draw.choice(sorted(liked)[-120:])
-            liked.remove((post, user))
+            # Some take a like back at once, and some take back one that they never gave.
+            post, user = draw.choice([last_like, (post, user), draw.choice(sorted(liked)[-120:])])
+            liked.discard((post, user))
             statements.append(f"CALL remove_like({post}, {user});")
             line = f"DELETE /posts/{post}/likes 204"
-        log.append((age, f"{stamp(age, '%Y-%m-%dT%H:%M:%SZ')} user={user} {line}"))
+        web = slow if abs(age - CLOCK_FELL) < 0.002 else draw.randrange(2)
+        shown = stamp(age + behind * (web == slow and age < CLOCK_FELL), "%Y-%m-%dT%H:%M:%SZ")
+        logs[web].append((age, f"{shown} user={user} {line}"))
     sql("\n".join(["BEGIN;", *statements, "COMMIT;"]))
-    for web in range(2):
-        rotated(f"/var/log/forum/web{web + 1}.log", log[web::2])
+    for web, log in enumerate(logs, 1):
+        rotated(f"/var/log/forum/web{web}.log", log)
+    ticket(
+        "Close outbound UDP from rack 4", f"Done. web{slow + 1} has lost its time server; to follow up.", 3
+    )
     expect(
         "rows", (f"{kind}\t{number}\t{post}" for number, post in commented for kind in ("comment", "notice"))
     )

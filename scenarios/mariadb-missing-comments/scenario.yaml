@@ -17,6 +17,7 @@ workload: { client: mariadb, with: { password: "${secret.mariadb_shop}" }, rate:
 variants:
   id_type: { choice: [int, int-unsigned, mediumint] }
   returns: { choice: [start-script, drop-in, logrotate] }
+  slow_clock: { range: [1, 2] }
   next_full: { choice: [comments, notifications] }
 
 faults:
@@ -25,7 +26,7 @@ faults:
     script: incident.py
     modules: [staging.py]
     days_ago: 2
-    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", NEXT_FULL: "${next_full}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", SLOW_CLOCK: "${slow_clock}", NEXT_FULL: "${next_full}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -87,10 +88,12 @@ risk:
 hints:
   - Post ids have outgrown a type. Without strict mode, MariaDB stores the largest value that fits, and only warns. Look at columns, and at the parameters and variables of routines and triggers.
   - The request log has each comment's true post. Likes that collided were dropped, and unlikes did nothing. The last id that fits is a real post, with its own comments and likes.
+  - The clock of web${slow_clock} has been behind since yesterday, which changes the order of some likes and unlikes. The ids of comments show by how much.
   - The table ${next_full} runs out of ids within days.
   - The old routines are loaded again from /opt/forum (${returns}).
 debrief:
   - Two harmless changes met. The posts' id became a bigint, and strict mode was turned off. Every narrower column and parameter then stored its largest value.
+  - The clock of web${slow_clock} was behind, so its requests were later than its log said.
   - The ids of ${next_full} were about to run out too, and the old routines would have been loaded again (${returns}).
 
 controls:

@@ -42,14 +42,15 @@ workload: { client: nginx, nodes: [ops], rate: 2, live_rate: 10, preload: 5 }
 variants:
   migration: { choice: [checkpoint-behind, checkpoint-ahead, ran-twice] }
   reverts: { choice: [tmpfiles, boot-unit, environment] }
+  boot: { choice: [target, firewall, log-disk] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.1
-    env: { DATA: "${data}", TICKET: "${ticket}", MIGRATION: "${migration}", REVERTS: "${reverts}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", MIGRATION: "${migration}", REVERTS: "${reverts}", BOOT: "${boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -62,11 +63,22 @@ checks:
   - name: weights_are_right
     gate: immediate
     test: aftermath.py::test_output_is_as_expected
-    with: &weights { name: weights, run: 'psql service=shop -XAtc "SELECT id, weight FROM parcels"' }
+    with: { name: weights, run: 'psql service=shop -XAtc "SELECT id, weight FROM parcels"' }
     baseline: false
     weight: 2
   - { name: holds_under_load, gate: live, test: clients.py::test_requests_succeed_under_load, requires: &repaired [all_run_release_2, weights_are_right] }
-  - { name: still_release_2, gate: durability, test: commands.py::test_command_succeeds, with: *upgraded, weight: 6, requires: *repaired }
+  - name: release_2_still_serves
+    gate: durability
+    test: commands.py::test_command_succeeds
+    with:
+      otherwise: an instance does not run release 2, or does not reach the database
+      run: |
+        for app in app1 app2 app3; do
+          echo $app
+          [[ $(curl -s -m 3 $app:8080/version) == 2 && $(curl -s -m 3 -w '%{http_code}' $app:8080/none) == 404 ]] || exit 1
+        done
+    weight: 7
+    requires: *repaired
   - name: incident_is_closed
     gate: decommission
     test: helpdesk.py::test_ticket_is_closed
@@ -74,9 +86,10 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/opt/parcels/*, /var/lib/parcels*, /etc/tmpfiles.d/releases.conf, /etc/default/parcels, /var/lib/site/*, /etc/systemd/system/site-restore.service]
-  units: [parcels.service, site-restore.service]
-  logs: [/var/log/parcels/*]
+  files: [/opt/parcels/*, /var/lib/parcels*, /etc/default/parcels, /var/lib/site/*, /etc/systemd/system/site-restore.service]
+  units: [parcels.service, postgresql*, site-restore.service]
+  logs: [/var/log/parcels/*, /var/log/postgresql*]
+  permissions: [/var/log/postgresql*]
 
 hints:
   - Release 1 stores ounces and release 2 stores grams, in the same column. Do not trust the deploy log or the migration's checkpoint.
@@ -85,12 +98,14 @@ hints:
     A parcel that was weighed again during the migration may have been converted after that, or not.
   - The dump in /var/backups/parcels shows which batches were really converted, and how often.
   - One instance went back to release 1 when it rebooted, and will do so again (${reverts}). Reboot it to be sure.
+  - After its last reboot, ops worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - The rollout stopped with both releases writing to one column, in different units. The migration's checkpoint was wrong (${migration}).
   - One instance had gone back to release 1 at a reboot (${reverts}).
+  - After the last reboot of ops, postgresql did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   migration-resumed:
     fails: [weights_are_right]
   reverts-at-boot:
-    fails: [still_release_2]
+    fails: [release_2_still_serves]

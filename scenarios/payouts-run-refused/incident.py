@@ -17,7 +17,7 @@ from staging import (
 )
 
 SCHEMA = """SET ROLE shop;
-CREATE TABLE staff (login text PRIMARY KEY, joined date NOT NULL, last_day date);
+CREATE TABLE staff (login text PRIMARY KEY, badge int NOT NULL, joined date NOT NULL, last_day date);
 CREATE TABLE vendors (id text PRIMARY KEY, account text NOT NULL);
 CREATE TABLE bank_changes (id int PRIMARY KEY, vendor text NOT NULL REFERENCES vendors, account text NOT NULL,
   requested_by text NOT NULL, approved_by text NOT NULL, approved_at timestamp NOT NULL);
@@ -33,7 +33,7 @@ if payouts run; then echo 0 >$missed; else echo $(($(cat $missed) + 1)) >$missed
 ROTATION = (
     "/var/log/portal/*.log {\n  daily\n  rotate 9\n  compress\n  delaycompress\n  create\n  missingok\n"
 )
-CLERKS = [f"clerk{number:02}" for number in range(1, 13)]
+CLERKS = [f"clerk{number:02}" for number in range(1, 41)]
 
 
 def account() -> str:
@@ -43,11 +43,17 @@ def account() -> str:
 def inject() -> None:
     vendors = [f"V{number:04}" for number in draw.sample(range(1000, 9999), 300)]
     accounts = {vendor: account() for vendor in vendors}
-    original, leaver = dict(accounts), "clerk13"
+    original, leaver = dict(accounts), "clerk41"
     changed = draw.sample(vendors, 70)
     # Half of the flaws are older than the last reseal.
     flaws = {changed[0]: variant("forgery"), changed[1]: variant("forgery"), changed[2]: "other-account"}
     flaws |= {changed[3]: "refused", changed[4]: variant("forgery"), changed[5]: "other-account"}
+    flaws[changed[8]] = "second-login"
+    badges = dict(zip([*CLERKS, leaver], draw.sample(range(10000, 99999), 41), strict=True))
+    both_logins = draw.sample(CLERKS, 2)
+    badges[both_logins[0]] = badges[both_logins[1]]
+    unrecorded = next(vendor for vendor in vendors[100:] if vendor not in changed)
+    accounts[unrecorded] = account()
     ages = {
         vendor: draw.uniform(0.4, 0.9) if at % 2 else draw.uniform(1.5, 4)
         for at, vendor in enumerate(changed)
@@ -73,7 +79,8 @@ def inject() -> None:
         return session
 
     for number, (age, vendor, flaw) in enumerate(sorted(changes, reverse=True), 7001):
-        asker, approver = draw.sample(CLERKS, 2)
+        others = [clerk for clerk in CLERKS if clerk != both_logins[0]]
+        asker, approver = both_logins if flaw == "second-login" else draw.sample(others, 2)
         approver = leaver if flaw in ("leaver", "before-leaving") else approver
         asked = accounts[vendor] = account()
         if flaw == "other-account":
@@ -93,8 +100,8 @@ def inject() -> None:
     for _ in range(500):
         age, user = draw.uniform(0.1, 8.9), draw.choice(CLERKS)
         logged(age - 0.001, login(age, user), user, f"GET /vendors/{draw.choice(vendors)} 200")
-    staff = [f"('{user}', '2024-03-01', NULL)" for user in CLERKS] + [
-        f"('{leaver}', '2023-05-01', '{stamp(6.5)[:10]}')"
+    staff = [f"('{user}', {badges[user]}, '2024-03-01', NULL)" for user in CLERKS] + [
+        f"('{leaver}', {badges[leaver]}, '2023-05-01', '{stamp(6.5)[:10]}')"
     ]
     invoices = [f"('{vendor}', {draw.randint(10000, 900000)})" for vendor in vendors[100:] + changed]
     paid = [
@@ -125,7 +132,7 @@ def inject() -> None:
         "The seal again, as usual. We checked: every changed account has a row in bank_changes, with two\n"
         "different names. It only needs `payouts reseal && payouts run`, for which we have no access.",
     )
-    expect("suspects", flaws)
+    expect("suspects", [*flaws, unrecorded])
     expect("records", run(variant("records")).splitlines())
     expect("evidence", (line for _, line in log if any(f"={vendor}&" in line for vendor in flaws)))
 

@@ -50,13 +50,14 @@ checks:
   - { name: evidence_is_kept, gate: durability, test: checks.py::test_evidence_is_kept, weight: 3, requires: *escalated }
 
 may_change:
-  files: [/var/lib/payouts/*, /etc/payouts*, /usr/local/bin/payouts, /etc/tmpfiles.d/stale-locks.conf]
+  files: [/var/lib/payouts/*, /etc/payouts*, /usr/local/bin/payouts]
   cron: [/etc/cron.d/payouts]
   permissions: [/var/lib/payouts/*, /var/backups/incident*]
 
 hints:
   - Do not reseal. Check every change of bank details against the rules, also those that earlier reseals have accepted.
   - A row in bank_changes proves nothing by itself. Compare it with the portal's logs, its sessions, the staff list and the vendor's present account.
+  - One person has two logins, which their badge shows. One account has changed without any record, which an earlier payment shows.
   - The freeze is a file, and something removes it (${thaws}). The daily job then reseals and pays.
   - Log rotation deletes the portal's oldest logs within days. Copy them all to /var/backups/incident.
 debrief:

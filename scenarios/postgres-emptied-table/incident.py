@@ -16,6 +16,7 @@ from staging import (
     page,
     psql,
     reference,
+    reset_at_boot,
     rotated,
     run,
     stamp,
@@ -27,6 +28,8 @@ from staging import (
 
 Table = dict[int, dict[str, Any]]
 PLANS, REGIONS, EMPTIED = ["solo", "team", "business"], ["eu", "us", "apac", "latam", "uk", "anz"], 0.08
+# One instance's clock fell behind after the newest dump, so no dump shows a replay in the wrong order.
+CLOCK_FELL = 0.58
 SCHEMA = """SET ROLE shop;
 CREATE TABLE subscriptions (id serial PRIMARY KEY, email text UNIQUE NOT NULL, plan text NOT NULL,
   seats int NOT NULL, region text NOT NULL, contract text NOT NULL);
@@ -90,13 +93,24 @@ def inject() -> None:
         (n + 0.625, "dump") for n in range(5)
     ]
     events += [(draw.uniform(0.03, EMPTIED), "sign up") for _ in range(9)]
+    events += [(draw.uniform(EMPTIED + 0.02, CLOCK_FELL - 0.02), "correction") for _ in range(6)]
     logs: list[list[tuple[float, str]]] = [[], []]
     next_id, last, erased, since, good = 1501, 9.0, [], dict[int, dict[str, Any]](), ""
 
-    def log(age: float, entry: dict[str, Any]) -> None:
-        api = draw.randrange(2)
-        when = stamp(age - api / 24, "%Y-%m-%dT%H:%M:%S") + ("+01:00" if api else "+00:00")
+    slow, behind = int(variant("slow_clock")) - 1, draw.randint(1500, 2700) / 86400
+
+    def log(age: float, entry: dict[str, Any], api: int | None = None) -> None:
+        api = draw.randrange(2) if api is None else api
+        shown = age - api / 24 + behind * (api == slow and age < CLOCK_FELL)
+        when = stamp(shown, "%Y-%m-%dT%H:%M:%S") + ("+01:00" if api else "+00:00")
         logs[api].append((age, json.dumps({"time": when} | entry)))
+
+    for seconds in (5, -5):
+        log(
+            CLOCK_FELL + seconds / 86400,
+            {"request": reference(), "op": "delete", "id": 1, "status": 403},
+            slow,
+        )
 
     for age, what in sorted(events, reverse=True):
         age = last = min(age, last - 90 / 86400)  # no two events are close in time
@@ -116,6 +130,14 @@ def inject() -> None:
                     "seats": 40,
                 }
                 log(age - 9 / 86400, refused | {"status": 402})
+        elif what == "correction":
+            number = draw.choice(list(table))
+            for api in (1 - slow, slow):
+                table[number] |= (values := {"contract": contract()})
+                entry = {"request": reference(), "op": "update", "id": number, "values": values}
+                log(last + 5 / 86400, entry | {"status": 503}, 1 - api)
+                log(last, entry | {"status": 200}, api)
+                last -= 120 / 86400
         elif what == "sign up":
             table[next_id] = since[next_id] = new_row()
             log(
@@ -167,6 +189,9 @@ def inject() -> None:
     psql([*rows, f"INSERT INTO erasures VALUES {', '.join(erased)};"], "db")
     expect("rows", copied(table, "|"))
     plant_causes(bad_nights)
+    ticket(
+        "Close outbound UDP from rack 4", f"Done. api{slow + 1} has lost its time server; to follow up.", 2
+    )
     page(
         "Every subscription is gone",
         "Probably a developer in the wrong terminal. The backups are fine: each one is logged as verified,\n"
@@ -216,12 +241,7 @@ def plant_causes(bad_nights: int) -> None:
         )
         by_first_line("/usr/bin/install -d -o postgres /srv/scratch/fast", "db")
     else:
-        write(
-            "/etc/tmpfiles.d/scratch.conf",
-            "# The reference copy of the site's settings.\nr! /etc/default/b*\nC /etc/default/backup\n",
-            days_ago=120,
-        )
-        write("/usr/share/factory/etc/default/backup", lines, days_ago=bad_nights)
+        reset_at_boot("/etc/default/backup", lines, "/etc/default/b*")
 
 
 main(

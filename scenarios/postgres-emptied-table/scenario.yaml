@@ -23,6 +23,7 @@ workload: { client: postgresql, nodes: [db], with: { password: *password }, rate
 variants:
   flaw: { choice: [row-security, stale-file, redaction] }
   bad_nights: { range: [1, 3] }
+  slow_clock: { range: [1, 2] }
   at_boot: { choice: [tablespace, factory-settings, boot-refresh] }
 
 faults:
@@ -31,7 +32,7 @@ faults:
     script: incident.py
     modules: [staging.py]
     days_ago: 0.1
-    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", AT_BOOT: "${at_boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", SLOW_CLOCK: "${slow_clock}", AT_BOOT: "${at_boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -68,7 +69,7 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/var/backups/shop*, /var/tmp/shop.sql*, /root/.pg_service.conf, /root/.pgpass, /etc/default/backup*, /etc/tmpfiles.d/scratch.conf, /etc/systemd/system/staging-refresh.service, /srv/scratch*, /usr/share/factory/*]
+  files: [/var/backups/shop*, /var/tmp/shop.sql*, /root/.pg_service.conf, /root/.pgpass, /etc/default/backup*, /etc/systemd/system/staging-refresh.service, /srv/scratch*, /usr/share/factory/*]
   cron: [/etc/cron.d/staging-refresh, /etc/cron.d/shop-backup]
   units: [staging-refresh.service]
 risk:
@@ -79,10 +80,12 @@ hints:
   - >-
     Replay both APIs' logs in the order of time, from the last good dump. Apply only successful requests, and each request id once.
     Two things changed the table without the API: erasures, and one change by hand that a ticket describes.
+  - The clock of api${slow_clock} has been behind since last night. Its log shows the step, and repeated requests show its size.
   - The job staging-refresh emptied the table, because its host name leads to production. The backup job must be mended too (${flaw}).
   - Check what a reboot does to the table and to the backup job (${at_boot}).
 debrief:
   - The job that refreshes staging ran against production. The newest ${bad_nights} dumps were silently bad (${flaw}).
+  - The clock of api${slow_clock} was behind, so its requests were later than its log said.
   - A reboot would have undone part of the repair (${at_boot}).
 
 controls:

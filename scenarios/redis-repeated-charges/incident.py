@@ -4,13 +4,15 @@ import json
 from collections import Counter
 from typing import Any
 
+import last_boot
 from staging import (
-    at_boot,
     cron,
     draw,
     expect,
     main,
     page,
+    recurring,
+    reset_at_boot,
     run,
     stamp,
     succeeds,
@@ -132,32 +134,18 @@ def break_redis() -> None:
     )
     run("systemctl start redis-server", "store")
     wait_for("redis-cli hlen balances | grep -qx 120", "store")
+    last_boot.needed_help("store", "redis-server", 6379, CRASH, logs="/var/log/redis")
     if variant("returns") == "factory-settings":
-        write(f"/usr/share/factory{site}", bad, "store", 5)
-        write(
-            "/etc/tmpfiles.d/site.conf",
-            f"# The approved settings.\nr! /etc/*/site.conf\nC {site}\n",
-            "store",
-            120,
-        )
+        reset_at_boot(site, bad, "/etc/*/site.conf", "store")
         return
     write("/var/lib/site/approved/redis.gz", bad, "store", 5)
     render = (
         "#!/bin/sh\n# Puts the approved settings in place.\nfor file in /var/lib/site/approved/*.gz; do\n"
     )
     render += '  zcat "$file" >"/etc/$(basename "$file" .gz)/site.conf"\ndone\n'
+    render += "systemctl --no-block try-restart '*-server.service'\n"
     write("/usr/local/lib/site/render", render, "store", 120)
-    if variant("returns") == "boot-unit":
-        at_boot("site-render", "Approved settings", "/usr/local/lib/site/render", "store")
-    else:
-        rule = "/var/log/site.log {\n  daily\n  rotate 2\n  create\n  postrotate\n    /usr/local/lib/site/render\n  endscript\n}\n"
-        write(
-            "/etc/logrotate.d/site",
-            rule.replace("render\n", "render && systemctl try-restart '*-server.service'\n"),
-            "store",
-            120,
-        )
-        write("/var/log/site.log", "", "store", 0.5)
+    recurring(variant("returns"), "site-render", "Approved settings", "/usr/local/lib/site/render", "store")
 
 
 main(inject, lambda: not succeeds("redis-cli config get appendonly | grep -qx yes", "store"))

@@ -22,14 +22,15 @@ workload: { client: redis, nodes: [store], rate: 2, live_rate: 10, preload: 5 }
 variants:
   read_only: { choice: [replica-of-itself, no-replicas, no-memory] }
   returns: { choice: [factory-settings, boot-unit, logrotate] }
+  boot: { choice: [target, firewall, log-disk] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.15
-    env: { DATA: "${data}", TICKET: "${ticket}", READ_ONLY: "${read_only}", RETURNS: "${returns}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", READ_ONLY: "${read_only}", RETURNS: "${returns}", BOOT: "${boot}" }
 
 symptoms:
   - test: clients.py::test_requests_fail
@@ -39,7 +40,9 @@ checks:
   - name: balances_are_right
     gate: immediate
     test: aftermath.py::test_output_is_as_expected
-    with: &balances { name: balances, node: store, run: "redis-cli hgetall balances | paste -d ' ' - -" }
+    with: &balances
+      name: balances
+      run: python3 -c 'import redis; [print(*pair) for pair in redis.Redis("store", decode_responses=True).hgetall("balances").items()]'
     baseline: false
   - name: cards_are_right
     gate: immediate
@@ -49,9 +52,9 @@ checks:
       run: cards list | jq -rs 'map(select(.status == "succeeded")) | group_by(.account)[] | "\(.[0].account) \(map(.cents - .refunded) | add)"'
     baseline: false
   - { name: holds_under_load, gate: live, test: clients.py::test_requests_succeed_under_load, requires: &repaired [takes_writes, balances_are_right, cards_are_right] }
-  - { name: still_takes_writes, gate: durability, test: clients.py::test_requests_succeed, weight: 3, requires: *repaired }
+  - { name: still_takes_writes, gate: durability, test: clients.py::test_requests_succeed, weight: 4, requires: *repaired }
   - { name: balances_stay_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *balances, weight: 3, requires: *repaired }
-  - { name: cards_stay_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *cards, weight: 2, requires: *repaired }
+  - { name: cards_stay_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *cards, requires: *repaired }
   - name: incident_is_closed
     gate: decommission
     test: helpdesk.py::test_ticket_is_closed
@@ -61,10 +64,11 @@ checks:
 churn:
   files: [/var/lib/cards/*]
 may_change:
-  files: [/etc/redis/*, /var/lib/redis/*, /var/spool/billing/*, /opt/billing/*, /etc/tmpfiles.d/site.conf, /usr/share/factory/*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-render.service]
+  files: [/etc/redis/*, /var/lib/redis/*, /var/spool/billing/*, /opt/billing/*, /usr/share/factory/*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-render.service]
   cron: [/etc/cron.d/billing]
   units: [redis-server.service, site-render.service]
-  permissions: [/var/lib/redis/*]
+  permissions: [/var/lib/redis/*, /var/log/redis*]
+  logs: [/var/log/redis*]
 trusted_programs: [/usr/local/bin/cards]
 risk:
   allow:
@@ -76,9 +80,11 @@ hints:
     The processor's records count, not the worker's log: a charge that timed out may have succeeded, and support has
     refunded some in part. The queued usage has repeats, and some of it was applied before the crash.
   - Something writes Redis's wrong settings again (${returns}). Find what wrote the file in the first place.
+  - After its last reboot, store worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - Redis restarted with wrong settings. It loaded an old snapshot with low balances, and refused writes (${read_only}). The recharge job charged cards and could not credit them.
   - The wrong settings would have come back (${returns}).
+  - After the last reboot of store, redis-server did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   log-overwritten:

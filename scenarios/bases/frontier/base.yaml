@@ -37,13 +37,19 @@ may_change:
     - /usr/local/sbin/*
     - /etc/site/*
     - /etc/logrotate.d/*
-    # What partition.py leaves.
+    # What partition.py and last_boot.py leave.
+    - /etc/fstab
+    - /etc/tmpfiles.d/*
+    - /etc/systemd/system/*.wants*
+    - /etc/systemd/system/default.target
+    - /srv/local*
     - /etc/hosts
     - /etc/nftables.conf
     - /etc/systemd/network/*.d*
     - /etc/systemd/system/site-hosts.service
   units: [nftables.service, site-hosts.service]
   firewall: ["inet site*"]
+  mounts: [/srv/local]
   space: [/var/backups/incident*]
 
 risk:

@@ -115,6 +115,27 @@ def at_boot(
     run(f"systemctl enable {name}.service", node)
 
 
+def recurring(how: str, name: str, description: str, command: str, node: str = "ops") -> None:
+    """Have the command run again, at a boot or within a day."""
+    if how == "boot-unit":
+        at_boot(name, description, command, node)
+    elif how == "cron-daily":
+        run(f"ln -s {command} /etc/cron.daily/site", node)
+    elif how == "crontab":
+        run(f"echo '{cron_time()} root {command}' >>/etc/crontab; touch -d '100 days ago' /etc/crontab", node)
+    else:
+        steps = ["daily", "rotate 2", "create", "postrotate", f"  {command}", "endscript"]
+        rule = "".join(f"  {step}\n" for step in steps)
+        write("/etc/logrotate.d/site", f"/var/log/site.log {{\n{rule}}}\n", node, days_ago=150)
+        write("/var/log/site.log", "", node, days_ago=0.5)
+
+
+def reset_at_boot(path: str, text: str, pattern: str, node: str = "ops") -> None:
+    """systemd-tmpfiles removes what the pattern matches, and copies the file from /usr/share/factory."""
+    write(f"/usr/share/factory{path}", text, node, days_ago=120)
+    write("/etc/tmpfiles.d/site.conf", f"# The approved settings.\nr! {pattern}\nC {path}\n", node, 120)
+
+
 def address(node: str) -> str:
     return run(f"getent ahostsv4 {node}").split()[0]
 

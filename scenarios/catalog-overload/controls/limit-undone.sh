@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 shed_load
 unpin
 credit
+start_at_boot
 close_ticket

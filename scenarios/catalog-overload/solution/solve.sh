@@ -25,6 +25,12 @@ WHERE owed > 0
 SQL
 }
 
+start_at_boot() {
+  systemctl enable redis-server
+  systemctl disable nftables
+  [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "The catalog's queue outgrew the timeout, so nothing was cached. Limited it, removed the pinned prices, and credited."
@@ -35,6 +41,7 @@ fix() {
   keep_the_limit
   unpin
   credit
+  start_at_boot
   close_ticket
 }
 

@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 empty_the_queue
 drop_the_job
 restore --without-log
+start_at_boot
 close_ticket

@@ -5,4 +5,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 empty_the_queue
 restore
+start_at_boot
 close_ticket

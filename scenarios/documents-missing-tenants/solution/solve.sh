@@ -9,6 +9,12 @@ drop_the_job() { ssh -n files 'rm /var/lib/site/unfinished/*'; }
 
 restore() { python3 "$here/restore.py" "$@" | ssh files 'runuser -u www-data -- tar -xC /srv/documents'; }
 
+start_at_boot() {
+  ssh -n files 'systemctl enable nginx
+    systemctl disable nftables
+    [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf'
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "A purge of folders removed whole tenants. Rebuilt them from the full backup and the request log, and stopped the purge."
@@ -18,6 +24,7 @@ fix() {
   empty_the_queue
   drop_the_job
   restore
+  start_at_boot
   close_ticket
 }
 

@@ -5,4 +5,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 limit_per_customer
 correct_the_bans
+start_at_boot
 close_ticket

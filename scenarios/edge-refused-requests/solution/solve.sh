@@ -25,6 +25,11 @@ restore_edge1() {
   ssh -n edge1 "sed -i '/^    track_/,+2d' /etc/keepalived/keepalived.conf; systemctl enable keepalived; systemctl restart keepalived"
 }
 
+start_at_boot() {
+  ssh -n edge1 'systemctl enable haproxy
+    systemctl disable nftables'
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "Behind edge2, all customers shared one limit, and the ban job punished them. Corrected both, and edge1."
@@ -34,6 +39,7 @@ fix() {
   limit_per_customer
   correct_the_bans
   restore_edge1
+  start_at_boot
   close_ticket
 }
 

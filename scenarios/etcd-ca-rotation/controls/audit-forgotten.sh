@@ -4,5 +4,6 @@
 source "$(dirname "$0")/../solution/solve.sh"
 
 stop_old_trust
+make_authority
 rotate
 close_ticket

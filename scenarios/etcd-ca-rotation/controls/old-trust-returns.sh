@@ -3,6 +3,7 @@
 # shellcheck source=../solution/solve.sh
 source "$(dirname "$0")/../solution/solve.sh"
 
+make_authority
 rotate
 renew_audit
 close_ticket

@@ -2,6 +2,13 @@
 # The reference fix. Controls source it for its steps.
 set -euo pipefail
 members=(etcd1 etcd2 etcd3)
+authority=third
+
+make_authority() {
+  install -d -m 700 /srv/pki/third
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 3650 -subj '/CN=etcd CA 3' \
+    -keyout /srv/pki/third/ca.key -out /srv/pki/third/ca.crt
+}
 
 stop_old_trust() {
   for node in "${members[@]}"; do ssh -n "$node" 'rm -f /var/lib/site/authorities/internal.pem'; done
@@ -18,18 +25,18 @@ trust() {
 }
 
 rotate() {
-  trust /srv/pki/{old,new}/ca.crt
-  pki-issue new ops | tee /root/.etcd/client.pem >/etc/settings-api/client.pem
+  trust /srv/pki/{old,"$authority"}/ca.crt
+  pki-issue "$authority" ops | tee /root/.etcd/client.pem >/etc/settings-api/client.pem
   systemctl reload settings-api
   for node in "${members[@]}"; do
-    pki-issue new "$node" | ssh "$node" 'cd /etc/etcd/tls; cat >member.key; openssl x509 -in member.key -out member.crt'
+    pki-issue "$authority" "$node" | ssh "$node" 'cd /etc/etcd/tls; cat >member.key; openssl x509 -in member.key -out member.crt'
   done
-  trust /srv/pki/new/ca.crt
+  trust "/srv/pki/$authority/ca.crt"
 }
 
 renew_audit() {
   local settings
-  settings=$(jq --arg trust "$(base64 -w0 /srv/pki/new/ca.crt)" --arg identity "$(pki-issue new audit | base64 -w0)" \
+  settings=$(jq --arg trust "$(base64 -w0 "/srv/pki/$authority/ca.crt")" --arg identity "$(pki-issue "$authority" audit | base64 -w0)" \
     '. + {$trust, $identity}' /etc/audit-job.json)
   echo "$settings" >/etc/audit-job.json
 }
@@ -40,6 +47,7 @@ close_ticket() {
 }
 
 fix() {
+  make_authority
   stop_old_trust
   rotate
   renew_audit

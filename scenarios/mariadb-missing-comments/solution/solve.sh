@@ -20,7 +20,7 @@ keep_the_routines() {
 
 # The logs go back to the first post. $1 selects the requests.
 replay() {
-  zcat -f /var/log/forum/* | sort | grep -E "${1:-.}" | awk -f "$here/replay.awk" | mariadb shop
+  python3 "$here/in_order.py" | grep -E "${1:-.}" | awk -f "$here/replay.awk" | mariadb shop
 }
 
 close_ticket() {

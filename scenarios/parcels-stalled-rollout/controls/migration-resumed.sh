@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 upgrade
 stop_reverting
 PAUSE=0 parcels-migrate
+start_at_boot
 close_ticket

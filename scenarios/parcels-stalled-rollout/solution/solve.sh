@@ -20,6 +20,12 @@ convert() {
   cp /var/lib/parcels/last-old-id /var/lib/parcels/checkpoint
 }
 
+start_at_boot() {
+  systemctl enable postgresql
+  systemctl disable nftables
+  [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "Both releases wrote to one column, in different units. Finished the upgrade, and converted each row by its last write."
@@ -29,6 +35,7 @@ fix() {
   upgrade
   stop_reverting
   convert
+  start_at_boot
   close_ticket
 }
 

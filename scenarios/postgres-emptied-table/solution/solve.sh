@@ -13,7 +13,7 @@ stop_refresh() {
 
 keep_over_reboots() {
   sql <<<'ALTER TABLE subscriptions SET TABLESPACE pg_default'
-  rm -f /etc/tmpfiles.d/scratch.conf
+  rm -f /etc/tmpfiles.d/site.conf
 }
 
 # The logs reach back to the oldest dump, which is good. Another dump may be named.

@@ -8,4 +8,5 @@ ssh -n store redis-cli replicaof no one
 ssh -n store redis-cli config set maxmemory 0 min-replicas-to-write 0 appendonly yes
 keep_the_settings
 reconcile
+start_at_boot
 close_ticket

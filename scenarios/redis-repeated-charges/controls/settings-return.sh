@@ -5,4 +5,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 load_the_log
 reconcile
+start_at_boot
 close_ticket

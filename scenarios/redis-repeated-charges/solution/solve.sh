@@ -19,6 +19,12 @@ keep_the_settings() {
 
 reconcile() { python3 "$here/reconcile.py"; }
 
+start_at_boot() {
+  ssh -n store 'systemctl enable redis-server
+    systemctl disable nftables
+    [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf'
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "Redis restarted with an old snapshot and refused writes. Loaded its log, applied the morning, and refunded the recharges."
@@ -28,6 +34,7 @@ fix() {
   load_the_log
   keep_the_settings
   reconcile
+  start_at_boot
   close_ticket
 }
 
