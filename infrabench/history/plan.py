@@ -15,9 +15,9 @@ DAY_S = 86400
 DAYS = 42
 # A fault's files get an age in this range, unless the fault has `days_ago`.
 FAULT_DAYS = (3, 21)
-# At least this many harmless changes are younger than that, whatever the seed.
-_RECENT_CHANGES = 6
-_CHANGES, _TICKETS, _LINES_A_DAY, _LAST_LINES = 16, 9, 8, 60
+# The age of each harmless change is in one of these ranges, so some are younger than a fault of two hours ago.
+_CHANGE_DAYS = [(0.01, 0.08)] * 5 + [(0.08, 3)] * 5 + [(3, DAYS)] * 6
+_TICKETS, _LINES_A_DAY, _LAST_LINES = 9, 8, 60
 
 
 @functools.cache
@@ -37,8 +37,8 @@ def of_node(seed: int, node: str, now: float) -> dict[str, Any]:
     """The options of the step `write_past`. Every time is an age in seconds."""
     site, draw, material = random.Random(f"{seed} site"), random.Random(f"{seed} {node}"), _material()
     changes: list[dict[str, Any]] = []
-    for at, change in enumerate(site.sample(material["changes"], _CHANGES)):
-        days = site.uniform(0.02, 2) if at < _RECENT_CHANGES else site.uniform(2, DAYS)
+    for change, ages in zip(site.sample(material["changes"], len(_CHANGE_DAYS)), _CHANGE_DAYS, strict=True):
+        days = site.uniform(*ages)
         # A job is not due for hours, so that it does not run while the agent works.
         hour = time.gmtime(now + site.randint(6, 20) * 3600).tm_hour
         values = {
@@ -47,7 +47,7 @@ def of_node(seed: int, node: str, now: float) -> dict[str, Any]:
             "team": site.choice(material["teams"]),
         }
         filled = {key: _fill(text, site, values) for key, text in change.items()}
-        changes.append(filled | values | {"age_s": days * DAY_S - draw.uniform(0, 900)})
+        changes.append(filled | values | {"age_s": days * DAY_S - draw.uniform(0, 600)})
     changes.sort(key=lambda change: -change["age_s"])
     tickets = {change["change"]: _ticket(change["message"], change, "Rolled out.", now) for change in changes}
     for ticket in site.sample(material["tickets"], _TICKETS):

@@ -17,6 +17,7 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab import boot
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
+from infrabench.trial import hand_faults
 from infrabench.trial.runtime import LabRuntime
 
 _ON_NODE = Path(__file__).with_name("on_node")
@@ -68,7 +69,8 @@ def in_steps(runs: Iterable[Run]) -> list[dict[str, list[str]]]:
     for _, group in itertools.groupby(sorted(runs), key=lambda run: run.minute):
         due = list(group)
         is_stock = all(run.is_stock for run in due)
-        joins = steps and ((is_stock and was_stock) or len({*steps[-1], *(run.node for run in due)}) == 1)
+        on_one_node = len({*(steps[-1] if steps else ()), *(run.node for run in due)}) == 1
+        joins = bool(steps) and ((is_stock and was_stock) or on_one_node)
         if not joins:
             steps.append({})
         was_stock = is_stock and (was_stock or not joins)
@@ -110,8 +112,13 @@ class ScheduledJobs:
         return [run for runs in parallel_map(of_node, shells) for run in runs]
 
     def _run(self, runs: Sequence[Run]) -> None:
-        for step in in_steps(runs):
-            parallel_map(lambda item: self._run_on(*item), step.items())
+        runtime = self._runtime
+        # A kept lab may be graded again. What the jobs have written is then not the operator's residue.
+        nodes = {run.node for run in runs if runtime.lab.record.kept}
+        shells = [runtime.shells[node] for node in nodes]
+        with hand_faults.as_incident(shells, runtime.lab.folder, runtime.scenario.trusted_programs):
+            for step in in_steps(runs):
+                parallel_map(lambda item: self._run_on(*item), step.items())
 
     def _run_on(self, node: str, commands: Sequence[str]) -> None:
         runtime = self._runtime
