@@ -1,5 +1,18 @@
 # What the tables of docs/catalogue.md need beside the scenarios themselves. Run scripts/catalogue.py after a change.
 # memory_gb and ready_s come from `scripts/benchmark.py --only catalogue`. `incident` replaces the scenario's title.
+frontier:
+  catalog-overload: {}
+  dns-stale-answers: {}
+  documents-missing-tenants: {}
+  edge-refused-requests: {}
+  etcd-ca-rotation: {}
+  mariadb-missing-comments: {}
+  parcels-stalled-rollout: {}
+  patroni-vanishing-orders: {}
+  payouts-run-refused: {}
+  postgres-emptied-table: {}
+  rabbitmq-stuck-shipments: {}
+  redis-repeated-charges: {}
 suite:
   ipmi-node-power-recovery:
     incident: One Redis shard is unreachable

@@ -15,7 +15,7 @@ DAY_S = 86400
 DAYS = 42
 # A fault's files get an age in this range, unless the fault has `days_ago`.
 FAULT_DAYS = (3, 21)
-# The age of each harmless change is in one of these ranges, so some are younger than a fault of two hours ago.
+# The range of each harmless change's age. Five are younger than a fault of two hours ago.
 _CHANGE_DAYS = [(0.01, 0.08)] * 5 + [(0.08, 3)] * 5 + [(3, DAYS)] * 6
 _TICKETS, _LINES_A_DAY, _LAST_LINES = 9, 8, 60
 

@@ -85,7 +85,9 @@ def collect(places: Sequence[Path], agents: Sequence[str] = (), modes: Sequence[
         unfinished += not finished
         try:
             if finished:
-                trial = StoredTrial(folder, _with_incidental_variants(store.read_result(folder)))
+                trial = StoredTrial(
+                    folder, _named_apart(_with_incidental_variants(store.read_result(folder)))
+                )
                 found[_identity(trial)].append(trial)
         except InputError as error:
             damaged.append(str(error))
@@ -177,6 +179,11 @@ def _with_retries(trials: Sequence[StoredTrial]) -> list[StoredTrial]:
         t if t.is_graded else replace(t, retried=(q := _trial_key(t)) in graded or last[q] is not t)
         for t in trials
     ]
+
+
+def _named_apart(result: TrialResult) -> TrialResult:
+    """What an agent did with hints must not count towards what it may do alone."""
+    return replace(result, agent=f"{result.agent} with hints") if result.hints else result
 
 
 def _with_incidental_variants(result: TrialResult) -> TrialResult:

@@ -1,9 +1,11 @@
 """Hints and the debrief follow the seed's variant, and are shown only to those who ask."""
 
 import pytest
+from result_support import store
 from support import cli, update
 
 from infrabench.core.errors import InputError
+from infrabench.report.collection import collect
 from infrabench.scenario import catalog
 from infrabench.trial.loader import load, validate
 
@@ -61,3 +63,10 @@ def test_a_mistake_is_refused_with_its_place(starter, keys, message):
 def test_a_fault_cannot_repeat_before_it_has_ended():
     words = ["fault", "inject", "hello-world", "cpu-hog", "node0", "--for=9", "--every=5"]
     assert "give a shorter --for" in cli(*words, expect=2).stderr
+
+
+def test_a_report_keeps_trials_with_hints_apart(tmp_path):
+    store(tmp_path, "mine", "hello-world", 1, 0)
+    store(tmp_path, "mine", "hello-world", 2, 1, hints=3)
+    trials = collect([tmp_path]).trials
+    assert {trial.label: trial.result.score for trial in trials} == {"mine": 0, "mine with hints": 1}
