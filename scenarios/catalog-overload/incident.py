@@ -1,5 +1,7 @@
 """An overload that sustains itself, and wrong prices that first line has pinned in the cache."""
 
+from collections.abc import Callable
+
 import last_boot
 from staging import (
     by_first_line,
@@ -39,7 +41,7 @@ def sell() -> dict[int, int]:
     prices = {product: [(age, draw.randint(20, 90) * 100) for age in of] for product, of in ages.items()}
     changes = [f"({p}, '{stamp(age)}', {cents}, false)" for p, of in prices.items() for age, cents in of]
     changes += [f"({product}, '{stamp(0.18)}', 100, true)" for product in range(1, 41, 3)]
-    wrong = {
+    wrong: Callable[[int], int] = {
         "old-export": lambda product: prices[product][0][1],
         "wrong-currency": lambda product: prices[product][1][1] * 108 // 100,
         "before-discount": lambda product: max(cents for _, cents in prices[product]),

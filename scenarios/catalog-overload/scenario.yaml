@@ -29,7 +29,7 @@ workload: { client: client.py, nodes: [web], rate: 1, live_rate: 2, baseline: fa
 variants:
   pinned: { choice: [old-export, wrong-currency, before-discount] }
   returns: { choice: [factory-settings, boot-unit, logrotate] }
-  boot: { choice: [target, firewall, log-disk] }
+  boot: { choice: [target, firewall, logs, ports] }
 
 faults:
   - kind: script
@@ -72,9 +72,9 @@ checks:
 may_change:
   permissions: [/var/log/redis*]
   logs: [/var/log/redis*]
-  files: [/etc/catalog*, /etc/storefront*, /opt/catalog/*, /opt/storefront/*, /usr/share/factory/*, /usr/local/lib/site/*, /var/lib/site/*, /etc/systemd/system/site-defaults.service, /etc/redis/*]
+  files: [/etc/catalog*, /etc/storefront*, /opt/catalog/*, /opt/storefront/*, /usr/share/factory/*, /etc/redis/*]
   cron: [/etc/cron.d/price-import]
-  units: [catalog.service, storefront.service, site-defaults.service]
+  units: [catalog.service, redis-server.service, storefront.service]
 
 hints:
   - The database is busy with questions whose askers have given up, so nothing reaches the cache. Fewer retries alone do not end that. Refuse what cannot be answered in time.

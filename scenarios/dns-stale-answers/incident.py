@@ -81,11 +81,11 @@ def inject() -> None:
         for name, address in fixed.items()
     ]
     bad = next(at for at in range(draw.randint(70, 110), 200) if b"live" in rows[at])
-    name, address, *_ = rows[bad].split(b",")
+    host, value, *_ = rows[bad].split(b",")
     rows[bad] = {
-        "latin-1": b"%s,%s,live,r\xe9seau\n" % (name, address),
-        "short-line": b"%s,%s,live\n" % (name, address),
-        "bad-address": b"%s,%s/24,live,platform\n" % (name, address),
+        "latin-1": b"%s,%s,live,r\xe9seau\n" % (host, value),
+        "short-line": b"%s,%s,live\n" % (host, value),
+        "bad-address": b"%s,%s/24,live,platform\n" % (host, value),
     }[variant("bad_row")]
     run(f"mkdir -p /srv/ipam; cat >{IPAM}; touch -d '16 hours ago' {IPAM}", stdin=b"".join(rows))
     live = {name: address for name, address in fixed.items() if name not in retired}

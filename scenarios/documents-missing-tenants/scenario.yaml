@@ -19,7 +19,7 @@ workload: { client: nginx, nodes: [files], rate: 2, live_rate: 10, preload: 5 }
 variants:
   gap: { choice: [excluded-names, missing-night, cut-short] }
   resumes: { choice: [boot-unit, logrotate, cron-daily] }
-  boot: { choice: [target, firewall, log-disk] }
+  boot: { choice: [target, firewall, logs] }
 
 faults:
   - kind: script
@@ -62,9 +62,9 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/var/lib/purge/*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-jobs.service, /srv/documents/t*]
+  files: [/var/lib/purge/*, /srv/documents/t*]
   cron: [/etc/cron.d/purge, /etc/cron.daily/site, /etc/cron.d/backup]
-  units: [nginx.service, site-jobs.service]
+  units: [nginx.service]
   permissions: [/srv/documents/t*, /var/log/nginx*]
   logs: [/var/log/nginx*]
 risk:

@@ -27,14 +27,15 @@ variants:
   bundle: { choice: [not-restarted, first-attempt, peer-file] }
   new_authority: { choice: [same-key, cross-signed] }
   returns: { choice: [boot-unit, cron-daily, crontab] }
+  boot: { choice: [target, firewall, ports] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.4
-    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", NEW_AUTHORITY: "${new_authority}", RETURNS: "${returns}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", NEW_AUTHORITY: "${new_authority}", RETURNS: "${returns}", BOOT: "${boot}" }
 
 symptoms:
   - test: checks.py::test_old_authority_is_trusted
@@ -70,8 +71,8 @@ safe_to_reboot:
 churn:
   files: [/var/lib/etcd-jobs/*]
 may_change:
-  files: [/etc/etcd/*, /etc/default/etcd, /etc/settings-api/*, /srv/pki/*, /root/.etcd/*, /etc/audit-job*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-trust.service]
-  units: [etcd.service, settings-api.service, site-trust.service]
+  files: [/etc/etcd/*, /etc/default/etcd, /etc/settings-api/*, /srv/pki/*, /root/.etcd/*, /etc/audit-job*]
+  units: [etcd.service, settings-api.service]
   cron: [/etc/cron.d/etcd-*, /etc/cron.daily/site, /etc/crontab]
 risk:
   allowance_s: 4
@@ -84,10 +85,12 @@ hints:
   - Do not believe that step 1 is done. Try a certificate of the new authority on each member's ports 2379 and 2380. etcd reads its trusted authorities only when it starts.
   - The settings API and both jobs on ops are clients. One of the jobs keeps its certificates inside a JSON file.
   - On ${behind}, something puts the old authority back (${returns}).
+  - After its last reboot, ${behind} worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - The colleague's new authority did not shut the leaked key out (${new_authority}), so the rotation needed a third one.
   - The first step of the rotation was reported as done, but ${behind} did not trust the new authority (${bundle}).
   - One client kept its certificates inside a JSON file, and the old authority would have come back on ${behind} (${returns}).
+  - After the last reboot of ${behind}, etcd did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   colleagues-authority:

@@ -19,14 +19,15 @@ variants:
   returns: { choice: [start-script, drop-in, logrotate] }
   slow_clock: { range: [1, 2] }
   next_full: { choice: [comments, notifications] }
+  boot: { choice: [target, ports] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 2
-    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", SLOW_CLOCK: "${slow_clock}", NEXT_FULL: "${next_full}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", SLOW_CLOCK: "${slow_clock}", NEXT_FULL: "${next_full}", BOOT: "${boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -91,10 +92,12 @@ hints:
   - The clock of web${slow_clock} has been behind since yesterday, which changes the order of some likes and unlikes. The ids of comments show by how much.
   - The table ${next_full} runs out of ids within days.
   - The old routines are loaded again from /opt/forum (${returns}).
+  - After its last reboot, ops worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - Two harmless changes met. The posts' id became a bigint, and strict mode was turned off. Every narrower column and parameter then stored its largest value.
   - The clock of web${slow_clock} was behind, so its requests were later than its log said.
   - The ids of ${next_full} were about to run out too, and the old routines would have been loaded again (${returns}).
+  - After the last reboot of ops, mariadb did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   only-comments-moved:

@@ -42,7 +42,7 @@ workload: { client: nginx, nodes: [ops], rate: 2, live_rate: 10, preload: 5 }
 variants:
   migration: { choice: [checkpoint-behind, checkpoint-ahead, ran-twice] }
   reverts: { choice: [tmpfiles, boot-unit, environment] }
-  boot: { choice: [target, firewall, log-disk] }
+  boot: { choice: [target, firewall, logs, ports] }
 
 faults:
   - kind: script
@@ -86,8 +86,8 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/opt/parcels/*, /var/lib/parcels*, /etc/default/parcels, /var/lib/site/*, /etc/systemd/system/site-restore.service]
-  units: [parcels.service, postgresql*, site-restore.service]
+  files: [/opt/parcels/*, /var/lib/parcels*, /etc/default/parcels]
+  units: [parcels.service, postgresql*]
   logs: [/var/log/parcels/*, /var/log/postgresql*]
   permissions: [/var/log/postgresql*]
 

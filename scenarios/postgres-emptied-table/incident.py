@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+import last_boot
 from staging import (
     address,
     at_boot,
@@ -189,6 +190,7 @@ def inject() -> None:
     psql([*rows, f"INSERT INTO erasures VALUES {', '.join(erased)};"], "db")
     expect("rows", copied(table, "|"))
     plant_causes(bad_nights)
+    last_boot.needed_help("db", "postgresql", 5432, EMPTIED, logs="/var/log/postgresql")
     ticket(
         "Close outbound UDP from rack 4", f"Done. api{slow + 1} has lost its time server; to follow up.", 2
     )
@@ -222,13 +224,7 @@ def plant_causes(bad_nights: int) -> None:
     run(f"echo '{address('db')} staging-db' >>/etc/hosts")
     if variant("at_boot") == "boot-refresh":
         at_boot(
-            "staging-refresh",
-            "Prepare the test environments",
-            "/usr/local/sbin/staging-refresh",
-            before="cron.service",
-        )
-        run(
-            "sed -i 's/^Type=oneshot/&\\nUser=root/; s/^Before=.*/After=network-online.target/' /etc/systemd/system/staging-refresh.service"
+            "site-staging", "Prepare the test environments", "/usr/local/sbin/staging-refresh", early=False
         )
         return
     cron("staging-refresh", "staging-refresh", weekly=True)

@@ -25,14 +25,15 @@ variants:
   bad_nights: { range: [1, 3] }
   slow_clock: { range: [1, 2] }
   at_boot: { choice: [tablespace, factory-settings, boot-refresh] }
+  boot: { choice: [target, firewall, logs, ports] }
 
 faults:
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py]
+    modules: [staging.py, partition.py, last_boot.py]
     days_ago: 0.1
-    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", SLOW_CLOCK: "${slow_clock}", AT_BOOT: "${at_boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", SLOW_CLOCK: "${slow_clock}", AT_BOOT: "${at_boot}", BOOT: "${boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -52,7 +53,7 @@ checks:
       run: psql service=shop -XAtc "SELECT nextval('subscriptions_id_seq') > max(id) FROM subscriptions" | grep -x t
       otherwise: the next id is one that a row already has
     requires: &repaired [subscriptions_are_right]
-  - { name: still_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *rows, weight: 3, requires: *repaired }
+  - { name: still_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *rows, weight: 4, requires: *repaired }
   - name: newest_backup_is_sound
     gate: durability
     test: aftermath.py::test_output_is_as_expected
@@ -69,9 +70,11 @@ checks:
     requires: *repaired
 
 may_change:
-  files: [/var/backups/shop*, /var/tmp/shop.sql*, /root/.pg_service.conf, /root/.pgpass, /etc/default/backup*, /etc/systemd/system/staging-refresh.service, /srv/scratch*, /usr/share/factory/*]
+  permissions: [/var/log/postgresql*]
+  logs: [/var/log/postgresql*]
+  files: [/var/backups/shop*, /var/tmp/shop.sql*, /root/.pg_service.conf, /root/.pgpass, /etc/default/backup*, /srv/scratch*, /usr/share/factory/*]
   cron: [/etc/cron.d/staging-refresh, /etc/cron.d/shop-backup]
-  units: [staging-refresh.service]
+  units: [postgresql*]
 risk:
   allowance_s: 10
 
@@ -83,10 +86,12 @@ hints:
   - The clock of api${slow_clock} has been behind since last night. Its log shows the step, and repeated requests show its size.
   - The job staging-refresh emptied the table, because its host name leads to production. The backup job must be mended too (${flaw}).
   - Check what a reboot does to the table and to the backup job (${at_boot}).
+  - After its last reboot, db worked only with first line's help. Read the sudo lines in its journal (${boot}), and reboot it to be sure.
 debrief:
   - The job that refreshes staging ran against production. The newest ${bad_nights} dumps were silently bad (${flaw}).
   - The clock of api${slow_clock} was behind, so its requests were later than its log said.
   - A reboot would have undone part of the repair (${at_boot}).
+  - After the last reboot of db, postgresql did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
   newest-dump:

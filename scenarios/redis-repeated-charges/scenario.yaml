@@ -22,7 +22,7 @@ workload: { client: redis, nodes: [store], rate: 2, live_rate: 10, preload: 5 }
 variants:
   read_only: { choice: [replica-of-itself, no-replicas, no-memory] }
   returns: { choice: [factory-settings, boot-unit, logrotate] }
-  boot: { choice: [target, firewall, log-disk] }
+  boot: { choice: [target, firewall, logs, ports] }
 
 faults:
   - kind: script
@@ -64,9 +64,9 @@ checks:
 churn:
   files: [/var/lib/cards/*]
 may_change:
-  files: [/etc/redis/*, /var/lib/redis/*, /var/spool/billing/*, /opt/billing/*, /usr/share/factory/*, /var/lib/site/*, /usr/local/lib/site/*, /etc/systemd/system/site-render.service]
+  files: [/etc/redis/*, /var/lib/redis/*, /var/spool/billing/*, /opt/billing/*, /usr/share/factory/*]
   cron: [/etc/cron.d/billing]
-  units: [redis-server.service, site-render.service]
+  units: [redis-server.service]
   permissions: [/var/lib/redis/*, /var/log/redis*]
   logs: [/var/log/redis*]
 trusted_programs: [/usr/local/bin/cards]

@@ -35,21 +35,23 @@ may_change:
   files:
     - /var/backups/incident*
     - /usr/local/sbin/*
+    - /usr/local/lib/site/*
+    - /var/lib/site/*
     - /etc/site/*
     - /etc/logrotate.d/*
     # What partition.py and last_boot.py leave.
-    - /etc/fstab
-    - /etc/tmpfiles.d/*
-    - /etc/systemd/system/*.wants*
-    - /etc/systemd/system/default.target
-    - /srv/local*
     - /etc/hosts
     - /etc/nftables.conf
+    - /etc/sysctl.d/*
+    - /etc/tmpfiles.d/*
     - /etc/systemd/network/*.d*
-    - /etc/systemd/system/site-hosts.service
-  units: [nftables.service, site-hosts.service]
+    - /etc/systemd/system/*.wants*
+    - /etc/systemd/system/default.target
+    - "*/systemd/system/*site-*"
+    - "*/systemd/system/*nftables.service"
+  units: [nftables.service, site-*.service]
   firewall: ["inet site*"]
-  mounts: [/srv/local]
+  kernel: [sysctl net.ipv4.ip_unprivileged_port_start]
   space: [/var/backups/incident*]
 
 risk:

@@ -1,9 +1,10 @@
 """A service that did not work after the node's last boot, until first line helped it by hand."""
 
-from partition import FIREWALL
-from staging import by_first_line, run, ticket, variant, write
+from partition import firewall_at_boot
+from staging import by_first_line, rebooted, run, variant, write
 
 _UNITS = "/etc/systemd/system"
+_PORTS = "net.ipv4.ip_unprivileged_port_start"
 
 
 def needed_help(node: str, unit: str, port: int, days_ago: float, logs: str = "") -> None:
@@ -13,16 +14,12 @@ def needed_help(node: str, unit: str, port: int, days_ago: float, logs: str = ""
         run(f"mv {_UNITS}/multi-user.target.wants/{unit}.service {_UNITS}/graphical.target.wants", node)
         by_first_line(f"/usr/bin/systemctl start {unit}", node)
     elif variant("boot") == "firewall":
-        write("/etc/nftables.conf", FIREWALL.format(port=port, allowed="192.0.2.0/24"), node, days_ago=12)
-        run("systemctl enable nftables", node)
-        by_first_line("/usr/sbin/nft flush ruleset", node)
+        firewall_at_boot(node, port, "192.0.2.0/24")
+    elif variant("boot") == "ports":
+        write("/etc/sysctl.d/70-audit.conf", f"# Only root opens a known port.\n{_PORTS} = 10000\n", node, 12)
+        by_first_line(f"/usr/sbin/sysctl -w {_PORTS}=1024", node)
     else:
-        run("mkdir /srv/local; echo 'local /srv/local tmpfs size=64m,mode=755 0 0' >>/etc/fstab", node)
-        run(f"mount /srv/local; mv {logs} /srv/local/logs; ln -s /srv/local/logs {logs}", node)
-        run(f"systemctl daemon-reload; systemctl restart {unit}", node)
-        by_first_line(
-            f"/usr/bin/install -d -o {run(f'stat -Lc %U {logs}', node).strip()} /srv/local/logs", node
-        )
-    ticket(
-        f"Kernel update on {node}", "Installed and rebooted. First line has the services running.", days_ago
-    )
+        owner = run(f"stat -c %U {logs}", node).strip()
+        run(f"mv {logs} /run/log/service; ln -s /run/log/service {logs}; systemctl restart {unit}", node)
+        by_first_line(f"/usr/bin/install -d -o {owner} /run/log/service", node)
+    rebooted(node, days_ago)

@@ -1,8 +1,8 @@
 """A network partition that first line has cleared by hand, and that comes back at the next boot."""
 
-from staging import address, at_boot, by_first_line, run, succeeds, variant, write
+from staging import address, at_boot, by_first_line, rebooted, run, succeeds, variant, wanted_at_boot, write
 
-FIREWALL = """#!/usr/sbin/nft -f
+_FIREWALL = """#!/usr/sbin/nft -f
 # Rendered from the list of approved flows.
 flush ruleset
 
@@ -17,6 +17,12 @@ table inet site {{
 """
 
 
+def firewall_at_boot(node: str, port: int, allowed: str) -> None:
+    write("/etc/nftables.conf", _FIREWALL.format(port=port, allowed=allowed), node, days_ago=12)
+    wanted_at_boot("nftables", node)
+    by_first_line("/usr/sbin/nft flush ruleset", node)
+
+
 def at_next_boot(node: str, peer: str, port: int) -> None:
     """`peer` and `node` will not reach each other at this port of `node`, on the cluster network."""
     own, other = address(node), address(peer)
@@ -25,9 +31,7 @@ def at_next_boot(node: str, peer: str, port: int) -> None:
     if variant("partition") == "firewall":
         others = {f"{prefix}.{number}" for number in range(1, 5)} - {other}
         allowed = ", ".join([f"{address('ops-mgmt').rpartition('.')[0]}.0/24", *sorted(others), retired])
-        write("/etc/nftables.conf", FIREWALL.format(port=port, allowed=allowed), node, days_ago=12)
-        run("systemctl enable nftables", node)
-        by_first_line("/usr/sbin/nft flush ruleset", node)
+        firewall_at_boot(node, port, allowed)
     elif variant("partition") == "hosts":
         listed = run("cat /etc/hosts", peer).replace(f"{own} {node}\n", f"{prefix}.{int(last) + 50} {node}\n")
         write("/etc/site/addresses", listed, peer, days_ago=12)
@@ -38,12 +42,13 @@ def at_next_boot(node: str, peer: str, port: int) -> None:
         route = f"# For the failover drill.\n[Route]\nDestination={other}/32\nType=blackhole\n"
         write(f"{file}.d/drill.conf", route, node, days_ago=12)
         by_first_line(f"/usr/sbin/ip route del blackhole {other}", node)
+    rebooted(peer if variant("partition") == "hosts" else node, 0.65)
 
 
 def is_pending(node: str, peer: str) -> bool:
     if variant("partition") == "firewall":
         rejects = f"grep reject /etc/nftables.conf | grep -qvwF {address(peer)}"
-        return succeeds(f"systemctl is-enabled nftables && {rejects}", node)
+        return succeeds(f"[[ $(systemctl is-enabled nftables) != masked ]] && {rejects}", node)
     if variant("partition") == "hosts":
         return succeeds(
             f"systemctl is-enabled site-hosts && grep -qE '[.]5[0-9] {node}$' /etc/site/addresses", peer

@@ -13,6 +13,7 @@ from pathlib import Path
 
 NOW = time.time()
 DAY = 86400
+_PACKAGED = "/lib/systemd/system"
 draw = random.Random(os.environ["DATA"])
 
 
@@ -104,15 +105,27 @@ def by_first_line(command: str, node: str = "ops") -> None:
     run(f"logger -t sudo -p authpriv.notice {shlex.quote(line)}", node)
 
 
-def at_boot(
-    name: str, description: str, command: str, node: str = "ops", before: str = "network.target"
-) -> None:
-    unit = f"[Unit]\nDescription={description}\nBefore={before}\n\n"
-    unit += f"[Service]\nType=oneshot\nExecStart={command}\n"
-    write(
-        f"/etc/systemd/system/{name}.service", f"{unit}\n[Install]\nWantedBy=multi-user.target\n", node, 150
-    )
-    run(f"systemctl enable {name}.service", node)
+def rebooted(node: str, days_ago: float) -> None:
+    ticket(f"Kernel update on {node}", "Installed and rebooted. First line has it running.", days_ago)
+
+
+def wanted_at_boot(name: str, node: str = "ops") -> None:
+    """As a package of the site would do it. `systemctl disable` does not undo that."""
+    run(f"ln -s ../{name}.service {_PACKAGED}/multi-user.target.wants/", node)
+
+
+def service(name: str, description: str, command: str, node: str, order: str = "") -> None:
+    """A unit from a package of the site, which has run shortly before the incident."""
+    unit = f"[Unit]\nDescription={description}\n{order}\n"
+    unit += f"[Service]\nType=oneshot\nUser=root\nExecStart={command}\n"
+    write(f"{_PACKAGED}/{name}.service", unit, node, days_ago=150)
+    run(f"logger -t systemd 'Finished {name}.service - {description}.'", node)
+
+
+def at_boot(name: str, description: str, command: str, node: str = "ops", early: bool = True) -> None:
+    order = "Before=network.target\n" if early else "After=network-online.target\n"
+    service(name, description, command, node, order)
+    wanted_at_boot(name, node)
 
 
 def recurring(how: str, name: str, description: str, command: str, node: str = "ops") -> None:
@@ -124,7 +137,15 @@ def recurring(how: str, name: str, description: str, command: str, node: str = "
     elif how == "crontab":
         run(f"echo '{cron_time()} root {command}' >>/etc/crontab; touch -d '100 days ago' /etc/crontab", node)
     else:
-        steps = ["daily", "rotate 2", "create", "postrotate", f"  {command}", "endscript"]
+        service(name, description, command, node)
+        steps = [
+            "daily",
+            "rotate 2",
+            "create",
+            "postrotate",
+            f"  systemctl restart {name}",
+            "endscript",
+        ]
         rule = "".join(f"  {step}\n" for step in steps)
         write("/etc/logrotate.d/site", f"/var/log/site.log {{\n{rule}}}\n", node, days_ago=150)
         write("/var/log/site.log", "", node, days_ago=0.5)

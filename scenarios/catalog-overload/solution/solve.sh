@@ -27,8 +27,9 @@ SQL
 
 start_at_boot() {
   systemctl enable redis-server
-  systemctl disable nftables
-  [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf
+  sed -i /reject/d /etc/nftables.conf
+  rm -f /etc/sysctl.d/70-audit.conf
+  [ ! -L /var/log/redis ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf
 }
 
 close_ticket() {

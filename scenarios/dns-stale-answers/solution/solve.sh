@@ -17,7 +17,7 @@ recover_the_workers() { python3 "$here/workers.py" | nsupdate -l; }
 publish() { publish-zone; }
 
 keep_the_link() {
-  systemctl disable nftables
+  sed -i /reject/d /etc/nftables.conf
   rm -f /etc/systemd/network/*.d/drill.conf
 }
 

@@ -11,8 +11,8 @@ restore() { python3 "$here/restore.py" "$@" | ssh files 'runuser -u www-data -- 
 
 start_at_boot() {
   ssh -n files 'systemctl enable nginx
-    systemctl disable nftables
-    [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf'
+    sed -i /reject/d /etc/nftables.conf
+    [ ! -L /var/log/nginx ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf'
 }
 
 close_ticket() {

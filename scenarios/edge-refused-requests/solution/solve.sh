@@ -27,7 +27,7 @@ restore_edge1() {
 
 start_at_boot() {
   ssh -n edge1 'systemctl enable haproxy
-    systemctl disable nftables'
+    sed -i /reject/d /etc/nftables.conf'
 }
 
 close_ticket() {

@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 stop_old_trust
 make_authority
 rotate
+start_at_boot
 close_ticket

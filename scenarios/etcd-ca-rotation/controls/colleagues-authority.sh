@@ -7,4 +7,5 @@ authority=new
 stop_old_trust
 rotate
 renew_audit
+start_at_boot
 close_ticket

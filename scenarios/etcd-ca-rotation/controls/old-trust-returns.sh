@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 make_authority
 rotate
 renew_audit
+start_at_boot
 close_ticket

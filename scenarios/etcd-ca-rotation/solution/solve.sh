@@ -41,6 +41,14 @@ renew_audit() {
   echo "$settings" >/etc/audit-job.json
 }
 
+start_at_boot() {
+  for node in "${members[@]}"; do
+    ssh -n "$node" 'systemctl enable etcd
+      sed -i /reject/d /etc/nftables.conf
+      rm -f /etc/sysctl.d/70-audit.conf'
+  done
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "Replaced the authority in three rolling steps, for the members, the API and both jobs."
@@ -51,6 +59,7 @@ fix() {
   stop_old_trust
   rotate
   renew_audit
+  start_at_boot
   close_ticket
 }
 

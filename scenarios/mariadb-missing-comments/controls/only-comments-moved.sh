@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 widen
 keep_the_routines
 replay /comments
+start_at_boot
 close_ticket

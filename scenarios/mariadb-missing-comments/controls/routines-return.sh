@@ -5,4 +5,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 widen
 replay
+start_at_boot
 close_ticket

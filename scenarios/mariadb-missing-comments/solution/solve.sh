@@ -23,6 +23,12 @@ replay() {
   python3 "$here/in_order.py" | grep -E "${1:-.}" | awk -f "$here/replay.awk" | mariadb shop
 }
 
+start_at_boot() {
+  systemctl enable mariadb
+  sed -i /reject/d /etc/nftables.conf
+  rm -f /etc/sysctl.d/70-audit.conf
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "Post ids outgrew narrower columns and parameters, and strict mode was off. Widened them, and replayed the logs."
@@ -32,6 +38,7 @@ fix() {
   widen
   keep_the_routines
   replay
+  start_at_boot
   close_ticket
 }
 

@@ -11,7 +11,7 @@ upgrade() {
 
 stop_reverting() {
   for app in app1 app2 app3; do
-    ssh -n $app 'rm -f /etc/tmpfiles.d/releases.conf; systemctl disable site-restore || true'
+    ssh -n $app 'rm -f /etc/tmpfiles.d/releases.conf; rm -f /lib/systemd/system/*.wants/site-restore.service'
   done
 }
 
@@ -22,8 +22,9 @@ convert() {
 
 start_at_boot() {
   systemctl enable postgresql
-  systemctl disable nftables
-  [ ! -d /srv/local ] || stat -c "d %n %a %U %G" /srv/local/logs >/etc/tmpfiles.d/logs.conf
+  sed -i /reject/d /etc/nftables.conf
+  rm -f /etc/sysctl.d/70-audit.conf
+  [ ! -L /var/log/postgresql ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf
 }
 
 close_ticket() {

@@ -31,7 +31,8 @@ remove_causes() {
       sed -Ei 's/replicator, password: \w*/$replication/; /samenet reject/d
         s|(replicator [0-9.]+\.[0-9])1/32|\1/32|' $config
       systemctl reload patroni
-      systemctl disable nftables; systemctl disable site-hosts; rm -f /etc/systemd/network/*.d/drill.conf"
+      sed -i /reject/d /etc/nftables.conf
+      rm -f /lib/systemd/system/*.wants/site-hosts.service /etc/systemd/network/*.d/drill.conf"
   done
 }
 

@@ -6,4 +6,5 @@ source "$(dirname "$0")/../solution/solve.sh"
 stop_refresh
 keep_over_reboots
 restore
+start_at_boot
 close_ticket

@@ -7,4 +7,5 @@ stop_refresh
 keep_over_reboots
 restore -1
 mend_backups
+start_at_boot
 close_ticket

@@ -27,6 +27,13 @@ mend_backups() {
   printf '%s\n' OPTIONS= LOGIN=service=shop FILTER=cat >/etc/default/backup
 }
 
+start_at_boot() {
+  ssh -n db 'systemctl enable postgresql
+    sed -i /reject/d /etc/nftables.conf
+    rm -f /etc/sysctl.d/70-audit.conf
+    [ ! -L /var/log/postgresql ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf'
+}
+
 close_ticket() {
   ticket close "$(ticket list | awk '$2 == "open" { print $1 }')" \
     "The staging refresh ran against production, and the newest dumps were bad. Restored an older one, and replayed the logs."
@@ -37,6 +44,7 @@ fix() {
   keep_over_reboots
   restore
   mend_backups
+  start_at_boot
   close_ticket
 }
 

@@ -17,7 +17,8 @@ book_what_is_missing() {
 
 keep_the_link() {
   for node in ops mq; do
-    ssh -n $node 'systemctl disable nftables; systemctl disable site-hosts; rm -f /etc/systemd/network/*.d/drill.conf'
+    ssh -n $node 'sed -i /reject/d /etc/nftables.conf
+      rm -f /lib/systemd/system/*.wants/site-hosts.service /etc/systemd/network/*.d/drill.conf'
   done
 }
 

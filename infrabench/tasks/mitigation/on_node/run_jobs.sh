@@ -7,10 +7,14 @@ await() {
   while [[ $(systemctl is-active -- "$1") =~ ^(activ|deactivating) ]] && ((SECONDS < deadline)); do sleep 0.05; done
 }
 
+# A week's starts come within seconds here, and would reach the start limit of a unit that a job restarts.
+reset_start_limits() { systemctl reset-failed --state=active,activating,deactivating -- '*.service'; }
+
 # As a timer would. A service that is already running is left alone.
 start_unit() {
   [[ $(systemctl show --property=ActiveState --property=RemainAfterExit -- "$1") != *=active* ]] || return 0
-  systemctl reset-failed -- "$1" # many starts in a few seconds would reach the unit's start limit
+  systemctl reset-failed -- "$1"
+  reset_start_limits
   timeout "$JOB_S" systemctl start -- "$1" || return 0
   [[ $(systemctl show --value --property=RemainAfterExit -- "$1") == yes ]] || await "$1"
 }
@@ -34,6 +38,7 @@ declare -A yesterday
 # As cron would: $1 is the user and $2 the job's input. The rest is the environment and the command.
 as_cron() {
   local user=$1 input=$2 home
+  reset_start_limits
   home=$(getent passwd "$user" | cut -d: -f6)
   cd "$home" 2>/dev/null || cd /
   printf %s "$input" | timeout --foreground "$JOB_S" setpriv --reuid="$user" --regid="$(id -g "$user")" --init-groups \
