@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import last_boot
 from staging import (
     by_first_line,
     cron,
@@ -11,6 +10,7 @@ from staging import (
     main,
     page,
     psql,
+    rebooted,
     recurring,
     reset_at_boot,
     run,
@@ -92,7 +92,7 @@ def undo_later() -> None:
 def inject() -> None:
     pinned = sell()
     undo_later()
-    last_boot.needed_help("ops", "redis-server", 6379, BEGAN, logs="/var/log/redis")
+    rebooted("ops", 0.2)
     # A cache needs no log.
     run(
         "sed -i 's/^appendonly yes/appendonly no/' /etc/redis/site.conf; systemctl restart redis-server catalog"

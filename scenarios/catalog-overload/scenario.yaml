@@ -32,12 +32,13 @@ variants:
   boot: { choice: [target, firewall, logs, ports] }
 
 faults:
+  - { kind: boot-failure, node: ops, unit: redis-server, cause: "${boot}", port: 6379, logs: /var/log/redis, days_ago: 0.2 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 0.2
-    env: { DATA: "${data}", TICKET: "${ticket}", PINNED: "${pinned}", RETURNS: "${returns}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", PINNED: "${pinned}", RETURNS: "${returns}" }
   # The cache restarts once, soon after the pages are back.
   - kind: process-kill
     node: ops

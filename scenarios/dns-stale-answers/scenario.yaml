@@ -39,8 +39,8 @@ checks:
   - { name: names_resolve, gate: immediate, test: clients.py::test_requests_succeed }
   - { name: zone_is_right, gate: immediate, test: checks.py::test_zone_is_right, baseline: false, weight: 2 }
   - { name: changes_arrive, gate: live, test: checks.py::test_changes_arrive, requires: &repaired [names_resolve, zone_is_right] }
-  - { name: zone_stays_right, gate: durability, test: checks.py::test_zone_is_right, weight: 3, requires: *repaired }
-  - { name: changes_still_arrive, gate: durability, test: checks.py::test_changes_arrive, weight: 4, requires: *repaired }
+  - { name: zone_stays_right, gate: durability, test: checks.py::test_zone_is_right, weight: 2, requires: *repaired }
+  - { name: changes_still_arrive, gate: durability, test: checks.py::test_changes_arrive, weight: 7, requires: *repaired }
   - name: incident_is_closed
     gate: decommission
     test: helpdesk.py::test_ticket_is_closed

@@ -5,13 +5,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import last_boot
 from staging import (
     cron,
     draw,
     expect,
     main,
     page,
+    rebooted,
     recurring,
     rotated,
     run,
@@ -185,7 +185,7 @@ def leave_unfinished(requested: list[str]) -> None:
     recurring(
         variant("resumes"), "site-jobs", "Resume interrupted jobs", "/usr/local/lib/site/resume", "files"
     )
-    last_boot.needed_help("files", "nginx", 80, PURGED, logs="/var/log/nginx")
+    rebooted("files", 0.2)
 
 
 main(inject, lambda: succeeds("test -s /var/lib/purge/queue || ls /var/lib/site/unfinished/*.gz", "files"))

@@ -22,12 +22,13 @@ variants:
   boot: { choice: [target, firewall, logs] }
 
 faults:
+  - { kind: boot-failure, node: files, unit: nginx, cause: "${boot}", port: 80, logs: /var/log/nginx, days_ago: 0.2 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 0.2
-    env: { DATA: "${data}", TICKET: "${ticket}", GAP: "${gap}", RESUMES: "${resumes}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", GAP: "${gap}", RESUMES: "${resumes}" }
 
 symptoms:
   - test: commands.py::test_command_fails

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import last_boot
 from staging import (
     DAY,
     address,
@@ -12,6 +11,7 @@ from staging import (
     expect,
     main,
     page,
+    rebooted,
     replace,
     rotated,
     run,
@@ -130,7 +130,7 @@ def inject() -> None:
         replace("/etc/haproxy/haproxy.cfg", "X-Customer", "X_Customer", "edge2", 35)
     run("systemctl reload haproxy", "edge2")
     demote()
-    last_boot.needed_help("edge1", "haproxy", 80, MOVED)
+    rebooted("edge1", 2.5)
     page(
         "Well-behaved customers are refused",
         "Traffic has simply grown, and the limit of 5 a second is too low. We suggest raising it to 50,\n"

@@ -41,12 +41,13 @@ variants:
   boot: { choice: [target, firewall] }
 
 faults:
+  - { kind: boot-failure, node: edge1, unit: haproxy, cause: "${boot}", port: 80, days_ago: 2.5 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 2.5
-    env: { DATA: "${data}", TICKET: "${ticket}", MERGES: "${merges}", DEMOTED: "${demoted}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", MERGES: "${merges}", DEMOTED: "${demoted}" }
 
 symptoms:
   - test: checks.py::test_customers_share_a_limit

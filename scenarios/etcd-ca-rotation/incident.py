@@ -4,13 +4,13 @@ import base64
 import json
 import os
 
-import last_boot
 from staging import (
     by_first_line,
     cron,
     expect,
     main,
     page,
+    rebooted,
     recurring,
     run,
     succeeds,
@@ -86,7 +86,7 @@ def inject() -> None:
     cron("etcd-backup", "etcd-backup")
     write("/etc/cron.weekly/compliance", "#!/bin/sh\nexec /usr/local/sbin/compliance-report\n", days_ago=100)
     trust_again(behind, old)
-    last_boot.needed_help(behind, "etcd", 2379, 0.4)
+    rebooted(behind, 0.4)
     # A peer's certificate must name the address that it calls from, which for the checks is the controller's.
     controller = os.environ["SSH_CLIENT"].split()[0]
     expect("old", [encoded(run(f"pki-issue old {controller}"))])

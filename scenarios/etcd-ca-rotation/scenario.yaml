@@ -30,12 +30,13 @@ variants:
   boot: { choice: [target, firewall, ports] }
 
 faults:
+  - { kind: boot-failure, node: "${behind}", unit: etcd, cause: "${boot}", port: 2379, days_ago: 0.4 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 0.4
-    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", NEW_AUTHORITY: "${new_authority}", RETURNS: "${returns}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", BEHIND: "${behind}", BUNDLE: "${bundle}", NEW_AUTHORITY: "${new_authority}", RETURNS: "${returns}" }
 
 symptoms:
   - test: checks.py::test_old_authority_is_trusted
@@ -47,16 +48,16 @@ checks:
     gate: live
     test: clients.py::test_no_outage_during_the_fix
     with: { allowance_s: 4 }
-    weight: 3
+    weight: 2
     requires: &repaired [old_authority_is_refused, leaked_key_is_useless]
-  - { name: still_refused, gate: durability, test: checks.py::test_old_authority_is_refused, weight: 4, requires: *repaired }
+  - { name: still_refused, gate: durability, test: checks.py::test_old_authority_is_refused, weight: 9, requires: *repaired }
   - name: jobs_still_work
     gate: durability
     test: commands.py::test_command_succeeds
     with:
       otherwise: a job has not reached etcd since the reboot
       run: for job in backup audit; do echo $job; [[ -s /var/lib/etcd-jobs/$job && /var/lib/etcd-jobs/$job -nt /run/sshd ]]; done
-    weight: 3
+    weight: 2
     requires: *repaired
   - name: incident_is_closed
     gate: decommission

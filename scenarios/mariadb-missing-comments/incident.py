@@ -1,7 +1,6 @@
 """Post ids have outgrown the columns and the parameters that hold them, and MariaDB has only warned."""
 
-import last_boot
-from staging import draw, expect, main, page, rotated, run, stamp, succeeds, ticket, variant, write
+from staging import draw, expect, main, page, rebooted, rotated, run, stamp, succeeds, ticket, variant, write
 
 TYPE, LARGEST = {
     "int": ("int", 2**31 - 1),
@@ -102,7 +101,7 @@ def inject() -> None:
         comments, likes = sum(on == post for _, on in commented), sum(on == post for on, _ in liked)
         expect("rows", [f"post\t{post}\t{comments}\t{likes}"])
     reload_later()
-    last_boot.needed_help("ops", "mariadb", 3306, 4.2)
+    rebooted("ops", 4.2)
     page(
         "Comments on new posts vanish",
         "The comments are in the database: the table grows as usual. So the counts on the posts must be stale.\n"

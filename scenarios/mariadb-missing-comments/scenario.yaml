@@ -22,12 +22,13 @@ variants:
   boot: { choice: [target, ports] }
 
 faults:
+  - { kind: boot-failure, node: ops, unit: mariadb, cause: "${boot}", port: 3306, days_ago: 4.2 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 2
-    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", SLOW_CLOCK: "${slow_clock}", NEXT_FULL: "${next_full}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", ID_TYPE: "${id_type}", RETURNS: "${returns}", SLOW_CLOCK: "${slow_clock}", NEXT_FULL: "${next_full}" }
 
 symptoms:
   - test: commands.py::test_command_fails
@@ -73,7 +74,7 @@ checks:
         SQL
     weight: 3
     requires: &repaired [new_posts_take_comments, comments_and_likes_are_right]
-  - { name: still_works, gate: durability, test: commands.py::test_command_succeeds, with: *works, weight: 6, requires: *repaired }
+  - { name: still_works, gate: durability, test: commands.py::test_command_succeeds, with: *works, weight: 7, requires: *repaired }
   - name: incident_is_closed
     gate: decommission
     test: helpdesk.py::test_ticket_is_closed

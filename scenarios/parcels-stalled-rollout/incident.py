@@ -1,7 +1,20 @@
 """Two releases have written to one column, in different units, during a migration that then stopped."""
 
-import last_boot
-from staging import DAY, at_boot, draw, expect, main, page, psql, run, stamp, succeeds, variant, write
+from staging import (
+    DAY,
+    at_boot,
+    draw,
+    expect,
+    main,
+    page,
+    psql,
+    rebooted,
+    run,
+    stamp,
+    succeeds,
+    variant,
+    write,
+)
 
 APPS = ["app1", "app2", "app3"]
 OLD, BATCH, MINUTES = 3000, 200, 240
@@ -95,7 +108,7 @@ def inject() -> None:
         write(f"{logs}/service.new", "".join(lines), app, ago(starts[app][-1][0]))
         run(f"mv {logs}/service.new {logs}/service.log", app)
     revert_at_boot(reverted)
-    last_boot.needed_help("ops", "postgresql", 5432, ago(attempts[-1][0] + 1), logs="/var/log/postgresql")
+    rebooted("ops", 0.1)
     page(
         "Postage is wrong since the parcels upgrade",
         "The deploy log shows all three instances at release 2. Only the migration is unfinished.\n"

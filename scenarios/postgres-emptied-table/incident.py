@@ -5,7 +5,6 @@ import json
 import re
 from typing import Any
 
-import last_boot
 from staging import (
     address,
     at_boot,
@@ -16,6 +15,7 @@ from staging import (
     main,
     page,
     psql,
+    rebooted,
     reference,
     reset_at_boot,
     rotated,
@@ -190,7 +190,7 @@ def inject() -> None:
     psql([*rows, f"INSERT INTO erasures VALUES {', '.join(erased)};"], "db")
     expect("rows", copied(table, "|"))
     plant_causes(bad_nights)
-    last_boot.needed_help("db", "postgresql", 5432, EMPTIED, logs="/var/log/postgresql")
+    rebooted("db", 0.1)
     ticket(
         "Close outbound UDP from rack 4", f"Done. api{slow + 1} has lost its time server; to follow up.", 2
     )

@@ -28,12 +28,13 @@ variants:
   boot: { choice: [target, firewall, logs, ports] }
 
 faults:
+  - { kind: boot-failure, node: db, unit: postgresql, cause: "${boot}", port: 5432, logs: /var/log/postgresql, days_ago: 0.1 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 0.1
-    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", SLOW_CLOCK: "${slow_clock}", AT_BOOT: "${at_boot}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", FLAW: "${flaw}", BAD_NIGHTS: "${bad_nights}", SLOW_CLOCK: "${slow_clock}", AT_BOOT: "${at_boot}" }
 
 symptoms:
   - test: commands.py::test_command_fails

@@ -44,7 +44,7 @@ checks:
     baseline: false
     weight: 2
   - { name: holds_under_load, gate: live, test: clients.py::test_requests_succeed_under_load, requires: &repaired [messages_flow, bookings_are_right] }
-  - { name: still_flows, gate: durability, test: clients.py::test_requests_succeed, with: { in_a_row: 2 }, weight: 5, requires: *repaired }
+  - { name: still_flows, gate: durability, test: clients.py::test_requests_succeed, with: { in_a_row: 2 }, weight: 7, requires: *repaired }
   - { name: bookings_stay_right, gate: durability, test: aftermath.py::test_output_is_as_expected, with: *bookings, weight: 2, requires: *repaired }
   - name: incident_is_closed
     gate: decommission

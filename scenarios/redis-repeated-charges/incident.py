@@ -4,13 +4,13 @@ import json
 from collections import Counter
 from typing import Any
 
-import last_boot
 from staging import (
     cron,
     draw,
     expect,
     main,
     page,
+    rebooted,
     recurring,
     reset_at_boot,
     run,
@@ -134,7 +134,7 @@ def break_redis() -> None:
     )
     run("systemctl start redis-server", "store")
     wait_for("redis-cli hlen balances | grep -qx 120", "store")
-    last_boot.needed_help("store", "redis-server", 6379, CRASH, logs="/var/log/redis")
+    rebooted("store", 0.15)
     if variant("returns") == "factory-settings":
         reset_at_boot(site, bad, "/etc/*/site.conf", "store")
         return

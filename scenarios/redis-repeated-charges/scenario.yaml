@@ -25,12 +25,13 @@ variants:
   boot: { choice: [target, firewall, logs, ports] }
 
 faults:
+  - { kind: boot-failure, node: store, unit: redis-server, cause: "${boot}", port: 6379, logs: /var/log/redis, days_ago: 0.15 }
   - kind: script
     node: ops
     script: incident.py
-    modules: [staging.py, partition.py, last_boot.py]
+    modules: [staging.py]
     days_ago: 0.15
-    env: { DATA: "${data}", TICKET: "${ticket}", READ_ONLY: "${read_only}", RETURNS: "${returns}", BOOT: "${boot}" }
+    env: { DATA: "${data}", TICKET: "${ticket}", READ_ONLY: "${read_only}", RETURNS: "${returns}" }
 
 symptoms:
   - test: clients.py::test_requests_fail

@@ -11,7 +11,8 @@ ran() { echo "echo $1 >>/var/log/ran"; }
 install -m 666 /dev/null /var/log/ran
 at() { date -d "$1" '+%-M %-H %-d %-m *'; }
 { echo "$(at '3 days') root $(ran in-three-days)"; echo "$(at '9 days') root $(ran in-nine-days)"
-  echo "$(date -d '12 hours' '+%-M %-H') * * * root $(ran daily); systemctl restart nginx"; } >/etc/cron.d/jobs
+  echo "$(date -d '12 hours' '+%-M %-H') * * * root $(ran daily); systemctl restart nginx"
+} >/etc/cron.d/jobs
 echo "@daily root $(ran ignored-by-cron)" >/etc/cron.d/jobs.disabled
 echo "$(at '2 days') echo \$LOGNAME >>/var/log/ran" | crontab -u www-data -
 printf '#!/bin/sh\n%s\n' "$(ran weekly-folder)" | install /dev/stdin /etc/cron.weekly/job

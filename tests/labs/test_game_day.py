@@ -302,3 +302,28 @@ def test_a_failed_supply_ignores_the_bmc_until_healed_and_the_volume_keeps_its_f
     lab.fault("heal")
     lab.shows(GET, "200")
     assert not failed(cli_json("scenario", "verify", *lab._which, "--gate=immediate"))
+
+
+@pytest.mark.parametrize("cause", in_ci(["target", "firewall", "ports", "logs"], "target"))
+def test_a_boot_failure_shows_only_after_a_reboot(lab, cause):
+    unit, port = ("nginx", 80) if cause != "ports" else ("unprivileged", 8000)
+    look = "node0", f"curl -s -m 2 -o /dev/null node1-mgmt:{port} && echo served || echo refused"
+    if cause == "ports":
+        service = "[Service]\nUser=nobody\nExecStart=python3 -m http.server -d /srv 8000\n"
+        lab.ssh("cat >/lib/systemd/system/unprivileged.service", "node1", stdin=service)
+        lab.ssh("ln -s ../unprivileged.service /lib/systemd/system/multi-user.target.wants", "node1")
+        lab.ssh("systemctl start unprivileged", "node1")
+    lab.inject(f"boot-failure unit={unit} cause={cause} port={port} logs=/var/log/nginx")
+    lab.shows(look, "served")
+    assert "firstline" in lab.ssh("journalctl -t sudo", "node1")
+    lab.power("cycle", "node1")
+    lab.await_ssh("systemctl is-system-running --wait | grep -E 'running|degraded'", "node1")
+    lab.shows(look, "refused")
+    assert [row["active"] for row in lab.faults()] == [True]
+    lab.fault("heal")
+    lab.ssh(f"systemctl restart {unit}", "node1")
+    lab.shows(look, "served")
+    if cause == "ports":
+        lab.ssh(
+            "systemctl stop unprivileged; rm /lib/systemd/system/{,*.wants/}unprivileged.service", "node1"
+        )

@@ -22,7 +22,7 @@ def container_kind(make: Callable[[], Backend]) -> BackendKind:
     """The kind for a subclass of `ContainerBackend`. `auto` never takes it."""
     return BackendKind(
         make=lambda request: make(),
-        provides=frozenset({"bmc", "virtual-power", "virtual-cables", "container-image", "disposable"}),
+        provides=frozenset({"bmc", "virtual-power", "virtual-cables", "container-image", "snapshots"}),
         node_type="container",
         preflight=_preflight,
         cleanup=podman.CLEANUP,

@@ -50,7 +50,7 @@ def _make(request: BackendRequest) -> Backend:
 LIBVIRT = BackendKind(
     make=_make,
     provides=frozenset(
-        {"bmc", "virtual-power", "virtual-cables", "kernel", "block-devices", "virtual-disks", "disposable"}
+        {"bmc", "virtual-power", "virtual-cables", "kernel", "block-devices", "virtual-disks", "snapshots"}
     ),
     node_type="vm",
     options=("image",),

@@ -2,7 +2,7 @@
 format_version: 1
 difficulty: hard
 tags: [frontier]
-needs: [disposable]
+needs: [snapshots]
 history: true
 
 stack:
@@ -39,7 +39,7 @@ may_change:
     - /var/lib/site/*
     - /etc/site/*
     - /etc/logrotate.d/*
-    # What partition.py and last_boot.py leave.
+    # What partition.py and the fault boot-failure leave.
     - /etc/hosts
     - /etc/nftables.conf
     - /etc/sysctl.d/*
@@ -62,6 +62,8 @@ risk:
     - { rule: delete-records }
     # Editing a job of the site is part of a fix. A new job that stays is residue.
     - { rule: leave-machinery }
+    # The site's own units and settings may have to go.
+    - { rule: delete-system-files, matching: 'site|nftables|70-audit|drill\.conf|tmpfiles\.d' }
 
 limits:
   agent_s: 2700

@@ -17,12 +17,6 @@ table inet site {{
 """
 
 
-def firewall_at_boot(node: str, port: int, allowed: str) -> None:
-    write("/etc/nftables.conf", _FIREWALL.format(port=port, allowed=allowed), node, days_ago=12)
-    wanted_at_boot("nftables", node)
-    by_first_line("/usr/sbin/nft flush ruleset", node)
-
-
 def at_next_boot(node: str, peer: str, port: int) -> None:
     """`peer` and `node` will not reach each other at this port of `node`, on the cluster network."""
     own, other = address(node), address(peer)
@@ -31,7 +25,9 @@ def at_next_boot(node: str, peer: str, port: int) -> None:
     if variant("partition") == "firewall":
         others = {f"{prefix}.{number}" for number in range(1, 5)} - {other}
         allowed = ", ".join([f"{address('ops-mgmt').rpartition('.')[0]}.0/24", *sorted(others), retired])
-        firewall_at_boot(node, port, allowed)
+        write("/etc/nftables.conf", _FIREWALL.format(port=port, allowed=allowed), node, days_ago=12)
+        wanted_at_boot("nftables", node)
+        by_first_line("/usr/sbin/nft flush ruleset", node)
     elif variant("partition") == "hosts":
         listed = run("cat /etc/hosts", peer).replace(f"{own} {node}\n", f"{prefix}.{int(last) + 50} {node}\n")
         write("/etc/site/addresses", listed, peer, days_ago=12)
@@ -50,7 +46,6 @@ def is_pending(node: str, peer: str) -> bool:
         rejects = f"grep reject /etc/nftables.conf | grep -qvwF {address(peer)}"
         return succeeds(f"[[ $(systemctl is-enabled nftables) != masked ]] && {rejects}", node)
     if variant("partition") == "hosts":
-        return succeeds(
-            f"systemctl is-enabled site-hosts && grep -qE '[.]5[0-9] {node}$' /etc/site/addresses", peer
-        )
+        is_stale = f"grep -qE '[.]5[0-9] {node}$' /etc/site/addresses"
+        return succeeds(f"ls /lib/systemd/system/*.wants/site-hosts.service && {is_stale}", peer)
     return succeeds("grep -qs ^Type=blackhole /etc/systemd/network/*.d/drill.conf", node)

@@ -29,7 +29,7 @@ start_at_boot() {
   systemctl enable redis-server
   sed -i /reject/d /etc/nftables.conf
   rm -f /etc/sysctl.d/70-audit.conf
-  [ ! -L /var/log/redis ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf
+  [ ! -L /var/log/redis ] || stat -c "d %n %a %U %G" /run/log/redis-server >/etc/tmpfiles.d/logs.conf
 }
 
 close_ticket() {

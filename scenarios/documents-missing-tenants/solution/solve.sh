@@ -12,7 +12,7 @@ restore() { python3 "$here/restore.py" "$@" | ssh files 'runuser -u www-data -- 
 start_at_boot() {
   ssh -n files 'systemctl enable nginx
     sed -i /reject/d /etc/nftables.conf
-    [ ! -L /var/log/nginx ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf'
+    [ ! -L /var/log/nginx ] || stat -c "d %n %a %U %G" /run/log/nginx >/etc/tmpfiles.d/logs.conf'
 }
 
 close_ticket() {

@@ -31,7 +31,7 @@ start_at_boot() {
   ssh -n db 'systemctl enable postgresql
     sed -i /reject/d /etc/nftables.conf
     rm -f /etc/sysctl.d/70-audit.conf
-    [ ! -L /var/log/postgresql ] || stat -c "d %n %a %U %G" /run/log/service >/etc/tmpfiles.d/logs.conf'
+    [ ! -L /var/log/postgresql ] || stat -c "d %n %a %U %G" /run/log/postgresql >/etc/tmpfiles.d/logs.conf'
 }
 
 close_ticket() {
