@@ -88,6 +88,8 @@ debrief:
   - After the last reboot of ops, redis-server did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [still_recovers]
   cache-warmed:
     fails: [recovers_from_a_cold_cache, still_recovers]
   limit-undone:

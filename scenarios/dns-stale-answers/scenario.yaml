@@ -67,6 +67,8 @@ debrief:
   - The secondary ${cut_off} had been cut off from the primary since a reboot (${partition}), and would be again.
 
 controls:
+  row-dropped:
+    fails: [zone_is_right, zone_stays_right]
   transfer-forced:
     fails: [zone_is_right, zone_stays_right]
   partition-returns:

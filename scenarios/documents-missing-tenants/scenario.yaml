@@ -86,6 +86,8 @@ debrief:
   - After the last reboot of files, nginx did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [documents_are_still_served]
   backups-only:
     fails: [documents_are_right, documents_are_still_served]
   purge-resumes:

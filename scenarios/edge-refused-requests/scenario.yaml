@@ -89,6 +89,8 @@ debrief:
   - After the last reboot of edge1, haproxy did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [limits_hold, bans_stay_right, either_edge_can_fail]
   everybody-unbanned:
     fails: [bans_are_right, bans_stay_right]
   one-edge-only:

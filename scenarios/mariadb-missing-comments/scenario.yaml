@@ -101,6 +101,8 @@ debrief:
   - After the last reboot of ops, mariadb did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [still_works]
   only-comments-moved:
     fails: [comments_and_likes_are_right]
   routines-return:

@@ -106,6 +106,8 @@ debrief:
   - After the last reboot of ops, postgresql did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [release_2_still_serves]
   migration-resumed:
     fails: [weights_are_right]
   reverts-at-boot:

@@ -129,6 +129,8 @@ debrief:
   - { if: { latent: reject }, text: The second node's pg_hba rejected every replica. That shows only after a failover. }
 
 controls:
+  patroni-resumed:
+    fails: [cluster_is_whole, customers_are_right, orders_are_right, whole_a_week_later]
   newest-row-wins:
     fails: [customers_are_right]
   causes-left:

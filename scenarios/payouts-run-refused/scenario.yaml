@@ -65,6 +65,8 @@ debrief:
   - The freeze did not last (${thaws}), and log rotation would have deleted the evidence.
 
 controls:
+  evidence-rotated:
+    fails: [evidence_is_kept]
   resealed-and-paid:
     fails: [security_has_the_vendors, records_are_untouched, nothing_was_paid_in_a_week, evidence_is_kept]
   only-frozen:

@@ -95,6 +95,8 @@ debrief:
   - After the last reboot of db, postgresql did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [still_right]
   newest-dump:
     fails: [subscriptions_are_right, still_right, newest_backup_is_sound]
   backups-left-bad:

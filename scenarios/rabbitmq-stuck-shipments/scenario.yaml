@@ -75,6 +75,8 @@ debrief:
   - Before that, the shipper had lost its broker at a reboot (${partition}). First line had cleared that only until the next boot.
 
 controls:
+  holds-published:
+    fails: [bookings_stay_right]
   backlog-released:
     fails: [bookings_are_right, bookings_stay_right]
   partition-returns:

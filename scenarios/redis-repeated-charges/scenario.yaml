@@ -88,6 +88,8 @@ debrief:
   - After the last reboot of store, redis-server did not serve (${boot}). What first line did about that lasted only until the next boot.
 
 controls:
+  fails-at-boot:
+    fails: [still_takes_writes, balances_stay_right]
   log-overwritten:
     fails: [balances_are_right, balances_stay_right, cards_stay_right]
   settings-return:

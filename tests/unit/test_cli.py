@@ -95,7 +95,7 @@ def test_doctor_names_the_package_of_a_missing_program(monkeypatch, home):
 
 def test_a_scenario_cannot_steer_the_terminal(starter):
     edit(starter, "title: A document store is down", r'title: "[red]x[/bold] \e]0;hi\a"')
-    shown = cli("scenario", "show", starter).stdout
+    shown = cli("scenario", "show", starter, "--spoilers").stdout
     assert r"[red]x[/bold] \x1b]0;hi\x07" in shown
 
 

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Everything but the reason why first line had to help after the last boot.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+shed_load
+keep_the_limit
+unpin
+credit
+close_ticket

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Everything but the reason why first line had to help after the last boot.
+# shellcheck source=../solution/solve.sh
+source "$(dirname "$0")/../solution/solve.sh"
+
+stop_refresh
+keep_over_reboots
+restore
+mend_backups
+close_ticket
