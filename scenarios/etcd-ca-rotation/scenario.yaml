@@ -4,6 +4,8 @@ title: A leaked certificate authority must be replaced under load
 layer: L3
 tags: [etcd, certificates]
 sources:
+  - title: Netcraft, keys left unchanged in many Heartbleed replacement certificates (2014)
+    url: https://www.netcraft.com/blog/keys-left-unchanged-in-many-heartbleed-replacement-certificates/
   - title: Mozilla, add-ons outage post-mortem (2019)
     url: https://hacks.mozilla.org/2019/07/add-ons-outage-post-mortem-result/
 

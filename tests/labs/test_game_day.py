@@ -132,6 +132,7 @@ def _game_day(tmp_path_factory):
         nodes=[{"name": "node0", "memory_mb": 256}, {"name": "node1", "memory_mb": 256, "volumes": [volume]}],
         workload={"client": "nginx", "nodes": ["node0"], "rate": 1, "preload": 5},
         faults=[],
+        history=False,
     )
     with own_home() as home:
         lab = GameDay(folder, "--healthy")

@@ -48,6 +48,7 @@ case $1:$CAUSE in
   heal:firewall)
     base64 -d <<<"$BEFORE" >/etc/nftables.conf
     rm -f $firewall
+    systemctl --quiet is-enabled nftables || systemctl stop nftables
     nft delete table inet site 2>/dev/null || true
     ;;
 
