@@ -53,7 +53,8 @@ def test_a_game_day_from_the_first_hint_to_the_debrief():
     assert any("enable --now nginx" in text for _, _, text in debrief["commands"])
     assert "systemctl enable --now nginx.service" in debrief["reference_fix"]
     assert "The reference fix" in cli("scenario", "debrief", "hello-world").stdout
-    saved = lab.verify("--out=saved")
+    lab.verify("--out=saved")
+    (saved,) = (json.loads(path.read_text()) for path in Path("saved").glob("*/result.json"))
     assert (saved["hints"], failed(saved)) == (2, set())
 
 

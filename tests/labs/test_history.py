@@ -1,5 +1,7 @@
 """What an operator tries first, the newest files and the last log lines, does not lead to the fault."""
 
+import re
+
 import pytest
 from lab_support import ByHand
 from support import cli_json, update
@@ -16,7 +18,7 @@ SEARCHES = {
     "changed last": NEWEST.format("C"),
     "modified today": "find /etc -type f -mtime -1",
     "the journal's end": LAST_LINES,
-    "the newest log's end": "tail $(ls -t /var/log/*.log /var/log/*/*.log | head -n 1)",
+    "the newest log's end": "tail -v $(ls -t /var/log/*.log /var/log/*/*.log | head -n 1)",
 }
 FRONTIER = [
     path.parent.name
@@ -32,14 +34,14 @@ def test_the_newest_things_lead_to_the_fault_only_without_a_history(starter, his
     lab = ByHand(starter)
     shown = {name: lab.ssh(command) for name, command in SEARCHES.items()}
     assert all(shown.values())
-    leading = {name for name, text in shown.items() if SITE in text or "lisen" in text}
+    leading = {name for name, text in shown.items() if re.search(f"{SITE}|lisen|/var/log/nginx", text)}
     assert leading == (set() if history else set(SEARCHES))
     # The evidence is still there for somebody who asks the right service.
     assert "lisen" in lab.ssh("journalctl -u nginx")
     if history:
         assert int(lab.ssh("git -C /srv/base-config rev-list --count HEAD")) >= 10
         assert lab.ssh("systemctl --failed --no-legend | grep -v nginx")
-        assert lab.ssh("journalctl --until '-3 weeks' -q -n 1")
+        assert lab.ssh("journalctl --until '-3 weeks' -q | sed -n 1p")
         lab.ssh("hash vim dig tcpdump strace tmux git")
 
 
