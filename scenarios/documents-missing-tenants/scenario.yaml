@@ -34,7 +34,7 @@ symptoms:
   - test: commands.py::test_command_fails
     with:
       node: files
-      run: for tenant in $(awk -F, '$2 == "active" { print $1 }' /etc/site/tenants.csv); do [[ -d /srv/documents/$tenant ]] || exit 1; done
+      run: for tenant in $(awk -F, '$2 == "active" { print $1 }' /etc/site/tenants.csv); do (($(find /srv/documents/$tenant -type f | wc -l) > 5)) || exit 1; done
 
 checks:
   - name: documents_are_right
