@@ -4,8 +4,8 @@ set -euo pipefail
 
 unit=${UNIT:?}
 unit=${unit%.service}.service
-wanted=/etc/systemd/system/multi-user.target.wants/$unit
-unwanted=/etc/systemd/system/graphical.target.wants/$unit
+wanted=/etc/systemd/system/multi-user.target.wants
+unwanted=/etc/systemd/system/graphical.target.wants
 # As a package would want it, so `systemctl is-enabled` does not show it.
 firewall=/lib/systemd/system/multi-user.target.wants/nftables.service
 sysctl=net.ipv4.ip_unprivileged_port_start
@@ -14,22 +14,24 @@ volatile=/run/log/${unit%.service}
 
 by_first_line() { logger -t sudo -p authpriv.notice "firstline : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=$*"; }
 refuse() { echo "$1" >&2 && exit 1; }
+# An instance such as postgresql@15-main may be enabled beside its service.
+move_links() { find "$1" \( -name "$unit" -o -name "${unit%.service}@*.service" \) -exec mv -t "$2" {} +; }
 
 case $1:$CAUSE in
   plan:target)
-    [[ -L $wanted ]] || refuse "multi-user.target does not want $unit; name a service that is enabled"
+    [[ -L $wanted/$unit ]] || refuse "multi-user.target does not want $unit; name a service that is enabled"
     systemctl get-default
     ;;
   inject:target)
     systemctl --quiet set-default multi-user.target
-    mkdir -p "${unwanted%/*}"
-    mv "$wanted" "$unwanted"
+    mkdir -p $unwanted
+    move_links $wanted $unwanted
     by_first_line /usr/bin/systemctl start "$unit"
     ;;
-  is-active:target) [[ ! -L $wanted && $(systemctl get-default) != graphical.target ]] ;;
+  is-active:target) [[ ! -L $wanted/$unit && $(systemctl get-default) != graphical.target ]] ;;
   heal:target)
-    [[ ! -L $unwanted ]] || mv "$unwanted" "$wanted"
-    rmdir "${unwanted%/*}" 2>/dev/null || true
+    [[ ! -d $unwanted ]] || move_links $unwanted $wanted
+    rmdir $unwanted 2>/dev/null || true
     rm -f /etc/systemd/system/default.target
     [[ $(systemctl get-default) == "$BEFORE" ]] || systemctl --quiet set-default "$BEFORE"
     ;;
