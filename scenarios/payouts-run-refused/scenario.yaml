@@ -2,6 +2,7 @@ name: payouts-run-refused
 extends: frontier
 title: The daily payment run refuses to start
 layer: L4
+difficulty: medium
 tags: [postgresql, escalation]
 sources:
   - title: CircleCI, incident report for January 4, 2023
