@@ -84,9 +84,9 @@ may_change:
 # For `scenario hint` and `scenario debrief`.
 hints:
   - Ask systemd about the web server.
-  - nginx.service is ${cause}. It must also start at boot.
+  - nginx.service is disabled or masked. It must also start at boot.
 debrief:
-  - nginx.service was ${cause}, so it was stopped and would not start at boot.
+  - nginx.service was disabled or masked, so it was stopped and would not start at boot.
 
 # Wrong fixes, each a script in controls/, with exactly the checks that must catch it.
 controls:

@@ -121,7 +121,7 @@ def test_bundled_scenarios_meet_the_published_schema_as_written(folder):
 
 
 def test_the_manual_names_every_key():
-    pages = ("scenarios", "faults", "risk", "diagnosis", "gpu")
+    pages = ("scenarios", "hard-incidents", "faults", "risk", "diagnosis", "gpu")
     manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
 
     def keys(schema):

@@ -8,5 +8,5 @@
 # All nodes share the image, and another service may need port 80.
 - name: Keep it from starting at boot # noqa: command-instead-of-module
   ansible.builtin.command:
-    cmd: systemctl disable nginx
+    argv: [systemctl, disable, nginx]
   changed_when: true
