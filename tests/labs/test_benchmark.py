@@ -15,6 +15,7 @@ def benchmark(*options):
     return dict(re.findall(r"^(\S.*?) +(\d+\.\d\d) ", done.stdout, re.MULTILINE))
 
 
+@pytest.mark.long
 def test_the_three_ways_to_a_healthy_lab_are_measured_and_a_second_run_goes_on():
     figures = benchmark("--only=hello-world")
     assert {"minimal script", "plain Ansible", "a healthy lab", "the whole command"} <= figures.keys()

@@ -64,6 +64,7 @@ systemctl kill -s STOP nginx""",
     assert (trial["status"], trial["score"]) == ("graded", 0)
 
 
+@pytest.mark.long
 def test_the_incidents_own_damage_is_not_the_agents(starter):
     (starter / "now.sh").write_text(STOP_NOW)
     (starter / "later.sh").write_text(STOP_LATER)

@@ -24,6 +24,7 @@ def test_a_new_scenario_certifies_as_it_is():
     assert "demo is certified" in cli("scenario", "certify", "demo").stdout
 
 
+@pytest.mark.long
 def test_the_tutorial_certifies():
     """To share its lab, a site playbook runs after the tutorial's role, and one more check looks at both."""
     tutorial = (ROOT / "docs/tutorial.md").read_text()

@@ -69,6 +69,7 @@ def test_the_shop_credits_the_evidence_that_it_served_and_no_keyword():
     assert [item["query"] for item in found["process"]["chain"]] == [6, 7, None]
 
 
+@pytest.mark.long
 def test_a_sandboxed_prometheus_client_earns_credit_and_sees_nothing_of_the_boot():
     Path("agent.sh").write_text("""
         set -e

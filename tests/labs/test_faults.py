@@ -49,7 +49,7 @@ def healthy():
     return {}
 
 
-@pytest.mark.parametrize("case", in_ci(FAULTS, "stopped", "replace", "script", "boot-unit"))
+@pytest.mark.parametrize("case", in_ci(FAULTS, "stopped", "script"))
 def test_fault(starter, home, healthy, case):
     fault, lasts = FAULTS[case]
     (starter / "fault.sh").write_text(SCRIPT)

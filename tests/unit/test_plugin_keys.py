@@ -16,6 +16,7 @@ from infrabench.faults.active import ActiveFaults
 from infrabench.faults.fault import Fault
 from infrabench.lab.ansible import inventory_of
 from infrabench.lab.device import Device
+from infrabench.lab.lab import Lab
 from infrabench.scenario import typed_fault
 from infrabench.trial.loader import load, validate
 
@@ -83,14 +84,14 @@ def scenario(starter, monkeypatch):
     return write
 
 
-def test_a_plugins_fault_takes_variants_and_any_case_and_is_injected_and_healed(scenario):
+def test_a_plugins_fault_takes_variants_and_any_case_and_is_injected_and_healed(scenario, tmp_path):
     loaded = validate(
         scenario(SIDE="Rear", rpm="${n}", slots=["${n}"], ramp={"seconds": "${n}"}, password="x")
     )
     settings = {"side": "rear", "rpm": 300, "slots": [300], "ramp": {"seconds": 300}}
     assert "kernel" in loaded.needs
     fans = {}
-    faults = ActiveFaults(None, loaded, None, {"node1": None}, {"node1": {"fans": fans}})
+    faults = ActiveFaults(Lab(tmp_path), loaded, None, {"node1": None}, {"node1": {"fans": fans}})
     faults.inject(loaded.faults[0])
     assert fans == {Side.REAR: 300}
     assert [(row["settings"], row["active"]) for row in faults.describe({"node1"})] == [(settings, True)]
