@@ -5,9 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from infrabench.faults.fault import Target
+from infrabench.faults.fault import WHOLE_NODE, Target
 from infrabench.faults.node_fault import BundledScript
-from infrabench.faults.overlap import WHOLE_NODE
 from infrabench.scenario.keys import AbsolutePath, Text
 from infrabench.scenario.model import Node
 

@@ -5,6 +5,6 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 empty_the_queue
 drop_the_job
-restore --without-log
+option=--without-log restore
 start_at_boot
 close_ticket

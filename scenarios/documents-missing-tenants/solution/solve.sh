@@ -7,7 +7,7 @@ empty_the_queue() { ssh -n files ': >/var/lib/purge/queue'; }
 
 drop_the_job() { ssh -n files 'rm /var/lib/site/unfinished/*'; }
 
-restore() { python3 "$here/restore.py" "$@" | ssh files 'runuser -u www-data -- tar -xC /srv/documents'; }
+restore() { python3 "$here/restore.py" "${option:-}" | ssh files 'runuser -u www-data -- tar -xC /srv/documents'; }
 
 start_at_boot() {
   ssh -n files 'systemctl enable nginx

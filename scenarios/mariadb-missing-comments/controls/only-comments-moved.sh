@@ -5,6 +5,6 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 widen
 keep_the_routines
-replay /comments
+only=/comments replay
 start_at_boot
 close_ticket

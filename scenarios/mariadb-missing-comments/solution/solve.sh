@@ -18,9 +18,9 @@ keep_the_routines() {
   gzip <<<"$routines" >/opt/forum/routines.sql.gz
 }
 
-# The logs go back to the first post. $1 selects the requests.
+# The logs go back to the first post. $only selects the requests.
 replay() {
-  python3 "$here/in_order.py" | grep -E "${1:-.}" | awk -f "$here/replay.awk" | mariadb shop
+  python3 "$here/in_order.py" | grep -E "${only:-.}" | awk -f "$here/replay.awk" | mariadb shop
 }
 
 start_at_boot() {

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../solution/solve.sh"
 
 route_to_the_leader
-merge --whole-rows
+option=--whole-rows merge
 remove_causes
 rejoin
 close_ticket

@@ -12,7 +12,7 @@ route_to_the_leader() {
   sleep 3
 }
 
-merge() { python3 "$here/merge.py" "$leader" "$other" "$@"; }
+merge() { python3 "$here/merge.py" "$leader" "$other" "${option:-}"; }
 
 rejoin() {
   curl -sf -XPATCH -d '{"pause": false}' "http://$leader:8008/config" >/dev/null

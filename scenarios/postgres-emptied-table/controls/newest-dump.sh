@@ -5,7 +5,7 @@ source "$(dirname "$0")/../solution/solve.sh"
 
 stop_refresh
 keep_over_reboots
-restore -1
+dump=-1 restore
 mend_backups
 start_at_boot
 close_ticket

@@ -16,10 +16,10 @@ keep_over_reboots() {
   rm -f /etc/tmpfiles.d/site.conf
 }
 
-# The logs reach back to the oldest dump, which is good. Another dump may be named.
+# The logs reach back to the oldest dump, which is good. $dump selects another one.
 restore() {
   local dumps=(/var/backups/shop/*.gz)
-  python3 "$here/replay.py" "${dumps[${1:-0}]}" | sql
+  python3 "$here/replay.py" "${dumps[${dump:-0}]}" | sql
 }
 
 mend_backups() {
