@@ -30,6 +30,7 @@ def scenario(starter):
     return starter
 
 
+@pytest.mark.long
 def test_the_reference_fix_passes_on_a_vm_that_auto_chose(scenario, tmp_path):
     done = cli("run", scenario, "--agent=oracle", "--backend=auto", "--json")
     (result,) = json.loads(done.stdout)
