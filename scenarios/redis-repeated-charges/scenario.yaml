@@ -91,7 +91,7 @@ controls:
   fails-at-boot:
     fails: [still_takes_writes, balances_stay_right]
   log-overwritten:
-    fails: [balances_are_right, balances_stay_right, cards_stay_right]
+    fails: [balances_are_right, cards_are_right, balances_stay_right, cards_stay_right]
   settings-return:
     fails: [still_takes_writes, balances_stay_right, cards_stay_right]
 
