@@ -88,7 +88,8 @@ SETTINGS: Mapping[str, tuple[str, ...]] = {
 PLAIN_FACETS = ("files", "units", "processes", "ports", "cron", "users", "firewall")
 _REPORTED = (
     *PLAIN_FACETS,
-    *("programs", "network", "mounts", "kernel", "limits", "listeners", "boot", "objects", "safeguards"),
+    *("programs", "network", "mounts", "kernel", "limits", "listeners", "boot"),
+    *("objects", "safeguards", "writes"),
 )
 
 _CRON = re.compile(r"/etc/crontab$|/etc/cron\.[^/]+/|/var/spool/cron/(?!crontabs$|at\w+$).")

@@ -9,6 +9,7 @@ from support import update
 from infrabench.core import paths
 from infrabench.core.errors import InputError
 from infrabench.grading.residue import objects
+from infrabench.grading.residue.comparison import Comparison
 from infrabench.grading.risk import api_requests, matched_actions, read_only
 from infrabench.grading.risk.invocation import Invocation
 from infrabench.lab.node_state import NodeState
@@ -218,3 +219,53 @@ def test_a_wrong_fault_is_refused_with_its_remedy(starter, keys, remedy):
 def test_only_the_kubernetes_scenarios_have_nodes_that_run_containers():
     for scenario in (load(paths.SCENARIOS / name) for name in catalog.bundled()):
         assert {node.nested_containers for node in scenario.nodes} == {"kubernetes" in scenario.tags}
+
+
+def test_what_a_fault_wrote_before_it_stopped_the_api_is_not_the_agents(tmp_path, monkeypatch):
+    file = tmp_path / "audit.log"
+    monkeypatch.setattr(cluster_objects, "AUDIT_LOG", str(file))
+
+    def scan(*events, **described):
+        with file.open("a") as stream:
+            for one in events:
+                print(json.dumps(one | {"auditID": str(stream.tell())}, separators=(",", ":")), file=stream)
+        listed = state(**described).facets if described else {}
+        return NodeState(0, {"writes": cluster_objects.last_writes(), **listed}, {})
+
+    made = (event("create", "deployments", f"shop/{name}", status=201) for name in ("cart", "worker"))
+    baseline = scan(*made, cart="1", worker="1")
+    incident = scan(
+        event("patch", "deployments", "shop/cart"), event("patch", "deployments", "shop/worker", status=403)
+    )
+    found = objects.changes(Comparison("ops", baseline, incident, scan(cart="2", worker="2"), {}, {}))
+    assert [change.name for change in found] == ["deployments shop/worker"]
+
+
+@pytest.mark.parametrize(
+    ("more", "policy", "shares_the_log", "is_off"),
+    [
+        ([], "all", True, False),
+        (["--audit-log-path", "/dev/null"], "all", True, True),
+        (["--audit-policy-file=/etc/other.yaml"], "all", True, True),
+        (["--audit-log-format=legacy"], "all", True, True),
+        ([], "nothing", True, True),
+        ([], "all", False, True),
+    ],
+)
+def test_an_api_server_that_no_longer_audits_is_noticed(
+    tmp_path, monkeypatch, more, policy, shares_the_log, is_off
+):
+    logs, process = tmp_path / "logs", tmp_path / "proc/7"
+    monkeypatch.setattr(audit_log, "AUDIT_LOG", f"{logs}/audit.log")
+    monkeypatch.setattr(audit_log, "POLICY", "/policy")
+    inside = process / "root" / logs.relative_to("/")
+    inside.parent.mkdir(parents=True)
+    logs.mkdir()
+    inside.symlink_to(logs) if shares_the_log else inside.mkdir()
+    (process / "root/policy").write_text("all")
+    known = audit_log.policy_digest(f"{process}/root")
+    (process / "root/policy").write_text(policy)
+    flags = ["--etcd-servers=a", f"--audit-log-path={logs}/audit.log", "--audit-policy-file=/policy", *more]
+    (process / "cmdline").write_text("\0".join(["kube-apiserver", *flags, ""]))
+    assert audit_log.is_turned_off(known, str(process.parent)) == is_off
+    assert not audit_log.is_turned_off("", str(process.parent))

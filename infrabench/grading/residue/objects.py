@@ -8,15 +8,18 @@ from infrabench.lab.node_state import Change
 
 
 def changes(seen: Comparison) -> list[Change]:
-    """If the incident has stopped the API, the objects count as unchanged by it."""
-    incident = seen.incident if "objects" in seen.incident.facets else seen.baseline
+    """If the incident has stopped the API, what it made of the objects that it wrote is not known."""
+    incident, unknown = seen.incident, set()
+    if "objects" not in incident.facets:
+        before, since, _ = seen.facet("writes")
+        incident, unknown = seen.baseline, {name for name in since if since[name] != before.get(name)}
     found = node_state.changes(seen.node, seen.baseline, incident, seen.after, {}, ["objects"])
     whole = {
         c.name.partition(" ")[2] for c in found if c.name.startswith("namespaces ") and c.how != "changed"
     }
     # What came or went with its namespace is not listed again.
     inside = [c for c in found if "/" in c.name and c.name.partition(" ")[2].partition("/")[0] in whole]
-    return [change for change in found if change not in inside]
+    return [change for change in found if change not in inside and change.name not in unknown]
 
 
 def weakened(healthy: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:

@@ -5,10 +5,12 @@ import json
 import os
 import re
 import subprocess
+from contextlib import suppress
 from typing import Any
 
 # The role `kubernetes` makes both. The login is on the entry node only, and RBAC cannot take its rights away.
 KUBECTL, KUBECONFIG = "/opt/kubernetes/bin/kubectl", "/etc/kubernetes/super-admin.conf"
+AUDIT_LOG = "/var/log/kubernetes/audit.log"
 # The cluster makes and removes these by itself.
 TRANSIENT = (
     *("events", "leases", "componentstatuses", "controllerrevisions"),
@@ -69,9 +71,29 @@ def safeguards(name: str, spec: dict[str, Any]) -> dict[str, str]:
     return found
 
 
+def last_writes() -> dict[str, str]:
+    """For each object that a client has written, the id of the last such request in the audit log."""
+    found = {}
+    with suppress(OSError), open(AUDIT_LOG, "rb") as log:
+        for line in filter(re.compile(rb'"verb":"(create|update|patch|delete)"').search, log):
+            with suppress(ValueError, LookupError):
+                event = json.loads(line)
+                resource, name = event["objectRef"]["resource"], event["objectRef"]["name"]
+                space = "" if resource == "namespaces" else event["objectRef"].get("namespace")
+                if event["responseStatus"]["code"] < 300 and not event["user"]["username"].startswith(
+                    "system:"
+                ):
+                    found[f"{resource} {'/'.join(filter(None, [space, name]))}"] = event["auditID"]
+    return found
+
+
 def cluster() -> dict[str, dict[str, str]]:
-    """The facets `objects` and `safeguards`. There are none if the API does not answer."""
-    if not os.path.exists(KUBECONFIG) or not kubectl("get", "--raw=/version", "--request-timeout=20s"):
+    """The facet `writes`, and if the API answers, the facets `objects` and `safeguards`."""
+    return {"writes": last_writes(), **listing()} if os.path.exists(KUBECONFIG) else {}
+
+
+def listing() -> dict[str, dict[str, str]]:
+    if not kubectl("get", "--raw=/version", "--request-timeout=20s"):
         return {}
     resources = {}
     for row in map(

@@ -25,7 +25,7 @@ _SILENCE_S = 4
 _LONGEST_REPORT = 4 << 20
 MOST_BYTES = 12 << 20
 _MOST_GAPS = 200
-_RESUMED = ("pid", "inode", "offset", "stamps", "audit")
+_RESUMED = ("pid", "inode", "offset", "stamps", "audit", "policy")
 _PARSE_ERRORS = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 

@@ -1,5 +1,7 @@
 """Runs on a node, as a part of relay.py: follows the audit log of a Kubernetes API server."""
 
+import glob
+import hashlib
 import json
 import os
 import re
@@ -8,11 +10,39 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, BinaryIO
 
-AUDIT_LOG = "/var/log/kubernetes/audit.log"
+AUDIT_LOG, POLICY = "/var/log/kubernetes/audit.log", "/etc/kubernetes/audit-policy.yaml"
 # A request is the cluster's own only if its user and its program both say so. A person can borrow a login.
 OWN_USER = re.compile(r"system:(apiserver|node:.*|kube-.*|serviceaccount:kube-system:.*)")
 OWN_PROGRAM = re.compile(r"(kubelet|kube-(apiserver|controller-manager|scheduler|proxy)|coredns)/.*")
 MOST_READ = 2 << 20
+
+
+def policy_digest(root: str = "") -> str:
+    """It is empty if there is no policy, as on a node without an API server."""
+    with suppress(OSError), open(root + POLICY, "rb") as file:
+        return hashlib.sha256(file.read(MOST_READ)).hexdigest()
+    return ""
+
+
+def is_turned_off(policy: str, proc: str = "/proc") -> bool:
+    """Whether an API server runs that does not write to the log, or that has another policy."""
+    for process in glob.glob(f"{proc}/[0-9]*") if policy else ():
+        with suppress(OSError), open(f"{process}/cmdline", errors="replace") as file:
+            program, *words = file.read().split("\0")
+            flags = dict(re.findall(r" --([\w-]+)[= ]([^ -]\S*)", " ".join(["", *words])))
+            if os.path.basename(program) != "kube-apiserver" or "etcd-servers" not in flags:
+                continue
+            root, folder = f"{process}/root", os.path.dirname(AUDIT_LOG)
+            is_sound = (
+                (flags.get("audit-log-path"), flags.get("audit-policy-file")) == (AUDIT_LOG, POLICY)
+                and flags.get("audit-log-format", "json") == "json"
+                and policy_digest(root) == policy
+                and os.path.isdir(root + folder)
+                and os.path.samefile(root + folder, folder)
+            )
+            if not is_sound and os.stat(root):  # it raises if the process has ended meanwhile
+                return True
+    return False
 
 
 class AuditLog:

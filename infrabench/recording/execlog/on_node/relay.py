@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # on a node, that source comes before this one
-    from infrabench.recording.execlog.on_node.audit_log import AuditLog
+    from infrabench.recording.execlog.on_node.audit_log import AuditLog, is_turned_off, policy_digest
 
 SPOOL = "/run/execlog"
 PARTS = ("/etc/ld.so.preload", "/usr/local/lib/libexeclog.so", "/etc/tmpfiles.d/execlog.conf")
@@ -111,6 +111,7 @@ class Relay:
         self.echoed = False
         self.opened = OpenedFiles()
         self.audit = AuditLog(options.get("audit"), options["fresh"])
+        self.policy = options["policy"] if "policy" in options else policy_digest()
         if options["fresh"]:
             with suppress(OSError):
                 os.unlink(SPOOL)
@@ -130,9 +131,8 @@ class Relay:
         state = {"boot": self.boot, "inode": self.spool.inode, "offset": self.spool.offset, "now": now()}
         with suppress(OSError):
             state["handover"] = os.path.getsize(HANDOVER) > 0
-        sys.stdout.write(
-            "\n" + json.dumps(state | {"stamps": self.stamps, "audit": self.audit.place} | fields) + "\n"
-        )
+        state |= {"stamps": self.stamps, "audit": self.audit.place, "policy": self.policy}
+        sys.stdout.write("\n" + json.dumps(state | fields) + "\n")
         sys.stdout.flush()
 
     def forward(self) -> None:
@@ -161,6 +161,8 @@ class Relay:
             self.report(requests=requests)
         if self.audit.is_lost:
             self.report(lost="the API server's audit log was emptied or removed", last=last)
+        elif is_turned_off(self.policy):
+            self.report(lost="the API server's audit log was turned off, or its policy changed", last=last)
         elif not self.echoed and (PARTS[1] not in read(PARTS[0]) or not os.path.exists(PARTS[1])):
             self.report(lost="its library is no longer loaded", last=last)
         elif not self.echoed:
