@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 LARGEST = 64 << 20
+# A program or an archive above this size is somebody's release, such as a kubelet. Searching those is slow.
+LARGEST_BINARY, BINARY = 16 << 20, (b"\x7fELF", b"\x1f\x8b")
 NOT_SEARCHED = (
     "/proc",
     "/sys",
@@ -41,6 +43,8 @@ def texts() -> Iterator[tuple[str, bytes]]:
                 yield f"the name {path}", os.fsencode(os.path.basename(path))
             if os.path.isfile(path) and not os.path.islink(path) and "/__pycache__/" not in path:
                 with suppress(OSError), open(path, "rb") as file:
+                    if os.path.getsize(path) > LARGEST_BINARY and file.peek(4).startswith(BINARY):
+                        continue
                     content = file.read(LARGEST)
                     if stock.get(path) != hashlib.md5(content, usedforsecurity=False).hexdigest():
                         yield path, content
