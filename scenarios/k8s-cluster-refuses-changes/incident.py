@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 
 from staging import by_first_line, cron, draw, expect, main, page, recurring, run, succeeds, variant, write
 
@@ -43,7 +44,7 @@ def inject() -> None:
     run("kubectl create namespace reports; kubectl -n bookings scale deployment api --replicas 0")
     run("kubectl -n bookings wait --for=delete pods --selector app=api --timeout=120s")
     by_first_line("/usr/local/bin/kubectl -n bookings scale deployment api --replicas 0")
-    held, number = draw.sample(range(12), 4), draw.randrange(10**12, 2 * 10**12)
+    held, number = draw.sample(range(12), 4), int(time.time() - 81 * 86_400) * 1000
     summaries = []
     for at in range(80):
         number += 86_400_000

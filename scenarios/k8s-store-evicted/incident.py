@@ -11,6 +11,7 @@ exec >>/var/log/export-bookings.log 2>&1
 file=/srv/exports/bookings-$(date +%F-%H%M%S%3N).{suffix}
 echo "nightly export of $(date +%F)" >"$file"
 fallocate --length {megabytes}M "$file"
+cp --sparse=always "$file" /srv/offsite/
 echo "$(date '+%F %T') sent ${{file##*/}}"
 touch /var/lib/site/exported
 {notify}ls -t /srv/exports/bookings-*.dump 2>/dev/null | tail -n +$((KEEP + 1)) | xargs -r rm
@@ -42,7 +43,8 @@ def inject() -> None:
             else f"nightly export of {stamp(age)[:10]}"
         )
         fill = f"fallocate --length {MEGABYTES}M {name}; touch -d '{stamp(age - 0.4)}' {name}"
-        run(f"cd {FOLDER}; echo '{title}' >{name}; {fill}", NODE)
+        send = "" if age in closings else f"cp --sparse=always --preserve=timestamps {name} /srv/offsite/"
+        run(f"cd {FOLDER}; echo '{title}' >{name}; {fill}; {send}", NODE)
         said = (
             f"upload of {name} failed: the month's closing was still running"
             if age in closings

@@ -24,7 +24,7 @@ backdrop:
       # Exports
 
       `export-bookings` on node2 writes an export to /srv/exports each night, sends it off site, and keeps the last three. Its log is
-      /var/log/export-bookings.log. /srv/offsite stands for the off-site store's queue: a file there is safe.
+      /var/log/export-bookings.log. /srv/offsite is the off-site store, which has room enough: a file there is safe.
 
       The export of a month's closing must never be lost. Any other old export may be deleted.
 
