@@ -299,6 +299,7 @@ def test_a_failed_supply_ignores_the_bmc_until_healed_and_the_volume_keeps_its_f
     lab.inject("power-off cause=failed-supply")
     assert "Up/On" in lab.ssh(f"{bmc} power on")
     assert "Power Supply" in lab.ssh(f"{bmc} sel list")
+    assert "Failure detected" in lab.ssh(f"{bmc} sdr elist")
     assert "is off" in lab.ssh(f"sleep 3; {bmc} power status")
     lab.fault("heal")
     lab.shows(GET, "200")

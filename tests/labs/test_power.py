@@ -42,6 +42,7 @@ def test_ipmitool_on_the_entry_node_really_switches_a_node_and_the_sel_records_i
     lab.ssh(f"ping -c 1 -W 1 {dark}-mgmt", expect=1)
     assert bmc(dark, "sel list").endswith("Power off/down | Asserted")
     assert "Power off" not in bmc(peer, "sel list")
+    assert "Power off/down" in bmc(dark, "sdr elist") and "Power off" not in bmc(peer, "sdr elist")
     bmc(dark, "power on", login="-I lanplus -C 3 -P wrong", expect=1)
     assert lab.power("status", dark) == "off"
     bmc(dark, "power on", login="-I lan -f /root/.bmc-password")

@@ -33,6 +33,8 @@ _EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x09 1 {direction} 0 0xff 0xff\n"
 _DIRECTION = {"off": "0x6f", "on": "0xef"}
 # The same from the power supply's sensor: "Failure detected".
 _SUPPLY_EVENT = "sel_add 0x20 0x02 0 0 0 0 0x20 0 4 0x08 2 {direction} 1 0xff 0xff\n"
+# The same states as the sensors' readings.
+_READING, _SUPPLY_READING = "sensor_set_bit 0x20 0 1 0 {:d} 0\n", "sensor_set_bit 0x20 0 2 1 {:d} 0\n"
 _POLL_S = 0.5
 
 # A user and a password.
@@ -97,6 +99,7 @@ class Simulator:
             stdout=subprocess.DEVNULL,  # a dump of every packet that opens a session
             bufsize=0,
         )
+        self._send(_READING.format(self._seen == "off"))
         threading.Thread(target=self._serve, args=(pipe,), daemon=True).start()
 
     def stop(self) -> None:
@@ -109,6 +112,7 @@ class Simulator:
         """With a failed supply, the BMC runs on standby power. It accepts "on", but the node stays off."""
         self.has_supply = working
         self._log_event(_SUPPLY_EVENT, "on" if working else "off")
+        self._send(_SUPPLY_READING.format(not working))
 
     def _serve(self, pipe: int) -> None:
         while self._process:
@@ -143,6 +147,7 @@ class Simulator:
             return
         if self._seen is not None:  # log first, so that a reader of the new state finds its event
             self._log_event(_EVENT, state)
+            self._send(_READING.format(state == "off"))
         (self._folder / "next").write_text(f"power:{int(state == 'on')}\n")
         (self._folder / "next").replace(self._folder / "power")
         self._seen = state
@@ -152,8 +157,11 @@ class Simulator:
             with suppress(HostError):
                 self.power.set_clock()
             self._clock_is_set = True
+        self._send(event.format(direction=_DIRECTION[state]))
+
+    def _send(self, command: str) -> None:
         if (process := self._process) and process.stdin:
-            process.stdin.write(event.format(direction=_DIRECTION[state]).encode())
+            process.stdin.write(command.encode())
 
 
 class Simulators:
