@@ -66,7 +66,12 @@ def move_store() -> None:
 
 
 def is_active() -> bool:
-    return succeeds("kubectl -n bookings get pvc data-store-0 | grep -q spare")
+    causes = (
+        "kubectl -n bookings get pvc data-store-0 | grep -q spare",
+        "git -C /srv/manifests grep -q 'hostname: node1' HEAD -- bookings/store.yaml",
+        "systemctl list-dependencies | grep site-hold && grep 'cordon node2' /usr/local/lib/site/hold-node2",
+    )
+    return any(map(succeeds, causes))
 
 
 main(move_store, is_active)
