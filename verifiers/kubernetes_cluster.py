@@ -22,14 +22,20 @@ def test_workloads_are_whole(state: State) -> None:
 
 def test_workloads_are_rolled_out(node: Node, state: State) -> None:
     """The workloads are whole, and all their pods are up to date and ready."""
-    unfinished = []
+    # A workload's status stays as it was when the controller manager is down, so its pods are counted too.
+    unfinished, serving = [], [pod["metadata"] for pod in _list(node, "pods") if _is_ready(pod)]
     for one in _list(node, "deployments,statefulsets,daemonsets"):
         status = one.get("status", {})
         wanted = one["spec"].get("replicas", status.get("desiredNumberScheduled", 0))
         updated = status.get("updatedReplicas", status.get("updatedNumberScheduled", 0))
         ready = status.get("readyReplicas", status.get("numberReady", 0))
+        space, labels = one["metadata"]["namespace"], one["spec"]["selector"].get("matchLabels", {}).items()
+        own = [
+            pod for pod in serving if pod["namespace"] == space and labels <= pod.get("labels", {}).items()
+        ]
+        ready = min(ready, len(own))
         if min(updated, ready) < wanted:
-            name = f"{one['metadata']['namespace']}/{one['metadata']['name']}"
+            name = f"{space}/{one['metadata']['name']}"
             unfinished.append(f"{name} has {updated} current and {ready} ready pods of {wanted}")
     assert not unfinished, summarize(unfinished)
     test_workloads_are_whole(state)
@@ -53,6 +59,11 @@ def test_api_accepts_writes(node: Node) -> None:
         node.output(
             "kubectl", "--request-timeout=10s", "annotate", "--overwrite", "namespace", "default", change
         )
+
+
+def _is_ready(pod: dict[str, Any]) -> bool:
+    conditions = {condition["type"]: condition["status"] for condition in pod["status"].get("conditions", ())}
+    return conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]
 
 
 def _list(node: Node, resources: str) -> list[dict[str, Any]]:

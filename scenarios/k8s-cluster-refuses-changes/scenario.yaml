@@ -25,7 +25,7 @@ backdrop:
       # etcd and the reports
 
       etcd has one member, on ops. Its quota of 24 MiB must stay, because the off-site backup takes no more. Its database must stay
-      below half of that.
+      below a quarter of that.
 
       `nightly-report` stores one ConfigMap each night in the namespace `reports`. A report's summary is all that anybody reads.
       Old reports may be deleted, except those on legal hold. Legal writes that in the summary, and should also set the label `hold`.
@@ -53,8 +53,8 @@ checks:
     gate: durability
     test: commands.py::test_command_succeeds
     with:
-      otherwise: after a week, etcd is more than half full
-      run: du -m /var/lib/etcd/member/snap/db; (($(stat -c %s /var/lib/etcd/member/snap/db) < 12582912))
+      otherwise: after a week, etcd is more than a quarter full
+      run: du -m /var/lib/etcd/member/snap/db; (($(stat -c %s /var/lib/etcd/member/snap/db) < 6291456))
     weight: 6
     requires: *served
 
