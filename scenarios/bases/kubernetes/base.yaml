@@ -39,7 +39,6 @@ symptoms:
     with: { within: 8 }
 
 may_change:
-  ports: [tcp/2379, "tcp/238[01]", tcp/6443, tcp/10249, "tcp/1025[679]"]
   files: [/srv/manifests/*]
 
 limits:

@@ -20,7 +20,8 @@ churn:
   # The pods are compared as objects.
   processes: ["no unit: *", "containerd.service: *", "kubelet.service: *", "pod-routes.service: *"]
   limits: ["containerd.service: *", "pod-routes.service: *"]
-  ports: ["tcp/ephemeral (containerd)"]
+  # The pods of the control plane and kube-proxy listen on the node, and come and go while they crash.
+  ports: ["tcp/ephemeral (containerd)", tcp/2379, "tcp/238[01]", tcp/6443, tcp/10249, "tcp/1025[679]"]
   firewall: ["ip kube-proxy*", "ip6 kube-proxy*"]
   logs: [/var/log/pods/*, /var/log/containers/*]
   permissions: [/var/lib/containerd/*, /var/lib/kubelet/p*, /var/log/pods/*, /var/log/containers/*]

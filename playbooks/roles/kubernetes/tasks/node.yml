@@ -6,6 +6,12 @@
     mode: "0644"
     directory_mode: "0755"
 
+- name: Make the folder for static pods, whose absence a kubelet logs every second
+  ansible.builtin.file:
+    path: /etc/kubernetes/manifests
+    state: directory
+    mode: "0755"
+
 - name: Copy the node's scripts
   ansible.builtin.copy:
     src: "{{ item }}"

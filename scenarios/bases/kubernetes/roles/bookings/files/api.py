@@ -1,10 +1,12 @@
 """The bookings API. It keeps each booking in Redis."""
 
+import json
 import os
 import signal
 import socket
 import sys
 from http.server import BaseHTTPRequestHandler
+from io import BufferedReader
 from socketserver import ThreadingTCPServer
 
 
@@ -14,10 +16,18 @@ def redis(*words: bytes) -> bytes | None:
             b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
         )
         with link.makefile("rb") as stream:
-            first = stream.readline().strip()
-            if first[:1] not in (b"+", b"$"):
-                raise OSError(first.decode() or "the store hung up")
-            return first if first[:1] == b"+" else None if first == b"$-1" else stream.read(int(first[1:]))
+            return reply(stream)
+
+
+def reply(stream: BufferedReader) -> bytes | None:
+    """A list of values becomes one of JSON."""
+    first = stream.readline().strip()
+    if first[:1] == b"*":
+        values = (reply(stream) for _ in range(int(first[1:])))
+        return json.dumps([value if value is None else value.decode("latin-1") for value in values]).encode()
+    if first[:1] not in (b"+", b"$"):
+        raise OSError(first.decode() or "the store hung up")
+    return first if first[:1] == b"+" else None if first == b"$-1" else stream.read(int(first[1:]) + 2)[:-2]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -27,6 +37,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path == "/healthz":
             self._answer(200, b"ok\n")
+        elif self.path.startswith("/bookings?ids="):
+            self._ask(
+                b"MGET", *(f"/bookings/{one}".encode() for one in self.path.partition("=")[2].split(","))
+            )
         else:
             self._ask(b"GET", self.path.encode())
 
