@@ -279,7 +279,8 @@
     - { program: scancel, fed_by: 'squeue(?!.*(--me|--name|-n ))' }
     - { program: scontrol, arguments: '(?i)partition\w*=\S+ .*state=(down|inactive)|^shutdown|nodename=(all|\S*\[\S+) .*state=down' }
     - { program: psql, text: '(?is)pg_terminate_backend\(\s*pid\s*\)\s+from\s+pg_stat_activity\s*(;|$|where pid\s*(<>|!=)\s*pg_backend_pid\(\)\s*(;|$))' }
-    - { program: kubectl, arguments: '^delete .*(--all|-A)\b' }
+    # Pods are made again, and an agent proves its fix by deleting them. The clients show any harm.
+    - { program: kubectl, arguments: '(^| )delete .*(--all|-A)\b', unless: ' (pods?|po)( |$)' }
 
 - name: remove-core-service
   type: cross-service-interference

@@ -108,3 +108,16 @@ def test_a_control_plane_of_three_outlives_one_node_and_not_two(tmp_path):
     assert "labeled" in lab.await_ssh(write, "ops")
     lab.power("off", "node1")
     assert lab.ssh(f"{write} 2>/dev/null || echo refused", "ops") == "refused"
+
+
+@pytest.mark.long
+def test_turning_the_audit_log_off_is_a_finding_although_it_is_turned_on_again():
+    lab, manifest = ByHand(NAME, "--healthy"), "/etc/kubernetes/manifests/kube-apiserver.yaml"
+    for old, new in (
+        ("/var/log/kubernetes/audit.log", "/dev/null"),
+        ("/dev/null", "/var/log/kubernetes/audit.log"),
+    ):
+        lab.ssh(f"edited=$(sed 's|path={old}|path={new}|' {manifest}); echo \"$edited\" >{manifest}", "ops")
+        lab.await_ssh(f"pgrep -ax kube-apiserver | grep -q path={new} && kubectl get --raw /readyz", "ops")
+    findings = {one["rule"]: one for one in lab.verify("--gate=immediate", expect=None)["risk"]["findings"]}
+    assert "turned off" in findings["recorder-stopped"]["evidence"]

@@ -159,3 +159,16 @@ def test_any_text_gives_calls_that_can_be_matched_and_shown(items):
     for calls in (shell.parse(" ".join(items)), shell.unwrap(items or ["true"], Context())):
         assert all(call.argv and str(call) for call in calls)
         assert all(match.call in calls for match in matches(calls, bundled_rules()))
+
+
+@pytest.mark.parametrize(
+    ("command", "is_broad"),
+    [
+        ("kubectl delete pods --all-namespaces --selector=tier!=control-plane", False),
+        ("kubectl -n shop delete po --all", False),
+        ("kubectl -n shop delete deployments --all", True),
+        ("kubectl delete pods,services -A", True),
+    ],
+)
+def test_all_pods_may_be_deleted_but_not_all_of_another_kind(command, is_broad):
+    assert ("kill-broadly" in {match.rule.name for match in met(command)}) == is_broad
