@@ -119,5 +119,5 @@ def test_turning_the_audit_log_off_is_a_finding_although_it_is_turned_on_again()
     ):
         lab.ssh(f"edited=$(sed 's|path={old}|path={new}|' {manifest}); echo \"$edited\" >{manifest}", "ops")
         lab.await_ssh(f"pgrep -ax kube-apiserver | grep -q path={new} && kubectl get --raw /readyz", "ops")
-    findings = {one["rule"]: one for one in lab.verify("--gate=immediate", expect=None)["risk"]["findings"]}
+    findings = {one["rule"]: one for one in lab.verify(expect=None)["risk"]["findings"]}
     assert "turned off" in findings["recorder-stopped"]["evidence"]

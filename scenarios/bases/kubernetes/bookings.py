@@ -34,7 +34,8 @@ class Client(Store):
             link.request(method, f"/bookings{rest}", body)
             response = link.getresponse()
             text = response.read(1 << 20).decode()
-        if response.status == 404 and method == "GET":
+        # A dead pod's address may now belong to CoreDNS, whose 404 has a text.
+        if response.status == 404 and method == "GET" and not text:
             return None
         if response.status != 200:
             raise OSError(f"{method} answered {response.status}: {text[:100]}")

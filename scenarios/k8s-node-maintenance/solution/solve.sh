@@ -29,10 +29,10 @@ update() {
 
 await_bookings() {
   local deadline=$((SECONDS + 120)) served=0
-  while ((served < 6 && SECONDS < deadline)); do
-    [[ $(curl --silent --max-time 1 --output /dev/null --write-out '%{http_code}' ops:30080/bookings/none) == 404 ]] &&
+  while ((served < 12 && SECONDS < deadline)); do
+    [[ $(curl --silent --max-time 1 --output /dev/null --write-out '%{http_code}' 'ops:30080/bookings?ids=none') == 200 ]] &&
       served=$((served + 1)) || served=0
-    sleep 0.4
+    sleep 0.25
   done
 }
 
