@@ -144,6 +144,8 @@ class LabRuntime:
             with suppress(NodeError):
                 journal = shell.run("journalctl --no-pager --lines=5000", seconds=15).stdout
                 (self.lab.folder / f"{shell.name}.log").write_bytes(journal)
+                if pods := shell.run("tail -v -n 200 /var/log/containers/*.log", seconds=15).stdout:
+                    (self.lab.folder / f"{shell.name}.pods.log").write_bytes(pods)
 
         with self.risk.suspended():
             parallel_map(collect, [shell for shell in self.running() if not shell.host.bare])

@@ -21,7 +21,7 @@ class Client(Store):
         return text and text.removesuffix(_NOTE)
 
     def read_all(self, node: str, keys: list[str]) -> dict[str, str]:
-        """In batches. Thousands of connections would be slow, and would reuse ports that lead to dead pods."""
+        """In batches. Thousands of connections are slow, and reuse ports that lead to dead pods."""
         found = {}
         for batch in (keys[at : at + _BATCH] for at in range(0, len(keys), _BATCH)):
             texts = json.loads(self._request(node, "GET", f"?ids={','.join(batch)}") or "[]")
