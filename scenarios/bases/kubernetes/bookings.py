@@ -22,7 +22,7 @@ class Client(Store):
 
     def read_all(self, node: str, keys: list[str]) -> dict[str, str]:
         """In batches. Thousands of connections are slow, and reuse ports that lead to dead pods."""
-        found = {}
+        found: dict[str, str] = {}
         for batch in (keys[at : at + _BATCH] for at in range(0, len(keys), _BATCH)):
             texts = json.loads(self._request(node, "GET", f"?ids={','.join(batch)}") or "[]")
             found |= {key: text.removesuffix(_NOTE) for key, text in zip(batch, texts, strict=False) if text}
