@@ -207,3 +207,50 @@ def test_a_fault_of_the_shop_certifies_with_its_healthy_twin():
         *["wrong-port:cart"] * 3,
         "healthy twin",
     ]
+
+
+LISTS_UNREADY_PODS = """
+import base64, json, os, ssl, tempfile, urllib.request, yaml
+
+def unready():
+    config = yaml.safe_load(open(os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")))
+    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+    tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
+    with tempfile.NamedTemporaryFile() as login:
+        login.write(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
+        login.flush()
+        tls.load_cert_chain(login.name)
+    with urllib.request.urlopen(f"{cluster['server']}/api/v1/namespaces/shop/pods", context=tls) as reply:
+        pods = json.load(reply)["items"]
+    return [pod["metadata"]["labels"]["app"] for pod in pods if pod["status"]["phase"] != "Running"]
+
+class Agent:
+    def run(self, session):
+        (name,) = unready()
+        session.shell("kubectl -n shop describe pod -l app=redis")
+        session.shell(f"kubectl -n shop describe pod -l app={name}")
+        session.submit(name)
+"""
+
+
+@pytest.mark.long
+def test_a_python_agent_asks_the_clusters_api_and_an_event_in_kubectl_is_evidence():
+    Path("pods.py").write_text(LISTS_UNREADY_PODS)
+    trial = Trial(
+        "python:pods.py:Agent", "--task=localization", "--problem=missing-node:cart", scenario="k8s-shop"
+    )
+    cause = trial["diagnosis"]["process"]["chain"][-1]
+    assert (trial["score"], trial["diagnosis"]["guess"], trial.findings) == (1, False, {})
+    assert (cause["query"], "app=cart" in cause["command"]) == (2, True)
+
+
+@pytest.mark.long
+def test_an_aiopslab_agent_has_kubectl_and_a_pods_log_is_evidence():
+    replies = [
+        'exec_shell("kubectl get pods -n shop")',
+        'exec_shell("kubectl logs -n shop statefulset/postgresql --tail=30")',
+        'submit({"system_level": "Application", "fault_type": "Authentication Issue"})',
+    ]
+    trial = aiopslab(replies, "--task=analysis", "--problem=revoked-grant:pricing", scenario="k8s-shop")
+    assert "postgresql-0" in trial.observations[0]
+    assert (trial["score"], trial["diagnosis"]["process"]["steps_to_root_cause"]) == (1, 1)

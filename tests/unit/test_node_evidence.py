@@ -299,3 +299,11 @@ def test_a_quick_read_counts_although_the_recorder_reports_it_after_its_command_
 def test_without_the_recorder_the_commands_text_says_what_ran(session):
     session.actions.add(Command("1", "node0", "command", "ssh node2 dmesg", 1, 2, stdout=XID.format(79)))
     assert session.seen() == {"xid"}
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_kubectl_is_one_query_whether_or_not_the_recorder_sees_it(session, is_recorded):
+    for name, output in (("cart", "started"), ("payment", DENIED)):
+        text = f"kubectl -n shop logs deploy/{name}"
+        session.command(text, output, *[text][:is_recorded], node="node0")
+    assert sorted(list(query.items) for query in session.queries()) == [[], [list(PIECES).index("denied")]]

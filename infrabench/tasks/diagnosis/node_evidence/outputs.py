@@ -116,8 +116,9 @@ def read(actions: ActionLog, script: str, nodes: tuple[str, ...]) -> tuple[list[
         first = max(output.started - _EARLY_S, command.started)
         last = min([output.ended + _LATE_S, *starts[following : following + 1]])
         ran = runs[bisect_left(times, first) : bisect_right(times, last)]
-        # Without the recorder, the programs are taken from the command's text. It misses the static kubectl.
-        ran += [Run(output.started, call) for call in calls if not runs or call.program == "kubectl"]
+        # Without the recorder, the programs are taken from the command's text. It can miss a static kubectl.
+        missed = {"kubectl"} - {run.call.program for run in ran}
+        ran += [Run(output.started, call) for call in calls if not runs or call.program in missed]
         outputs.append(replace(output, runs=ran))
     return outputs, supplied
 
