@@ -16,7 +16,7 @@ telemetry_programs:
     # The collected logs are served as its static files.
     command: >-
       prometheus --config.file=/etc/prometheus/prometheus.yml --storage.tsdb.path=/var/lib/prometheus/metrics2
-      --query.lookback-delta={{ 3 * telemetry_interval_s }}s --rules.alert.resend-delay=5s
+      --query.lookback-delta={{ 3 * telemetry_process_interval_s | int }}s --rules.alert.resend-delay=5s
       --web.user-assets=/var/log/cluster --log.level=warn
   - name: prometheus-alertmanager
     settings: alertmanager.yml
@@ -62,3 +62,5 @@ telemetry_programs:
     command: kubernetes-exporter
     credentials: ["ca.crt:/etc/kubernetes/pki/ca.crt", "token:/etc/prometheus/kubernetes-token"]
 telemetry_own_programs: "{{ telemetry_programs | selectattr('nodes', 'contains', inventory_hostname) }}"
+# A Kubernetes node has so many processes that reading them at every scrape would take a sixth of its CPU time.
+telemetry_process_interval_s: "{{ (8 if telemetry_kubernetes else 1) * telemetry_interval_s }}"
