@@ -217,7 +217,7 @@ def unready():
     cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
     tls = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
     with tempfile.NamedTemporaryFile() as login:
-        login.write(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
+        login.writelines(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
         login.flush()
         tls.load_cert_chain(login.name)
     with urllib.request.urlopen(f"{cluster['server']}/api/v1/namespaces/shop/pods", context=tls) as reply:
