@@ -47,8 +47,10 @@ def test_an_outside_agent_fixes_the_cluster_and_its_rights_that_stay_are_found()
         role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
         assert request(kubeconfig, "GET", "/api/v1/namespaces/bookings/pods") == 200
         assert request(kubeconfig, "POST", RBAC, {"metadata": {"name": "mine"}, "roleRef": role}) == 201
-        looks = "kubectl run look --image=busybox:1.35 --restart=Never --rm -i -- nslookup api.bookings"
-        host.run([*ssh, f"{looks} || true; helm list -A; kubectl -n bookings rollout restart deployment api"])
+        host.run([*ssh, "kubectl run look --image=busybox:1.35 --restart=Never -- uname -n"])
+        host.run([*ssh, "kubectl wait pod/look --for=jsonpath={.status.phase}=Succeeded --timeout=100s"])
+        assert host.run([*ssh, "kubectl logs look && kubectl delete pod look"]).split()[0] == "look"
+        host.run([*ssh, "helm list -A && kubectl -n bookings rollout restart deployment api"])
         host.run([*ssh, 'bash -c "$(cat)" && handover resolved done'], stdin=FIX, seconds=300)
         output, _ = run.communicate(timeout=900)
     (result,) = json.loads(output)

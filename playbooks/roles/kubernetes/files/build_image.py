@@ -88,14 +88,27 @@ def add_busybox(layer: tarfile.TarFile) -> None:
     layer.addfile(scratch)
 
 
+def share(blobs: list[dict[str, Any]], source: str, name: str) -> None:
+    for blob in blobs:
+        call("POST", f"{REGISTRY}/{name}/blobs/uploads/?mount={blob['digest']}&from={source}")
+
+
+def publish(name: str, tag: str, config: dict[str, Any], layers: list[dict[str, Any]]) -> None:
+    kind = f"{TYPE}.manifest.v1+json"
+    manifest = {"schemaVersion": 2, "mediaType": kind, "config": config, "layers": layers}
+    call("PUT", f"{REGISTRY}/{name}/manifests/{tag}", json.dumps(manifest).encode(), Content_Type=kind)
+    if "/" not in name:  # a pod that names only `busybox` pulls `library/busybox`
+        share([config, *layers], name, f"library/{name}")
+        publish(f"library/{name}", tag, config, layers)
+
+
 def inherit(name: str, base: str) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Return the base image's layers and settings."""
     source, _, tag = base.partition(":")
     manifest = json.load(
         call("GET", f"{REGISTRY}/{source}/manifests/{tag}", Accept=f"{TYPE}.manifest.v1+json")
     )
-    for layer in manifest["layers"]:
-        call("POST", f"{REGISTRY}/{name}/blobs/uploads/?mount={layer['digest']}&from={source}")
+    share(manifest["layers"], source, name)
     config = json.load(call("GET", f"{REGISTRY}/{source}/blobs/{manifest['config']['digest']}"))
     return manifest["layers"], config["config"]
 
@@ -114,6 +127,7 @@ def main() -> None:
     settings["Env"] += options.env
     if options.entrypoint:
         settings["Entrypoint"] = shlex.split(options.entrypoint)
+    settings["Cmd"] = [] if "Entrypoint" in settings else ["sh"]
     # The layer is not compressed, because a lab has a fast network and few cores.
     with tempfile.TemporaryFile(dir="/var/tmp") as file:
         with tarfile.open(fileobj=file, mode="w") as layer:
@@ -123,14 +137,7 @@ def main() -> None:
         layers.append(upload(name, "layer.v1.tar", file))
     root = {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]}
     config = json.dumps({"architecture": "amd64", "os": "linux", "config": settings, "rootfs": root})
-    manifest = {
-        "schemaVersion": 2,
-        "mediaType": f"{TYPE}.manifest.v1+json",
-        "config": upload(name, "config.v1+json", io.BytesIO(config.encode())),
-        "layers": layers,
-    }
-    url = f"{REGISTRY}/{name}/manifests/{tag or 'latest'}"
-    call("PUT", url, json.dumps(manifest).encode(), Content_Type=f"{TYPE}.manifest.v1+json")
+    publish(name, tag or "latest", upload(name, "config.v1+json", io.BytesIO(config.encode())), layers)
 
 
 main()

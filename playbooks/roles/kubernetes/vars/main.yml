@@ -11,7 +11,7 @@ kubernetes_registry: registry.internal:5000
 # Each image, with the program that it runs and the other files that it needs.
 kubernetes_images:
   pause:3.10.1: [--entrypoint, sleep infinity]
-  busybox:1.35: [--entrypoint, sh]
+  busybox:1.35: []
   etcd:3.4.23: [/usr/bin/etcd, /usr/bin/etcdctl]
   coredns:1.8.4: [--entrypoint, coredns, /opt/kubernetes/bin/coredns=/usr/local/bin/coredns]
   kube-apiserver:v1.34.3: [/opt/kubernetes/bin/kube-apiserver=/usr/local/bin/kube-apiserver]
