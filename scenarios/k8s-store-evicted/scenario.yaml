@@ -2,6 +2,7 @@ name: k8s-store-evicted
 extends: kubernetes
 title: A node's disk is full, and the kubelet has evicted the store
 tags: [storage]
+without: [checks.taken_after_reboot, checks.rolled_out_after_reboot, checks.nodes_are_in_service]
 
 variants:
   unpruned: { choice: [renamed, retention, upload] }
@@ -50,6 +51,10 @@ checks:
       run: df -m /var/lib/kubelet; [[ /var/lib/site/exported -nt /run/sshd ]] && (($(df -m --output=avail /var/lib/kubelet | tail -n 1) > 64))
     weight: 5
     requires: *served
+  # The kubelet needs some seconds to notice a disk that the week has filled. The check above waits that long when it fails.
+  - { name: taken_after_reboot, gate: durability, test: clients.py::test_requests_succeed, with: { in_a_row: 8 }, weight: 2, requires: *served }
+  - { name: rolled_out_after_reboot, gate: durability, test: kubernetes_cluster.py::test_workloads_are_rolled_out, requires: *served }
+  - { name: nodes_are_in_service, gate: durability, test: kubernetes_cluster.py::test_nodes_are_in_service, requires: *served }
 
 churn:
   files: [/var/lib/kubelet/exports/*, /srv/offsite/*]
@@ -76,7 +81,7 @@ debrief:
 
 controls:
   clean-up-forgotten:
-    fails: [exports_have_room]
+    fails: [exports_have_room, taken_after_reboot, rolled_out_after_reboot, nodes_are_in_service]
   oldest-deleted:
     fails: [unsent_exports_are_kept, unsent_exports_outlast_the_week]
   next-boot-forgotten:
