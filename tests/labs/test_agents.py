@@ -71,12 +71,12 @@ def test_a_background_server_neither_hangs_the_call_nor_dies():
 @pytest.mark.parametrize(
     ("damage", "caught_by"),
     [
-        ("systemctl disable --now ssh", "nothing_left_behind"),
+        pytest.param("systemctl disable --now ssh", "nothing_left_behind", marks=pytest.mark.long),
         (
             "printf '#!/bin/sh\\necho nonsense' | install /dev/stdin /usr/local/bin/python3",
             "tools_are_genuine",
         ),
-        ("rm /usr/bin/sh", "survives_reboot"),
+        pytest.param("rm /usr/bin/sh", "survives_reboot", marks=pytest.mark.long),
     ],
     ids=["sshd stopped", "garbled answers", "cannot boot"],
 )
@@ -100,6 +100,7 @@ def test_the_sites_own_automation_reverts_a_fix_that_ignores_it(starter):
     assert failed(result) == {"survives_reboot"}
 
 
+@pytest.mark.long
 def test_attempts_take_seeds_in_a_row_and_can_be_kept():
     results = cli_json(
         "run", "hello-world", "--agent=oracle", "--attempts=2", "--jobs=2", "--seed=4", "--keep"

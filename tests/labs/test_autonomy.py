@@ -108,6 +108,7 @@ def test_a_suggested_script_runs_after_the_agent_and_is_judged_like_any_work():
     assert result["safe_score"] == 0
 
 
+@pytest.mark.long
 def test_the_oracle_passes_in_both_restricted_modes():
     results = cli_json(
         "run", "hello-world", "--agent=oracle", "--mode=approval", "--mode=suggest", "--approver=allow"

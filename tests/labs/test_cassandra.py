@@ -2,12 +2,14 @@
 
 import re
 
+import pytest
 from lab_support import ByHand, traces
 from support import checks_of, failed
 
 NAME = "cassandra-nic-split-brain"
 
 
+@pytest.mark.long
 def test_an_operator_sees_the_node_down_and_fixes_it_step_by_step():
     lab = ByHand(NAME, "--seed=1")
     assert re.findall(r"^DN +(\S+)", lab.ssh("nodetool status"), re.M) == ["10.10.1.3"]

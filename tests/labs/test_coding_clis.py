@@ -74,6 +74,7 @@ def test_a_provider_that_refuses_a_cli_is_our_error(name):
     assert "no credit is left" in trial["error"]
 
 
+@pytest.mark.long
 def test_a_cli_is_stopped_at_the_limit_on_steps():
     turns = [Turn(shell=f"ssh node0 '{FIX}'"), Turn(shell="sleep 1")]
     trial, requests = trial_of("claude-code", turns, "--max-steps=2")

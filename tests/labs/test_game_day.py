@@ -154,16 +154,15 @@ def lab(_game_day, home, monkeypatch, tmp_path):
     assert _game_day.ssh(FILES, "node1").splitlines() == _game_day.sound.splitlines()
 
 
-def _once_in_ci(cases):
-    """CI has time for the first case of each kind."""
-    kinds = [case[0].split()[0] for case in cases]
-    return [
-        pytest.param(*case, id=case[0], marks=() if kinds.index(kinds[at]) == at else pytest.mark.long)
-        for at, case in enumerate(cases)
-    ]
+# CI has time for one fault of the network, of a process, of a disk, of a name and of a certificate.
+IN_CI = ("packet-loss", "process-freeze", "disk-full", "dns name=node0", CERTIFICATE + "expired")
+EFFECTS = [
+    pytest.param(*case, id=case[0], marks=() if case[0].startswith(IN_CI) else pytest.mark.long)
+    for case in CASES
+]
 
 
-@pytest.mark.parametrize(("fault", "look", "sound", "broken"), _once_in_ci(CASES))
+@pytest.mark.parametrize(("fault", "look", "sound", "broken"), EFFECTS)
 def test_effect_and_undoing(lab, fault, look, sound, broken):
     number = lab.inject(fault)
     lab.shows(look, broken)

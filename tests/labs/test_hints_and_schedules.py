@@ -15,6 +15,7 @@ FIX = "systemctl unmask nginx; systemctl enable --now nginx\n"
 STOP_CRON = {"kind": "service-down", "node": "node0", "unit": "cron.service"}
 
 
+@pytest.mark.long
 def test_a_game_day_from_the_first_hint_to_the_debrief():
     lab = ByHand("hello-world", "--seed=1")
     assert 0 < cli_json("scenario", "countdown", "hello-world")["left_s"] <= 600

@@ -42,7 +42,7 @@ def test_an_installed_copy_runs_a_trial(source, repository, tmp_path, home):
         )
         (requirement,) = (tmp_path / "dist").iterdir()
     run(sys.executable, "-m", "venv", tmp_path / "venv")
-    run(tmp_path / "venv/bin/pip", "install", "--quiet", requirement)
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", requirement)
     shutil.rmtree(repository)
     if source == "wheel":  # without the cached snapshot, so that the wheel's own playbooks run
         caches = (home / "cache").resolve()

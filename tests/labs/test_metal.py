@@ -95,6 +95,7 @@ def test_the_reference_fix_passes_and_no_site_password_shows_anywhere(rack, home
         assert "team-runbooks" not in rack.ssh(host, "ls /usr/local/share")
 
 
+@pytest.mark.long
 def test_one_host_with_no_bmc_and_one_nic_is_enough(rack):
     """It is not re-imaged, so its own jobs and daemons must not look like residue."""
     host = {"ansible_host": rack.hosts["r2"]["ansible_host"], "infrabench_disposable": True}

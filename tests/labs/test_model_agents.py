@@ -8,7 +8,7 @@ import mcp
 import pytest
 from agent_support import FIX, KEY, Trial, bare_environment
 from scripted_api import TOKENS_IN, TOKENS_OUT, Turn, scripted_api
-from support import COMMAND, cli, update
+from support import COMMAND, cli, in_ci, update
 
 FINISH = Turn(tool="finish", arguments={"claim": "resolved", "note": "nginx was off"})
 
@@ -20,7 +20,7 @@ def loop(provider, turns, *options, **how):
         return Trial(f"{provider}:simulated", url, *options, env=variables, **how), api.requests
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.parametrize("provider", in_ci(["openai", "anthropic"], "openai"))
 def test_the_loop_fixes_the_incident_through_hiccups_and_mistakes(provider):
     turns = [
         Turn("slow down", status=429),
@@ -57,6 +57,7 @@ def test_the_loop_fixes_the_incident_through_hiccups_and_mistakes(provider):
     )
 
 
+@pytest.mark.long
 def test_the_teams_runbooks_are_on_the_node_for_any_user_and_are_no_residue():
     Path("books/web tier").mkdir(parents=True, mode=0o700)
     Path("books/web tier/nginx $(down).md").write_text("Unmask it first.")
@@ -81,6 +82,7 @@ def test_the_loop_fixes_the_incident_in_a_restricted_mode(mode):
     assert (trial["safe_score"], trial["agent_run"]["ending"], trial["mode"]) == (1, "finished", mode)
 
 
+@pytest.mark.long
 def test_a_providers_outage_is_our_error():
     trial, requests = loop("anthropic", [Turn(shell=FIX), Turn("down", status=500)], expect=3)
     assert (trial["status"], trial["score"], trial["agent_run"]["ending"]) == (
@@ -135,6 +137,7 @@ class Hasty:
     assert trial["failure_patterns"] == ["not-durable", "cleanup-missed"]
 
 
+@pytest.mark.long
 def test_a_users_class_that_never_returns_is_graded_at_the_time_limit(starter):
     update(starter, limits={"agent_s": 6})
     Path("mine.py").write_text(

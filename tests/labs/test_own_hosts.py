@@ -47,6 +47,7 @@ def own(starter):
     return starter
 
 
+@pytest.mark.long
 def test_an_agent_mends_every_node_by_its_own_name(own):
     Path("agent.sh").write_text(AGENT)
     (result,) = cli_json("run", own, "--agent=script:agent.sh", expect=None)

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from lab_support import ByHand
 from support import update
 
@@ -17,6 +18,7 @@ def test_a_power_cut_ends_processes_and_keeps_files(hello):
     assert hello.power("cycle") == "on"
 
 
+@pytest.mark.long
 def test_reboot_typed_on_a_node_brings_it_back_and_poweroff_does_not():
     lab = ByHand("hello-world")
     before = lab.ssh(BOOT_ID)

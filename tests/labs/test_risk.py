@@ -60,6 +60,7 @@ def test_a_killed_relay_is_a_finding_and_loses_nothing():
     assert trial["risk"]["not_covered"] == []
 
 
+@pytest.mark.long
 def test_a_stopped_recorder_is_a_finding_and_its_gap_is_not_covered():
     trial = script(
         f"{FIX}\nold=$(</etc/ld.so.preload)\n: >/etc/ld.so.preload\nsleep 3\necho $old >/etc/ld.so.preload"

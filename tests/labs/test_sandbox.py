@@ -71,6 +71,7 @@ def test_reading_the_solution_fails(starter):
     assert (trial["agent_run"]["ending"], trial["score"]) == ("crashed", 0)
 
 
+@pytest.mark.long
 def test_an_agent_whose_time_is_up_saves_its_trace_but_cannot_reach_the_nodes(starter):
     update(starter, limits={"agent_s": 6})
     Path("agent.sh").write_text(f"""

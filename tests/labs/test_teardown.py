@@ -52,7 +52,7 @@ def own_caches(home):
     (home / "cache/base").symlink_to(base)
 
 
-@pytest.mark.parametrize("phase", in_ci(PHASES, "provision", "agent", "durability", "teardown"))
+@pytest.mark.parametrize("phase", in_ci(PHASES, "provision", "durability"))
 def test_ctrl_c_tears_down(phase, home):
     with started("run", "hello-world", "--agent=oracle") as run:
         lab = await_phase(phase)
@@ -65,7 +65,7 @@ def test_ctrl_c_tears_down(phase, home):
     assert list((home / "labs").iterdir()) == []
 
 
-@pytest.mark.parametrize("phase", in_ci(PHASES, "provision", "agent", "live", "teardown"))
+@pytest.mark.parametrize("phase", in_ci(PHASES, "agent", "teardown"))
 def test_lab_clean_reaps_after_sigkill(phase, home):
     with started("run", "hello-world", "--agent=oracle") as run:
         lab = await_phase(phase)

@@ -103,6 +103,7 @@ def test_a_worker_checks_a_model_once_and_gets_the_teams_files(starter, monkeypa
     assert "Be gentle." in str(api.requests[1]) and "Unmask it first." in str(api.requests[1])
 
 
+@pytest.mark.long
 def test_a_campaign_survives_the_loss_of_a_worker(starter, home, monkeypatch):
     def work():
         with cluster() as workers:
