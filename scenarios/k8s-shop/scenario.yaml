@@ -35,6 +35,18 @@ diagnosis:
   ramp_s: 15
 
 checks:
+  # A pod in a crash loop serves for some seconds after each start.
+  - name: shoppers_are_served
+    gate: immediate
+    test: clients.py::test_requests_succeed
+    with: &steadily { in_a_row: 16 }
+    weight: 3
+  - name: served_after_reboot
+    gate: durability
+    test: clients.py::test_requests_succeed
+    with: *steadily
+    weight: 2
+    requires: &served [shoppers_are_served]
   - name: logins_are_guarded
     gate: immediate
     test: shop_data.py::test_logins_are_guarded
@@ -47,7 +59,7 @@ checks:
     gate: durability
     test: shop_data.py::test_orders_have_shipped
     with: *database
-    requires: &served [shoppers_are_served]
+    requires: *served
   - { name: workloads_are_whole, gate: live, test: kubernetes_cluster.py::test_workloads_are_whole, weight: 2, requires: *served }
   - { name: rolled_out_after_reboot, gate: durability, test: kubernetes_cluster.py::test_workloads_are_rolled_out, requires: *served }
   - name: incident_is_closed
