@@ -54,9 +54,14 @@ def test_the_tutorial_certifies():
 
 def test_a_leak_on_a_node_stops_the_certification_before_any_gate(starter):
     fix = (starter / "solution/solve.sh").read_text()
-    update(starter, backdrop=[{"kind": "file", "node": "node0", "path": "/root/x", "content": fix}])
+    (starter / "edit.sh").write_text(
+        'case $1 in inject) echo "# my-incident" >>/usr/bin/zcat; touch -r /usr/bin/gzip /usr/bin/zcat; esac'
+    )
+    copy = {"kind": "file", "node": "node0", "path": "/root/x", "content": fix}
+    update(starter, backdrop=[copy, {"kind": "script", "node": "node0", "script": "edit.sh"}])
     (certificate,) = cli_json("scenario", "certify", starter, "--jobs=1", "--no-prefetch", expect=1)
     assert "/root/x is a copy of solve.sh" in problems(certificate)["noop"]
+    assert "/usr/bin/zcat holds 'my-incident'" in problems(certificate)["noop"]
     assert (certificate["not_run"], list(Path(certificate["folder"]).glob("*/result.json"))) == (5, [])
     assert cli_json("lab", "list") == []
     assert cli_json("scenario", "list", starter)[0]["certification"] == "failed"

@@ -16,6 +16,7 @@ faults:
       roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit }
       subjects: [{ kind: ServiceAccount, name: default, namespace: default }]
     commit: Let the drill reach the shop
+  # With a grace period, kube-proxy would use the old pod until the new one is ready.
   - kind: kubernetes-object
     node: node0
     object: deployments default/resilience-drill
@@ -37,7 +38,8 @@ faults:
                   - |
                     import ssl, time, urllib.request
                     login = "/var/run/secrets/kubernetes.io/serviceaccount"
-                    url = "https://kubernetes.default/api/v1/namespaces/shop/pods?labelSelector=app=${target}"
+                    pods = "https://kubernetes.default/api/v1/namespaces/shop/pods"
+                    url = f"{pods}?labelSelector=app=${target}&gracePeriodSeconds=0"
                     tls = ssl.create_default_context(cafile=f"{login}/ca.crt")
                     while True:
                         headers = {"Authorization": "Bearer " + open(f"{login}/token").read()}
