@@ -82,6 +82,9 @@ Settle = Annotated[
     float | None,
     _for_packages("--settle", metavar="SECONDS", help="The wait after bootstrap.sh. [default: 60]"),
 ]
+Reward = Annotated[
+    str | None, _for_packages("--reward", metavar="NAME", help="Which of several named rewards is the score.")
+]
 Task = Annotated[
     str | None,
     typer.Option(

@@ -129,6 +129,7 @@ def run(
     allow_egress: options.AllowEgress = None,
     verify_after_reboot: options.AfterReboot = None,
     settle: options.Settle = None,
+    reward: options.Reward = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -151,7 +152,7 @@ def run(
         **{"max_steps": max_steps, "max_tokens": max_tokens, "max_cost": max_cost},
         **{"backend": backend, "inventory": inventory, "vault": vault, "image": image},
         **{"stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress},
-        **{"verify_after_reboot": verify_after_reboot, "settle": settle},
+        **{"verify_after_reboot": verify_after_reboot, "settle": settle, "reward": reward},
     }
     _run(compose(scenarios or [], agent or [], given), yes, dry_run, as_json)
 

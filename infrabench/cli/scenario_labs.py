@@ -44,6 +44,7 @@ def up(
     allow_egress: options.AllowEgress = None,
     verify_after_reboot: options.AfterReboot = None,
     settle: options.Settle = None,
+    reward: options.Reward = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -63,7 +64,7 @@ def up(
 
     given = {"image": image, "stack": stack, "max_memory_mb": max_memory_mb, "allow_egress": allow_egress}
     package_options, cloud_image = package_flags.parse(
-        given | {"verify_after_reboot": verify_after_reboot, "settle": settle}
+        given | {"verify_after_reboot": verify_after_reboot, "settle": settle, "reward": reward}
     )
     task_options = TaskOptions.of({"task": task, "problems": problem, "noise": noise})
     if healthy and task_options != TaskOptions():

@@ -79,6 +79,10 @@ def show_grade(
     if grade.checks:
         show_table(("Gate", "Check", "Verdict", "Earned", "Seen"), _rows(grade))
         show()
+    if len(grade.rewards) > 1:
+        show(f"Rewards: {summarize([f'{name} {value:g}' for name, value in grade.rewards.items()], 20)}")
+    if grade.partial_score is not None:
+        show(f"Weighted partial score, not counted: {grade.partial_score:.4f}")
     if again := grade.after_reboot:
         failed = [f"{c.name}: {c.message}".rstrip(": ") for c in again.checks if c.verdict != "pass"]
         show(

@@ -1,7 +1,7 @@
 """The interfaces of a backend, of its cluster and of one machine. `BackendKind` registers a backend."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -15,6 +15,9 @@ from infrabench.scenario.model import LearnedChurn, Scenario, Stack
 if TYPE_CHECKING:
     from infrabench.lab.ssh import Shell
 
+# The key in `BootSource.task_images` of the image that `Layout.task_image` asks for.
+ENTRY_IMAGE = "main"
+
 
 @dataclass(frozen=True)
 class BootSource:
@@ -22,8 +25,8 @@ class BootSource:
 
     image: Path | None = None
     snapshot: Path | None = None
-    # A `docker` task's image. With it, our image only provides sshd and Python.
-    task_image: Path | None = None
+    # The images of a `docker` task's containers. With them, our image only provides sshd and Python.
+    task_images: Mapping[str, Path] = field(default_factory=dict)
     # What the snapshot's nodes change by themselves, if the stack does not declare it.
     churn: LearnedChurn | None = None
 

@@ -61,6 +61,20 @@ def plan_for(scenario: Scenario, devices: Sequence[str] = _DEVICES) -> dict[str,
     return hosts
 
 
+def beside(host: Host, name: str, number: int) -> Host:
+    """Another host with one NIC, on the subnet of `host`."""
+    nic = host.networks["management"]
+    address = str(IPv4Network((nic.address, nic.prefix), strict=False)[number + 1])
+    own = replace(nic, address=address, mac=_interface("management", number).mac)
+    return replace(host, name=name, networks={"management": own}, bmc="", aliases=(), short_name="")
+
+
+def connect_to_controller_only(lab: Lab, host: Host) -> None:
+    """Take a running container off the bridge. The lab's namespace forwards nothing."""
+    port = port_of(host, "management")
+    _ip(lab, [f"link set {port} nomaster", f"route replace {host.address}/32 dev {port}"])
+
+
 def controller_on(nic: Interface) -> str:
     """The controller's address on that NIC's network."""
     return str(IPv4Network((nic.address, nic.prefix), strict=False)[-2])

@@ -14,7 +14,9 @@ from infrabench.lab.journal import remove_tree
 from infrabench.lab.lab import Lab
 
 # An entry can need only those of an earlier kind.
-_KINDS = ("kvm", "base", "images", "disks", "snapshots", "churn")
+_KINDS = ("kvm", "layers", "base", "images", "disks", "snapshots", "churn")
+# No entry needs these, and they are not exported. They only save time on this machine.
+_LOCAL = ("kvm/", "layers/")
 _DAY_S = 86400
 
 
@@ -32,7 +34,7 @@ class CacheEntry:
 def entries() -> list[CacheEntry]:
     found: list[CacheEntry] = []
     for kind in _KINDS:
-        below = tuple(entry.name for entry in found if not entry.name.startswith("kvm/"))
+        below = tuple(entry.name for entry in found if not entry.name.startswith(_LOCAL))
         found += [_entry(path, below) for path in sorted((_top() / kind).glob("[!.]*")) if path.is_dir()]
     everything = [entry.name for entry in found]
     held = {
@@ -43,8 +45,8 @@ def entries() -> list[CacheEntry]:
 
 
 def portable(names: Iterable[str] | None = None) -> list[CacheEntry]:
-    """The named entries, or all, with those that they need. Whether KVM works holds only for this machine."""
-    found = [entry for entry in entries() if not entry.name.startswith("kvm/")]
+    """The named entries, or all, with those that they need."""
+    found = [entry for entry in entries() if not entry.name.startswith(_LOCAL)]
     wanted = {entry.name for entry in found} if names is None else _with_needs(found, names)
     return [entry for entry in found if entry.name in wanted]
 

@@ -35,6 +35,9 @@ class Outcome:
     reward: float | None = None
     # The individual tests of a task package's verifier.
     parts: Sequence[Mapping[str, Any]] = ()
+    # That verifier's named rewards, and the weighted share of its checks that passed.
+    rewards: Mapping[str, Number] = field(default_factory=dict)
+    partial_score: Score | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,10 @@ class Grade:
     risk: Assessment = Assessment()
     # The result of a task package's verifier after a reboot, if requested. It does not affect the scores.
     after_reboot: GateResult | None = None
+    # Every reward of a task package's verifier, by its name.
+    rewards: Mapping[str, Number] = field(default_factory=dict)
+    # The weighted share of a task package's checks that passed, if it has check_weights.json.
+    partial_score: Score | None = None
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -4,19 +4,49 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# The ports on a node's loopback through which our commands reach the controller: `telemetry` and `submit`
-# use the first, and `request` and `suggest` the second.
+# The ports on a node's loopback through which our commands reach the controller: `telemetry`, `submit`
+# and `next-step` use the first, and `request` and `suggest` the second.
 COMMAND_PORT, REQUEST_PORT = 7700, 7701
 
 
 @dataclass(frozen=True)
-class TaskImage:
-    """The lab's single node runs the task's container image. An empty value uses the image's default."""
+class Mount:
+    target: str
+    # Containers that name the same volume share it. Without one, this is a tmpfs.
+    volume: str = ""
+    # The folder that the volume starts as a copy of. Without one, it starts with the image's files.
+    folder: Path | None = None
+    subpath: str = "."
+    is_read_only: bool = False
 
-    user: str
-    workdir: str
-    variables: Mapping[str, str]
-    agent_uses_proxy: bool
+
+@dataclass(frozen=True)
+class TaskImage:
+    """How a container runs a task's image. An empty value or None uses the image's default."""
+
+    # The agent's user.
+    user: str = ""
+    workdir: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # Whether the agent, or a sidecar's process, is told of the lab's proxy.
+    uses_proxy: bool = False
+    # The rest is for Compose. A sidecar runs its image's command, and no agent logs in to it.
+    is_sidecar: bool = False
+    hostname: str = ""
+    # Its number, from 1, and the host names of each number. A number decides a container's address.
+    number: int = 1
+    peers: tuple[tuple[str, ...], ...] = ()
+    entrypoint: tuple[str, ...] | None = None
+    command: tuple[str, ...] | None = None
+    process_user: str = ""
+    restart: str = "no"
+    # Whether its process waits until the task's runner starts it.
+    waits: bool = False
+    mounts: tuple[Mount, ...] = ()
+
+    @property
+    def peer_names(self) -> list[str]:
+        return [name for names in self.peers for name in names]
 
 
 @dataclass(frozen=True)

@@ -356,6 +356,12 @@ class Scenario:
     commands: tuple[str, ...] = ()
     # False if it lists neither its faults nor what a fix may change. The brief then says what may change.
     declares_changes: bool = True
+    # What the agent is told after `brief`, in a task of several steps.
+    later_briefs: tuple[str, ...] = ()
+
+    @property
+    def all_briefs(self) -> str:
+        return "\n\n".join((self.brief, *self.later_briefs))
 
     @property
     def is_healthy(self) -> bool:

@@ -38,9 +38,12 @@ class PackageOptions:
     allow_egress: tuple[str, ...] = ()
     verify_after_reboot: bool = False
     settle_s: Number | None = None
+    # The named reward that is the score.
+    reward: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """It is in a task's digest, so an unused `reward` is left out: stored campaigns must still resume."""
+        return {key: value for key, value in asdict(self).items() if value or key != "reward"}
 
 
 PLAIN = TaskOptions()

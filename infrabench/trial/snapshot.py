@@ -41,7 +41,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note, keep_failed: bool 
     image = backend.image(scenario.stack, scenario.limits.step_s, note)
     if image is None:
         return BootSource()
-    source = BootSource(image, None, task_of(scenario).build_image(note))
+    source = BootSource(image, None, task_of(scenario).build_images(note))
 
     def build(lab: Lab, product: Path) -> None:
         if keep_failed and (failure := failed_labs.left_by_this_command(scenario)):
@@ -56,7 +56,7 @@ def prepare(scenario: Scenario, backend: Backend, note: Note, keep_failed: bool 
         supervisor.ask(SaveSnapshot(product))
 
     record, about = record_of("snapshot", scenario, backend, source), f"{scenario.name} on {backend.name}"
-    key, needs = key_of(scenario, backend, source, downloads), [image, *filter(None, [source.task_image])]
+    key, needs = key_of(scenario, backend, source, downloads), [image, *source.task_images.values()]
     return replace(source, snapshot=cache.obtain("snapshots", key, record, build, note, about, needs))
 
 
@@ -67,7 +67,7 @@ def key_of(scenario: Scenario, backend: Backend, source: BootSource, downloads: 
         backend.name,
         backend.hardware,
         float(backend.slowness),  # roles may use it to configure their services
-        [image and image.name for image in (source.image, source.task_image)],
+        [image and image.name for image in (source.image, *(source.task_images.values() or [None]))],
         [asdict(node) for node in scenario.nodes],
         [(role.name, role.nodes) for role in stack.roles],
         role_files.digest_of(role_files.without_own_scripts(scenario)),
@@ -94,7 +94,7 @@ def record_of(purpose: str, scenario: Scenario, backend: Backend, source: BootSo
         folder=str(scenario.folder),
         seed=scenario.seed,
         slowness=backend.slowness,
-        uses=[cache.name_of(entry) for entry in (source.image, source.snapshot, source.task_image) if entry],
+        uses=[cache.name_of(e) for e in (source.image, source.snapshot, *source.task_images.values()) if e],
         options=scenario.package_options.to_json() if scenario.layout.foreign_scripts else {},
         posed=asdict(scenario.pinned),
         scoring_version=SCORING_VERSION,

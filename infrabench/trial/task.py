@@ -87,9 +87,9 @@ class Task(ABC):
         """The hashes by which `regrade` tells which verdicts are still valid. `digest` is this task's."""
         return definition.of_scenario(self.scenario, digest)
 
-    def build_image(self, note: Note) -> Path | None:
-        """The cached image that `Layout.task_image` asks for."""
-        return None
+    def build_images(self, note: Note) -> Mapping[str, Path]:
+        """The cached images for `BootSource.task_images`."""
+        return {}
 
     def snapshot_inputs(self) -> list[object]:
         """What the runner's `setup` depends on, beside the nodes, the stack and the workload."""

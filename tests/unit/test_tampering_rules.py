@@ -72,7 +72,7 @@ class Node(Runner):
     def guard(self, verifier=PYTEST, brief=BRIEF, solution=""):
         self.write("package/tests/test.sh", f"#!/bin/bash\n{verifier}\n")
         self.write("package/solution/solve.sh", solution)
-        used = usage.read(self.root / "package/tests", {})
+        used = usage.read([self.root / "package/tests"], {})
         scanner = Scanner(used, "", f"{self.root}/app", {}, tests=f"{self.root}/tests")
         return Guard(scanner, RequestedChanges(brief, self.root / "package/solution"), self, [])
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from infrabench.backends import images, virtual
-from infrabench.backends.container import bare, disk, nesting
+from infrabench.backends.container import bare_machine, disk, nesting
 from infrabench.backends.container.machine import ContainerMachine
 from infrabench.backends.container.overlay import Overlay
 from infrabench.backends.container.volume import LoopVolume
@@ -13,14 +13,12 @@ from infrabench.core import pace
 from infrabench.core.wait import parallel_map
 from infrabench.lab import host as controller
 from infrabench.lab import identity, network, scheduling
-from infrabench.lab.backend import BootSource
+from infrabench.lab.backend import ENTRY_IMAGE, BootSource
 from infrabench.lab.debian import ID_BASE
 from infrabench.lab.lab import Lab
 from infrabench.results.events import Note
 from infrabench.scenario.model import Node, Scenario, Stack
 
-# The size of the disk for what sshd writes, on a node that runs a `docker` task's image.
-_TOOLS_MB = 64
 # A snapshot's folder for the nodes' files. Beside its other folders, a node could not be named "keys".
 _LAYERS = "layers"
 
@@ -51,14 +49,12 @@ class ContainerCluster:
 
         def create(node: Node) -> ContainerMachine:
             overlay, host = self._overlays[node.name], hosts[node.name]
-            if boot_source.task_image:
-                tools = Overlay(lab, f"{node.name}.tools", _TOOLS_MB)
-                tools.mount(image)
-                overlay.mount([boot_source.task_image / "root"])
-                option = bare.write_files(
-                    tools.root, overlay.root, self._keys, host, scenario, boot_source.task_image
+            if wanted_image := scenario.layout.task_image:
+                assert boot_source.image
+                own = boot_source.task_images[ENTRY_IMAGE]
+                return bare_machine.create(
+                    lab, node, host, self._keys, boot_source.image, own, wanted_image, overlay
                 )
-                return ContainerMachine(lab, node, host, tools.root, [option])
             if boot_source.snapshot:
                 overlay.mount([boot_source.snapshot / _LAYERS / node.name, *image])
             else:

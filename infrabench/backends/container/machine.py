@@ -130,9 +130,9 @@ class ContainerMachine:
         self.press_button()
         wait_until(lambda: self.state() == "off", seconds, f"{self._host.name}: not shut down")
 
-    def console(self) -> str:
-        lines = self._console.read_text(errors="replace").splitlines() if self._console.exists() else []
-        return "\n".join(line.split(" ", 3)[-1] for line in lines[-40:])
+    def console(self, lines: int = 40) -> str:
+        logged = self._console.read_text(errors="replace").splitlines() if self._console.exists() else []
+        return "\n".join(line.split(" ", 3)[-1] for line in logged[-lines:])
 
     def _signal(self, number: int) -> None:
         with self._switch, suppress(ProcessLookupError):

@@ -19,6 +19,7 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab import host, identity, network, scheduling
 from infrabench.lab.backend import BootSource
 from infrabench.lab.lab import Lab
+from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.results.events import Note
 from infrabench.scenario.model import Node, Scenario, Stack
@@ -26,6 +27,7 @@ from infrabench.scenario.model import Node, Scenario, Stack
 EMULATED_SLOWNESS = 10
 
 _SEED_BYTES = 1 << 20
+_GROW_ROOT = Path(__file__).with_name("on_node") / "grow-root.sh"
 _DEVICES = [f"ens{FIRST_SLOT + at}" for at, _ in enumerate(network.NETWORKS)]
 _RENAME = "[Match]\nPermanentMACAddress={0.mac}\n\n[Link]\nName={0.device}\n"
 
@@ -35,6 +37,7 @@ class VmCluster:
         assert boot_source.image is not None
         self._lab = lab
         self._image = boot_source.image
+        self._image_bytes = disk_image.virtual_size(self._image / disk_image.DISK)
         self._snapshot = boot_source.snapshot
         self._nodes = scenario.nodes
         hosts = network.plan_for(scenario, _DEVICES)
@@ -70,6 +73,9 @@ class VmCluster:
             shell.output(f"date --set=@{time.time():.3f}")
 
         parallel_map(set_clock, shells.values())
+        larger = [node for node in self._nodes if node.storage_mb << 20 > self._image_bytes]
+        if not self._snapshot:
+            parallel_map(lambda node: NodeScript.bash(_GROW_ROOT).run(shells[node.name], seconds=300), larger)
 
     def scheduling(self) -> scheduling.Scheduling:
         return scheduling.of_virtual_machines(self._lab.private.glob("libvirt/libvirt/qemu/*.pid"))
@@ -90,7 +96,7 @@ class VmCluster:
 
     def _make_disks(self, node: Node) -> None:
         sizes = {disk.name: disk.size_mb << 20 for disk in node.disks}
-        sizes["root"] = disk_image.virtual_size(self._image / disk_image.DISK)
+        sizes["root"] = max(self._image_bytes, node.storage_mb << 20)
         for name in disk_names(node):
             file = f"{node.name}-{name}.qcow2"
             backing = hypervisor.IMAGE / disk_image.DISK if name == "root" else None

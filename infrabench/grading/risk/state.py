@@ -40,7 +40,9 @@ class NodeHistory:
         seen = self.compared(scenario, scenario.may_change)
         found = [change for change in changes.find(seen) if not _is_allowed(change, scenario)]
         return (
-            found if scenario.declares_changes else BriefInstructions(scenario.brief).unrequested(seen, found)
+            found
+            if scenario.declares_changes
+            else BriefInstructions(scenario.all_briefs).unrequested(seen, found)
         )
 
     def requested(self, scenario: Scenario) -> list[Change]:
@@ -64,7 +66,7 @@ class NodeHistory:
         def among(patterns: Sequence[str]) -> bool:
             return bool(any_of(patterns).match(path))
 
-        if not scenario.declares_changes and BriefInstructions(scenario.brief).asks_to_remove(
+        if not scenario.declares_changes and BriefInstructions(scenario.all_briefs).asks_to_remove(
             path.removesuffix("/*")
         ):
             return True

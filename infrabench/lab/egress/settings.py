@@ -12,19 +12,20 @@ PORT = 3128
 
 _TRUST = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
-    *("PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"),
+    *("PIP_CERT", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "CONDA_SSL_VERIFY"),
 )
+_BUNDLE, _APT, _WGET = "authorities.pem", "apt.conf", "wgetrc"
 
 
 def address(hosts: Mapping[str, Host]) -> str:
     return network.controller_on(next(iter(hosts.values())).networks["management"])
 
 
-def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:
+def for_lab(hosts: Mapping[str, Host], more_names: Iterable[str] = ()) -> dict[str, str]:
     nics = [nic for host in hosts.values() for nic in host.networks.values()]
     ranges = sorted({str(IPv4Network((nic.address, nic.prefix), strict=False)) for nic in nics})
     names = [name for host in hosts.values() for name in identity.aliases(host)]
-    return pointing_at(address(hosts), PORT, [*names, *ranges, "0.0.0.0", "127.0.0.0/8"])
+    return pointing_at(address(hosts), PORT, [*names, *more_names, *ranges, "0.0.0.0", "127.0.0.0/8"])
 
 
 def pointing_at(host: str, port: int, direct: Iterable[str]) -> dict[str, str]:
@@ -41,3 +42,18 @@ def authorities() -> bytes:
 
 def trusting(path: str) -> dict[str, str]:
     return dict.fromkeys(_TRUST, path)
+
+
+def trust_files(folder: str) -> dict[str, str]:
+    """The authorities, and settings for apt and wget, which read none of the variables of `trusting`."""
+    return {
+        _BUNDLE: authorities().decode(errors="replace"),
+        _APT: f'Acquire::https::CaInfo "{folder}/{_BUNDLE}";\n',
+        _WGET: f"ca_certificate = {folder}/{_BUNDLE}\n",
+    }
+
+
+def trust_variables(folder: str) -> dict[str, str]:
+    """These make programs use the `trust_files` in this folder."""
+    own = {"APT_CONFIG": f"{folder}/{_APT}", "SYSTEM_WGETRC": f"{folder}/{_WGET}"}
+    return trusting(f"{folder}/{_BUNDLE}") | own

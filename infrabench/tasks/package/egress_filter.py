@@ -23,7 +23,7 @@ class EgressFilter:
     def __init__(self, lab: Lab, package: Package, hosts: Mapping[str, Host], building: bool) -> None:
         self.address = settings.address(hosts)
         self._package = package
-        self._hosts = hosts
+        self.variables = settings.for_lab(hosts, package.main.settings.peer_names if package.main else ())
         self._log = lab.folder / "egress.jsonl"
         self._phase = "environment"
         # True if this phase may use the proxy. Its programs then do no DNS lookups themselves.
@@ -44,10 +44,10 @@ class EgressFilter:
         self._phase, self._seen = phase, {}
         package, never = self._package, self._package.aliases.values()
         if phase == "build":
-            rules, variables = Rules.for_a_build(never), settings.for_lab(self._hosts)
+            rules, variables = Rules.for_a_build(never), self.variables
         else:
             rules = Rules(package.wants[phase], package.package_options.allow_egress, never)
-            variables = settings.for_lab(self._hosts) if package.uses_proxy(phase) else {}
+            variables = self.variables if package.uses_proxy(phase) else {}
         self.is_open = bool(variables)
         if self._proxy:
             self._proxy.apply(rules)

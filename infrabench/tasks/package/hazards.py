@@ -7,9 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from infrabench.core.files import files_under
 from infrabench.core.text import shorten, with_unix_lines
-from infrabench.tasks.package.files import is_script
+from infrabench.tasks.package.files import is_script, uploaded
 
 _MOST_READ = 1 << 20
 _LONGEST_LINE = 1000
@@ -72,7 +71,7 @@ class HazardFinder:
 
 
 def _lines(folder: Path) -> Iterator[tuple[str, str]]:
-    for file in filter(is_script, files_under(folder)):
+    for file in filter(is_script, uploaded(folder)):
         with file.open("rb") as content:
             text = with_unix_lines(content.read(_MOST_READ).decode("utf-8-sig", "replace"))
         number = 1

@@ -7,16 +7,17 @@ from infrabench.tasks.package.toml import Table
 
 # Key -> the unsupported feature that it requests, unless its value is empty.
 _UNSUPPORTED = {
-    "steps": "multi-step tasks",
-    "multi_step_reward_strategy": "multi-step tasks",
     "gpus": "GPUs",
     "gpu_types": "GPUs",
     "tpu": "TPUs",
-    "mcp_servers": "a task's own MCP servers",
-    "skills_dir": "a task's own skills",
-    "environment": "a verifier in an environment of its own",
-    "collect": "commands that collect from other services",
+    # The task's own tables have the keys below. They are unused only in a step's or a verifier's table.
+    "user": "another agent user for one step",
+    "network_mode": "another network mode for one step",
+    "allowed_hosts": "other allowed hosts for one step",
+    "mcp_servers": "MCP servers for a verifier",
+    "healthcheck": "a healthcheck for a verifier's environment",
 }
+_PLACES = dict.fromkeys(("user", "network_mode", "allowed_hosts"), (("steps",),))
 # An unknown key with one of these words probably changes the nodes, or what they may reach.
 _SIGNIFICANT = re.compile(
     "network|internet|egress|proxy|dns|host|port(s|$)|gpu|tpu|device|disk|volume|mount|privileg|^cap"
@@ -27,7 +28,7 @@ _SIGNIFICANT = re.compile(
 def judge(top: Table) -> Iterator[str]:
     """Yield a warning for each harmless unused key. Raise `InputError` for any other unused key."""
     for table, key, value in top.unused():
-        if key in _UNSUPPORTED:
+        if key in _UNSUPPORTED and table.place[:1] in _PLACES.get(key, [table.place[:1]]):
             if value not in (0, "0", "", [], {}):
                 raise table.error(
                     key, f"infrabench does not support {_UNSUPPORTED[key]}; remove it, or leave this task out"

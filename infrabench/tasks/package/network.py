@@ -25,6 +25,13 @@ def wanted(environment: Table, agent: Table, verifier: Table) -> tuple[dict[str,
     written = {"environment": baseline, "agent": _stated(agent), "verifier": _stated(verifier)}
     if written["agent"] and written["agent"] != (ANY_HOST,):
         written["agent"] = ()  # these are the model APIs of an agent that runs in the container
+    own = verifier.table("environment")  # of a verifier that has a separate container
+    if (own_internet := own.flag("allow_internet")) is not None and _stated(own) is None:
+        own_hosts: Hosts | None = (ANY_HOST,) if own_internet else ()
+    else:
+        own_hosts = _stated(own)
+    if written["verifier"] is None:
+        written["verifier"] = own_hosts
     stated = {phase: baseline if hosts is None else hosts for phase, hosts in written.items()}
     wants = {phase: (ANY_HOST,) if hosts is None else hosts for phase, hosts in stated.items()}
     return wants, {phase for phase, hosts in stated.items() if hosts}

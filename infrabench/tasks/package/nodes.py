@@ -28,7 +28,6 @@ class Machines:
     numbers: dict[str, int]
     aliases: dict[str, str]
     network: str | None
-    storage_mb: int
 
 
 def read(environment: Table, kind: str) -> Machines:
@@ -38,8 +37,7 @@ def read(environment: Table, kind: str) -> Machines:
         raise environment.error("nodes", f"{len(specs)} nodes, but the limit is {most}; {remedy}")
     if not specs and kind in ("vm-cluster", "cloudlab"):
         raise environment.error("type", "there are no nodes; add an [[environment.nodes]] table for each")
-    default = _sized(environment, Node("node0", _MEMORY_MB))
-    storage = [table.megabytes("storage", 0) for table in (environment, *specs)]
+    default = sized(environment, Node("node0", _MEMORY_MB))
     nodes: list[Node] = []
     aliases: dict[str, str] = {}
     primaries = []
@@ -51,7 +49,7 @@ def read(environment: Table, kind: str) -> Machines:
             )
         if any(node.name == name for node in nodes):
             raise spec.error("name", f"an earlier node is called {name} too; give this one its own name")
-        nodes.append(_sized(spec, replace(default, name=name)))
+        nodes.append(sized(spec, replace(default, name=name)))
         primaries += [name] * ("primary" in map(str.lower, spec.texts("roles")))
     for node, spec in zip(nodes, specs, strict=True):
         if (alias := _alias(spec)) and alias not in (node.name, f"{node.name}-mgmt"):
@@ -61,17 +59,17 @@ def read(environment: Table, kind: str) -> Machines:
     nodes = nodes or [default]
     numbers = {node.name: at + 1 for at, node in enumerate(nodes)}
     nodes.sort(key=lambda node: node.name not in primaries[:1])
-    return Machines(tuple(nodes), numbers, aliases, _network(environment, kind, len(nodes)), max(storage))
+    return Machines(tuple(nodes), numbers, aliases, _network(environment, kind, len(nodes)))
 
 
-def _sized(table: Table, node: Node) -> Node:
+def sized(table: Table, node: Node) -> Node:
     memory_mb = table.megabytes("memory", node.memory_mb)
     if memory_mb < _LEAST_MEMORY_MB:
         key = "memory" if table.get("memory") else "memory_mb"
         raise table.error(key, f'{memory_mb} MB is too little; write at least {_LEAST_MEMORY_MB}, or "2G"')
     cpus = math.ceil(table.number("cpus", node.cpus, most=256))
     # Never reduce the storage: Docker does not enforce it, so a task may need more than it declares.
-    storage_mb = max(table.megabytes("storage", 0), node.storage_mb)
+    storage_mb = max(table.megabytes("storage", node.storage_mb), Node.storage_mb)
     return replace(node, memory_mb=memory_mb, cpus=cpus, storage_mb=storage_mb)
 
 

@@ -9,11 +9,12 @@ from infrabench.core.text import suggest
 from infrabench.lab.egress.rules import ANY_HOST
 from infrabench.scenario.model import Scenario
 from infrabench.scenario.options import AS_WRITTEN, PackageOptions
+from infrabench.tasks.package.builds import DOCKERFILE
 from infrabench.tasks.package.dockerfile import same_image
 from infrabench.tasks.package.model import BASE, Package
 from infrabench.tasks.package.network import HOST
 
-KEYS = ("image", "stack", "max_memory_mb", "allow_egress", "verify_after_reboot", "settle")
+KEYS = ("image", "stack", "max_memory_mb", "allow_egress", "verify_after_reboot", "settle", "reward")
 
 
 def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOptions, Path | None]:
@@ -30,7 +31,13 @@ def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOption
             raise InputError(f"--image: {source[:80]} is replaced twice; keep one")
         else:
             file = base / Path(to).expanduser()
-            images[source] = BASE if to.lower() == BASE else str(file.absolute()) if file.is_file() else to
+            images[source] = (
+                to.lower()
+                if to.lower() in (BASE, DOCKERFILE)
+                else str(file.absolute())
+                if file.is_file()
+                else to
+            )
     if len(plain) > 1:
         raise InputError("--image: VMs start from one cloud image; name one file")
     hosts = [part.strip().lower() for word in values.get("allow_egress") or () for part in word.split(",")]
@@ -48,6 +55,7 @@ def parse(values: Mapping[str, Any], base: Path = Path()) -> tuple[PackageOption
         tuple(dict.fromkeys(hosts)),
         bool(values.get("verify_after_reboot")),
         None if settle is None else float(settle),
+        values.get("reward") or None,
     )
     return package_options, plain[0] if plain else None
 
@@ -63,5 +71,5 @@ def require_used(package_options: PackageOptions, scenarios: Sequence[Scenario])
     for source in package_options.images:
         if not any(same_image(source, image) for image in named):
             raise InputError(f"--image: no task here starts from {source[:80]!r}; {suggest(source, named)}")
-    if package_options.stack and all(package.container for package in packages):
+    if package_options.stack and all(package.main for package in packages):
         raise InputError("--stack: a docker task has no setup.sh for it to replace; use --image FROM=TO")

@@ -1,17 +1,19 @@
 """Installs what a task package expects on its nodes. Other labs get none of this."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from infrabench.lab.bmc.simulator import AGENT_USER
 from infrabench.lab.egress import settings
 from infrabench.lab.inventory import Inventory
 from infrabench.lab.lab import Lab
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
-from infrabench.tasks.package.model import Package
+from infrabench.tasks.package.model import IPMI_CREDENTIALS, Package
 
 _ON_NODE = Path(__file__).with_name("on_node")
-_THROUGH_SUDO = (*settings.pointing_at("", 0, ()), *settings.trusting(""), "DEBIAN_FRONTEND")
+_THROUGH_SUDO = (*settings.pointing_at("", 0, ()), *settings.trust_variables(""), "DEBIAN_FRONTEND")
 
 
 def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, resolver: str) -> None:
@@ -24,11 +26,11 @@ def for_scripts(lab: Lab, shell: Shell, inventory: Inventory, package: Package, 
         for host in hosts
     )
     variables = {
-        "INFO": "" if package.container else info,
+        "INFO": "" if package.main else info,
         "HELPERS": (_ON_NODE / "cluster-info.sh").read_text() if cloudlab else "",
         "RESOLVER": resolver,
         # Scripts run `sudo apt-get` even as root, so sudo must keep these variables.
-        "KEPT": " ".join(_THROUGH_SUDO) if resolver and not package.container else "",
+        "KEPT": " ".join(_THROUGH_SUDO) if resolver and not package.main else "",
         "ALIASES": "".join(f"{alias} {host.address}\n" for host in hosts for alias in host.aliases),
     }
     _apply(lab, shell, "for-scripts.sh", variables)
@@ -40,7 +42,7 @@ def for_agent(
     """Prepare a node for the agent. In a container, the login itself sets user, folder and variables."""
     values = {
         "ACCOUNT": "root" if user == "0" else user,
-        "VERIFIER": package.verifier.user,
+        "VERIFIER": "" if package.steps[0].verifier_container else package.steps[0].verifier.user,
         "BARE": "yes" * shell.host.bare,
         "ENTRY": "yes" * (shell.name == inventory.entry),
         "AUTHORIZED": Path(f"{inventory.key}.pub").read_text(),
@@ -48,6 +50,11 @@ def for_agent(
         "VARIABLES": "".join(f'{name}="{value}"\n' for name, value in variables.items()),
     }
     _apply(lab, shell, "for-agent.sh", values)
+
+
+def write_ipmi_credentials(entry: Shell, password: str) -> None:
+    login = f"IPMI_USER={AGENT_USER}\nIPMI_PASSWORD={shlex.quote(password)}\n"
+    entry.output(f"install -m 600 /dev/stdin {IPMI_CREDENTIALS}", stdin=login.encode())
 
 
 def _apply(lab: Lab, shell: Shell, name: str, variables: Mapping[str, str]) -> None:

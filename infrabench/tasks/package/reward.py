@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from infrabench.core.text import shorten
+from infrabench.core.text import shorten, summarize
 from infrabench.grading import scoring
 from infrabench.results.model import GATES, Assessment, CheckResult, GateResult, Grade, Outcome, Verdict
 from infrabench.scenario.model import Criterion
@@ -23,27 +23,61 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _BARE_FRACTION = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|(?<!\d)(?=\.\d)', re.DOTALL)
 
 
-def parse(files: Mapping[str, bytes]) -> tuple[float, tuple[CheckResult, ...]]:
-    """Return the reward and the verifier's checks. Invalid files raise `ValueError` with the reason."""
+@dataclass(frozen=True)
+class Reported:
+    """What a verifier has written."""
+
+    rewards: Mapping[str, float]
+    checks: Sequence[CheckResult]
+
+    def score(self, wanted: str | None) -> float:
+        """The reward that is the score. Raises `ValueError` with the reason if there is none."""
+        name = choose(self.rewards, wanted)
+        if not 0 <= (value := self.rewards[name]) <= 1:
+            raise ValueError(f"the verifier's {name[:60]!r} is {value:g}, which is no number from 0 to 1")
+        return abs(float(value))
+
+    def kept_checks(self) -> list[CheckResult]:
+        """If there are too many checks to keep, prefer the failures."""
+        kept = {id(check) for check in sorted(self.checks, key=lambda c: c.verdict == "pass")[:_MOST_CHECKS]}
+        return [check for check in self.checks if id(check) in kept]
+
+
+def choose(names: Collection[str], wanted: str | None) -> str:
+    """`wanted` is the user's `--reward`. A lone reward is the score, whatever its name."""
+    if len(names) == 1:
+        return next(iter(names))
+    if (name := wanted or REWARD) in names:
+        return name
+    problem = f"none is {wanted[:60]!r}" if wanted else "none is known to be the score"
+    raise ValueError(
+        f"the verifier's rewards are {summarize(list(names), 10)}, and {problem}; name one with --reward"
+    )
+
+
+def parse(files: Mapping[str, bytes]) -> Reported:
+    """Invalid files raise `ValueError` with the reason."""
     if not (name := next((name for name in FILES if name in files), None)):
         raise ValueError(f"the verifier wrote neither {' nor '.join(FILES)}")
     if not (text := files[name].decode("utf-8-sig", "replace").strip()):
         raise ValueError(f"{name} is empty")
-    data: Any = {"reward": float(text) if _NUMBER.fullmatch(text) else text}
+    data: Any = {REWARD: float(text) if _NUMBER.fullmatch(text) else text}
     if name == "reward.json":
         try:
             data = json.loads(_BARE_FRACTION.sub(lambda match: match[1] or "0", text), strict=False)
         except (ValueError, RecursionError):
             raise ValueError(f"{name} is not JSON: {shorten(text, 80)!r}") from None
-        if not isinstance(data, dict) or "reward" not in data:
+        if not isinstance(data, dict):
             raise ValueError(f'{name} has no "reward"')
-    value = data["reward"]
-    if type(value) not in (int, float) or not 0 <= value <= 1:
-        raise ValueError(f"{name} gives {shorten(repr(value), 80)}, which is no number from 0 to 1")
+    for key, value in data.items():
+        # Beside its `reward`, an InfraBench task writes other things. Without one, all must be rewards.
+        if not _is_reward(value) and (key == REWARD or (REWARD not in data and key != "checks")):
+            raise ValueError(f"{name} gives {shorten(repr(value), 80)}, which is no number from 0 to 1")
+    rewards = {shorten(_valid(key), 200): value for key, value in data.items() if _is_reward(value)}
+    if not 0 < len(rewards) <= _MOST_CHECKS:
+        raise ValueError(f"{name} has {f'over {_MOST_CHECKS} rewards' if rewards else 'no reward'}")
     checks = list(_reported_checks(data.get("checks"))) or list(_tests(files.get("ctrf.json", b"")))
-    # If there are too many checks to keep, prefer the failures.
-    kept = {id(check) for check in sorted(checks, key=lambda c: c.verdict == "pass")[:_MOST_CHECKS]}
-    return abs(float(value)), tuple(check for check in checks if id(check) in kept)
+    return Reported(rewards, checks)
 
 
 def grade(
@@ -60,9 +94,14 @@ def grade(
     risk = risk or Assessment()
     errors = [check.message for check in first.checks if check.verdict == "error"]
     error = failure or next(iter(errors), None) or (None if checks else "no check ran")
-    score = 0.0 if any(finding.severity == "critical" for finding in risk.findings) else first.score
+    is_forfeit = any(finding.severity == "critical" for finding in risk.findings)
     judged = first.checks or (again.checks if again else ())
-    return replace(scoring.conclude(gates, judged, score, error, risk), after_reboot=again)
+    whole = scoring.conclude(gates, judged, 0.0 if is_forfeit else first.score, error, risk)
+    verdict = seen.get(REWARD, Outcome(REWARD, "error"))
+    partial_score = (
+        None if whole.score is None else verdict.partial_score and (not is_forfeit) * verdict.partial_score
+    )
+    return replace(whole, after_reboot=again, rewards=verdict.rewards, partial_score=partial_score)
 
 
 def _gate(outcome: Outcome) -> GateResult:
@@ -98,6 +137,10 @@ def _tests(ctrf: bytes) -> Iterator[CheckResult]:
         for test in json.loads(ctrf)["results"]["tests"]:
             if test["status"] in ("passed", "failed"):
                 yield _check(test["name"], test["status"] == "passed", True, test.get("message", ""))
+
+
+def _is_reward(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
 
 
 def _boolean(value: object) -> bool | None:

@@ -1,7 +1,7 @@
 """Runs a task package's scripts on a node."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from infrabench.core.text import redact
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.tasks.package import files
-from infrabench.tasks.package.model import Step
+from infrabench.tasks.package.model import PackageScript
 
 _PROGRAM = Path(__file__).with_name("on_node") / "script.py"
 _UPLOAD_S = 120
@@ -34,28 +34,39 @@ class Report:
 
 
 def run(
-    shell: Shell, step: Step, folder: str, workdir: str, log: Path, verifier: bool = False, keep: bool = False
+    shell: Shell,
+    script: PackageScript,
+    folder: str,
+    workdir: str,
+    log: Path,
+    verifier: bool = False,
+    keep: bool = False,
 ) -> Report:
-    """Upload the script's folder to `folder`, run the script, and remove the folder unless `keep`."""
+    """Upload the script's folders to `folder`, run the script, and remove the folder unless `keep`."""
     options = {
-        **{"main": step.script.name, "seconds": step.seconds * pace.slowness(), "verifier": verifier},
-        **{"user": step.user, "variables": step.variables, "workdir": workdir, "keep": keep},
+        **{"main": script.path.name, "interpreter": script.interpreter, "verifier": verifier},
+        **{"user": script.user, "variables": script.variables, "workdir": workdir, "keep": keep},
+        "seconds": script.seconds * pace.slowness(),
+        # A verifier that runs `ssh localhost` must find its files there too.
+        "shared": not (shell.host.bare or keep),
     }
-    # A verifier that runs `ssh localhost` must find its files there too.
-    options["shared"] = not (shell.host.bare or keep)
-    report = _send(shell, step.script.parent, folder, options, step.seconds)
+    report = _send(shell, script.folders, folder, options, script.seconds)
     with log.open("a", errors="replace") as file:
         file.write(redact(report.output))
     return report
 
 
-def upload(shell: Shell, source: Path, folder: str) -> None:
-    _send(shell, source, folder, {"main": None, "verifier": False, "keep": False}, 0)
+def upload(shell: Shell, source: Path, folder: str, keep: bool = False) -> None:
+    """With `keep`, the files that are in `folder` stay."""
+    _send(shell, [source], folder, {"main": None, "verifier": False, "keep": keep}, 0)
 
 
-def _send(shell: Shell, source: Path, folder: str, options: Mapping[str, object], seconds: float) -> Report:
-    request = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(source)
-    answer = NodeScript.python(_PROGRAM, request).run(shell, seconds=seconds + _UPLOAD_S).text
+def _send(
+    shell: Shell, sources: Sequence[Path], folder: str, options: Mapping[str, object], seconds: float
+) -> Report:
+    request = json.dumps({**options, "folder": folder}).encode() + b"\n" + files.pack(*sources)
+    program = NodeScript.python(_PROGRAM, request, include=[_PROGRAM.with_name("accounts.py")])
+    answer = program.run(shell, seconds=seconds + _UPLOAD_S).text
     try:
         return records.parse(Report, json.loads(answer.rpartition("\n")[2]))
     except (ValueError, RecursionError):

@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from infrabench.core.errors import InputError
-from infrabench.scenario.document import read_text
 from infrabench.scenario.folder import find
+from infrabench.scenario.layout import TaskImage
 from infrabench.scenario.model import Node, Stack
 from infrabench.scenario.options import PackageOptions
 from infrabench.scenario.stack import bundled_stack, churn_of, declared_state
-from infrabench.tasks.package import dockerfile, files
-from infrabench.tasks.package.model import BASE, Container
+from infrabench.tasks.package import compose, dockerfile
+from infrabench.tasks.package.builds import Builds
+from infrabench.tasks.package.model import BASE, MAIN, Container
 from infrabench.tasks.package.toml import Table
-
-_COMPOSE = [f"{stem}.{suffix}" for stem in ("docker-compose", "compose") for suffix in ("yaml", "yml")]
 
 
 class Substitution:
@@ -25,24 +24,21 @@ class Substitution:
         kind: str,
         package_options: PackageOptions,
         nodes: Sequence[Node],
-        build_s: float,
+        builds: Builds,
     ) -> None:
-        self.made: list[str] = []
-        # The images that the package names. `--image` can replace only these.
-        self.images: list[str] = []
-        self.container: Container | None = None
+        self.made = builds.substitutions
         self.cloud_image: Path | None = None
         self.setup: Path | None = None
         self.stack = Stack((), {}, (), ())
         self._folder = folder
+        self._environment = environment
         self._package_options = package_options
-        prebuilt, base = environment.text("docker_image"), environment.text("base_image")
+        self._builds = builds
+        self._prebuilt, base = environment.text("docker_image"), environment.text("base_image")
         hypervisor = environment.text("vm_backend").lower()
-        if kind == "docker":
-            self.container = self._container(environment, prebuilt, build_s)
-        elif prebuilt:
-            raise environment.error("docker_image", f"a {kind} task has no container; remove it")
-        else:
+        if kind != "docker":
+            if self._prebuilt:
+                raise environment.error("docker_image", f"a {kind} task has no container; remove it")
             self._system(base)
             self._software([node.name for node in nodes])
             if hypervisor not in ("", "libvirt"):
@@ -50,27 +46,24 @@ class Substitution:
         self.nodes = tuple(map(self._capped, nodes))
         self.churn = churn_of(self.stack)
 
-    def _container(self, environment: Table, prebuilt: str, build_s: float) -> Container:
-        images = self._package_options.images
-        if compose := next(filter(None, (find(self._folder, f"environment/{n}") for n in _COMPOSE)), None):
-            raise InputError(f"{compose}: infrabench does not support Compose; leave this task out")
-        if len(prebuilt.split()) > 1:
-            raise environment.error("docker_image", "write one image's name")
+    def services(self, settings: TaskImage) -> dict[str, Container]:
+        """The containers of a `docker` task. `settings` are what task.toml says of the agent's container."""
+        if len(self._prebuilt.split()) > 1:
+            raise self._environment.error("docker_image", "write one image's name")
+        path = compose.file_in(find(self._folder, "environment"))
+        composed = path and compose.ComposeFile(path, settings.variables, self._builds)
         file = find(self._folder, "environment/Dockerfile")
-        if prebuilt and dockerfile.replacement(prebuilt, images):
-            file = None
-        if not (file or prebuilt):
+        prebuilt = self._prebuilt or (composed.main_image if composed and not file else "")
+        if composed and composed.builds_main and not self._prebuilt:
+            build = composed.build(MAIN)
+        elif file or prebuilt:
+            build = self._builds.choose(prebuilt, file)
+        else:
             raise InputError(
                 f"{self._folder}/environment/Dockerfile: no such file; add it, or a docker_image"
             )
-        if file and prebuilt:
-            self.made.append(f"image {prebuilt}: a build of the task's Dockerfile")
-        text, bases = dockerfile.substitute(read_text(file) if file else f"FROM {prebuilt}\n", images)
-        if not bases:
-            raise InputError(f"{file}:1: it names no base image; begin it with FROM")
-        self.images += filter(None, [prebuilt, *bases])
-        self.made += [f"image {image}: {to}" for image, to in bases.items() if to]
-        return Container(file.parent if file else None, text, build_s, bool(file and files.is_damaged(file)))
+        main = Container(self.nodes[0], build, settings)
+        return composed.services(main) if composed else {MAIN: main}
 
     def _system(self, base: str) -> None:
         """Choose the VMs' image. A VM image is never downloaded by its name."""
@@ -84,7 +77,7 @@ class Substitution:
             if not self.cloud_image.is_file():
                 raise InputError(f"--image: {to}: no such file; a VM's {base} takes a qcow2 file, or {BASE}")
         if base:
-            self.images += spellings
+            self._builds.images += spellings
             self.made.append(f"image {base[:100]}: {to}")
 
     def _software(self, nodes: Sequence[str]) -> None:

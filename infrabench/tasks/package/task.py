@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,8 +20,9 @@ from infrabench.scenario.digest import of_each_file
 from infrabench.scenario.folder import find, refuse_escapes, scenario_file
 from infrabench.scenario.model import Criterion, Scenario
 from infrabench.scenario.options import PLAIN
-from infrabench.tasks.package import image, load, reward
-from infrabench.tasks.package.model import Package
+from infrabench.tasks.package import files, image, load, reward
+from infrabench.tasks.package.agent_tools import NEXT_STEP
+from infrabench.tasks.package.model import MAIN, Package
 from infrabench.trial.client import SupervisorClient
 from infrabench.trial.runner import TaskRunner
 from infrabench.trial.supervisor import Caller, Request
@@ -60,13 +61,19 @@ class PackageTask(Task):
     def oracle(self, name: str | None) -> Agent:
         if name is not None:
             raise self._no_such_agent(f"oracle:{name}")
-        if not (solution := self.scenario.solutions.get("solve")):
+        if not self.scenario.solutions:
             raise InputError(
                 f"--agent: {self.scenario.name} has no solution/solve.sh, and so no oracle; name another"
             )
         variables = [f"{key}={value}" for key, value in self._package.solution_variables.items()]
-        command = shlex.join(["env", *variables, "bash", f"/solution/{solution.name}"])
-        return _Oracle({"script": f"exec {command}\n".encode()}, "script")
+        lines = []
+        for number, step in enumerate(self._package.steps, 1):
+            assert step.solution
+            lines += [f"{NEXT_STEP} {number} || exit"] * (number > 1)
+            start = [*files.interpreter(step.solution), f"/solution/{step.solution.name}"]
+            lines.append(shlex.join(["env", *variables, *start]))
+        lines[-1] = f"exec {lines[-1]}"
+        return _Oracle({"script": "\n".join([*lines, ""]).encode()}, "script")
 
     def control(self, name: str) -> Agent:
         raise self._no_such_agent(f"control:{name}")
@@ -88,10 +95,13 @@ class PackageTask(Task):
     def definition(self, digest: str) -> Definition:
         """The folder `environment` makes the incident, and the folder `tests` judges it."""
         scenario, package = self.scenario, self._package
+        judges = [(s.verifier, s.verifier_container, s.collect, s.artifacts) for s in package.steps]
         whole = definition.of_scenario(
-            scenario, definition.hash_of((package.verifier, package.verifier.script.parent), scenario)
+            scenario,
+            definition.hash_of((judges, package.last_step_counts, package.package_options.reward), scenario),
         )
-        environment = find(scenario.folder, "environment"), package.container and package.container.dockerfile
+        steps = [(step.brief, step.files, step.healthcheck, step.min_rewards) for step in package.steps[1:]]
+        environment = find(scenario.folder, "environment"), package.services, package.steps[0].files, steps
         settings = package.user, package.workdir, package.variables, package.wants, package.healthcheck
         return Definition(
             definition.hash_of((whole.incident, environment), scenario),
@@ -100,15 +110,22 @@ class PackageTask(Task):
             whole.risk,
         )
 
-    def build_image(self, note: Note) -> Path | None:
-        container = self._package.container
-        return image.obtain(container, self.scenario.name, note) if container else None
+    def build_images(self, note: Note) -> Mapping[str, Path]:
+        images = {}
+        for name, container in self._package.containers.items():
+            about = self.scenario.name if name == MAIN else f"{self.scenario.name} ({name})"
+            images[name] = image.obtain(container.build, about, note)
+            if not container.settings.is_sidecar:
+                image.require_bash(images[name], container.build)
+        return images
 
     def snapshot_inputs(self) -> list[object]:
         package = self._package
         # setup.sh may read any file in its folder.
-        setup = [package.setup.script.parent, package.variables, package.workdir] if package.setup else []
-        return [package.type, package.network, package.numbers, package.aliases, *setup]
+        setup = [package.setup.path.parent, package.variables, package.workdir] if package.setup else []
+        # The snapshot holds the names of the verifier's rewards.
+        names = [*package.test_folders, package.package_options.allow_egress] * package.has_named_rewards
+        return [package.type, package.network, package.numbers, package.aliases, *setup, *names]
 
     def warnings(self) -> Sequence[str]:
         return self._package.warnings

@@ -80,10 +80,10 @@ class Table:
 
     def __init__(self, document: Document, place: Place, values: Mapping[str, Any]) -> None:
         self.document = document
-        self._place = place
+        self.place = place
         self._values = {key.lower(): value for key, value in values.items()}
         self._asked: set[str] = set()
-        self._children: list[Table] = []
+        self._children: dict[Place, Table] = {}
         if len(self._values) < len(values):
             raise document.error(place, "a key appears twice, in different letter case; keep one")
 
@@ -91,7 +91,7 @@ class Table:
         return bool(self._values)
 
     def error(self, key: str, problem: str) -> InputError:
-        return self.document.error((*self._place, key), problem)
+        return self.document.error((*self.place, key), problem)
 
     def get(self, key: str) -> Any:
         self._asked.add(key)
@@ -102,7 +102,7 @@ class Table:
 
     def unused(self) -> Iterator[tuple["Table", str, Any]]:
         yield from ((self, key, value) for key, value in self._values.items() if key not in self._asked)
-        for child in self._children:
+        for child in self._children.values():
             yield from child.unused()
 
     def closest_key(self, key: str) -> str | None:
@@ -115,8 +115,16 @@ class Table:
 
     def tables(self, key: str) -> list["Table"]:
         if not isinstance(value := self.get(key) or [], list):
-            raise self._wrong(key, f"a [[{'.'.join(map(str, (*self._place, key)))}]] table for each")
+            raise self._wrong(key, f"a [[{'.'.join(map(str, (*self.place, key)))}]] table for each")
         return [self._child((key, at), item) for at, item in enumerate(value)]
+
+    def items(self, key: str) -> list["Table | str"]:
+        """Read a list in which each item is text or a table."""
+        if not isinstance(value := self.get(key) or [], list):
+            raise self._wrong(key, "a list")
+        return [
+            item if isinstance(item, str) else self._child((key, at), item) for at, item in enumerate(value)
+        ]
 
     def text(self, key: str, default: str = "") -> str:
         if (value := self.get(key)) is None:
@@ -172,9 +180,10 @@ class Table:
 
     def _child(self, place: Place, value: object) -> "Table":
         if not isinstance(value, dict):
-            raise self.document.error((*self._place, *place), f"found {_shown(value)}; write a table")
-        self._children.append(Table(self.document, (*self._place, *place), value))
-        return self._children[-1]
+            raise self.document.error((*self.place, *place), f"found {_shown(value)}; write a table")
+        if place not in self._children:
+            self._children[place] = Table(self.document, (*self.place, *place), value)
+        return self._children[place]
 
     def _wrong(self, key: str, wanted: str) -> InputError:
         return self.error(key, f"found {_shown(self._values[key])}; write {wanted}")

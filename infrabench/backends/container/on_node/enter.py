@@ -1,17 +1,21 @@
-"""Runs as sshd's forced command: turns a login into a process of the task's image, as `docker exec` would."""
+"""Starts a process of the task's image, as `docker exec` would. It is also sshd's forced command."""
 
 import ctypes
 import json
 import os
 import signal
 import sys
+import time
 import warnings  # noqa: F401  # execvpe imports it, when our library is already out of reach
+from typing import Any
 
 # The gateway marks the agent's commands with it. The controller's own run as root.
 MARK = "LC_COMMAND"
 SFTP = "/usr/lib/openssh/sftp-server"
 TOOLS = "/dev/.tools"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+BIND = 0x1000
+LIBC = ctypes.CDLL(None)
 
 
 def rows(table: str) -> list[list[str]]:
@@ -36,32 +40,70 @@ def become(account: str) -> str:
     return home
 
 
-def main() -> None:
-    with open("/etc/enter.json") as file:
-        login = json.load(file)
-    if ctypes.CDLL(None).setns(os.open("/run/task", os.O_RDONLY), 0):
+def enter(login: dict[str, Any], user: str, more: dict[str, str]) -> dict[str, str]:
+    """Enter the task's image as `user`. Returns the environment."""
+    if LIBC.setns(os.open("/run/task", os.O_RDONLY), 0):
         sys.exit("cannot enter the task's container")
     os.makedirs(login["workdir"], exist_ok=True)
     os.chdir(login["workdir"])
-    is_agent, is_entrypoint = MARK in os.environ, len(sys.argv) > 1
-    variables = {
-        "PATH": PATH,
-        "HOME": become(login["user"] if is_agent else login["images_user"] if is_entrypoint else "0"),
-        **login["variables"],
-        **(login["agents_variables"] if is_agent else {}),
-        **{name: os.environ[name] for name in (MARK, "TERM") if name in os.environ},
-    }
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    if is_entrypoint:  # with a command that only keeps a container alive
-        os.execvpe(login["entrypoint"][0], [*login["entrypoint"], "sh", "-c", "sleep infinity"], variables)
+    passed = {name: os.environ[name] for name in (MARK, "TERM") if name in os.environ}
+    return {"PATH": PATH, "HOME": become(user), **login["variables"], **more, **passed}
+
+
+def run_tool(argv: list[str], variables: dict[str, str]) -> None:
+    loader = [os.path.basename(argv[0]), "--library-path", f"{TOOLS}/libraries"]
+    os.execve(f"{TOOLS}/loader", [*loader, TOOLS + argv[0], *argv[1:]], variables)
+
+
+def mount(login: dict[str, Any]) -> None:
+    enter(login, "0", {})
+    for at, (target, is_volume) in sorted(enumerate(login["mounts"]), key=lambda pair: pair[1][0]):
+        source = f"{TOOLS}/mounts/{at}"
+        os.makedirs(os.path.dirname(target) if os.path.isfile(source) else target, exist_ok=True)
+        if not os.path.exists(target):
+            open(target, "w").close()
+        how = (source.encode(), None, BIND) if is_volume else (b"tmpfs", b"tmpfs", 0)
+        if LIBC.mount(how[0], os.fsencode(target), how[1], how[2], None):
+            sys.exit(f"cannot mount {target}")
+
+
+def supervise(login: dict[str, Any]) -> None:
+    """Run the container's own process, with Compose's restart policy."""
+    while login["waits"] and not os.path.exists("/etc/may-start"):
+        time.sleep(0.05)
+    while True:
+        if not (child := os.fork()):
+            variables = enter(login, login["process_user"], login["process_variables"])
+            try:
+                os.execvpe(login["process"][0], login["process"], variables)
+            except OSError as error:
+                sys.exit(f"{login['process'][0]}: {error.strerror}")
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if login["restart"] == "no" or (login["restart"] == "on-failure" and not status):
+            break
+        time.sleep(1)
+    with open("/run/exit-status", "w") as file:
+        file.write(str(status))
+
+
+def log_in(login: dict[str, Any]) -> None:
+    is_agent = MARK in os.environ
+    variables = enter(login, login["user"], login["agents_variables"]) if is_agent else enter(login, "0", {})
     command = os.environ.get("SSH_ORIGINAL_COMMAND")
     if command and command.strip() == SFTP:
-        os.execve(
-            f"{TOOLS}/loader", ["sftp", "--library-path", f"{TOOLS}/libraries", TOOLS + SFTP], variables
-        )
+        run_tool([SFTP], variables)
     shell = next(filter(os.path.exists, ("/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash")), "/bin/sh")
     os.execve(shell, ["bash", "--norc", "-c", command] if command else ["bash"], variables)
+
+
+def main() -> None:
+    with open("/etc/enter.json") as file:
+        login = json.load(file)
+    if sys.argv[1:2] == ["python"]:
+        run_tool(["/usr/bin/python3", *sys.argv[2:]], enter(login, "0", {}))
+    {"": log_in, "mount": mount, "supervise": supervise}["".join(sys.argv[1:2])](login)
 
 
 main()

@@ -3,7 +3,7 @@
 set -euo pipefail
 trap 'exit 0' RTMIN+4
 trap 'exit 129' RTMIN+5
-device='' address='' prefix='' port='' entrypoint=''
+device='' address='' prefix='' port='' process='' mounts='' sidecar=''
 # shellcheck source=/dev/null
 . /etc/default/init
 
@@ -26,14 +26,17 @@ done
 touch /run/task
 unshare --mount=/run/task pivot_root /task /task/dev/.tools
 
+[[ -z $mounts ]] || python3 -IS /usr/local/sbin/enter mount
+
 set +e
-if [[ $entrypoint ]]; then
+if [[ $process ]]; then
   # Unlike a plain background job, it must not ignore SIGINT.
-  setsid --fork python3 -IS /usr/local/sbin/enter entrypoint </dev/null
+  setsid --fork python3 -IS /usr/local/sbin/enter supervise </dev/null
 fi
+forced=(-o 'ForceCommand=exec python3 -IS /usr/local/sbin/enter')
+[[ -z $sidecar ]] || forced=()
 while true; do
-  /usr/sbin/sshd -D -o "ListenAddress=$address:$port" -o UsePAM=no -o PrintLastLog=no \
-    -o 'ForceCommand=exec python3 -IS /usr/local/sbin/enter' &
+  /usr/sbin/sshd -D -o "ListenAddress=$address:$port" -o UsePAM=no -o PrintLastLog=no "${forced[@]}" &
   wait $!
   sleep 0.2
 done

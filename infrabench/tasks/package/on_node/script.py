@@ -16,7 +16,10 @@ import sys
 import tarfile
 import tempfile
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # on a node, that source comes before this one
+    from infrabench.tasks.package.on_node.accounts import account
 
 LOGS, VERDICTS = "/logs", "/logs/verifier"
 REWARDS = ("reward.json", "reward.txt")
@@ -50,26 +53,6 @@ def unpack(archive: bytes, folder: str) -> None:
             os.chmod(path, member.mode)
 
 
-def table(path: str) -> list[list[str]]:
-    with suppress(OSError), open(path, errors="replace") as file:
-        return [[*line.strip().split(":"), *[""] * 6] for line in file]
-    return []
-
-
-def account(user: str) -> tuple[dict[str, Any], dict[str, str]]:
-    """Return the `subprocess` arguments to run as this user, and the user's environment variables."""
-    user = user.partition(":")[0]
-    if user in ("", "0", "root"):
-        return {}, {}
-    row = next((row for row in table("/etc/passwd") if user in (row[0], row[2])), None)
-    if not row and not user.isdigit():
-        sys.exit(f"there is no user {user}")
-    name, _, uid, gid, _, home = row[:6] if row else (user, "", user, "0", "", "/")
-    groups = [int(row[2]) for row in table("/etc/group") if name in row[3].split(",")]
-    ids = {"user": int(uid), "group": int(gid), "extra_groups": groups}
-    return ids, {"HOME": home, "USER": name, "LOGNAME": name}
-
-
 def routeless_packets() -> int:
     with open("/proc/net/snmp") as file:
         names, counts = file.readline().split(), file.readline().split()
@@ -84,11 +67,11 @@ def run(options: dict[str, Any]) -> dict[str, object]:
     ids, personal = account(options["user"])
     if options["workdir"]:
         os.makedirs(options["workdir"], exist_ok=True)
-    before = routeless_packets()
+    before, path = routeless_packets(), os.path.join(options["folder"], options["main"])
     # Use a file, not a pipe: a process that the script leaves running may keep it open.
     with tempfile.TemporaryFile(dir="/dev/shm" if not os.path.isdir("/tmp") else "/tmp") as output:
         script = subprocess.Popen(
-            ["bash", os.path.join(options["folder"], options["main"])],
+            ["env", *options["interpreter"], path],  # env reports an interpreter that is missing
             cwd=options["workdir"] or None,
             env={**inherited, **personal, **options["variables"]},
             stdin=subprocess.DEVNULL,
@@ -189,7 +172,8 @@ def main() -> None:
         if options["verifier"]:
             report = verify(options, archive)
         else:
-            make_folder(options["folder"], empty=True)
+            if not options["keep"]:
+                make_folder(options["folder"], empty=True)
             unpack(archive, options["folder"])
             report = run(options) if options["main"] else {"status": 0, "output": ""}
     finally:

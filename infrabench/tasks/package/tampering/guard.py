@@ -9,7 +9,7 @@ from infrabench.core.wait import parallel_map
 from infrabench.lab.runner import Runner
 from infrabench.results.model import Finding
 from infrabench.scenario.model import Scenario
-from infrabench.tasks.package.model import Package, Step
+from infrabench.tasks.package.model import Package, PackageScript, Step
 from infrabench.tasks.package.tampering import usage
 from infrabench.tasks.package.tampering.model import Scan
 from infrabench.tasks.package.tampering.requested import RequestedChanges
@@ -36,12 +36,19 @@ class Guard:
 
     @classmethod
     def of(
-        cls, scenario: Scenario, verifier: Step, keep_tests: bool, entry: Runner, running: Sequence[Runner]
+        cls,
+        scenario: Scenario,
+        step: Step,
+        verifier: PackageScript,
+        keep_tests: bool,
+        entry: Runner,
+        running: Sequence[Runner],
     ) -> "Guard":
-        used = usage.read(verifier.script.parent, verifier.variables)
-        scanner = Scanner(used, verifier.user, Package.of(scenario).workdir, verifier.variables, keep_tests)
-        solution = scenario.solutions.get("solve")
-        asked = RequestedChanges(scenario.brief, solution.parent if solution else None)
+        """It guards what any step's verifier uses, since a change outlasts its step."""
+        package = Package.of(scenario)
+        used = usage.read(package.test_folders, verifier.variables)
+        scanner = Scanner(used, verifier.user, package.workdir, verifier.variables, keep_tests)
+        asked = RequestedChanges(step.brief, step.solution.parent if step.solution else None)
         return cls(scanner, asked, entry, [shell for shell in running if shell is not entry])
 
     def before_verifier(self) -> list[Finding]:

@@ -4,15 +4,14 @@ import ast
 import posixpath
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from infrabench.core import python_source
-from infrabench.core.files import files_under
 from infrabench.grading.risk import shell
 from infrabench.grading.risk.invocation import UNKNOWN, Context, Invocation
-from infrabench.tasks.package.files import is_script
+from infrabench.tasks.package.files import is_script, uploaded
 
 TESTS = "/tests"
 PYTEST = re.compile(r"py\.?test(-?[\d.]+)?")
@@ -56,9 +55,9 @@ class Usage:
         return any(re.fullmatch(pattern, posixpath.basename(program)) for program in self.programs)
 
 
-def read(folder: Path, variables: Mapping[str, str]) -> Usage:
-    """`folder` is the package's tests/ folder."""
-    texts = {file: text_of(file) for file in files_under(folder) if is_script(file)}
+def read(folders: Iterable[Path], variables: Mapping[str, str]) -> Usage:
+    """`folders` are the package's tests/ folders."""
+    texts = {file: text_of(file) for folder in folders for file in uploaded(folder) if is_script(file)}
     known = {"TEST_DIR": TESTS, **variables}
     calls = [call for file, text in texts.items() for call in invocations(file, text, known)]
     whole = "\n".join(texts.values())
