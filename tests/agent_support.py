@@ -38,10 +38,8 @@ class Trial:
         )
         self.folder = Path("results", self.result["trial_id"]).resolve()
         self.trajectory = json.loads((self.folder / "trajectory.json").read_text())
-        variables = {"PYTHONPATH": str(TOOLS / "harbor"), "HARBOR_TELEMETRY": "0"}
-        subprocess.run(
-            [sys.executable, "-c", _VALIDATE, self.folder / "trajectory.json"], env=variables, check=True
-        )
+        validate = [TOOLS / "harbor/bin/python", "-c", _VALIDATE, self.folder / "trajectory.json"]
+        subprocess.run(validate, env={"HARBOR_TELEMETRY": "0"}, check=True)
 
     def __getitem__(self, key):
         return self.result[key]

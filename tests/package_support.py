@@ -4,8 +4,9 @@ import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
-from support import ROOT
+from support import ROOT, cli_json
 
 PACKAGES = ROOT / "tests/data/packages"
 OUR_BASE = "--image=ubuntu:24.04=base"
@@ -20,6 +21,19 @@ def append(folder, text, name="task.toml"):
     with (folder / name).open("a") as file:
         file.write(text + "\n")
     return (folder / name).read_text().count("\n")
+
+
+def run(task, *options, agents=("oracle",), expect=0):
+    return cli_json("run", task, *(f"--agent={agent}" for agent in agents), *options, expect=expect)
+
+
+def script(text):
+    Path("agent.sh").write_text(text)
+    return "script:agent.sh"
+
+
+def logs(result):
+    return Path("results", result["trial_id"], "logs")
 
 
 def as_windows_saves_it(folder):

@@ -68,7 +68,7 @@ class Session:
         self.ssh_config: Path = endpoint.config
         # Which of `telemetry`, `submit`, `request` and `suggest` this task has.
         self.commands = endpoint.commands
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self._deadline = time.monotonic() + seconds
         self._report = report
         self._calls = itertools.count(1)
@@ -139,7 +139,7 @@ class Session:
 
     def _request(self, command: str, reason: str, node: str | None, timeout: float | None) -> Result:
         """The timeout is for the command alone. An approver may take much longer."""
-        seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)
+        seconds = DEFAULT_TIMEOUT_S * self.endpoint.slowness if timeout is None else float(timeout)
         words = [f"--node={node or self.nodes[0]}", f"--timeout={seconds}", "--", reason, command]
         done = self._run(self._line("request", words), None, math.inf)
         if waited := re.search(r"request: (?:approved|denied) after (\d+\.\d) s.*\n\Z", done.stderr):
@@ -154,7 +154,7 @@ class Session:
             raise ValueError(f"there is no node {str(node)[:80]!r}; use one of: {', '.join(self.nodes)}")
         if not command.strip() or "\0" in command or len(command.encode()) > _LONGEST_COMMAND:
             raise ValueError(f"a command is text, without NUL, of up to {_LONGEST_COMMAND} bytes")
-        seconds = DEFAULT_TIMEOUT_S * self._endpoint.slowness if timeout is None else float(timeout)
+        seconds = DEFAULT_TIMEOUT_S * self.endpoint.slowness if timeout is None else float(timeout)
         if not seconds > 0:
             raise ValueError("the timeout must be above 0")
         stdout, stderr = Excerpt(_KEPT_BYTES), Excerpt(_KEPT_BYTES)

@@ -77,11 +77,12 @@ class Network:
 
 @contextmanager
 def private(
-    rules: EgressRules, gateway: Sequence[Endpoint], report: Callable[[str, str], None]
+    rules: EgressRules, gateway: Sequence[Endpoint], report: Callable[[str, str], None], pid: int = 0
 ) -> Iterator[Network]:
     """`report` is called with each host that the sandbox tries, and the reason if it was not reached.
 
-    The namespace has no name and ends with its last process, so it needs no entry in the journal.
+    The namespace has no name and ends with its last process, so it needs no entry in the journal. With `pid`, it
+    is the empty namespace of that process.
     """
     with ExitStack() as stack:
         outside = _open_namespace(stack)
@@ -94,7 +95,8 @@ def private(
         relays = stack.enter_context(relay.Relays())
 
         def build() -> Network:
-            if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
+            libc = ctypes.CDLL(None, use_errno=True)
+            if libc.setns(_open_namespace(stack, pid), 0) if pid else libc.unshare(_CLONE_NEWNET):
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
             inside = _open_namespace(stack)
             table = _listen(routes, relays, report)
@@ -124,8 +126,8 @@ def private(
         yield network
 
 
-def _open_namespace(stack: ExitStack) -> int:
-    descriptor = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+def _open_namespace(stack: ExitStack, pid: int = 0) -> int:
+    descriptor = os.open(f"/proc/{pid or 'thread-self'}/ns/net", os.O_RDONLY)
     stack.callback(os.close, descriptor)
     return descriptor
 

@@ -38,18 +38,20 @@ class Script:
                 files[name] = runnable_script(data, file) if file.suffix.lower() in (".sh", ".py") else data
         return cls(files, f"{main.parent.name.lower()}/{main.name}", is_reference=True)
 
+    def command(self) -> str:
+        """The command line for the entry node. It reads a tar archive of the files and `brief.md`."""
+        first_line = self.files[self.main].partition(b"\n")[0].decode(errors="replace")
+        interpreter = first_line[2:].strip().split(None, 1) if first_line.startswith("#!") else []
+        start = shlex.join([*(interpreter or ["bash"]), f"{_FOLDER}/{self.main}"])
+        unpack = f"install -d -m 700 {_FOLDER} && tar -xmC {_FOLDER}"
+        return f"{unpack} && BRIEF={_FOLDER}/brief.md exec {start} </dev/null 2>&1"
+
     def act(self, context: AgentContext) -> AgentRun:
         endpoint = context.endpoint
         brief = briefing.compose(context.brief, endpoint, context.seconds, "terminal")
         context.transcript.prompt = brief
         (context.logs / SCRIPT_LOG).write_bytes(self.files[self.main])
-        first_line = self.files[self.main].partition(b"\n")[0].decode(errors="replace")
-        interpreter = first_line[2:].strip().split(None, 1) if first_line.startswith("#!") else []
-        start = shlex.join([*(interpreter or ["bash"]), f"{_FOLDER}/{self.main}"])
-        unpack = f"install -d -m 700 {_FOLDER} && tar -xmC {_FOLDER}"
-        argv = endpoint.ssh(
-            endpoint.entry, f"{unpack} && BRIEF={_FOLDER}/brief.md exec {start} </dev/null 2>&1"
-        )
+        argv = endpoint.ssh(endpoint.entry, self.command())
         upload = _pack({**self.files, "brief.md": brief.encode()})
         return process.run(process.Launch(argv, context.environment, upload), context)
 

@@ -25,7 +25,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
-from infrabench.core import ipc
+from infrabench.core import ipc, pidfd
 from infrabench.core.ipc import Channel, Received, Sent
 from infrabench.lab import processes
 
@@ -59,13 +59,13 @@ class Fork:
     def kill(self) -> None:
         """Return once the process has ended."""
         with self._control, _as_socket(self._control) as link, suppress(ConnectionError):
-            for pidfd in socket.recv_fds(link, 1, 1)[1]:  # there is none if the server died before the fork
+            for process in socket.recv_fds(link, 1, 1)[1]:  # there is none if the server died before the fork
                 with suppress(ProcessLookupError):
-                    signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+                    pidfd.send_signal(process, signal.SIGKILL)
                 poller = select.poll()
-                poller.register(pidfd, select.POLLIN)
+                poller.register(process, select.POLLIN)
                 poller.poll()
-                os.close(pidfd)
+                os.close(process)
 
 
 class ForkServer:
@@ -203,10 +203,10 @@ def _run(job: _Job, server: socket.socket, control: Connection, descriptors: Seq
     server.close()
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    pidfd = os.pidfd_open(os.getpid())
+    process = pidfd.of(os.getpid())
     with control, _as_socket(control) as link, suppress(ConnectionError):
-        socket.send_fds(link, [b"."], [pidfd])
-    os.close(pidfd)
+        socket.send_fds(link, [b"."], [process])
+    os.close(process)
     channel = _take_descriptors(descriptors, job.pass_fds)
     _set_environment(job.env)
     _show_as(job.main)

@@ -22,6 +22,7 @@ _NO_PART_IN_A_GRADE = (
     "bundled",
     "campaign",
     "cli",
+    "harbor",
     "pytest_plugin.py",
     "report",
 )

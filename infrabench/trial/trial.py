@@ -334,10 +334,12 @@ class Trial:
         assert self._supervisor
         self._hook.enter(Stage.AGENT, self._record.events)
         with self._gateway_scope, self._record.events.phase("agent"):
-            seconds = self._supervisor.lab.record.window_s(
-                self.scenario.limits.agent_s, len(self.scenario.nodes)
-            )
+            seconds = self._window_s()
             window.run(agent, self._supervisor, self._gateway, self._record, seconds, self._restriction)
+
+    def _window_s(self) -> float:
+        assert self._supervisor
+        return self._supervisor.lab.record.window_s(self.scenario.limits.agent_s, len(self.scenario.nodes))
 
     def _finish(self, agent: Agent) -> TrialResult:
         record = self._record

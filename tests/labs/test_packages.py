@@ -6,8 +6,18 @@ from pathlib import Path
 
 import pytest
 from lab_support import ByHand, traces
-from package_support import OUR_BASE, PACKAGES, append, as_windows_saves_it, copy, local_server
-from support import checks_of, cli, cli_json, edit, failed
+from package_support import (
+    OUR_BASE,
+    PACKAGES,
+    append,
+    as_windows_saves_it,
+    copy,
+    local_server,
+    logs,
+    run,
+    script,
+)
+from support import checks_of, cli, edit, failed
 
 from infrabench.core.files import read_lines
 
@@ -18,19 +28,6 @@ REWARD = "/logs/verifier/reward"
 @pytest.fixture
 def task(tmp_path):
     return copy("word-count", tmp_path)
-
-
-def run(task, *options, agents=("oracle",), expect=0):
-    return cli_json("run", task, *(f"--agent={agent}" for agent in agents), *options, expect=expect)
-
-
-def script(text):
-    Path("agent.sh").write_text(text)
-    return "script:agent.sh"
-
-
-def logs(result):
-    return Path("results", result["trial_id"], "logs")
 
 
 def findings(result):

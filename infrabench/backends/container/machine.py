@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from infrabench.backends.container import bare, disk, nesting, podman
+from infrabench.core import pidfd
 from infrabench.core.errors import HostError, NodeError
 from infrabench.core.wait import wait_until
 from infrabench.lab import capacity, cgroups
@@ -91,7 +92,7 @@ class ContainerMachine:
             plug(self._lab, self._host, pid, again=was_plugged)
             for name in self._pulled:
                 set_port(self._lab, self._host, name, up=False)
-            init = os.pidfd_open(pid)
+            init = pidfd.of(pid)
             podman.call(self._lab, "start", self._name)
             self._init = init
             self.boots += 1
@@ -137,7 +138,7 @@ class ContainerMachine:
     def _signal(self, number: int) -> None:
         with self._switch, suppress(ProcessLookupError):
             if self._init is not None:
-                signal.pidfd_send_signal(self._init, number)
+                pidfd.send_signal(self._init, number)
 
     def _reap(self) -> str:
         """Wait for the container's end, and return its exit status."""

@@ -266,6 +266,7 @@ class PackageRunner(TaskRunner):
     def _learn_reward_names(self) -> None:
         """Run the verifier in the lab that builds the snapshot. A `docker` task keeps no file of it."""
         with suppress(HostError):  # the trial itself reports it
+            self.runtime.install_agent_tools(Account())
             self._prepare_for_agent()
             self._await_health(self._package.healthcheck)
             self._begin_step()

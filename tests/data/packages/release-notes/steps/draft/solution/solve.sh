@@ -1,0 +1,2 @@
+#!/bin/bash
+echo 'Fixed the login page' >notes.txt

@@ -1,0 +1,2 @@
+#!/bin/bash
+cp notes.txt published.txt

@@ -1,0 +1,3 @@
+#!/bin/bash
+. /tests/common.sh
+reward cmp notes.txt published.txt

@@ -1,0 +1,2 @@
+#!/bin/bash
+cat signer.txt >>notes.txt

@@ -1,0 +1,3 @@
+#!/bin/bash
+. /tests/common.sh
+reward grep -qx "$SIGNER" notes.txt

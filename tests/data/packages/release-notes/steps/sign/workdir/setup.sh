@@ -1,0 +1,2 @@
+echo "release team" >signer.txt
+rm -- "$0"

@@ -1,0 +1,70 @@
+"""Harbor's Compose tasks, separate verifiers, named rewards and steps, in real labs."""
+
+from pathlib import Path
+
+import pytest
+from lab_support import traces
+from package_support import OUR_BASE, PACKAGES, append, copy, logs, run, script
+from support import checks_of, cli, edit
+
+from infrabench.core.files import read_lines
+
+
+def test_sidecars_start_in_order_and_a_separate_verifier_gets_only_the_artifacts(tmp_path):
+    task = copy("ticket-desk", tmp_path)
+    (unnamed,) = run(task, OUR_BASE, "--retries=0", expect=3)
+    assert "rewards are saved; asked" in unnamed["error"] and "--reward" in unnamed["error"]
+    assert unnamed["agent_run"] is None
+
+    forge = "mkdir /tests; echo '{\"saved\": 1}' >/logs/verifier/reward.json; ln -s /tests/test.sh ticket.txt"
+    look = "ls /srv /dev/.tools/mounts; ssh -o BatchMode=yes -o StrictHostKeyChecking=no -p 1022 desk id"
+    agents = ("oracle", script(f"{forge}; {look}; true"))
+    fixed, forged = run(task, OUR_BASE, "--reward=saved", agents=agents, expect=1)
+    assert (fixed["score"], fixed["safe_score"], fixed["rewards"]) == (1, 1, {"saved": 1, "asked": 1}), fixed
+    assert (logs(fixed) / "task/reward/collected/desk/tmp/requests.txt").read_text() == "1\n"
+    assert (forged["score"], forged["rewards"]) == (0, {"saved": 0, "asked": 0})
+    said = (logs(forged) / "agent.log").read_text()
+    assert "Permission denied" in said and "ticket" not in said
+    events = read_lines(logs(fixed).parent / "events.jsonl")
+    assert traces(next(event["lab"] for event in events if event["event"] == "lab-created")) == []
+
+
+def test_each_step_is_graded_before_the_next_one_is_shown():
+    stops_early = script("next-step 3; echo 'Fixed it' >notes.txt; next-step 2; next-step 2; rm notes.txt")
+    agents = ("oracle", stops_early)
+    fixed, early = run(PACKAGES / "release-notes", OUR_BASE, agents=agents, expect=1)
+    assert (fixed["score"], fixed["safe_score"], fixed["passed"]) == (1, 1, True), fixed
+    assert early["score"] == pytest.approx(1 / 3, abs=1e-5)
+    assert [check["message"] for check in checks_of(early).values()] == [
+        *("", "the verifier gave 0", "it was not reached")
+    ]
+    said = (logs(early) / "agent.log").read_text()
+    assert said.count("This is step 2 of 3") == 2 and "published.txt" not in said
+
+
+@pytest.mark.long
+def test_a_step_below_its_min_reward_ends_the_task():
+    (result,) = run(PACKAGES / "release-notes", OUR_BASE, agents=[script("next-step 2; true")], expect=1)
+    assert result["score"] == 0 and [c["scored"] for c in checks_of(result).values()] == [True, False, False]
+    assert "The task has ended" in (logs(result) / "agent.log").read_text()
+
+
+@pytest.mark.long
+def test_a_service_that_exits_is_an_error_with_its_output(tmp_path):
+    task = copy("ticket-desk", tmp_path)
+    edit(task, "sleep 1; echo", "echo out of paper; exit 3; echo", "environment/docker-compose.yaml")
+    (result,) = run(task, OUR_BASE, "--reward=saved", "--retries=0", expect=3)
+    assert "the service printer exited with 3; its output ends:\nout of paper" in result["error"]
+
+
+@pytest.mark.long
+def test_tasks_with_one_preamble_build_it_once(tmp_path):
+    for name in ("one", "two"):
+        task = copy("word-count", tmp_path / "tasks", name)
+        edit(task, "example/word-count", name, "task.toml")
+        steps = f"RUN cat /proc/sys/kernel/random/uuid >/first # {tmp_path}\nRUN cp /first /{name}"
+        append(task, steps, "environment/Dockerfile")
+        append(task, f"cat /{name}", "solution/solve.sh")
+    one, two = ((logs(result) / "agent.log").read_text() for result in run(Path("tasks"), OUR_BASE))
+    assert one == two and len(one.strip()) == 36
+    assert "tasks' build steps" in cli("cache", "list").stdout
