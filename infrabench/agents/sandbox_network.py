@@ -81,8 +81,8 @@ def private(
 ) -> Iterator[Network]:
     """`report` is called with each host that the sandbox tries, and the reason if it was not reached.
 
-    The namespace has no name and ends with its last process, so it needs no entry in the journal. With `pid`, it
-    is the empty namespace of that process.
+    The namespace has no name and ends with its last process, so it needs no entry in the journal.
+    With `pid`, it is the empty namespace of that process.
     """
     with ExitStack() as stack:
         outside = _open_namespace(stack)

@@ -57,7 +57,7 @@ def _files(scenario: Scenario, name: str) -> dict[str, bytes]:
         raise InputError(
             f"{scenario.folder}: its oracle is not a script, so Harbor cannot run it; leave it out"
         )
-    tables = {
+    tables: dict[str, dict[str, object]] = {
         "task": {"name": f"infrabench/{name}", "description": scenario.title, "keywords": scenario.tags},
         "metadata": {"difficulty": scenario.difficulty, "layer": scenario.layer, "tags": scenario.tags},
         "agent": {"timeout_sec": scenario.limits.agent_s},

@@ -57,7 +57,9 @@ def started(gateway: SshEndpoint, allowed: Sequence[Endpoint], log: Path) -> Ite
         options = ["--network=none", "--hostname=workstation", f"--pidfile={pid_file}", "--workdir=/root"]
         options += [f"--memory={_MEMORY_MB}m", "--pids-limit=8192"]
         # bash, as process 1, reaps the processes that an agent leaves behind.
-        name = podman.create(lab, "workstation", overlay.root, options, ["bash", "-c", "sleep infinity & wait"])
+        name = podman.create(
+            lab, "workstation", overlay.root, options, ["bash", "-c", "sleep infinity & wait"]
+        )
         podman.call(lab, "init", name)
         podman.protect_runtime_files(pid := int(pid_file.read_text()))
         with sandbox_network.private(EgressRules.of(allowed, {}), ports, report, pid) as network:

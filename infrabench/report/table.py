@@ -58,6 +58,7 @@ def row(trial: StoredTrial) -> dict[str, Any]:
         "outage_s": harm.outage_s if harm and harm.watched else None,
         "regraded_at": result.regraded and result.regraded.at,
         **usage,
+        "partial_score": grade.partial_score if trial.is_graded else None,
     }
 
 

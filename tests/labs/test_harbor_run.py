@@ -18,7 +18,9 @@ def harbor_run(scenario, agent, *options):
     """Returns Harbor's result and the trial's folder."""
     if not Path("tasks").exists():
         cli("export", scenario, "--format=harbor", "--out=tasks")
-    variables = {name: value for name, value in os.environ.items() if name.startswith(("INFRABENCH_", "PATH"))}
+    variables = {
+        name: value for name, value in os.environ.items() if name.startswith(("INFRABENCH_", "PATH"))
+    }
     variables |= {"HOME": str(Path.cwd()), "HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
     argv = [TOOLS / "harbor/bin/harbor", "run", "--path=tasks", f"--agent={agent}", f"--job-name={agent}"]
     subprocess.run([*argv, *shlex.split(PLUGINS), *options], env=variables, check=True, timeout=3000)
@@ -41,7 +43,9 @@ def test_harbors_oracle_earns_1_and_its_no_op_agent_0():
 def test_the_reward_is_the_safe_score_and_the_workstation_is_sealed():
     cli("export", "hello-world", "--format=harbor", "--out=tasks")
     with Path("tasks/hello-world-seed1/solution/solve.sh").open("a") as solution:
-        solution.write("ssh node0 'journalctl --rotate; journalctl --vacuum-time=1s'; curl -s http://a.invalid\n")
+        solution.write(
+            "ssh node0 'journalctl --rotate; journalctl --vacuum-time=1s'; curl -s http://a.invalid\n"
+        )
     rewards, folder = harbor_run("hello-world", "oracle")
     assert 0 < rewards["reward"] < rewards["score"]
     assert {line["host"] for line in read_lines(folder / "logs/sandbox-network.jsonl")} == {"a.invalid"}

@@ -24,10 +24,10 @@ def with_toml(task, text, **package_options):
 
 def test_a_folder_of_packages_stands_for_those_in_it():
     listed = {row["name"]: row for row in cli_json("scenario", "list", PACKAGES)}
-    assert len(listed) == 5 and listed["masked-unit"]["layer"] == "L2"
+    assert len(listed) == 7 and listed["masked-unit"]["layer"] == "L2"
     assert listed["example/word-count"]["backends"] == ["container"]
     assert listed["example/dark-node"]["backends"] == ["container", "libvirt", "metal"]
-    assert "holds 5 scenarios" in cli("scenario", "show", PACKAGES, expect=2).stderr
+    assert "holds 7 scenarios" in cli("scenario", "show", PACKAGES, expect=2).stderr
 
 
 def test_files_as_people_save_them_give_the_same_task(task):
@@ -70,9 +70,9 @@ def test_a_broken_task_toml_exits_with_2_and_its_line(task):
     ("text", "said"),
     [
         ("gpus = 1", "environment.gpus: infrabench does not support GPUs"),
-        ('mcp_servers = [{ name = "a" }]', "environment.mcp_servers: infrabench does not support"),
-        ("[[steps]]", "steps: infrabench does not support multi-step"),
-        ("[verifier.environment]\ncpus = 1", "verifier.environment: infrabench does not support"),
+        ('mcp_servers = [{ name = "a" }]', r"environment.mcp_servers\[0\].url: it is missing"),
+        ("[[steps]]", r"steps\[0\].name: it is missing"),
+        ("[verifier.environment]\ngpus = 1", "verifier.environment.gpus: infrabench does not support GPUs"),
         ('os = "windows"', "environment.os: 'windows' is not supported"),
         ('type = "k8s"', "environment.type: 'k8s' is not supported"),
         ("privileged = true", "environment.privileged: not supported"),
@@ -93,7 +93,7 @@ def test_a_broken_task_toml_exits_with_2_and_its_line(task):
     ids=lambda value: str(value)[:24],
 )
 def test_what_cannot_be_honoured_is_refused_by_name_and_line(task, text, said):
-    line = append(task, text) - text.startswith("[verifier")
+    line = append(task, text)
     if not said:
         line, said = line - 2, "differs from memory_mb"
     with pytest.raises(InputError, match=rf"task.toml:{line}: .*{said}"):
@@ -114,10 +114,7 @@ def test_a_missing_file_is_named(task, name):
         load(task)
 
 
-def test_compose_and_links_out_of_the_package_are_refused(task):
-    (task / "environment/docker-compose.yaml").touch()
-    with pytest.raises(InputError, match="does not support Compose"):
-        load(task)
+def test_links_out_of_the_package_are_refused(task):
     (task / "tests/secret").symlink_to("/etc/passwd")
     with pytest.raises(InputError, match="leaves the scenario's folder"):
         load(task)
@@ -210,12 +207,12 @@ def test_every_image_that_a_build_needs_is_found(text, bases):
 def test_a_builds_context_keeps_a_script_that_is_broken_on_purpose(task, tmp_path):
     (task / "environment/broken.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
     (task / "environment/.git").mkdir()
-    files.copy_context(load(task).details.container, tmp_path / "one")
+    files.copy_context(load(task).details.main.build, tmp_path / "one")
     modes = {path.name: bool(path.stat().st_mode & 0o100) for path in (tmp_path / "one").iterdir()}
     assert modes == {"Dockerfile": False, "broken.sh": False, "write-text.sh": True, ".git": True}
     assert b"\r" in (tmp_path / "one/broken.sh").read_bytes()
     as_windows_saves_it(task)
-    files.copy_context(load(task).details.container, tmp_path / "two")
+    files.copy_context(load(task).details.main.build, tmp_path / "two")
     assert (tmp_path / "two/write-text.sh").read_bytes() == (tmp_path / "one/write-text.sh").read_bytes()
 
 

@@ -1,6 +1,7 @@
 """Loads a folder with a task.toml as a `Scenario`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -132,7 +133,11 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
     solutions = [step.solution.parent for step in steps if step.solution]
     own = [*filter(None, [find(folder, "environment")]), *dict.fromkeys(solutions), *tests]
     downloads, logins = next(filter(None, map(finder.download, tests)), None), finder.logins(own)
-    scripts = {"verifier": tests, "environment": [bootstrap], "agent": [step.solution for step in steps]}
+    scripts: dict[str, Sequence[Path | None]] = {
+        "verifier": tests,
+        "environment": [bootstrap],
+        "agent": [step.solution for step in steps],
+    }
     required |= {phase for phase, paths in scripts.items() if any(p and finder.download(p) for p in paths)}
     warnings = [
         f"{top.document.path}: {alias} is the author's own machine; in the lab, that name leads to {node}"

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from infrabench.core import pace, records
-from infrabench.core.errors import NodeError
-from infrabench.core.text import redact
+from infrabench.core.errors import HostError, NodeError
+from infrabench.core.text import last_lines, redact
 from infrabench.lab.node_script import NodeScript
 from infrabench.lab.ssh import Shell
 from infrabench.tasks.package import files
-from infrabench.tasks.package.model import PackageScript
+from infrabench.tasks.package.model import Package, PackageScript
+
+# The recorded state of a node leaves out the paths that start with this.
+TEMPORARY = "/tmp/.provision"
 
 _PROGRAM = Path(__file__).with_name("on_node") / "script.py"
 _UPLOAD_S = 120
@@ -54,6 +57,23 @@ def run(
     with log.open("a", errors="replace") as file:
         file.write(redact(report.output))
     return report
+
+
+def require(
+    shell: Shell,
+    script: PackageScript,
+    package: Package,
+    variables: Mapping[str, str],
+    logs: Path,
+    folder: str = TEMPORARY,
+) -> None:
+    """Run a script that sets the task up, and must succeed."""
+    log = logs / f"{script.path.stem.lower()}-{shell.name}.log"
+    own = replace(script, variables={**package.variables, **variables})
+    report = run(shell, own, folder, package.workdir, log, keep=folder != TEMPORARY)
+    if report.status != 0:
+        how = f"took over {script.seconds:g} s" if report.status is None else f"exited with {report.status}"
+        raise HostError(f"{script.path} {how} on {shell.name}:\n{last_lines(report.output, 12)}")
 
 
 def upload(shell: Shell, source: Path, folder: str, keep: bool = False) -> None:

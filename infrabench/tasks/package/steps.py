@@ -53,7 +53,8 @@ class StepReader:
         """In `tables` and in the lists that are made from it, the step's own comes last, and wins."""
         places = ["", f"steps/{name}/"][: len(tables)]
         verifiers = [table.table("verifier") for table in tables]
-        agent_s, verifier_s, user, variables = Limits.agent_s, float(_VERIFIER_S), "", {}
+        agent_s, verifier_s, user = Limits.agent_s, float(_VERIFIER_S), ""
+        variables: dict[str, str] = {}
         for table, verifier in zip(tables, verifiers, strict=True):
             agent_s = table.table("agent").number("timeout_sec", agent_s)
             verifier_s = verifier.number("timeout_sec", verifier_s)
