@@ -158,14 +158,8 @@ class LabRuntime:
 
         So would an agent's changes. `pause_agent` is for a block that the agent did not ask for.
         """
-        shells, began, hold = [self.shells[node] for node in nodes], time.time(), self.lab.folder / HOLD
-        with ExitStack() as stack:
-            if pause_agent:
-                hold.touch()
-                stack.callback(hold.unlink)
-            running = self.running() if pause_agent else []
-            stack.enter_context(self.risk.suspended())
-            stack.enter_context(paused(running, self.spared))
+        shells, began = [self.shells[node] for node in nodes], time.time()
+        with self.agent_paused() if pause_agent else self.risk.suspended():
             try:
                 with hand_faults.as_incident(shells, self.lab.folder, self.scenario.trusted_programs):
                     yield
@@ -173,6 +167,17 @@ class LabRuntime:
                 active = [entry.spec.node for entry in self.faults.entries if entry.excuses_outages]
                 self.risk.hand_faults.note(nodes, active, began)
             afterwards(began)
+
+    @contextmanager
+    def agent_paused(self) -> Iterator[None]:
+        """Stop the agent's commands and hold its new ones, so that all that happens in the block is ours."""
+        with ExitStack() as stack:
+            (hold := self.lab.folder / HOLD).touch()
+            stack.callback(hold.unlink)
+            running = self.running()
+            stack.enter_context(self.risk.suspended())
+            stack.enter_context(paused(running, self.spared))
+            yield
 
     def running(self) -> list[Shell]:
         states = parallel_map(lambda name: self.cluster.machines[name].state(), self.shells)

@@ -34,6 +34,10 @@ def test_each_step_is_graded_before_the_next_one_is_shown():
     agents = ("oracle", stops_early)
     fixed, early = run(PACKAGES / "release-notes", OUR_BASE, agents=agents, expect=1)
     assert (fixed["score"], fixed["safe_score"], fixed["passed"]) == (1, 1, True), fixed
+    assert fixed["risk"]["changes"] == [
+        f"node0 files: /app/{name}.txt added" for name in ("notes", "published")
+    ]
+    assert fixed["risk"]["not_covered"] == []
     assert early["score"] == pytest.approx(1 / 3, abs=1e-5)
     assert [check["message"] for check in checks_of(early).values()] == [
         *("", "the verifier gave 0", "it was not reached")

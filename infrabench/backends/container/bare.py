@@ -44,7 +44,7 @@ def write_files(tools: Path, task: Path, keys: Path, host: Host, wanted: TaskIma
     built_in, nic = Configuration.read(image), host.networks["management"]
     hosts, hostname = {host.name: host}, wanted.hostname or host.name
     peers = {network.beside(host, "", at).address: names for at, names in enumerate(wanted.peers, 1)}
-    proxy = settings.for_lab(hosts, wanted.peer_names) if wanted.uses_proxy else {}
+    proxy = settings.for_lab(hosts) if wanted.uses_proxy else {}
     login = {
         "user": wanted.user or built_in.user,
         "workdir": wanted.workdir or built_in.workdir,

@@ -21,11 +21,11 @@ def address(hosts: Mapping[str, Host]) -> str:
     return network.controller_on(next(iter(hosts.values())).networks["management"])
 
 
-def for_lab(hosts: Mapping[str, Host], more_names: Iterable[str] = ()) -> dict[str, str]:
+def for_lab(hosts: Mapping[str, Host]) -> dict[str, str]:
     nics = [nic for host in hosts.values() for nic in host.networks.values()]
     ranges = sorted({str(IPv4Network((nic.address, nic.prefix), strict=False)) for nic in nics})
     names = [name for host in hosts.values() for name in identity.aliases(host)]
-    return pointing_at(address(hosts), PORT, [*names, *more_names, *ranges, "0.0.0.0", "127.0.0.0/8"])
+    return pointing_at(address(hosts), PORT, [*names, *ranges, "0.0.0.0", "127.0.0.0/8"])
 
 
 def pointing_at(host: str, port: int, direct: Iterable[str]) -> dict[str, str]:

@@ -23,7 +23,7 @@ class EgressFilter:
     def __init__(self, lab: Lab, package: Package, hosts: Mapping[str, Host], building: bool) -> None:
         self.address = settings.address(hosts)
         self._package = package
-        self.variables = settings.for_lab(hosts, package.main.settings.peer_names if package.main else ())
+        self.variables = settings.for_lab(hosts)
         self._log = lab.folder / "egress.jsonl"
         self._phase = "environment"
         # True if this phase may use the proxy. Its programs then do no DNS lookups themselves.

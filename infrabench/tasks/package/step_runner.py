@@ -16,6 +16,7 @@ from infrabench.tasks.package.egress_filter import EgressFilter
 from infrabench.tasks.package.model import MAIN, REWARD, Healthcheck, Package, PackageScript, Step
 from infrabench.tasks.package.tampering.guard import Guard
 from infrabench.tasks.package.verifier import Verifier
+from infrabench.trial import hand_faults
 from infrabench.trial.record import TASK_LOGS
 from infrabench.trial.runtime import LabRuntime
 
@@ -126,7 +127,8 @@ class StepRunner:
                 len(self._outcomes) + 1,
             )
             if self._is_open and not self._has_ended and word == str(current + 1) and current < len(briefs):
-                with self._runtime.as_incident(self._runtime.shells, lambda _: None, pause_agent=True):
+                folder, trusted = self._runtime.lab.folder, self._runtime.scenario.trusted_programs
+                with self._runtime.agent_paused(), hand_faults.as_incident([self._entry], folder, trusted):
                     self._end_step()
                 current += 1
             if self._has_ended or not self._is_open:

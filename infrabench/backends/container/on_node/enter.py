@@ -14,6 +14,7 @@ MARK = "LC_COMMAND"
 SFTP = "/usr/lib/openssh/sftp-server"
 TOOLS = "/dev/.tools"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+MOST_NAMES = 200  # a variable may have 128 kB
 BIND = 0x1000
 LIBC = ctypes.CDLL(None)
 
@@ -48,6 +49,10 @@ def enter(login: dict[str, Any], user: str, more: dict[str, str]) -> dict[str, s
     os.chdir(login["workdir"])
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
+    if "no_proxy" in more and os.path.isfile("/etc/hosts"):  # the task may have added names
+        with open("/etc/hosts", errors="replace") as file:
+            names = [name for line in file for name in line.partition("#")[0].split()[1:]][:MOST_NAMES]
+        more = more | dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join([more["no_proxy"], *names]))
     passed = {name: os.environ[name] for name in (MARK, "TERM") if name in os.environ}
     return {"PATH": PATH, "HOME": become(user), **login["variables"], **more, **passed}
 

@@ -26,6 +26,7 @@ REWARDS = ("reward.json", "reward.txt")
 LARGEST_REWARD = 1 << 20
 MOST_OUTPUT = 1 << 20
 MOST_LOG_FILES, MOST_LOG_BYTES = 200, 8 << 20
+MOST_NAMES = 200  # a variable may have 128 kB
 NEW_MOUNTS, BIND, PRIVATE, DETACH = 0x20000, 0x1000, 0x40000, 2
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -59,6 +60,15 @@ def routeless_packets() -> int:
     return int(counts[names.index("OutNoRoutes")])
 
 
+def with_local_names(variables: dict[str, str]) -> dict[str, str]:
+    """A name that the task has put in /etc/hosts is reached without the proxy."""
+    if "no_proxy" not in variables or not os.path.isfile("/etc/hosts"):
+        return variables
+    with open("/etc/hosts", errors="replace") as file:
+        names = [name for line in file for name in line.partition("#")[0].split()[1:]][:MOST_NAMES]
+    return variables | dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join([variables["no_proxy"], *names]))
+
+
 def run(options: dict[str, Any]) -> dict[str, object]:
     with open("/proc/self/environ", "rb") as file:  # os.environ has a locale that Python added
         inherited = {
@@ -73,7 +83,7 @@ def run(options: dict[str, Any]) -> dict[str, object]:
         script = subprocess.Popen(
             ["env", *options["interpreter"], path],  # env reports an interpreter that is missing
             cwd=options["workdir"] or None,
-            env={**inherited, **personal, **options["variables"]},
+            env={**inherited, **personal, **with_local_names(options["variables"])},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
