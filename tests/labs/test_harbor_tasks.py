@@ -1,8 +1,10 @@
 """Harbor's Compose tasks, separate verifiers, named rewards and steps, in real labs."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
+from agent_support import TOOLS
 from lab_support import traces
 from package_support import OUR_BASE, PACKAGES, append, copy, logs, run, script
 from support import checks_of, cli, edit
@@ -44,6 +46,16 @@ def test_each_step_is_graded_before_the_next_one_is_shown():
     ]
     said = (logs(early) / "agent.log").read_text()
     assert said.count("This is step 2 of 3") == 2 and "published.txt" not in said
+
+
+@pytest.mark.long
+def test_the_task_that_harbor_init_writes_runs():
+    init = [TOOLS / "harbor/bin/harbor", "init", "--task", "example/fresh", "--no-pytest"]
+    subprocess.run(init, env={"HOME": str(Path.cwd()), "HARBOR_TELEMETRY": "0"}, check=True)
+    append(Path("fresh"), "test -f /logs/artifacts/a && echo 1 >/logs/verifier/reward.txt", "tests/test.sh")
+    append(Path("fresh"), "\ntouch /logs/artifacts/a", "solution/solve.sh")
+    assert "the brief is empty" in cli("scenario", "validate", "fresh").stderr
+    assert run("fresh", OUR_BASE)[0]["score"] == 1
 
 
 @pytest.mark.long

@@ -115,7 +115,8 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
     variables = values.variables(environment)
     uses_proxy = bool(package_options.allow_egress and wants["agent"])
     services = changed.services(TaskImage(user, workdir, variables, uses_proxy)) if kind == "docker" else {}
-    steps = StepReader(folder, top, kind, services, builds).read()
+    reader = StepReader(folder, top, kind, services, builds)
+    steps = reader.read()
     for paragraph, substitution in agent_tools.describe(environment, changed.nodes[0].name):
         steps = (replace(steps[0], brief=f"{steps[0].brief.rstrip()}\n\n{paragraph}\n"), *steps[1:])
         changed.made.append(substitution)
@@ -139,7 +140,7 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
         "agent": [step.solution for step in steps],
     }
     required |= {phase for phase, paths in scripts.items() if any(p and finder.download(p) for p in paths)}
-    warnings = [
+    warnings = reader.warnings + [
         f"{top.document.path}: {alias} is the author's own machine; in the lab, that name leads to {node}"
         for node, alias in machines.aliases.items()
         if not alias.endswith(".invalid")

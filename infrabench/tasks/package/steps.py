@@ -26,6 +26,7 @@ class StepReader:
     def __init__(
         self, folder: Path, top: Table, kind: str, services: Mapping[str, Container], builds: Builds
     ) -> None:
+        self.warnings: list[str] = []
         self._folder = folder
         self._top = top
         self._kind = kind
@@ -94,8 +95,8 @@ class StepReader:
     def _brief(self, relative: str) -> str:
         if not (path := self._last([""], relative)):
             raise InputError(f"{self._folder / relative}: no such file; add the agent's brief")
-        if not (brief := files.without_markers(read_text(path))).strip():
-            raise InputError(f"{path}:1: the brief is empty; write what the agent is to do")
+        if not (brief := files.without_markers(read_text(path))).strip():  # as `harbor init` leaves it
+            self.warnings.append(f"{path}:1: the brief is empty; write what the agent is to do")
         return brief
 
     def _verifier_container(self, verifiers: list[Table], places: list[str]) -> tuple[Container | None, bool]:
