@@ -35,8 +35,8 @@ def of_host() -> Size:
 
 
 def of_lab(scenario: Scenario) -> Size:
-    nodes = scenario.nodes
-    return Size(sum(node.cpus for node in nodes), sum(node.memory_mb for node in nodes) + _OVERHEAD_MB)
+    nodes, more_mb = scenario.nodes, scenario.layout.more_memory_mb + _OVERHEAD_MB
+    return Size(sum(node.cpus for node in nodes), sum(node.memory_mb for node in nodes) + more_mb)
 
 
 def cpu_limit(cpus: int, cores: int) -> float:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -82,10 +82,11 @@ class Document:
         return InputError(f"{self.path}:{self.lines.get(known, 1)}: {prefix}{problem}")
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, scalar: Callable[[str], Any] | None = None) -> Document:
+    """`scalar` converts an unquoted value. The default is `typed`."""
     # Text copied from a web page is often indented with no-break spaces, which YAML takes for letters.
     text = _SPACING.sub(lambda match: match[0].replace("\xa0", " "), read_yaml_text(path))
-    builder = _Builder(path, yaml.parse(text, Loader=_PARSER))
+    builder = _Builder(path, yaml.parse(text, Loader=_PARSER), scalar or typed)
     try:
         return Document(path, builder.document(), builder.lines)
     except yaml.MarkedYAMLError as error:
@@ -104,7 +105,8 @@ def read_document(path: Path) -> Document:
 class _Builder:
     """Builds values from parser events, so that limits apply before an oversized value exists."""
 
-    def __init__(self, path: Path, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, path: Path, events: Iterator[yaml.Event], scalar: Callable[[str], Any]) -> None:
+        self._scalar = scalar
         self._path = path
         self._events = events
         self._anchors: dict[str, Any] = {}
@@ -155,7 +157,7 @@ class _Builder:
         self._count(event, len(place), getattr(event, "value", ""))
         value: Any
         if isinstance(event, yaml.ScalarEvent):
-            value = event.value if event.style else typed(event.value)
+            value = event.value if event.style else self._scalar(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):

@@ -14,10 +14,12 @@ class Mount:
     target: str
     # Containers that name the same volume share it. Without one, this is a tmpfs.
     volume: str = ""
-    # The folder that the volume starts as a copy of. Without one, it starts with the image's files.
+    # The folder that the volume starts as a copy of. Without one, it starts with an image's files.
     folder: Path | None = None
     subpath: str = "."
     is_read_only: bool = False
+    # Each image that mounts a volume without a `folder`, by its key, and the place where it does.
+    users: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,5 +78,7 @@ class Layout:
     cloud_image: Path | None = None
     prefers_vms: bool = False
     task_image: TaskImage | None = None
+    # The memory of the containers that run beside the nodes.
+    more_memory_mb: int = 0
     foreign_scripts: ForeignScripts | None = None
     allows_egress: bool = False

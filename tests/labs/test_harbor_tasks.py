@@ -1,6 +1,7 @@
 """Harbor's Compose tasks, separate verifiers, named rewards and steps, in real labs."""
 
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,47 @@ def test_the_task_that_harbor_init_writes_runs():
     append(Path("fresh"), "\ntouch /logs/artifacts/a", "solution/solve.sh")
     assert "the brief is empty" in cli("scenario", "validate", "fresh").stderr
     assert run("fresh", OUR_BASE)[0]["score"] == 1
+
+
+@pytest.mark.long
+def test_artifacts_and_volumes_behave_as_in_harbor(tmp_path):
+    task = copy("ticket-desk", tmp_path)
+    compose = "environment/docker-compose.yaml"
+    append(task, "RUN mkdir /shared && echo seed >/shared/seed", "environment/desk/Dockerfile")
+    edit(task, "      - tickets:/srv", "      - shared:/shared\n      - tickets:/srv", compose)
+    edit(task, "  main:\n", "  main:\n    volumes: [shared:/shared]\n", compose)
+    edit(task, '["/app/ticket.txt",', '["/app/busy", "/app/seed", "/opt", "/tmp/bash",', "task.toml")
+    still = 'a=$(cat /shared/*); sleep 1; test \\"$a\\" = \\"$(cat /shared/*)\\" && touch /tmp/requests.txt'
+    edit(task, "grep -c /ticket.txt /tmp/access.log >/tmp/requests.txt", still, "task.toml")
+    append(task, '[[verifier.collect]]\ncommand = "[[ -d /app ]] && touch /tmp/bash"')
+    checks = "grep seed /app/seed && ls /tmp/requests.txt /tmp/bash /app/busy/ && test -f /opt"
+    (task / "tests/test.sh").write_text(f"{checks} && echo 1 >/logs/verifier/reward.txt\n")
+    churn = "while :; do touch /app/busy/{1..300}; rm /app/busy/*; date +%N >/shared/now; done"
+    fix = f"cp /shared/seed /app; mkdir /app/busy; rmdir /opt; touch /opt; setsid -f bash -c '{churn}'"
+    (task / "solution/solve.sh").write_text(f"{fix} &>/dev/null\n")
+    assert run(task, OUR_BASE)[0]["score"] == 1
+
+
+@pytest.mark.long
+def test_a_prebuilt_image_gets_the_environments_files(tmp_path):
+    task = copy("word-count", tmp_path)
+    (task / "environment/Dockerfile").unlink()
+    (task / "environment/input.txt").write_text("1\n")
+    append(task, 'docker_image = "ubuntu:24.04"\nworkdir = "/srv"')
+    (task / "solution/solve.sh").write_text("cp input.txt output.txt\n")
+    (task / "tests/test.sh").write_text("cp output.txt /logs/verifier/reward.txt\n")
+    assert run(task, OUR_BASE)[0]["score"] == 1
+
+
+@pytest.mark.long
+def test_a_step_finds_no_earlier_artifact_and_its_refused_download_is_an_error(tmp_path):
+    task = copy("release-notes", tmp_path)
+    step = task / "steps" / tomllib.loads((task / "task.toml").read_text())["steps"][1]["name"]
+    (step / "workdir").mkdir(exist_ok=True)
+    (step / "workdir/setup.sh").write_text("test -e /logs/artifacts/a || curl -s http://files.invalid\n")
+    agent = script("touch /logs/artifacts/a; echo 'Fixed it' >notes.txt; next-step 2; true")
+    (result,) = run(task, OUR_BASE, "--retries=0", agents=[agent], expect=3)
+    assert "it could not reach files.invalid; see --allow-egress" in result["error"]
 
 
 @pytest.mark.long

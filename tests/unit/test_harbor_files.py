@@ -4,6 +4,7 @@ import io
 import json
 import tarfile
 import tomllib
+from dataclasses import replace
 
 import pytest
 from package_support import PACKAGES, append, as_windows_saves_it, copy
@@ -11,8 +12,10 @@ from support import cli, cli_json, edit
 
 from infrabench.core.errors import InputError
 from infrabench.harbor import reference
+from infrabench.lab import capacity
+from infrabench.results.model import Outcome
 from infrabench.scenario.options import PackageOptions
-from infrabench.tasks.package import artifacts, dockerfile, files, heredocs
+from infrabench.tasks.package import artifacts, dockerfile, files, heredocs, progress
 from infrabench.trial.loader import load, scenario_digest
 
 COMPOSE = "environment/docker-compose.yaml"
@@ -129,6 +132,8 @@ def test_services_come_after_their_dependencies_however_the_files_are_saved(desk
         ("depends_on: [dsk]", "did you mean 'desk'"),
         ("healthcheck: {test: 'true', interval: soon}", "write a time"),
         ("hostname: 'a b'", "not a host name"),
+        ("user: ${A:-${B:-c}}", "not nested"),
+        ("healthcheck: {test: {a: b}}", "write a command"),
     ],
 )
 def test_what_a_service_cannot_have_is_refused_by_name_and_line(desk, added, said):
@@ -143,6 +148,8 @@ def test_what_a_service_cannot_have_is_refused_by_name_and_line(desk, added, sai
     [
         ("tickets:/tickets", "/var/run/docker.sock:/s", "outside environment/, on the controller"),
         ("tickets:/tickets", "~/.ssh:/s", "outside environment/, on the controller"),
+        ("tickets:/tickets", "${HOST_ARTIFACTS_PATH}:/a", "does not share /logs with a sidecar"),
+        ("args: [PORT=8000]", "target: solvd", "Dockerfile: it has no stage 'solvd'"),
         ("      default:", "      back:", "services on separate networks"),
         ("    image: ubuntu:24.04", "    image: a\n    depends_on: [main]", "wait for each other"),
     ],
@@ -151,6 +158,54 @@ def test_a_compose_file_gets_nothing_of_the_controller_and_must_be_able_to_start
     edit(desk, old, new, COMPOSE)
     with pytest.raises(InputError, match=said):
         load(desk)
+
+
+def test_a_compose_value_is_read_as_compose_reads_it(desk):
+    words = "[yes, no, true, '${CPUS:+a}', '${B:+a}', '${B:-$CPUS}']"
+    edit(desk, "  printer:\n    image", f"  printer:\n    entrypoint: {words}\n    image", COMPOSE)
+    edit(desk, '["CMD", "curl", "-sf", "http://localhost:8000/hours.txt"]', "true", COMPOSE)
+    services = load(desk).details.services
+    assert services["printer"].settings.entrypoint == ("yes", "no", "true", "a", "", "1")
+    assert services["desk"].healthcheck.argv == ("/bin/sh", "-c", "true")
+
+
+def test_a_compose_file_by_another_name_is_only_a_file(task):
+    (task / "environment/docker-compose.yml").write_text("services: {broken: {privileged: true}}")
+    package = load(task).details
+    assert list(package.services) == ["main"] and "call it docker-compose.yaml" in package.warnings[-1]
+
+
+def test_a_here_document_with_an_open_quote_is_refused(task):
+    append(task, "COPY <<EOF /it's.txt\na\nEOF", "environment/Dockerfile")
+    with pytest.raises(InputError, match="Dockerfile: a quote is not closed"):
+        load(task)
+
+
+def test_sidecars_and_the_verifier_count_as_memory(desk):
+    append(desk, "[verifier.environment]\nmemory_mb = 16384")
+    scenario = load(desk, 1, PackageOptions(max_memory_mb=1024))
+    assert scenario.layout.more_memory_mb == 512 + 512 + 1024
+    assert capacity.of_lab(scenario).memory_mb > 2560
+
+
+def test_a_download_is_found_in_shared_tests_and_in_a_steps_setup(tmp_path):
+    task = copy("release-notes", tmp_path)
+    assert not (load(task).details.verifier_downloads or load(task).details.step_setup_downloads)
+    (task / "tests/common.sh").write_text("pip install pytest\n")
+    for step in (task / "steps").iterdir():
+        (step / "tests").mkdir(exist_ok=True)
+        (step / "tests/test.sh").write_text(". /tests/common.sh\n")
+    (step / "workdir").mkdir(exist_ok=True)
+    (step / "workdir/setup.sh").write_text("apt-get install jq\n")
+    assert load(task).details.verifier_downloads and load(task).details.step_setup_downloads
+
+
+def test_with_the_final_strategy_only_the_last_step_is_a_check():
+    steps = load(PACKAGES / "release-notes").details.steps
+    steps = [replace(step, min_rewards={}) for step in steps]
+    failed, passed = Outcome("reward", "fail", "", 0), Outcome("reward", "pass", "", 1)
+    outcome = progress.combine("reward", steps, [failed, failed, passed], last_counts=True)
+    assert outcome.reward == 1 and [part["verdict"] for part in outcome.parts] == ["pass"]
 
 
 def test_a_step_has_the_tasks_settings_and_tests_beneath_its_own(tmp_path):

@@ -50,10 +50,9 @@ class ContainerCluster:
         def create(node: Node) -> ContainerMachine:
             overlay, host = self._overlays[node.name], hosts[node.name]
             if wanted_image := scenario.layout.task_image:
-                assert boot_source.image
-                own = boot_source.task_images[ENTRY_IMAGE]
+                keys = self._keys
                 return bare_machine.create(
-                    lab, node, host, self._keys, boot_source.image, own, wanted_image, overlay
+                    lab, node, host, keys, boot_source, ENTRY_IMAGE, wanted_image, overlay
                 )
             if boot_source.snapshot:
                 overlay.mount([boot_source.snapshot / _LAYERS / node.name, *image])

@@ -5,8 +5,8 @@ import select
 import signal
 import threading
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from infrabench.backends.container import bare, disk, nesting, podman
@@ -140,6 +140,14 @@ class ContainerMachine:
             if self._init is not None:
                 limit = min(count or self._cpus, self._cpus)
                 cgroups.cap_cpus(int(self._pid_file.read_text()), self._lab.name, limit)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self._switch, ExitStack() as stack:
+            if self._init is not None:
+                podman.call(self._lab, "pause", self._name)
+                stack.callback(podman.call, self._lab, "unpause", self._name)
+            yield
 
     def shut_down(self, seconds: float) -> None:
         self.press_button()

@@ -4,16 +4,16 @@ import io
 import posixpath
 import tarfile
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from infrabench.core.errors import NodeError
 from infrabench.lab.ssh import Shell
 from infrabench.tasks.package import containers, files
 from infrabench.tasks.package.containers import Containers
-from infrabench.tasks.package.model import Artifact, Step
+from infrabench.tasks.package.model import MAIN, Artifact, Step
 
 # Harbor always collects this folder.
 _USUAL = Artifact("/logs/artifacts")
@@ -31,22 +31,38 @@ class Collected:
     problem: str = ""
 
 
-def collect(step: Step, running: Containers, log: Path) -> list[Collected]:
+def collect(step: Step, running: Containers, log: Path, is_last: bool) -> list[Collected]:
     """As in Harbor, a command that fails or an artifact that is missing is for the verifier to judge."""
-    notes = []
-    for hook in step.collect:
-        try:
-            done = running.run(hook.service, ["/bin/sh", "-c", hook.command], hook.seconds, hook.user)
-            running.shells[hook.service].require(done, f"`{hook.command[:80]}`")
-        except NodeError as error:
-            notes.append(str(error))
-    wanted = dict.fromkeys([_USUAL] * bool(step.verifier_container) + list(step.artifacts))
-    found = [_fetch(running.shells[artifact.service], artifact) for artifact in wanted]
+    wanted = dict.fromkeys(step.artifacts)
+    if step.verifier_container and _USUAL not in (replace(one, exclude=()) for one in wanted):
+        wanted = {_USUAL: None} | wanted
+    notes: list[str] = []
+
+    def of(services: Collection[str]) -> list[Collected]:
+        for hook in (hook for hook in step.collect if hook.service in services):
+            shell = "bash" if hook.service == MAIN else "/bin/sh"
+            try:
+                done = running.run(hook.service, [shell, "-c", hook.command], hook.seconds, hook.user)
+                running.shells[hook.service].require(done, f"`{hook.command[:80]}`")
+            except NodeError as error:
+                notes.append(str(error))
+        return [_fetch(running.shells[one.service], one) for one in wanted if one.service in services]
+
+    found = of({MAIN})
+    if sidecars := {one.service for one in step.artifacts + step.collect} - {MAIN}:
+        # What the agent has left running must not change a sidecar's evidence.
+        with running.main_paused() if is_last and step.verifier_container else nullcontext():
+            found += of(sidecars)
     notes += [f"{one.artifact.source} was not copied: {one.problem}" for one in found if one.problem]
     if notes:
         with log.open("a", errors="replace") as file:
             file.writelines(f"{note}\n" for note in notes)
     return found
+
+
+def clear(shell: Shell) -> None:
+    """As in Harbor, a step does not find what the one before it has left in the usual folder."""
+    shell.run(f"shopt -s dotglob; [[ -L {_USUAL.source} ]] || rm -rf {_USUAL.source}/*")
 
 
 def deliver(shell: Shell, found: list[Collected], workdir: str) -> None:

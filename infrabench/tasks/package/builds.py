@@ -5,7 +5,7 @@ from pathlib import Path
 
 from infrabench.core.errors import InputError
 from infrabench.scenario.document import read_text
-from infrabench.tasks.package import dockerfile, files
+from infrabench.tasks.package import dockerfile, files, heredocs
 from infrabench.tasks.package.model import Build
 
 # As TO in `--image FROM=TO`, this word selects the Dockerfile that a prebuilt image was made from.
@@ -30,7 +30,11 @@ class Builds:
         target: str = "",
     ) -> Build:
         """A prebuilt image is used, as in Harbor, unless `--image` asks for the Dockerfile or its base."""
-        text = dockerfile.configured(read_text(file), arguments or {}, target) if file else ""
+        try:
+            text = dockerfile.configured(read_text(file), arguments or {}, target) if file else ""
+            heredocs.rewrite(text, lambda _: {})
+        except ValueError as error:
+            raise InputError(f"{file}: {error}") from None
         own, bases = dockerfile.substitute(text, self._replacements)
         self.images += filter(None, [prebuilt, *bases])
         to = prebuilt and dockerfile.replacement(prebuilt, self._replacements)

@@ -10,7 +10,7 @@ from typing import Any
 
 from infrabench.core.errors import InputError
 from infrabench.core.text import shorten, suggest
-from infrabench.scenario.document import Place, read_document
+from infrabench.scenario.document import Place, read_document, typed
 from infrabench.scenario.folder import find
 from infrabench.scenario.layout import Mount, TaskImage
 from infrabench.tasks.package.builds import Builds
@@ -22,9 +22,10 @@ HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
 # Docker's defaults: a timeout of 30 seconds, and 3 tries that are 30 seconds apart.
 IMAGE_HEALTHCHECK = Healthcheck((), 30, 120)
 
-_FILES = [f"{stem}.{suffix}" for stem in ("docker-compose", "compose") for suffix in ("yaml", "yml")]
+# Harbor reads only this name. A file with another may be what the agent is to work on.
+_FILE, _OTHER_NAMES = "docker-compose.yaml", ("docker-compose.yml", "compose.yaml", "compose.yml")
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,62}", re.ASCII)
-_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?:(:?[-?])([^}]*))?\})")
+_VARIABLE = re.compile(r"\$(?:(\$)|(\w+)|\{(\w+)(?:(:?[-?+])([^{}]*))?\}|\{)")
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)(ms|us|h|m|s)")
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6}
 # Harbor sets these. Every lab has /logs already, so a volume whose source is `_LOGS` is left out.
@@ -48,7 +49,21 @@ _CAPABILITIES = {"NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "SYS_ADMIN", "SYS_P
 
 
 def file_in(folder: Path | None) -> Path | None:
-    return next(filter(None, (find(folder, name) for name in _FILES)), None) if folder else None
+    return find(folder, _FILE) if folder else None
+
+
+def misnamed(folder: Path | None) -> list[str]:
+    found = filter(None, (find(folder, name) for name in _OTHER_NAMES)) if folder else ()
+    return [f"{path}: its services are not started; if they should be, call it {_FILE}" for path in found]
+
+
+def _scalar(text: str) -> Any:
+    """Compose reads YAML 1.2, in which `yes` and `no` are text."""
+    return text if text.lower() in ("yes", "no") else typed(text)
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class ComposeFile:
@@ -57,7 +72,7 @@ class ComposeFile:
         self._folder = path.parent
         self._variables = {**_HARBOR_VARIABLES, **variables}
         self._builds = builds
-        self._document = document = read_document(path)
+        self._document = document = read_document(path, _scalar)
         if not isinstance(document.data, dict) or not isinstance(document.data.get("services"), dict):
             raise InputError(f"{path}:1: it has no `services`; add them, or remove the file")
         self._top = Table(document, (), self._filled(document.data, ()))
@@ -99,7 +114,7 @@ class ComposeFile:
         self._refuse_the_rest()
         try:
             order = graphlib.TopologicalSorter({name: own.depends_on for name, own in found.items()})
-            return {name: found[name] for name in order.static_order()}
+            return _with_volume_users({name: found[name] for name in order.static_order()})
         except graphlib.CycleError as error:
             problem = f"{' and '.join(sorted(set(error.args[1])))} wait for each other; remove one depends_on"
             raise self._top.error("services", problem) from None
@@ -126,9 +141,13 @@ class ComposeFile:
 
     def _filled(self, value: Any, place: Place) -> Any:
         def variable(use: re.Match[str]) -> str:
+            if use[0] == "${":
+                raise self._document.error(place, "write a variable as ${NAME} or ${NAME:-text}, not nested")
             known = self._variables.get(name := use[2] or use[3] or "")
-            if use[4] in ("-", ":-") and (known is None or (use[4] == ":-" and not known)):
-                return use[5]
+            operator = use[4] or ""
+            is_set = bool(known) if operator.startswith(":") else known is not None
+            if operator.endswith("+") or (operator.endswith("-") and not is_set):
+                return "" if operator.endswith("+") and not is_set else _VARIABLE.sub(variable, use[5])
             if known is None and not use[1]:
                 problem = f"it wants the controller's ${name[:60]}, which no container gets; write a value"
                 raise self._document.error(place, problem)
@@ -185,15 +204,13 @@ class ComposeFile:
         values = {
             name: self._variables.get(name) if value is None else value for name, value in written.items()
         }
-        return {
-            n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in values.items() if v is not None
-        }
+        return {name: _text(value) for name, value in values.items() if value is not None}
 
     def _argv(self, table: Table, key: str) -> tuple[str, ...] | None:
         if (written := table.get(key)) is None:
             return None
         try:
-            return tuple(map(str, written) if isinstance(written, list) else shlex.split(table.text(key)))
+            return tuple(map(_text, written) if isinstance(written, list) else shlex.split(table.text(key)))
         except ValueError:
             raise table.error(key, "a quote is not closed; close it, or write a list") from None
 
@@ -220,6 +237,9 @@ class ComposeFile:
             elif source != _LOGS:
                 path = self._path(service, "volumes", source).relative_to(self._folder)
                 mounts.append(Mount(target, ".", self._folder, str(path), is_read_only))
+            elif name != MAIN:
+                problem = "infrabench does not share /logs with a sidecar; list its files under `artifacts`"
+                raise service.error("volumes", problem)
         return mounts
 
     def _healthcheck(self, table: Table) -> Healthcheck | None:
@@ -227,7 +247,10 @@ class ComposeFile:
             return None
         table.ignore("start_interval")
         written = table.get("test")
-        test = ["CMD-SHELL", written] if isinstance(written, str) else list(map(str, written or []))
+        if isinstance(written, dict):
+            raise table.error("test", "write a command, or a list that starts with CMD")
+        is_list = written is None or isinstance(written, list)
+        test = list(map(_text, written or [])) if is_list else ["CMD-SHELL", _text(written)]
         timeout_s, tries = self._duration(table, "timeout", 30), table.number("retries", 3, 10_000, zero=True)
         seconds = self._duration(table, "start_period", 0) + (tries + 1) * self._duration(
             table, "interval", 30
@@ -287,6 +310,19 @@ class ComposeFile:
                 meant = table.closest_key(key)
                 remedy = f"did you mean {meant!r}?" if meant else "remove it, or leave this task out"
                 raise table.error(key, f"infrabench does not support Compose's {key[:60]!r}; {remedy}")
+
+
+def _with_volume_users(services: dict[str, Container]) -> dict[str, Container]:
+    def known(mount: Mount) -> Mount:
+        if mount.folder or not mount.volume:
+            return mount
+        every = ((name, other) for name, own in services.items() for other in own.settings.mounts)
+        return replace(mount, users=tuple((name, m.target) for name, m in every if m.volume == mount.volume))
+
+    return {
+        name: replace(own, settings=replace(own.settings, mounts=tuple(map(known, own.settings.mounts))))
+        for name, own in services.items()
+    }
 
 
 def argv_of(test: list[str]) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,6 +82,11 @@ class Containers:
     def run(self, service: str, argv: Sequence[str], seconds: float, user: str = "") -> Completed:
         return ask(self.shells[service], "run", seconds, argv=argv, user=user or self.user_of(service))
 
+    def main_paused(self) -> AbstractContextManager[None]:
+        machine = self._runtime.cluster.machines[self._runtime.scenario.entry]
+        assert isinstance(machine, ContainerMachine)
+        return machine.paused()
+
     @contextmanager
     def for_verifier(self, step: Step) -> Iterator[tuple[Shell, Configuration]]:
         """A new container, which only the controller can reach."""
@@ -111,11 +116,8 @@ class Containers:
         host = network.beside(self.shells[MAIN].host, node.name, container.settings.number)
         keys = lab.private / f"keys-{node.name}"
         identity.make_keys(lab, keys, {node.name: host})
-        assert source.image
         overlay = Overlay(lab, node.name, node.storage_mb)
-        machine = create(
-            lab, node, host, keys, source.image, source.task_images[name], container.settings, overlay
-        )
+        machine = create(lab, node, host, keys, source, name, container.settings, overlay)
         shell = Shell(
             Inventory({node.name: host}, str(keys / "controller"), str(keys / "known_hosts")), node.name
         )

@@ -109,6 +109,8 @@ def configured(text: str, arguments: Mapping[str, str], target: str) -> str:
             stage = stage_of(found)[1]
         is_given = found.keyword == "ARG" and arguments
         parts.append(_DECLARED.sub(default, found.line) + "\n" if is_given else found.text)
+    if target and stage != target.lower():
+        raise ValueError(f"it has no stage {target[:60]!r}; correct the build's `target`")
     return "".join(parts)
 
 

@@ -51,7 +51,10 @@ def rewrite(text: str, variables_of: Callable[[str], Mapping[str, str]]) -> Rewr
             continue
         for document in instruction.documents:
             rest = rest.replace(document.marker, "", 1)
-        *others, target = shlex.split(rest) or [""]
+        try:
+            *others, target = shlex.split(rest) or [""]
+        except ValueError:
+            raise ValueError(f"a quote is not closed in {instruction.line[:80]!r}; close it") from None
         sources = [
             store(d.name, d.body if d.is_quoted else _expand(d.body, variables()), 0o644)
             for d in instruction.documents

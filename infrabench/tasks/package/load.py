@@ -12,6 +12,7 @@ from infrabench.scenario.model import FACETS, Account, Criterion, Limits, Scenar
 from infrabench.scenario.options import PackageOptions
 from infrabench.tasks.package import (
     agent_tools,
+    compose,
     dockerfile,
     files,
     hazards,
@@ -115,7 +116,7 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
     variables = values.variables(environment)
     uses_proxy = bool(package_options.allow_egress and wants["agent"])
     services = changed.services(TaskImage(user, workdir, variables, uses_proxy)) if kind == "docker" else {}
-    reader = StepReader(folder, top, kind, services, builds)
+    reader = StepReader(folder, top, kind, services, builds, changed.capped)
     steps = reader.read()
     for paragraph, substitution in agent_tools.describe(environment, changed.nodes[0].name):
         steps = (replace(steps[0], brief=f"{steps[0].brief.rstrip()}\n\n{paragraph}\n"), *steps[1:])
@@ -126,17 +127,20 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
     for script in filter(None, (bootstrap, changed.setup)):
         files.require_small(script.parent)
         files.require_runnable(script)
+    for own_files in filter(None, (changed.workdir_files, *(step.files for step in steps))):
+        files.require_small(own_files)
 
     names = [name + ending for name in machines.numbers for ending in ("", "-mgmt", "-bmc")]
     names += [name for service in services.values() for name in service.settings.peer_names]
     finder = hazards.HazardFinder([*names, *machines.aliases.values()], [machines.network or "10.10.0.0/22"])
-    tests = list(dict.fromkeys(step.verifier.path.parent for step in steps))
+    tests = list(dict.fromkeys(f for s in steps for f in (*s.verifier.folders, s.verifier.path.parent)))
+    setups = [path for step in steps if step.files and (path := step.files / "setup.sh").is_file()]
     solutions = [step.solution.parent for step in steps if step.solution]
-    own = [*filter(None, [find(folder, "environment")]), *dict.fromkeys(solutions), *tests]
+    own = [*filter(None, [find(folder, "environment")]), *dict.fromkeys(solutions), *tests, *setups]
     downloads, logins = next(filter(None, map(finder.download, tests)), None), finder.logins(own)
     scripts: dict[str, Sequence[Path | None]] = {
         "verifier": tests,
-        "environment": [bootstrap],
+        "environment": [bootstrap, *setups],
         "agent": [step.solution for step in steps],
     }
     required |= {phase for phase, paths in scripts.items() if any(p and finder.download(p) for p in paths)}
@@ -146,6 +150,7 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
         if not alias.endswith(".invalid")
     ]
     warnings += [f"{s.place}: a hard-coded host, {s.what}, which is not a lab node" for s in logins[:20]]
+    warnings += compose.misnamed(find(folder, "environment")) if kind == "docker" else []
     if downloads:
         warnings.append(
             f"{downloads.place}: the verifier downloads ({downloads.what}), which a sealed lab cannot"
@@ -163,6 +168,7 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
         settle_s=_SETTLE_S if package_options.settle_s is None else package_options.settle_s,
         healthcheck=values.healthcheck(environment.table("healthcheck")),
         services=services,
+        workdir_files=changed.workdir_files,
         cloud_image=changed.cloud_image,
         user=user,
         workdir=workdir,
@@ -177,6 +183,7 @@ def _package(top: Table, folder: Path, package_options: PackageOptions) -> tuple
         ),
         wants=wants,
         verifier_downloads=bool(downloads),
+        step_setup_downloads=any(map(finder.download, setups)),
         foreign_hosts=tuple(login.what for login in logins),
         substitutions=tuple(changed.made),
         images=tuple(builds.images),

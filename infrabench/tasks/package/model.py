@@ -134,6 +134,8 @@ class Package:
     healthcheck: Healthcheck | None
     # A `docker` task's containers, by their Compose service. Each comes after those that it depends on.
     services: Mapping[str, Container]
+    # A folder whose files are put in the working directory of a prebuilt image.
+    workdir_files: Path | None
     cloud_image: Path | None
     # The agent's user, if the task names one.
     user: str
@@ -150,6 +152,7 @@ class Package:
     # Phase ("environment", "agent", "verifier") -> the hosts that the task lets it reach.
     wants: Mapping[str, tuple[str, ...]]
     verifier_downloads: bool
+    step_setup_downloads: bool
     # Hosts outside the lab that the package's scripts log in to.
     foreign_hosts: tuple[str, ...]
     substitutions: tuple[str, ...]
@@ -193,6 +196,8 @@ class Package:
     def layout(self) -> Layout:
         limited = tuple(phase for phase, hosts in self.wants.items() if hosts != (ANY_HOST,))
         has_known_login = self.type == "cloudlab" and not self.reads_ipmi_credentials
+        sidecars_mb = sum(own.node.memory_mb for name, own in self.services.items() if name != MAIN)
+        verifiers_mb = [s.verifier_container.node.memory_mb for s in self.steps if s.verifier_container]
         return Layout(
             name=self.type,
             numbers=self.numbers,
@@ -203,6 +208,7 @@ class Package:
             cloud_image=self.cloud_image,
             prefers_vms=self.type.startswith("vm"),
             task_image=self.main.settings if self.main else None,
+            more_memory_mb=sidecars_mb + max(verifiers_mb, default=0),
             foreign_scripts=ForeignScripts(self.foreign_hosts, limited),
             allows_egress=self.may_leave,
         )

@@ -25,7 +25,7 @@ def combine(name: str, steps: Sequence[Step], outcomes: Sequence[Outcome], last_
     """
     for step, outcome in zip(steps, outcomes, strict=False):
         if outcome.verdict == "error":
-            return Outcome(name, "error", f"step {step.name}: {outcome.message}")
+            return Outcome(name, "error", f"step {step.name}: {outcome.message}", rewards=outcome.rewards)
     unreached = [Outcome(name, "fail", "it was not reached", 0)] * (len(steps) - len(outcomes))
     every = [*outcomes, *unreached]
     last = outcomes[-1]
@@ -36,6 +36,7 @@ def combine(name: str, steps: Sequence[Step], outcomes: Sequence[Outcome], last_
     names = dict.fromkeys(key for at in counted for key in every[at].rewards)
     rewards = {key: round(fmean(every[at].rewards.get(key, 0) for at in counted), 6) for key in names}
     rows = [_row(step, every[at], at in counted) for at, step in enumerate(steps)]
+    rows = rows[counted[0] :]  # a step that fails before the one that counts must not cost the pass
     message = "" if reward == 1 else f"the steps gave {reward:g}"
     return Outcome(
         name, "pass" if reward == 1 else "fail", message, reward, tuple(map(asdict, rows)), rewards

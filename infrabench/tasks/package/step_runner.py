@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from infrabench.core.errors import HostError, NodeError
+from infrabench.core.errors import HostError, NodeError, ToolError
 from infrabench.core.wait import wait_until
 from infrabench.results.model import Finding, Outcome
 from infrabench.tasks.package import artifacts, progress, scripts
@@ -51,6 +51,8 @@ class StepRunner:
         return self._package.steps[len(self._outcomes)]
 
     def begin(self) -> None:
+        if files := self._package.workdir_files:
+            scripts.upload(self._entry, files, self._containers.workdir, keep=True)
         self._await_health(self._package.healthcheck)
         self._begin_step()
         self._has_tests = self._entry.run("test -d /tests").status == 0
@@ -79,7 +81,9 @@ class StepRunner:
     def _verify(self, name: str, guard: Guard | None) -> tuple[Outcome, Sequence[Finding]]:
         step, package, folder = self._step, self._package, self._runtime.lab.folder
         logs = folder / TASK_LOGS / name / step.name
-        collected = artifacts.collect(step, self._containers, folder / "verifier.log")
+        collected = artifacts.collect(
+            step, self._containers, folder / "verifier.log", step is package.steps[-1]
+        )
         artifacts.save(collected, logs / "collected")
         variables = self._enter("verifier")
         self._runtime.note("running the task's verifier")
@@ -155,14 +159,24 @@ class StepRunner:
         if self._has_ended:
             return
         try:
+            artifacts.clear(self._entry)
             self._begin_step()
             self.guard_verifier()
             if self.has_solution:
                 self.upload_solution()
-        except HostError as error:  # what the agent has left is not enough for this step
-            self._outcomes.append(Outcome(REWARD, "fail", f"{progress.NOT_BEGUN}: {error}"[:500], 0))
+        except HostError as error:
+            self._outcomes.append(self._not_begun(error))
             self._has_ended = True
         self._enter("agent")
+
+    def _not_begun(self, error: HostError) -> Outcome:
+        """Unless the lab is the cause, what the agent has left is not enough for this step."""
+        message = f"{progress.NOT_BEGUN}: {error}"[:500]
+        if self._package.step_setup_downloads and self._egress and (hosts := self._egress.refused_hosts()):
+            return Outcome(REWARD, "error", f"{message}; it could not reach {hosts[0]}; see --allow-egress")
+        if isinstance(error, ToolError):
+            return Outcome(REWARD, "error", message)
+        return Outcome(REWARD, "fail", message, 0)
 
     def _await_health(self, check: Healthcheck | None) -> None:
         def healthy() -> bool:

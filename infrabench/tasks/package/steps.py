@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from infrabench.core.text import shorten, suggest
 from infrabench.scenario.document import read_text
 from infrabench.scenario.folder import find
 from infrabench.scenario.layout import TaskImage
-from infrabench.scenario.model import Limits
+from infrabench.scenario.model import Limits, Node
 from infrabench.tasks.package import compose, files, nodes, values
 from infrabench.tasks.package.builds import Builds
 from infrabench.tasks.package.model import MAIN, Artifact, CollectCommand, Container, PackageScript, Step
@@ -24,7 +24,13 @@ _NAME = re.compile(r"[^\W_][\w .-]{0,99}")
 
 class StepReader:
     def __init__(
-        self, folder: Path, top: Table, kind: str, services: Mapping[str, Container], builds: Builds
+        self,
+        folder: Path,
+        top: Table,
+        kind: str,
+        services: Mapping[str, Container],
+        builds: Builds,
+        capped: Callable[[Node], Node],
     ) -> None:
         self.warnings: list[str] = []
         self._folder = folder
@@ -32,6 +38,7 @@ class StepReader:
         self._kind = kind
         self._services = services
         self._builds = builds
+        self._capped = capped
 
     def read(self) -> tuple[Step, ...]:
         tables = self._top.tables("steps")
@@ -123,6 +130,7 @@ class StepReader:
             number=len(self._services) + 1,
         )
         node = replace(main.node if environment is None else nodes.sized(table, main.node), name="verifier")
+        node = self._capped(node)
         for verifier, place in reversed(list(zip(verifiers, places, strict=True))):
             if file := compose.file_in(find(self._folder, f"{place}tests")):
                 raise InputError(f"{file}: infrabench does not support Compose for a verifier; leave it out")

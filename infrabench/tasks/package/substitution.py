@@ -29,6 +29,7 @@ class Substitution:
         self.made = builds.substitutions
         self.cloud_image: Path | None = None
         self.setup: Path | None = None
+        self.workdir_files: Path | None = None
         self.stack = Stack((), {}, (), ())
         self._folder = folder
         self._environment = environment
@@ -43,7 +44,7 @@ class Substitution:
             self._software([node.name for node in nodes])
             if hypervisor not in ("", "libvirt"):
                 self.made.append(f"vm_backend {hypervisor[:40]}: this lab's own backend")
-        self.nodes = tuple(map(self._capped, nodes))
+        self.nodes = tuple(map(self.capped, nodes))
         self.churn = churn_of(self.stack)
 
     def services(self, settings: TaskImage) -> dict[str, Container]:
@@ -62,6 +63,8 @@ class Substitution:
             raise InputError(
                 f"{self._folder}/environment/Dockerfile: no such file; add it, or a docker_image"
             )
+        if not (file or composed):
+            self.workdir_files = find(self._folder, "environment")
         main = Container(self.nodes[0], build, settings)
         return composed.services(main) if composed else {MAIN: main}
 
@@ -88,9 +91,10 @@ class Substitution:
         software = "".join(f" ({s['software']})" for s in declared_state(self.stack) if "software" in s)
         self.made.append(f"setup.sh: stack {self.stack.roles[0].name}{software}")
 
-    def _capped(self, node: Node) -> Node:
+    def capped(self, node: Node) -> Node:
         cap = self._package_options.max_memory_mb
         if not cap or node.memory_mb <= cap:
             return node
-        self.made.append(f"memory of {node.name}, {node.memory_mb} MB: {cap} MB")
+        if (line := f"memory of {node.name}, {node.memory_mb} MB: {cap} MB") not in self.made:
+            self.made.append(line)
         return replace(node, memory_mb=cap)
