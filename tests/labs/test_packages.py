@@ -158,7 +158,6 @@ def test_egress_needs_the_users_word_and_the_tasks_and_ends_with_its_phase(task)
 def test_a_vm_task_as_windows_saves_it_and_its_verifier_after_a_reboot(tmp_path):
     task = copy("masked-unit", tmp_path)
     edit(task, "enable --now", "start", "solution/solve.sh")
-    append(task, "test -e /sys/fs/cgroup/system.slice/cgroup.events", "environment/bootstrap.sh")  # v2
     as_windows_saves_it(task)
     fixed, _ = fixed_and_not(task, *QUICKLY, "--verify-after-reboot")
     assert fixed["after_reboot"]["score"] == 0 and set(checks_of(fixed)) == {"active", "serves"}

@@ -62,9 +62,7 @@ class ContainerCluster:
             for volume in self._volumes[node.name]:
                 volume.mount(boot_source.snapshot)
             mounts = [volume.option for volume in self._volumes[node.name]]
-            # Published tasks are written for cgroup v2, and some name it in their settings.
-            cgroup_v2 = scenario.layout.foreign_scripts is not None
-            return ContainerMachine(lab, node, host, overlay.root, mounts, cgroup_v2)
+            return ContainerMachine(lab, node, host, overlay.root, mounts)
 
         self.machines = dict(zip(hosts, parallel_map(create, scenario.nodes), strict=True))
         self.simulators = virtual.make_bmcs(lab, self.inventory, self.machines, scenario.layout.bmc_login)

@@ -28,22 +28,10 @@ _REBOOT_STATUS = str(128 + signal.SIGHUP)  # how the kernel reports reboot(2) in
 _POWER_OFF, _REBOOT = signal.SIGRTMIN + 4, signal.SIGRTMIN + 5  # see systemd(1)
 
 
-def _script(name: str) -> str:
-    return Path(__file__).with_name(name).read_text()
-
-
 class ContainerMachine:
     boot_s = 0.0
 
-    def __init__(
-        self,
-        lab: Lab,
-        node: Node,
-        host: Host,
-        root: Path,
-        mounts: Sequence[str] = (),
-        cgroup_v2: bool = False,
-    ) -> None:
+    def __init__(self, lab: Lab, node: Node, host: Host, root: Path, mounts: Sequence[str] = ()) -> None:
         self._lab = lab
         self._host = host
         self._root = root
@@ -72,11 +60,9 @@ class ContainerMachine:
             "--log-opt=max-size=1m",
             *mounts,
         ]
-        boot = [bare.INIT] if host.bare else ["sh", "-c", _script("boot.sh")]
+        boot = [bare.INIT] if host.bare else ["sh", "-c", Path(__file__).with_name("boot.sh").read_text()]
         if self._nests:
-            boot = ["unshare", "--cgroup", "sh", "-c", _script("nesting.sh"), "sh", *boot]
-        elif cgroup_v2 and not cgroups.is_unified():
-            boot = ["unshare", "--cgroup", "sh", "-c", _script("unified.sh"), "sh", *boot]
+            boot = [*nesting.boot_prefix(), *boot]
         self._name = podman.create(lab, node.name, root, options, boot)
 
     def state(self) -> PowerState:

@@ -22,6 +22,11 @@ def volumes_for(node: Node) -> list[Volume]:
     ]
 
 
+def boot_prefix() -> list[str]:
+    """It comes before the node's usual first command."""
+    return ["unshare", "--cgroup", "sh", "-c", Path(__file__).with_name("nesting.sh").read_text(), "sh"]
+
+
 def allow_sysfs(lab: Lab, pid: int) -> None:
     """Let a privileged container mount the node's sysfs for writing. Call it before the node starts.
 

@@ -95,9 +95,7 @@ static long stat_field(const char *text, int field) {
 /* Returns the systemd unit: the last part of the process's cgroup path. */
 static const char *unit_in(char *cgroups) {
   char *path = strstr(cgroups, "name=systemd:");
-  /* On a hybrid host, a systemd that uses only cgroup v2 leaves every process at the root of that hierarchy. */
-  if (!path || strstr(path, "name=systemd:/\n")) path = strstr(cgroups, "0::");
-  if (!path) return "";
+  if (!path && !(path = strstr(cgroups, "0::"))) return "";
   *strchrnul(path, '\n') = 0;
   char *last = strrchr(path, '/');
   return last ? last + 1 : "";
