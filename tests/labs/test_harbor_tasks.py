@@ -63,7 +63,7 @@ def test_the_task_that_harbor_init_writes_runs():
 def test_artifacts_and_volumes_behave_as_in_harbor(tmp_path):
     task = copy("ticket-desk", tmp_path)
     compose = "environment/docker-compose.yaml"
-    append(task, "RUN mkdir /shared && echo seed >/shared/seed", "environment/desk/Dockerfile")
+    edit(task, "USER ", "RUN mkdir /shared && echo seed >/shared/seed\nUSER ", "environment/desk/Dockerfile")
     edit(task, "      - tickets:/srv", "      - shared:/shared\n      - tickets:/srv", compose)
     edit(task, "  main:\n", "  main:\n    volumes: [shared:/shared]\n", compose)
     edit(task, '["/app/ticket.txt",', '["/app/busy", "/app/seed", "/opt", "/tmp/bash",', "task.toml")

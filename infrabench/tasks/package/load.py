@@ -7,7 +7,7 @@ from pathlib import Path
 
 from infrabench.core.text import shorten
 from infrabench.scenario.folder import find
-from infrabench.scenario.layout import TaskImage
+from infrabench.scenario.layout import COMMAND_PORT, TaskImage
 from infrabench.scenario.model import FACETS, Account, Criterion, Limits, Scenario
 from infrabench.scenario.options import PackageOptions
 from infrabench.tasks.package import (
@@ -58,8 +58,10 @@ def load(path: Path, seed: int, package_options: PackageOptions) -> Scenario:
     package, changed = _package(top, folder, package_options)
     checks = [Criterion(REWARD, "immediate")]
     checks += [Criterion(REWARD_AFTER_REBOOT, "durability")] * package_options.verify_after_reboot
-    churn = {facet: (*changed.churn[facet], *(_OUR_FILES if facet == "files" else ())) for facet in FACETS}
     name, steps, main = _name(task, folder), package.steps, package.main
+    # The port of `next-step` closes briefly when the agent's logins are killed.
+    ours = {"files": _OUR_FILES, "ports": (f"tcp/{COMMAND_PORT}",) if package.is_multi_step else ()}
+    churn = {facet: (*changed.churn[facet], *ours.get(facet, ())) for facet in FACETS}
     user = (main.settings.user or dockerfile.last_user(main.build.dockerfile)) if main else package.user
     user = user.partition(":")[0]
     brief, *later = (agent_tools.brief_of(steps, at, changed.nodes[0].name) for at in range(len(steps)))
