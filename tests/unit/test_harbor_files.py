@@ -271,3 +271,12 @@ def test_an_exported_diagnosis_names_its_problem_only_outside_the_brief(tmp_path
     assert json.loads((task / "environment" / reference.FILE).read_text())["scenario"] == "shop"
     assert reference.load(task / "environment" / reference.FILE).task_options.task == "localization"
     assert "submit " in (task / "solution/job/script").read_text()
+
+
+def test_a_min_reward_may_be_in_quotes(tmp_path):
+    task = copy("release-notes", tmp_path)
+    edit(task, "min_reward = 1", 'min_reward = "0.5"', "task.toml")
+    assert load(task).details.steps[0].min_rewards == {"": 0.5}
+    edit(task, '"0.5"', "true", "task.toml")
+    with pytest.raises(InputError, match="min_reward: write a number"):
+        load(task)

@@ -174,6 +174,7 @@ def _least(step: Table) -> dict[str, float]:
     if (written := step.get("min_reward")) is None:
         return {}
     least = written if isinstance(written, dict) else {"": written}
-    if not all(type(value) in (int, float) for value in least.values()):
-        raise step.error("min_reward", "write a number, or a table of numbers")
-    return least
+    try:
+        return {name: float(str(value)) for name, value in least.items()}
+    except ValueError:
+        raise step.error("min_reward", "write a number, or a table of numbers") from None

@@ -49,7 +49,9 @@ def read(path: Path) -> Weights:
     for key, check in data["checks"].items():
         weight = check.get("weight") if isinstance(check, dict) else None
         if not isinstance(weight, float) or not 0 <= weight < math.inf:
-            raise InputError(f"{path}:1: checks.{shorten(key, 60)}: give it a `weight` of 0 or more")
+            raise InputError(
+                f"{path}:1: checks.{shorten(key, 60)}: give it a `weight` of 0 or more, without quotes"
+            )
         by_key[key] = weight
     if not 0 < sum(by_key.values()) < math.inf:
         raise InputError(f"{path}:1: checks: the weights must add up to a number above 0; correct them")
