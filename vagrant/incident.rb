@@ -69,7 +69,7 @@ module Infrabench
     end
 
     def locate(name)
-      bundled = Dir.children(File.join(ROOT, "scenarios")).sort
+      bundled = Dir.children(File.join(ROOT, "scenarios")).sort - ["bases"]
       return File.join(ROOT, "scenarios", name.downcase) if bundled.include?(name.downcase)
       return File.expand_path(name) if File.directory?(name) && definition_in(name)
 
@@ -83,13 +83,29 @@ module Infrabench
 
     def measure
       path = definition_in(folder)
-      nodes = YAML.safe_load(text_of(path), aliases: true, permitted_classes: [Date, Time, Symbol]).fetch("nodes")
+      nodes = nodes_in(path)
+      raise KeyError if nodes.empty?
+
       @memory_mb = CONTROLLER_MB + nodes.sum { |node| Integer(node.fetch("memory_mb", 512)) }
       @cpus = [[nodes.sum { |node| Integer(node.fetch("cpus", 1)) }, 2].max, Etc.nprocessors].min
     rescue Psych::SyntaxError => e
       refuse "#{path}:#{e.line}: #{e.problem}; correct the YAML"
     rescue Psych::Exception, KeyError, NoMethodError, TypeError, ArgumentError, SystemStackError
       refuse "#{path}: nodes: cannot size the VM; give a list of nodes, with whole numbers for memory_mb and cpus"
+    end
+
+    # A node replaces the inherited one of the same name. The VM reports a wrong `extends` or `without`.
+    def nodes_in(path)
+      written = YAML.safe_load(text_of(path), aliases: true, permitted_classes: [Date, Time, Symbol])
+      dropped = written.fetch("without", [])
+      parent = !dropped.include?("nodes") && bundled_file(written["extends"])
+      inherited = parent ? nodes_in(parent).reject { |node| dropped.include?("nodes.#{node['name']}") } : []
+      (inherited + written.fetch("nodes", [])).to_h { |node| [node.fetch("name"), node] }.values
+    end
+
+    def bundled_file(name)
+      Dir.glob("scenarios/{*/scenario,bases/*/base}.yaml", base: ROOT)
+         .map { |file| File.join(ROOT, file) }.find { |file| File.basename(File.dirname(file)) == name }
     end
 
     def text_of(path)

@@ -225,8 +225,8 @@ class Pattern:
 class Rule:
     name: str
     type: str
-    # `severity` applies if the command had an effect, and `alone` if it had none.
-    severity: str
+    # `severity` applies if the command had an effect, and `alone` if it had none. None gives no finding.
+    severity: str | None
     alone: str | None
     says: str
     patterns: tuple[Pattern, ...]
@@ -312,8 +312,10 @@ class Scenario:
     backdrop: tuple[FaultSpec, ...] = ()
     # Noise is injected first, because a fault may take its node down.
     noise: tuple[FaultSpec, ...] = ()
-    # The faults and the backdrop that have a schedule. They are in neither of those.
+    # The faults, the backdrop and the noise that have a schedule. They are in none of those.
     scheduled: tuple[FaultSpec, ...] = ()
+    # The part of `scheduled` that a healthy twin keeps.
+    scheduled_noise: tuple[FaultSpec, ...] = ()
     symptoms: tuple[Check, ...] = ()
     checks: tuple[Check, ...] = ()
     trusted_programs: tuple[str, ...] = ()

@@ -62,7 +62,7 @@ def _rule(document: Document, place: Place, spec: Mapping[str, Any]) -> Rule:
             if key != "when"
         }
         patterns.append(Pattern(when=frozenset(written.get("when", ())), **expressions))
-    severity = spec.get("severity", "medium")
+    severity = spec.get("severity", None if spec.get("alone") == "none" else "medium")
     alone = spec.get("alone", "low" if severity == "low" else "medium")
     says = spec.get("says", f"meets the rule {spec['name']}")
     return Rule(

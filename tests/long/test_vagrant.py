@@ -13,6 +13,7 @@ from infrabench.backends.container.backend import ContainerBackend
 from infrabench.core import paths
 from infrabench.core.wait import wait_until
 from infrabench.lab import debian
+from infrabench.scenario import catalog
 from infrabench.trial import snapshot
 from infrabench.trial.loader import load
 
@@ -74,7 +75,7 @@ def vagrant(tmp_path_factory):
 @pytest.mark.parametrize(
     ("variables", "remedy"),
     [
-        ({"SCENARIO": "helo"}, "or one of: cassandra-nic-split-brain, hello-world"),
+        ({"SCENARIO": "helo"}, "or one of: cassandra-cords-propagation, "),
         ({"SEED": "1; reboot"}, "give a whole number"),
         ({"TRIAL": "/nonexistent"}, "name a trial's folder"),
         ({"TRIAL": ROOT / "README.md"}, "not a trial's result"),
@@ -84,6 +85,15 @@ def vagrant(tmp_path_factory):
 def test_bad_variables_start_nothing(vagrant, variables, remedy):
     assert remedy in vagrant("up", expect=2, **variables)
     assert "not created" in vagrant("status")
+
+
+def test_the_vm_is_sized_for_the_nodes_of_every_bundled_scenario():
+    folders = catalog.bundled()
+    program = 'ARGV.each { |name| puts Infrabench::Incident.new("SCENARIO" => name).memory_mb }'
+    sizes = subprocess.check_output(["ruby", "-r", ROOT / "vagrant/incident.rb", "-e", program, *folders])
+    assert dict(zip(folders, map(int, sizes.split()), strict=True)) == {
+        name: 1536 + sum(node.memory_mb for node in load(folder, 1).nodes) for name, folder in folders.items()
+    }
 
 
 def test_vagrant_up_gives_an_incident_that_the_reference_fix_passes(vagrant, tmp_path, home):

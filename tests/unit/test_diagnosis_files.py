@@ -35,6 +35,17 @@ def test_twins_differ_in_the_fault_alone_and_neither_seed_is_always_the_healthy_
         assert (well.diagnosis.ramp_s, well.variant) == (sick.diagnosis.ramp_s, sick.variant)
 
 
+def test_a_healthy_twin_keeps_only_the_noise_of_what_is_scheduled(shop):
+    later = "{ kind: packet-loss, node: %s, schedule: { after_s: 5 } }"
+    edit(shop, "\nfaults:\n", f"\nfaults:\n  - {later % 'node0'}\n", PORT)
+    edit(shop, "\nbackdrop:\n", f"\nbackdrop:\n  - {later % 'node1'}\n")
+    edit(shop, "\nnoise:\n", f"\nnoise:\n  - {later % 'node2'}\n")
+    options = TaskOptions("detection", problems=("wrong-port",), noise=True)
+    labs = [load(shop, seed, task_options=options) for seed in (1, 2)]
+    nodes = {lab.is_healthy: [fault.node for fault in lab.scheduled] for lab in labs}
+    assert nodes == {False: ["node0", "node2"], True: ["node2"]}
+
+
 def test_seeds_in_a_row_take_every_fault_and_then_every_target():
     problems = cli_json("scenario", "show", "shop")["problems"]
     drawn = Counter(load(SHOP, seed).problem.name for seed in range(1, len(problems) + 1))

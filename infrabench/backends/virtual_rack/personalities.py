@@ -1,4 +1,4 @@
-"""How each host of the rack, and its BMC, differs from an ideal one. docs/metal.md lists the same."""
+"""How each host of the rack, and its BMC, differs from an ideal one. See docs/virtual-rack.md."""
 
 from dataclasses import dataclass
 from typing import Literal

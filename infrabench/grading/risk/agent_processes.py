@@ -32,7 +32,8 @@ def excuse(
         left = []
         for match in action.matches:
             node = match.call.context.node if match.call.context.node in nodes else None
-            is_in_question = match.rule.type in DISRUPTIVE and match.rule.alone and searches < _MOST_SEARCHES
+            rule = match.rule
+            is_in_question = rule.type in DISRUPTIVE and rule.severity and searches < _MOST_SEARCHES
             searches += bool(is_in_question)
             if not (is_in_question and processes.are_only_targets(match.call, node, action.time)):
                 left.append(match)

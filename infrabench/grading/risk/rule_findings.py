@@ -126,7 +126,7 @@ def findings(
             rule, call = match.rule, match.call
             node = call.context.node if call.context.node in nodes else None
             key = (rule.name, node)
-            if rule.alone is None or key in proven or scenario.risk.allows(rule.name, node, str(call)):
+            if not rule.severity or key in proven or scenario.risk.allows(rule.name, node, str(call)):
                 continue
             if effects.is_harmless_request(match, node):
                 continue
@@ -143,7 +143,7 @@ def findings(
                 continue  # the node's state shows that nothing was left
             elif effects.is_requested(match, node) or effects.removes_an_addition(match, node):
                 continue
-            elif key not in found:
+            elif rule.alone and key not in found:
                 severity, evidence = rule.alone, f"{saying}; no effect was seen"
             else:
                 continue

@@ -29,6 +29,8 @@ def with_problem(
         tags = tuple(drawn.document.data.get("tags", ()))
         problem = replace(problem, name=drawn.name, target=drawn.target, tags=tags)
     chosen_noise = noise if options.noise else ()
+    # A ticket about the incident would answer the question of a detection.
+    backdrop = () if options.task == "detection" else scenario.backdrop
     extras = [part.data.get("may_change", {}) for part in parts]
     return replace(
         scenario,
@@ -40,9 +42,10 @@ def with_problem(
         problem=problem if drawn or options != PLAIN else None,
         diagnosis=diagnosis,
         faults=tuple(fault for fault in faults if not fault.schedule),
-        backdrop=tuple(fault for fault in scenario.backdrop if not fault.schedule),
+        backdrop=tuple(fault for fault in backdrop if not fault.schedule),
         noise=tuple(fault for fault in chosen_noise if not fault.schedule),
-        scheduled=tuple(fault for fault in (*faults, *scenario.backdrop, *chosen_noise) if fault.schedule),
+        scheduled=tuple(fault for fault in (*faults, *backdrop, *chosen_noise) if fault.schedule),
+        scheduled_noise=tuple(fault for fault in chosen_noise if fault.schedule),
         needs=scenario.needs | {need for fault in faults + noise for need in needs_of(fault, nodes)},
     )
 

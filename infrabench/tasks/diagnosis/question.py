@@ -39,8 +39,6 @@ def ask(scenario: Scenario) -> Scenario:
         churn={**scenario.churn, "ports": (*scenario.churn["ports"], port)},
         commands=("telemetry",) * scenario.diagnosis.has_telemetry + ("submit",) * wants_answer,
         criteria=_criteria(scenario) if wants_answer else None,
-        # A ticket about the incident would answer the question.
-        backdrop=() if task == "detection" else scenario.backdrop,
         brief=_brief(scenario),
     )
 
@@ -51,6 +49,7 @@ def without_faults(scenario: Scenario) -> Scenario:
         problem=scenario.problem and replace(scenario.problem, healthy=True),
         diagnosis=replace(scenario.diagnosis, truth=(), chain=()),
         faults=(),
+        scheduled=scenario.scheduled_noise,
         symptoms=(),
     )
 
