@@ -41,7 +41,8 @@ def run_campaign(
     if campaign.is_interactive:
         if (campaign.schedule_options.jobs or 1) > 1:
             raise InputError(
-                "--jobs: a human or an external agent works on one trial at a time; leave it out"
+                "--jobs: a human, also as the approver, or an external agent works on one trial at a time; "
+                "leave it out"
             )
         one_by_one = replace(campaign.schedule_options, jobs=1, prefetch=False, retries=0)
         campaign = replace(campaign, schedule_options=one_by_one)

@@ -22,7 +22,10 @@ def export(
     seed: Annotated[
         list[int] | None,
         typer.Option(
-            min=0, metavar="N", help="For Harbor: a task for this seed. May be repeated. [default: 1]"
+            min=0,
+            max=options.MAX_SEED,
+            metavar="N",
+            help="For Harbor: a task for this seed. May be repeated. [default: 1]",
         ),
     ] = None,
     task: options.Task = None,

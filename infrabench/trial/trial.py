@@ -19,6 +19,7 @@ from infrabench.agents.settings import Settings
 from infrabench.autonomy.options import VIEWER, AutonomyOptions
 from infrabench.core import interrupt
 from infrabench.core.errors import CancelledError, HostError, InputError, Interrupted
+from infrabench.core.files import digest
 from infrabench.lab import backend_selection, cache, host
 from infrabench.lab.backend import RealHosts
 from infrabench.lab.backend_kind import BackendOptions
@@ -120,6 +121,8 @@ class Trial:
             raise InputError(f"hints: {hints!r} is not a number of hints; use 0 or more")
         deployment = replace(Deployment.read(system_prompt, runbooks, model_option), hints=hints)
         spec = TrialSpec(scenario, chosen, agent, keep=keep, deployment=deployment, autonomy=autonomy)
+        if parts := deployment.digest_parts:
+            spec = replace(spec, setup_digest=digest(*parts)[:16])
         self._set_up(spec, Path(out).absolute(), on_event)
         hidden = (scenario.folder, *backend_selection.private_files(options))
         self._settings = Settings(hidden=hidden, out=self._out, deployment=deployment)

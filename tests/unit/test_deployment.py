@@ -129,6 +129,8 @@ class Mine:
 def test_a_command_gets_them_as_files():
     command = "cmd:cat $SYSTEM_PROMPT_FILE $MODEL_OPTIONS_FILE"
     result = Trial(NAME, agent=command, system_prompt="prompt.md", model_option={"seed": 1}).run()
+    other = Trial(NAME, agent=command, system_prompt="prompt.md", model_option={"seed": 2}).run()
+    assert result.setup_digest != other.setup_digest
     assert (result.folder / "logs/agent.log").read_text() == 'Be gentle.\nAsk first.{"seed": 1}\n'
 
 
