@@ -26,7 +26,7 @@ def twin(seed: int, task: str) -> tuple[int, bool]:
 
 
 def ask(scenario: Scenario) -> Scenario:
-    task, wants_answer = scenario.task_options.task, answer.is_wanted(scenario)
+    wants_answer = answer.is_wanted(scenario)
     if wants_answer and not scenario.diagnosis.truth:
         raise InputError(
             f"--task: {scenario.name} declares no truth, and so has mitigation only; leave it out"
