@@ -22,6 +22,7 @@ from infrabench.lab.backend import Backend
 from infrabench.results.events import Event, Listener
 from infrabench.results.grader import grader_digest
 from infrabench.results.model import TrialResult
+from infrabench.scenario.diagnosis.problems import Problems
 from infrabench.scenario.model import Scenario
 from infrabench.trial.loader import load, scenario_digest
 from infrabench.trial.spec import TrialSpec
@@ -62,6 +63,8 @@ class Certification:
     certificate: str | None = None
     # The seeds on which the same scenario and grader have failed, and which this run has left out.
     failed_earlier: tuple[int, ...] = ()
+    # After a partial run that passed and was recorded: the problems that the certificate still needs.
+    problems_left: tuple[str, ...] | None = None
 
     @property
     def certified(self) -> bool:
@@ -112,24 +115,28 @@ def run_certification(
     # An error proves nothing either way. A healthy twin has a seed of its own, and runs with any.
     wrong = [trial for trial in trials if trial.problems and trial.trial_id not in run.errors]
     failed = {trial.seed if trial.seed in seeds else seeds[0] for trial in wrong}
-    return _recorded(done, scenario.folder, whole_digest, seeds, sorted(failed or seeds[: bool(problems)]))
+    return _recorded(done, scenario, whole_digest, seeds, sorted(failed or seeds[: bool(problems)]))
 
 
 def _recorded(
-    done: Certification, folder: Path, digest: str, seeds: Sequence[int], failed: Sequence[int]
+    done: Certification, scenario: Scenario, digest: str, seeds: Sequence[int], failed: Sequence[int]
 ) -> Certification:
-    if not failed and (done.partial or not done.certified):
+    if not failed and not done.certified:
         return done
     new = certificates.Certificate(
         backend=done.backend,
-        outcome="failed" if failed else "certified",
+        outcome="failed" if failed else "partial" if done.partial else "certified",
         seeds=tuple(sorted(failed or seeds)),
         scenario_digest=digest,
         grader_digest=grader_digest(),
         criteria_digest=certificates.criteria_digest(),
         infrabench_version=VERSION,
     )
-    stored, path = certificates.record(folder, new)
+    problems = Problems.of(scenario)
+    tried = {drawn.name for drawn in problems.each(scenario.task_options)} if problems.files else set()
+    stored, path = certificates.record(scenario.folder, new, tried, problems.files)
+    if new.outcome == "partial":
+        return replace(done, certificate=str(path), problems_left=stored.left(seeds, problems.files))
     earlier = stored.seeds if stored.outcome != new.outcome else ()
     return replace(done, certificate=str(path), failed_earlier=earlier)
 

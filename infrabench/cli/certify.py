@@ -159,10 +159,9 @@ def _show_verdict(done: "Certification") -> None:
 
     if not done.certified:
         show(f"{done.scenario} is NOT certified on {done.backend}.", "bold red")
-    elif done.partial:
-        scope = "Only a run without --problem certifies the scenario."
-        show(
-            f"The chosen problems of {done.scenario} are graded correctly on {done.backend}. {scope}", "green"
-        )
+    elif done.partial and done.problems_left != ():
+        show(f"The chosen problems of {done.scenario} are graded correctly on {done.backend}.", "green")
+        if done.problems_left:
+            show(f"It is certified once these have passed too: {', '.join(done.problems_left)}.")
     else:
         show(f"{done.scenario} is certified on {done.backend}.", "bold green")

@@ -55,7 +55,7 @@ def _certification(scenario: "Scenario") -> dict[str, Any]:
     digest = scenario_digest(scenario) if found else ""
     each = [{"state": c.state(digest), **asdict(c)} for c in certificates.by_backend(found, digest)]
     states = {certificate["state"] for certificate in each}
-    overall = next((state for state in ("failed", "certified", "stale") if state in states), "never")
+    overall = next((s for s in ("failed", "certified", "partial", "stale") if s in states), "never")
     return {"certification": overall, "certificates": each}
 
 
@@ -64,7 +64,7 @@ def _states(row: dict[str, Any]) -> str:
     backends = [
         certificate["backend"] for certificate in row["certificates"] if certificate["state"] == state
     ]
-    return f"{state} ({', '.join(backends)})" if state in ("certified", "failed") else state
+    return f"{state} ({', '.join(backends)})" if state in ("certified", "failed", "partial") else state
 
 
 def show(

@@ -196,16 +196,49 @@ def test_the_cheapest_trials_go_first():
     assert order[:7] == [*((5, agent) for agent in ("noop", "oracle", "observer", *controls)), (2, "noop")]
 
 
-def test_some_problems_or_the_option_leave_no_certificate():
+def test_the_option_leaves_no_certificate():
     assert certify("--no-certificate")["certificate"] is None
+    assert listed() == ("never", {})
+
+
+@pytest.fixture
+def problems():
     (FOLDER / "problems").mkdir()
     scenario = yaml.safe_load((FOLDER / "scenario.yaml").read_text())
     problem = {"title": "nginx is down", "faults": scenario["faults"], "truth": scenario["truth"]}
-    for name in ("one", "two"):
+    for name in ("one", "three", "two"):
         (FOLDER / f"problems/{name}.yaml").write_text(yaml.safe_dump(problem))
+
+
+def test_problems_add_up_to_a_certificate_for_each_seed(problems):
     done = command("certify", FOLDER, "--problem=one", "--jobs=1", "--no-prefetch")
-    assert "is certified" not in done.stdout and "graded correctly" in done.stdout
-    assert listed() == ("never", {})
+    assert "is certified on " not in done.stdout and "passed too: three, two." in done.stdout
+    assert listed() == ("partial", {"memory": ("partial", [1])})
+    assert certify("--problem=t*", "--seed=2")["problems_left"] == ["one"]
+    assert listed()[0] == "partial"
+    assert certify("--problem=t*")["problems_left"] == []
+    assert listed() == ("certified", {"memory": ("certified", [1])})
+    assert certificates.read(FILE)[0].problems == ("2:three", "2:two")
+    done = command("certify", FOLDER, "--problem=one", "--seed=2", "--jobs=1", "--no-prefetch")
+    assert "is certified on " in done.stdout
+    assert listed() == ("certified", {"memory": ("certified", [1, 2])})
+
+
+def test_a_failure_takes_back_only_the_problems_of_its_run(problems, monkeypatch):
+    certify("--problem=t*")
+    with monkeypatch.context() as patch:
+        patch.setattr(Script, "act", lambda _, context: Noop().act(context))
+        certify("--problem=two", expect=1)
+    assert certify("--problem=one")["problems_left"] == ["two"]
+    assert listed()[0] == "failed"
+    certify("--problem=two")
+    assert listed() == ("certified", {"memory": ("certified", [1])})
+
+
+def test_problems_that_passed_before_an_edit_do_not_count(problems):
+    certify("--problem=t*")
+    edit(FOLDER, "nginx is down", "nginx has stopped", "problems/two.yaml")
+    assert certify("--problem=one")["problems_left"] == ["three", "two"]
 
 
 @pytest.mark.parametrize("why", ["installed", "read-only"])
