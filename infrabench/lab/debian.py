@@ -82,6 +82,12 @@ def sources(suite: str = SUITE) -> str:
     return "".join(f"deb {uri} {suites[label]} main\n" for label, uri in found.items())
 
 
+def sources_without_login() -> str:
+    """The apt sources that a node may keep."""
+    listed = sources()
+    return listed if listed and "@" not in listed else f"deb http://deb.debian.org/debian {SUITE} main\n"
+
+
 def proxy_settings() -> str:
     lines = host.run(["apt-config", "dump"], check=False).splitlines()
     settings = [

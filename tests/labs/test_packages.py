@@ -240,6 +240,14 @@ def test_on_vms(name):
 
 
 @pytest.mark.long
+def test_the_setup_of_a_vm_installs_debian_packages(tmp_path):
+    task = copy("masked-unit", tmp_path)
+    append(task, "apt-get update && apt-get install -y hello", "environment/setup.sh")
+    append(task, "hello", "environment/bootstrap.sh")
+    assert run(task, "--backend=libvirt", *QUICKLY)[0]["score"] == 1
+
+
+@pytest.mark.long
 def test_a_cassandra_ring_that_bootstrap_starts_on_our_stack():
     options = ("--stack=cassandra", "--max-memory-mb=1280", "--settle=10")
     fixed, _ = fixed_and_not(PACKAGES / "stopped-replica", *options)

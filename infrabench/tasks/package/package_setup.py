@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from infrabench.lab import debian
 from infrabench.lab.bmc.simulator import AGENT_USER
 from infrabench.lab.egress import settings
 from infrabench.lab.inventory import Inventory
@@ -50,6 +51,16 @@ def for_agent(
         "VARIABLES": "".join(f'{name}="{value}"\n' for name, value in variables.items()),
     }
     _apply(lab, shell, "for-agent.sh", values)
+
+
+def restore_apt_sources(shell: Shell) -> None:
+    """An image with roles, as every VM has, keeps no sources. Any other system keeps its own."""
+    has_none = "test ! -s /etc/apt/sources.list -a ! -e /etc/apt/sources.list.d/debian.sources"
+    shell.output(
+        f"if grep -qsx VERSION_CODENAME={debian.SUITE} /etc/os-release && {has_none}; "
+        "then install -m 644 /dev/stdin /etc/apt/sources.list; fi",
+        stdin=debian.sources_without_login().encode(),
+    )
 
 
 def write_ipmi_credentials(entry: Shell, password: str) -> None:

@@ -53,7 +53,10 @@ class PackageRunner(TaskRunner):
         self.runtime.boot()
         self.cluster.attach(self.shells)
         self._prepare_for_scripts()
-        if (setup := self._package.setup) and not self.runtime.boot_source.snapshot:
+        package, is_new = self._package, not self.runtime.boot_source.snapshot
+        if self._egress and not package.main and ((is_new and package.setup) or package.may_leave):
+            parallel_map(package_setup.restore_apt_sources, self.shells.values())
+        if (setup := package.setup) and is_new:
             self.note("running setup.sh")
             variables = self._enter("build")
             parallel_map(lambda shell: self._set_up(shell, setup, variables), self.shells.values())
