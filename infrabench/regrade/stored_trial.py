@@ -86,6 +86,10 @@ def _from_result(result: TrialResult) -> StoredGrading:
     if result.package:
         gates = {REWARD: grade.gates.get("immediate"), REWARD_AFTER_REBOOT: grade.after_reboot}
         outcomes = [_reward(name, gate) for name, gate in gates.items() if gate and gate.checks]
+        outcomes = [
+            replace(o, rewards=grade.rewards, partial_score=grade.partial_score) if o.name == REWARD else o
+            for o in outcomes
+        ]
     else:
         outcomes = [
             Outcome(
