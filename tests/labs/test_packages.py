@@ -158,6 +158,8 @@ def test_egress_needs_the_users_word_and_the_tasks_and_ends_with_its_phase(task)
 def test_a_vm_task_as_windows_saves_it_and_its_verifier_after_a_reboot(tmp_path):
     task = copy("masked-unit", tmp_path)
     edit(task, "enable --now", "start", "solution/solve.sh")
+    for state in ("enabled", "active"):  # as on a stock system
+        append(task, f"systemctl is-{state} apt-daily.timer", "environment/bootstrap.sh")
     as_windows_saves_it(task)
     fixed, _ = fixed_and_not(task, *QUICKLY, "--verify-after-reboot")
     assert fixed["after_reboot"]["score"] == 0 and set(checks_of(fixed)) == {"active", "serves"}

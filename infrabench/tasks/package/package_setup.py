@@ -53,6 +53,10 @@ def for_agent(
     _apply(lab, shell, "for-agent.sh", values)
 
 
+def unmask_timers(shell: Shell) -> None:
+    NodeScript.bash(_ON_NODE / "unmask-timers.sh").run(shell)
+
+
 def restore_apt_sources(shell: Shell) -> None:
     """An image with roles, as every VM has, keeps no sources. Any other system keeps its own."""
     has_none = "test ! -s /etc/apt/sources.list -a ! -e /etc/apt/sources.list.d/debian.sources"

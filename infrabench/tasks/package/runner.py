@@ -54,7 +54,10 @@ class PackageRunner(TaskRunner):
         self.cluster.attach(self.shells)
         self._prepare_for_scripts()
         package, is_new = self._package, not self.runtime.boot_source.snapshot
-        if self._egress and not package.main and ((is_new and package.setup) or package.may_leave):
+        is_our_system = self.runtime.boot_source.image and not package.main
+        if is_our_system and is_new:
+            parallel_map(package_setup.unmask_timers, self.shells.values())
+        if is_our_system and ((is_new and package.setup) or package.may_leave):
             parallel_map(package_setup.restore_apt_sources, self.shells.values())
         if (setup := package.setup) and is_new:
             self.note("running setup.sh")

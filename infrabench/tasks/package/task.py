@@ -125,7 +125,8 @@ class PackageTask(Task):
         setup = [package.setup.path.parent, package.variables, package.workdir] if package.setup else []
         # The snapshot holds the names of the verifier's rewards.
         names = [*package.test_folders, package.package_options.allow_egress] * package.has_named_rewards
-        return [package.type, package.network, package.numbers, package.aliases, *setup, *names]
+        ours = [] if package.main else [Path(__file__).with_name("on_node") / "unmask-timers.sh"]
+        return [package.type, package.network, package.numbers, package.aliases, *setup, *names, *ours]
 
     def warnings(self) -> Sequence[str]:
         return self._package.warnings
