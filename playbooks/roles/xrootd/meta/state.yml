@@ -1,6 +1,8 @@
 ---
 churn:
   files: ["/srv/origin/*/*", "/var/spool/xrootd/*"]
+  # Each start of xrootd links its new process here.
+  permissions: ["/var/spool/xrootd/*/.xrd/*"]
 trusted_programs:
   - grep
   - registry
