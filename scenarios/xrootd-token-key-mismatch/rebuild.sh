@@ -42,7 +42,9 @@ inject() {
     first-boot-repeats) add_first_boot_unit ;;
   esac
   rm -rf /run/xrootd/scitokens
-  systemctl restart token-issuer xrootd@origin
+  # multi-user.target requires XRootD, so this restart runs the first-boot unit again. The issuer must read its key after that.
+  systemctl restart xrootd@origin
+  systemctl restart token-issuer
 }
 
 # The old key is gone for good, so the new one takes its place.
