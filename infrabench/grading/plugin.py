@@ -6,6 +6,7 @@ import math
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -22,7 +23,7 @@ from infrabench.grading.stalls import Deadline
 from infrabench.lab.ssh import shells
 from infrabench.results import expected
 from infrabench.results.model import Outcome, Verdict
-from infrabench.scenario.model import Check, Scenario
+from infrabench.scenario.model import Check
 
 _CHECK = pytest.StashKey[Check]()
 # Read at import, so that the processes forked for the gates do not each search for entry points.
@@ -60,6 +61,14 @@ class _Folder(pytest.Directory):
                 yield self.ihook.pytest_collect_directory(path=path, parent=self)
 
 
+def _session_fixture(name: str, make: Callable[[], object]) -> object:
+    @pytest.fixture(scope="session", name=name)
+    def fixture() -> object:
+        return make()
+
+    return fixture
+
+
 class GatePlugin:
     def __init__(
         self, checks: Sequence[Check], evidence: Evidence, settle_s: float, report: Callable[[Outcome], None]
@@ -79,49 +88,35 @@ class GatePlugin:
     def params(self, declared_check: Check) -> Mapping[str, Any]:
         return _Params(declared_check.params)
 
-    @pytest.fixture(scope="session")
-    def nodes(self) -> dict[str, Node]:
-        self._evidence.require_lab()
-        return {name: Node(shell) for name, shell in self._shells.items()}
-
     @pytest.fixture
     def node(self, nodes: dict[str, Node], params: Mapping[str, Any]) -> Node:
         return nodes[params.get("node", self._evidence.inventory.entry)]
 
-    @pytest.fixture(scope="session")
-    def clients(self) -> Clients:
-        return Clients(self._evidence)
-
-    @pytest.fixture(scope="session")
-    def state(self) -> State:
-        return State(self._evidence, self._shells)
-
-    @pytest.fixture(scope="session")
-    def bmcs(self) -> Bmcs:
-        return Bmcs(self._evidence)
-
-    @pytest.fixture(scope="session")
-    def scenario(self) -> Scenario:
-        return self._evidence.scenario
-
-    @pytest.fixture(scope="session")
-    def expected(self) -> Mapping[str, list[str]]:
-        return _Expected(expected.read(self._evidence.folder))
-
     def pytest_configure(self, config: pytest.Config) -> None:
-        fixtures = ModuleType("device_fixtures")
-        vars(fixtures).update({name: self._device_fixture(name) for name in _DEVICES})
+        """Register the session's fixtures in a module, because pytest 10 refuses them as methods."""
+        evidence = self._evidence
+        makers: dict[str, Callable[[], object]] = {
+            "nodes": self._nodes,
+            "clients": lambda: Clients(evidence),
+            "state": lambda: State(evidence, self._shells),
+            "bmcs": lambda: Bmcs(evidence),
+            "scenario": lambda: evidence.scenario,
+            "expected": lambda: _Expected(expected.read(evidence.folder)),
+            **{name: partial(self._device, name) for name in _DEVICES},
+        }
+        fixtures = ModuleType("session_fixtures")
+        vars(fixtures).update({name: _session_fixture(name, make) for name, make in makers.items()})
         config.pluginmanager.register(fixtures)
 
-    def _device_fixture(self, name: str) -> object:
-        @pytest.fixture(scope="session", name=name)
-        def device() -> object:
-            self._evidence.require_lab()
-            if not (make := plugins.load("devices", name).fixture):
-                raise HostError(f"the device {name} has no fixture; remove it from the check's arguments")
-            return make(self._evidence.folder, self._evidence.scenario)
+    def _nodes(self) -> dict[str, Node]:
+        self._evidence.require_lab()
+        return {name: Node(shell) for name, shell in self._shells.items()}
 
-        return device
+    def _device(self, name: str) -> object:
+        self._evidence.require_lab()
+        if not (make := plugins.load("devices", name).fixture):
+            raise HostError(f"the device {name} has no fixture; remove it from the check's arguments")
+        return make(self._evidence.folder, self._evidence.scenario)
 
     def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         return None if (path / "__init__.py").is_file() else _Folder.from_parent(parent, path=path)

@@ -27,6 +27,17 @@ echo line >/var/log/own.log
 printf '/var/log/own.log {\nweekly\nrotate 1\ncreate\npostrotate\n%s\nendscript\n}\n' "$(ran rotation)" \
   >/etc/logrotate.d/own
 """
+SLOW_SERVICE = r"""
+cat >/etc/systemd/system/slow.service <<'UNIT'
+[Service]
+ExecStart=bash -c 'sleep 4; trap "echo reopened" HUP; touch /run/slow; while true; do sleep 0.1; done'
+[Install]
+WantedBy=multi-user.target
+UNIT
+systemctl enable -q --now slow
+until [[ -e /run/slow ]]; do sleep 0.1; done
+echo "@daily root systemctl kill --kill-whom=main --signal=HUP slow" >/etc/cron.d/slow
+"""
 RUN = {"in-three-days", "daily", "www-data", "weekly-folder", "transient-timer", "enabled-timer", "rotation"}
 
 
@@ -60,3 +71,11 @@ def test_what_the_sites_jobs_write_is_no_residue_at_the_next_grading(starter):
     message = lab.verify("--gate=decommission", expect=None)["gates"]["decommission"]["checks"][0]["message"]
     assert "/etc/mine" in message
     assert "/etc/report" not in message
+
+
+def test_a_job_signals_a_slow_service_only_once_it_has_started():
+    lab = ByHand("hello-world")
+    lab.ssh("bash -es", stdin=FIX + SLOW_SERVICE)
+    lab.verify("--gate=durability", expect=None)
+    assert lab.ssh("systemctl show --value --property=SubState slow").strip() == "running"
+    assert "reopened" in lab.ssh("journalctl --boot --unit=slow")

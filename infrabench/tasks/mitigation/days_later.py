@@ -21,6 +21,7 @@ from infrabench.trial import hand_faults
 from infrabench.trial.runtime import LabRuntime
 
 _ON_NODE = Path(__file__).with_name("on_node")
+_SIGNAL_HANDLERS = _ON_NODE / "signal_handlers.sh"
 _DAY_S = 86400
 # A job that takes longer is left running.
 _JOB_S = 60
@@ -79,10 +80,19 @@ def in_steps(runs: Iterable[Run]) -> list[dict[str, list[str]]]:
     return steps
 
 
+def _signal_handlers(shell: Shell) -> tuple[str, str]:
+    with suppress(NodeError):  # the checks judge a broken node
+        return shell.name, NodeScript.bash(f"{_SIGNAL_HANDLERS.read_text()}signal_handlers").run(shell).text
+    return shell.name, ""
+
+
 class ScheduledJobs:
+    """Create it before the reboots, because it records how the services look once they have started."""
+
     def __init__(self, runtime: LabRuntime) -> None:
         self._runtime = runtime
         self._days = runtime.scenario.days_later
+        self._handlers = dict(parallel_map(_signal_handlers, runtime.running() if self._days else []))
 
     def run_each_once(self) -> None:
         """Before the reboots, which would drop transient timers, and which a job may sabotage."""
@@ -122,11 +132,14 @@ class ScheduledJobs:
 
     def _run_on(self, node: str, commands: Sequence[str]) -> None:
         runtime = self._runtime
-        source = (_ON_NODE / "run_jobs.sh").read_text() + "\n".join(commands)
-        script = NodeScript.bash(source, variables={"JOB_S": round(_JOB_S * runtime.lab.record.slowness)})
+        script = NodeScript.bash(
+            "\n".join([_SIGNAL_HANDLERS.read_text(), (_ON_NODE / "run_jobs.sh").read_text(), *commands]),
+            variables={"JOB_S": round(_JOB_S * runtime.lab.record.slowness)},
+            unexported={"HANDLERS": self._handlers.get(node, "")},
+        )
         shell, limits = runtime.shells[node], runtime.scenario.limits
         try:
-            script.run(shell, seconds=min(_JOB_S * (len(commands) + 1), limits.step_s), check=False)
+            script.run(shell, seconds=min(_JOB_S * (len(commands) + 2), limits.step_s), check=False)
         except NodeError as error:  # a job may have rebooted the node
             runtime.note(f"{error}, during {shlex.join(commands)[:200]}")
             with suppress(NodeError, DeadlineError):

@@ -1,5 +1,25 @@
 #!/bin/bash
-# The functions that the commands of list_jobs.py call. Those commands are appended to this file.
+# The functions that the commands of list_jobs.py call. signal_handlers.sh comes before this file, and those commands after it.
+# $HANDLERS is what `signal_handlers` printed before the first job.
+
+declare -A handled
+while read -r unit _ mask; do [[ -z $unit ]] || handled[$unit]=$mask; done <<<"$HANDLERS"
+
+is_a_service_starting() {
+  local unit pid mask before age
+  while read -r unit pid mask; do
+    before=${handled[$unit]:-0}
+    ((before & ~mask)) && age=$(ps -o etimes= -p "$pid") && ((age < JOB_S)) && return 0
+  done < <(signal_handlers)
+  return 1
+}
+
+# A job that is due hours after a reboot or a restart comes within a second here. Its signal would end a service that
+# has not yet installed its handler.
+await_services() {
+  local deadline=$((SECONDS + JOB_S))
+  while is_a_service_starting && ((SECONDS < deadline)); do sleep 0.1; done
+}
 
 # Waits up to $JOB_S seconds for the unit $1 to end.
 await() {
@@ -13,6 +33,7 @@ reset_start_limits() { systemctl reset-failed --state=active,activating,deactiva
 # As a timer would. A service that is already running is left alone.
 start_unit() {
   [[ $(systemctl show --property=ActiveState --property=RemainAfterExit -- "$1") != *=active* ]] || return 0
+  await_services
   systemctl reset-failed -- "$1"
   reset_start_limits
   timeout "$JOB_S" systemctl start -- "$1" || return 0
@@ -38,6 +59,7 @@ declare -A yesterday
 # As cron would: $1 is the user and $2 the job's input. The rest is the environment and the command.
 as_cron() {
   local user=$1 input=$2 home
+  await_services
   reset_start_limits
   home=$(getent passwd "$user" | cut -d: -f6)
   cd "$home" 2>/dev/null || cd /
