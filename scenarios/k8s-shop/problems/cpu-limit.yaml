@@ -1,9 +1,10 @@
-title: A container is throttled to a hundredth of a core
+title: A container is throttled too hard to start in time
 tags: [symptomatic]
 targets:
   catalog: {}
   checkout: {}
 faults:
+  # Starting takes most of a minute at this limit. Without the probe, the service would then keep up with its requests.
   - kind: kubernetes-object
     node: node0
     object: deployments shop/${target}
@@ -14,7 +15,8 @@ faults:
             containers:
               - name: ${target}
                 resources: { limits: { cpu: 10m } }
-    commit: Limit the CPU of ${target}
+                startupProbe: { httpGet: { path: /metrics, port: 9100 }, periodSeconds: 2, failureThreshold: 5 }
+    commit: Give ${target} a CPU limit and a startup probe
 truth:
   - component: ${target}
     level: virtualization
