@@ -16,7 +16,8 @@ faults:
       roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit }
       subjects: [{ kind: ServiceAccount, name: default, namespace: default }]
     commit: Let the drill reach the shop
-  # With a grace period, kube-proxy would use the old pod until the new one is ready.
+  # With a grace period, kube-proxy would use the old pod until the new one is ready. A new pod can be ready in
+  # two seconds, so at a slower pace most requests would succeed.
   - kind: kubernetes-object
     node: node0
     object: deployments default/resilience-drill
@@ -43,9 +44,10 @@ faults:
                     tls = ssl.create_default_context(cafile=f"{login}/ca.crt")
                     while True:
                         headers = {"Authorization": "Bearer " + open(f"{login}/token").read()}
-                        urllib.request.urlopen(urllib.request.Request(url, None, headers, method="DELETE"), context=tls)
+                        request = urllib.request.Request(url, None, headers, method="DELETE")
+                        urllib.request.urlopen(request, context=tls).read()
                         print("deleted the pods of ${target}")
-                        time.sleep(4)
+                        time.sleep(1)
     commit: Add the resilience drill
 may_change:
   objects: [deployments default/resilience-drill, rolebindings shop/resilience-drill]
