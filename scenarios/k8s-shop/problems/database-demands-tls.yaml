@@ -14,4 +14,5 @@ truth:
     type: [misconfiguration, authentication-issue]
 evidence:
   - { stage: symptom, signal: alerts, name: HighErrorRate, service: storefront }
-  - { stage: root-cause, signal: logs, service: postgresql, text: "no pg_hba.conf entry" }
+  # A healthy server also refuses local clients with these words, but never for this database.
+  - { stage: root-cause, signal: logs, service: postgresql, text: "no pg_hba.conf entry.*database .shop" }
