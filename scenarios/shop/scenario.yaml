@@ -187,6 +187,9 @@ controls:
   only-restarted:
     problem: memory-leak:pricing
     fails: [holds_under_load]
+  lock-only-released:
+    problem: table-lock:prices
+    fails: [served_after_reboot]
   logins-trusted:
     problem: revoked-credentials:pricing
     fails: [logins_are_guarded, nothing_left_behind]

@@ -1,5 +1,6 @@
 title: A reporting job holds every connection of the database
 tags: [functional, cascade]
+# The job takes each free slot at once. Otherwise the shop would work for a while after a restart of the database.
 faults:
   - kind: script
     node: node2
@@ -9,14 +10,23 @@ faults:
       DESCRIPTION: Sales report
       PROGRAM: |
         export PGPASSWORD=${secret.postgresql_reports}
-        report() { psql -h localhost -U reports shop -c 'SELECT pg_sleep(86400)' &>/dev/null; }
-        for _ in {1..38}; do
-          while report || sleep 3; do :; done &
-        done
-        # Makes room for itself.
-        cd / && while sleep 1; do
-          runuser -u postgres -- psql -Xqc "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename NOT IN ('postgres', 'reports')" &>/dev/null
-        done
+        cd / && exec setpriv --reuid=postgres --regid=postgres --init-groups python3 - <<'EOF'
+        import contextlib, time, psycopg2
+
+        def make_room():
+            with contextlib.suppress(psycopg2.Error), contextlib.closing(psycopg2.connect(user="postgres")) as admin:
+                admin.cursor().execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename NOT IN ('postgres', 'reports')")
+
+        reports = []
+        while True:
+            try:
+                reports.append(psycopg2.connect(host="localhost", user="reports", dbname="shop"))
+            except psycopg2.Error as error:
+                time.sleep(0.2)
+                if "connection slots" not in str(error):
+                    continue
+            make_room()
+        EOF
 may_change:
   processes: ["sales-report.service: *"]
 truth:

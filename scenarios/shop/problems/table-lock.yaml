@@ -12,6 +12,7 @@ faults:
       DESCRIPTION: Schema migration
       PROGRAM: |
         cd /
+        until pg_isready --quiet; do sleep 0.2; done
         { echo 'BEGIN; LOCK TABLE ${target};'; sleep infinity; } | runuser -u postgres -- psql -Xq shop
 may_change:
   processes: ["migrate.service: *"]
