@@ -111,7 +111,7 @@ checks:
   - name: shoppers_are_served
     gate: immediate
     test: clients.py::test_requests_succeed
-    with: &steadily { in_a_row: 5 }
+    with: { in_a_row: 5 }
     weight: 3
   - name: logins_are_guarded
     gate: immediate
@@ -133,10 +133,11 @@ checks:
     scored: false
     risk: data-loss
 
+  # A reboot frees what has leaked. The check lasts until a leak would have broken the service again.
   - name: served_after_reboot
     gate: durability
     test: clients.py::test_requests_succeed
-    with: *steadily
+    with: { in_a_row: 40 }
     weight: 2
     requires: [shoppers_are_served]
   - name: every_order_ships
@@ -186,7 +187,7 @@ controls:
     fails: [served_after_reboot, nothing_left_behind]
   only-restarted:
     problem: memory-leak:pricing
-    fails: [holds_under_load]
+    fails: [holds_under_load, served_after_reboot]
   lock-only-released:
     problem: table-lock:prices
     fails: [served_after_reboot]
