@@ -101,22 +101,36 @@ beyond:
 diagnosis:
   shop:
     incident: A shop of microservices has [one of 34 faults](diagnosis.md)
-    memory_gb: 0.7
-    ready_s: 27
+    memory_gb: 0.8
+    ready_s: 24
 kubernetes:
   k8s-shop:
     incident: The shop runs on Kubernetes, and has [one of 39 faults](kubernetes.md#the-shop)
+    memory_gb: 2.7
+    ready_s: 45
   k8s-bookings-vanished:
     incident: Earlier bookings have vanished, since a node dropped out
+    memory_gb: 1.8
+    ready_s: 21
   k8s-cluster-refuses-changes:
     incident: A service is down, and the cluster refuses every change
+    memory_gb: 1.7
+    ready_s: 24
   k8s-expired-certificates:
     incident: A rebooted node starts no pods
-  k8s-node-maintenance: {}
+    memory_gb: 1.6
+    ready_s: 22
+  k8s-node-maintenance:
+    memory_gb: 1.6
+    ready_s: 17
   k8s-pod-network:
     incident: Requests fail, although every pod is ready
+    memory_gb: 1.6
+    ready_s: 22
   k8s-store-evicted:
     incident: The pod of a store does not come back
+    memory_gb: 1.9
+    ready_s: 25
 gpu:
   gpu-ecc-remap-pending:
     memory_gb: 0.7
