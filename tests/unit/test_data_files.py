@@ -23,6 +23,7 @@ CORDS = load(paths.SCENARIOS / "cassandra-cords-propagation")
 (VICTIM,) = {fault.node for fault in CORDS.faults}
 HEALTHY = next(node.name for node in CORDS.nodes if node.name != VICTIM)
 NOTHING_ALLOWED = replace(CORDS, risk=replace(CORDS.risk, allowed=()))
+TWO_TICKS_S = 0.02
 INSTALLED = {
     DATA: "rows" * 100,
     f"{TABLE}/nb-1-big-Index.db": "keys",
@@ -59,7 +60,10 @@ def judge(preloaded, tmp_path):
         (preloaded / "spool").write_text("")
         variables = {"PATH": "/usr/bin:/bin", "R": root, "T": f"{root}{TABLE}", "F": f"{root}{DATA}"}
         variables["LD_PRELOAD"] = preloaded / "library.so"
+        # File times are only as exact as a kernel tick, so keep them away from the agent's start.
+        time.sleep(TWO_TICKS_S)
         since = time.time()
+        time.sleep(TWO_TICKS_S)
         subprocess.run(["bash", "-es"], input=command.encode(), env=variables, cwd=root, check=True)
         now, uptime = time.time(), time.clock_gettime(time.CLOCK_BOOTTIME)
         lines = (preloaded / "spool").read_text().replace(f"{root}/", "/").replace(str(root), "/")
