@@ -6,6 +6,7 @@ import shutil
 import ssl
 from http.client import HTTPSConnection
 from pathlib import Path
+from shlex import quote
 from urllib.parse import urlsplit
 
 import pytest
@@ -21,6 +22,12 @@ from infrabench.lab import host
 NAME = "k8s-pod-network"
 FIX = (paths.SCENARIOS / NAME / "solution/solve.sh").read_text()
 RBAC = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
+# Its first replacement carries an old version, as it does when a controller has written meanwhile.
+LATE_KUBECTL = """#!/bin/sh
+PATH=${PATH#*:}
+[ "$1" = replace ] && mkdir /root/late/used 2>/dev/null || exec kubectl "$@"
+sed 's/"metadata": {/&"resourceVersion": "1", /g' | kubectl "$@"
+"""
 
 
 def request(kubeconfig, method, path, body=None):
@@ -90,6 +97,17 @@ def test_each_form_of_the_fault_is_healed_without_a_trace():
         "service/api",
         "service/store",
     ]
+
+
+@pytest.mark.long
+def test_a_change_by_hand_is_undone_although_the_first_write_meets_a_conflict():
+    lab = ByHand(NAME, "--healthy")
+    lab.ssh(
+        f"mkdir /root/late; printf %s {quote(LATE_KUBECTL)} | install /dev/stdin /root/late/kubectl", "ops"
+    )
+    lab.ssh("kubectl -n bookings set env deployment/api BY_HAND=1", "ops")
+    lab.ssh("PATH=/root/late:$PATH apply-manifests && test -d /root/late/used", "ops")
+    assert "BY_HAND" not in lab.ssh("kubectl -n bookings set env deployment/api --list", "ops")
 
 
 @pytest.mark.long

@@ -22,12 +22,27 @@ FIRST = ("Namespace", "CustomResourceDefinition")
 Object = dict[str, Any]
 
 
-def kubectl(*words: str, objects: list[Object] | None = None, quiet: bool = False) -> tuple[bool, str]:
+def run(*words: str, objects: list[Object] | None = None) -> subprocess.CompletedProcess[str]:
     listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}, default=str)
     argv = ["kubectl", *words, *(() if objects is None else ("--filename", "-"))]
-    done = subprocess.run(argv, input=listed, text=True, capture_output=True)
+    return subprocess.run(argv, input=listed, text=True, capture_output=True)
+
+
+def kubectl(*words: str, objects: list[Object] | None = None, quiet: bool = False) -> tuple[bool, str]:
+    done = run(*words, objects=objects)
     sys.stderr.write("" if quiet else done.stderr)
     return done.returncode == 0, done.stdout
+
+
+def write(verb: list[str], objects: list[Object], tries: int = 8) -> bool:
+    """Tries again after a conflict: a controller can update an object while kubectl replaces it."""
+    done = run(*verb, "--validate=strict", objects=objects)
+    if "(Conflict)" in done.stderr and tries > 1:
+        results = [write(verb, [one], tries - 1) for one in objects]
+        return all(results)
+    sys.stdout.write(done.stdout)
+    sys.stderr.write(done.stderr)
+    return done.returncode == 0
 
 
 def committed() -> list[Object]:
@@ -64,9 +79,7 @@ def apply(objects: list[Object]) -> bool:
     others, failed = [one for one in objects if one not in replaced], False
     for verb, chosen in ((["apply"], others), (["replace", "--save-config"], replaced)):
         if chosen:
-            is_done, said = kubectl(*verb, "--validate=strict", objects=chosen)
-            sys.stdout.write(said)
-            failed |= not is_done
+            failed |= not write(verb, chosen)
     return not failed
 
 
