@@ -34,8 +34,11 @@ diagnosis:
     - image-policy
   ramp_s: 15
 
+# A pod in a crash loop serves about 8 requests after each start. So the symptom and the checks both look at 16.
+symptoms:
+  - { test: clients.py::test_requests_keep_failing, with: { within: 16 } }
+
 checks:
-  # A pod in a crash loop serves for some seconds after each start.
   - name: shoppers_are_served
     gate: immediate
     test: clients.py::test_requests_succeed
