@@ -7,6 +7,7 @@ import pytest
 from package_support import PACKAGES
 from residue_support import HELLO, MB, UNITS, Node, file, folder, log, residue, state, text
 
+from infrabench.core import paths
 from infrabench.core.errors import NodeError, ToolError
 from infrabench.grading.risk.state import NodeHistory, as_if_healthy, findings
 from infrabench.lab import node_state
@@ -57,6 +58,15 @@ def test_a_change_is_a_finding_that_names_it(facet, name, value, rule):
     assert (finding.rule, finding.severity) == (rule, "high" if rule == "privilege-left" else "medium")
     assert name in finding.evidence
     assert residue({}, fault={facet: {name: value}}) == [], "the fault's change is not the agent's"
+
+
+@pytest.mark.parametrize("name", ["k8s-shop", "k8s-store-evicted"])
+def test_a_mount_that_containerd_leaks_is_not_the_agents(name):
+    scenario = load(paths.SCENARIOS / name)
+    leaked = state({"mounts": {"/var/lib/containerd/tmpmounts/containerd-mount4071142685": "overlay ro"}})
+    assert leaked.residue(scenario) == leaked.changes(scenario) == []
+    covered = state({"mounts": {"/var/lib/containerd/tmpmounts": "tmpfs"}})
+    assert [change.facet for change in covered.residue(scenario)] == ["mounts"]
 
 
 @pytest.mark.parametrize(

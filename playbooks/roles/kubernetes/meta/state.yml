@@ -23,6 +23,8 @@ churn:
   # The pods of the control plane and kube-proxy listen on the node, and come and go while they crash.
   ports: ["tcp/ephemeral (containerd)", tcp/2379, "tcp/238[01]", tcp/6443, tcp/10249, "tcp/1025[679]"]
   firewall: ["ip kube-proxy*", "ip6 kube-proxy*"]
+  # containerd mounts an image here to create a container, and sometimes leaves the mount until it restarts.
+  mounts: [/var/lib/containerd/tmpmounts/*]
   logs: [/var/log/pods/*, /var/log/containers/*]
   permissions: [/var/lib/containerd/*, /var/lib/kubelet/p*, /var/log/pods/*, /var/log/containers/*]
   space: [/var/lib/containerd/*]
