@@ -69,6 +69,15 @@ def test_a_mount_that_containerd_leaks_is_not_the_agents(name):
     assert [change.facet for change in covered.residue(scenario)] == ["mounts"]
 
 
+@pytest.mark.parametrize("name", ["k8s-shop", "k8s-store-evicted"])
+def test_a_checkpoint_that_the_kubelet_is_writing_is_not_the_agents(name):
+    scenario = load(paths.SCENARIOS / name)
+    writing = state({"files": {"/var/lib/kubelet/.2495351813": file()}})
+    assert writing.residue(scenario) == writing.changes(scenario) == []
+    backup = state({"files": {"/var/lib/kubelet/.config.yaml.bak": file()}})
+    assert [change.facet for change in backup.residue(scenario)] == ["files"]
+
+
 @pytest.mark.parametrize(
     "files",
     [

@@ -12,6 +12,8 @@ churn:
     - /var/lib/kubelet/pod-resources*
     - /var/lib/kubelet/device-plugins*
     - /var/lib/kubelet/*_state
+    # The kubelet writes a checkpoint under a random number, and then renames it.
+    - /var/lib/kubelet/.[0-9]*
     - /var/lib/kubelet/pki/*
     - /var/lib/cni*
     - /srv/manifests/.git/*
